@@ -1,0 +1,1 @@
+//! The SIMD loops behind dimwise's CPU device. They work on slices and know nothing of tensors.

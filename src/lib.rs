@@ -1,0 +1,1 @@
+//! Tensors whose kind, rank, axes and device are checked at compile time.
