@@ -1,0 +1,185 @@
+//! Precisions: a run-time property inside a kind.
+
+use super::Class;
+use std::fmt;
+
+/// How a tensor of any kind stores its elements.
+///
+/// It compares equal to the [`FloatType`] or [`IntType`] of the same name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DType {
+    /// 64-bit floating point.
+    F64,
+    /// 32-bit floating point.
+    F32,
+    /// IEEE half precision.
+    F16,
+    /// bfloat16: the range of f32 with 8 bits of precision.
+    BF16,
+    /// 64-bit signed integers.
+    I64,
+    /// 32-bit signed integers.
+    I32,
+    /// 32-bit unsigned integers.
+    U32,
+    /// 8-bit unsigned integers.
+    U8,
+    /// Booleans, one byte each.
+    Bool,
+}
+
+macro_rules! precisions_of_a_kind {
+    ($(#[$doc:meta])* $name:ident { $default:ident $(, $other:ident)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $name {
+            #[doc = concat!("See [`DType::", stringify!($default), "`]. This is the default.")]
+            #[default]
+            $default,
+            $(#[doc = concat!("See [`DType::", stringify!($other), "`].")] $other,)*
+        }
+
+        impl From<$name> for DType {
+            fn from(precision: $name) -> DType {
+                match precision {
+                    $name::$default => DType::$default,
+                    $($name::$other => DType::$other,)*
+                }
+            }
+        }
+
+        impl TryFrom<DType> for $name {
+            type Error = super::Error;
+
+            fn try_from(dtype: DType) -> super::Result<$name> {
+                match dtype {
+                    DType::$default => Ok($name::$default),
+                    $(DType::$other => Ok($name::$other),)*
+                    _ => {
+                        let (wanted, found) = (DType::$default.class(), dtype.class());
+                        Err(super::error!(Kind, "expected {wanted} values, but found {found} ({dtype})"))
+                    }
+                }
+            }
+        }
+
+        impl PartialEq<DType> for $name {
+            fn eq(&self, other: &DType) -> bool {
+                DType::from(*self) == *other
+            }
+        }
+
+        impl PartialEq<$name> for DType {
+            fn eq(&self, other: &$name) -> bool {
+                other == self
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                DType::from(*self).fmt(f)
+            }
+        }
+    };
+}
+
+precisions_of_a_kind! {
+    /// The precisions of a `Float` tensor.
+    FloatType { F32, F64, F16, BF16 }
+}
+precisions_of_a_kind! {
+    /// The precisions of an `Int` tensor.
+    IntType { I64, I32, U32, U8 }
+}
+precisions_of_a_kind! {
+    /// The one precision of a `Bool` tensor.
+    BoolType { Bool }
+}
+
+impl DType {
+    /// The bytes that one element takes.
+    pub const fn size_in_bytes(self) -> usize {
+        match self {
+            DType::F64 | DType::I64 => 8,
+            DType::F32 | DType::I32 | DType::U32 => 4,
+            DType::F16 | DType::BF16 => 2,
+            DType::U8 | DType::Bool => 1,
+        }
+    }
+
+    /// Whether this is a precision of `Float`.
+    pub const fn is_float(self) -> bool {
+        matches!(self.class(), Class::Float)
+    }
+
+    /// Whether this is a precision of `Int`.
+    pub const fn is_int(self) -> bool {
+        matches!(self.class(), Class::Int)
+    }
+
+    pub(crate) const fn class(self) -> Class {
+        match self {
+            DType::F64 | DType::F32 | DType::F16 | DType::BF16 => Class::Float,
+            DType::I64 | DType::I32 | DType::U32 | DType::U8 => Class::Int,
+            DType::Bool => Class::Bool,
+        }
+    }
+
+    /// The narrowest type that holds both, or `None` across kinds.
+    pub(crate) fn promote(self, other: DType) -> Option<DType> {
+        if self.class() != other.class() {
+            return None;
+        }
+        let size = self.size_in_bytes();
+        Some(match size.cmp(&other.size_in_bytes()) {
+            std::cmp::Ordering::Greater => self,
+            std::cmp::Ordering::Less => other,
+            std::cmp::Ordering::Equal if self == other => self,
+            std::cmp::Ordering::Equal if self.is_float() => DType::F32,
+            std::cmp::Ordering::Equal => DType::I64,
+        })
+    }
+
+    /// The type that arithmetic on these values runs in.
+    pub(crate) const fn accumulator(self) -> DType {
+        match self {
+            DType::F64 => DType::F64,
+            DType::F32 | DType::F16 | DType::BF16 => DType::F32,
+            DType::I64 | DType::I32 | DType::U32 | DType::U8 => DType::I64,
+            DType::Bool => DType::Bool,
+        }
+    }
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            DType::F64 => "f64",
+            DType::F32 => "f32",
+            DType::F16 => "f16",
+            DType::BF16 => "bf16",
+            DType::I64 => "i64",
+            DType::I32 => "i32",
+            DType::U32 => "u32",
+            DType::U8 => "u8",
+            DType::Bool => "bool",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::DType::*;
+
+    #[test]
+    fn promotion_gives_the_narrowest_type_that_holds_both() {
+        let table =
+            [(F16, BF16, F32), (F16, F32, F32), (BF16, F64, F64), (U32, I32, I64), (U8, I32, I32), (U8, U32, U32)];
+        for (left, right, expected) in table {
+            assert_eq!((left.promote(right), right.promote(left)), (Some(expected), Some(expected)));
+        }
+        assert_eq!(F32.promote(I32), None);
+    }
+}

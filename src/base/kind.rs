@@ -1,0 +1,82 @@
+//! The three kinds of tensor, as types and as a run-time value.
+
+use super::{BoolType, DType, Error, FloatType, IntType, sealed::Sealed};
+use std::fmt;
+
+/// What a tensor's elements are: [`Float`], [`Int`] or [`Bool`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kind of tensor",
+    label = "expected `Float`, `Int` or `Bool`",
+    note = "a tensor's precision is not in its type: choose it with `.to_dtype(F16)`"
+)]
+pub trait Kind: Sealed + Copy + fmt::Debug + Send + Sync + 'static {
+    /// The precisions of this kind. Its default is the one that constructors use.
+    type DType: Copy
+        + Default
+        + Eq
+        + fmt::Debug
+        + fmt::Display
+        + Into<DType>
+        + TryFrom<DType, Error = Error>
+        + Send
+        + Sync;
+}
+
+/// Real numbers, in f64, f32, f16 or bf16. Only this kind has gradients.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Float;
+
+/// Integers, in i64, i32, u32 or u8. Indices are of this kind, and its arithmetic wraps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Int;
+
+/// Truth values. Comparisons give this kind, and masks take it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bool;
+
+impl Sealed for Float {}
+impl Sealed for Int {}
+impl Sealed for Bool {}
+
+impl Kind for Float {
+    type DType = FloatType;
+}
+impl Kind for Int {
+    type DType = IntType;
+}
+impl Kind for Bool {
+    type DType = BoolType;
+}
+
+/// A [`Kind`] at run time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Class {
+    Float,
+    Int,
+    Bool,
+}
+
+impl Class {
+    pub fn default_dtype(self) -> DType {
+        match self {
+            Class::Float => DType::F32,
+            Class::Int => DType::I64,
+            Class::Bool => DType::Bool,
+        }
+    }
+
+    /// The method that brings a tensor into this kind, for messages.
+    pub fn conversion(self) -> &'static str {
+        match self {
+            Class::Float => "to_float()",
+            Class::Int => "to_int()",
+            Class::Bool => "to_bool()",
+        }
+    }
+}
+
+impl fmt::Display for Class {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}

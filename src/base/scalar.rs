@@ -1,0 +1,106 @@
+//! Single values on the host.
+
+use super::{Class, Float, Int, Kind, sealed::Sealed};
+use half::{bf16, f16};
+use std::fmt;
+
+/// One value of any kind. Every Rust number, and `bool`, converts into it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Scalar {
+    /// A real number.
+    Float(f64),
+    /// An integer.
+    Int(i64),
+    /// A truth value.
+    Bool(bool),
+}
+
+impl Scalar {
+    pub(crate) fn class(self) -> Class {
+        match self {
+            Scalar::Float(_) => Class::Float,
+            Scalar::Int(_) => Class::Int,
+            Scalar::Bool(_) => Class::Bool,
+        }
+    }
+
+    pub(crate) fn to_f64(self) -> f64 {
+        match self {
+            Scalar::Float(value) => value,
+            Scalar::Int(value) => value as f64,
+            Scalar::Bool(value) => f64::from(u8::from(value)),
+        }
+    }
+
+    /// Truncates and saturates, as `as` does.
+    pub(crate) fn to_i64(self) -> i64 {
+        match self {
+            Scalar::Float(value) => value as i64,
+            Scalar::Int(value) => value,
+            Scalar::Bool(value) => i64::from(value),
+        }
+    }
+
+    /// This value in another kind.
+    pub(crate) fn cast(self, class: Class) -> Scalar {
+        match class {
+            Class::Float => Scalar::Float(self.to_f64()),
+            Class::Int => Scalar::Int(self.to_i64()),
+            Class::Bool => Scalar::Bool(self.to_f64() != 0.0),
+        }
+    }
+
+    /// This value as an operand of a tensor of `class`. An integer serves as a real number, and nothing else crosses.
+    pub(crate) fn coerce(self, class: Class) -> Option<Scalar> {
+        (self.class() == class || (self.class(), class) == (Class::Int, Class::Float)).then(|| self.cast(class))
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Scalar::Float(value) => write!(f, "{value:?}"),
+            Scalar::Int(value) => value.fmt(f),
+            Scalar::Bool(value) => value.fmt(f),
+        }
+    }
+}
+
+/// A Rust number that can be an operand of a tensor.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a number")]
+pub trait Number: Sealed + Copy + Into<Scalar> {
+    /// `Float` for the floating-point types, and `Int` for the integers.
+    type Kind: Kind;
+}
+
+macro_rules! numbers {
+    ($kind:ident, |$value:ident| $widened:expr, $($number:ty),*) => {$(
+        impl Sealed for $number {}
+
+        impl Number for $number {
+            type Kind = $kind;
+        }
+
+        impl From<$number> for Scalar {
+            #[inline]
+            fn from($value: $number) -> Scalar {
+                Scalar::$kind($widened)
+            }
+        }
+    )*};
+}
+
+numbers!(Float, |value| value.into(), f64, f32, f16, bf16);
+numbers!(Int, |value| value.into(), i64, i32, i16, i8, u32, u16, u8);
+// Past i64's range these wrap, as all integer arithmetic on tensors does.
+numbers!(Int, |value| value as i64, u64, usize, isize);
+
+impl Sealed for bool {}
+
+impl From<bool> for Scalar {
+    #[inline]
+    fn from(value: bool) -> Scalar {
+        Scalar::Bool(value)
+    }
+}
