@@ -1,0 +1,231 @@
+//! A thin layer over `std::arch`, so that each kernel is written once for every instruction set.
+//!
+//! A [`Simd`] token proves that the processor has an instruction set. A [`Vector`] can be made only from a token, so
+//! its methods are safe. A kernel is a function generic over the token, entered through [`with_simd!`].
+//!
+//! Every function and closure between `with_simd!` and the vector methods must be `#[inline(always)]`. One that stays
+//! out of line is compiled without the instruction set: still right, but many times slower. That goes for closures
+//! handed to iterator adapters and `array::from_fn` too, so prefer `for` loops. [`Simd::vectorize`] starts a new
+//! function with the instruction set on.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod float;
+mod isa;
+mod portable;
+#[cfg(test)]
+mod tests;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
+
+use half::{bf16, f16};
+
+pub use float::Float;
+pub use isa::Isa;
+pub(crate) use isa::Token;
+
+/// The most lanes that any vector has.
+pub(crate) const MAX_LANES: usize = 16;
+
+/// Evaluates `$body` with `$simd` bound to the token of `$isa`, compiled with that instruction set on.
+///
+/// A threaded routine reads [`Isa::current`] once and hands it to its workers.
+macro_rules! with_simd {
+    ($isa:expr, |$simd:ident| $body:expr) => {
+        match $crate::simd::Isa::token($isa) {
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Token::Avx512($simd) => $crate::simd::with_simd!(@enter $simd, $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Token::Avx2($simd) => $crate::simd::with_simd!(@enter $simd, $body),
+            $crate::simd::Token::Portable($simd) => $crate::simd::with_simd!(@enter $simd, $body),
+            #[cfg(test)]
+            $crate::simd::Token::Wide($simd) => $crate::simd::with_simd!(@enter $simd, $body),
+        }
+    };
+    (@enter $simd:ident, $body:expr) => {
+        $crate::simd::Simd::vectorize($simd, #[inline(always)] || $body)
+    };
+}
+pub(crate) use with_simd;
+
+/// Proof that the processor has an instruction set.
+pub trait Simd: Copy + Send + Sync + 'static {
+    /// How many vector registers there are.
+    const REGISTERS: usize;
+    /// Whether [`Vector::mul_add`] rounds once.
+    const FUSED: bool;
+    /// A register of `f32`.
+    type F32: VectorF32<Simd = Self>;
+    /// A register of `f64`.
+    type F64: Vector<Simd = Self, Element = f64>;
+
+    /// Calls `body`, which must be `#[inline(always)]`, from a function compiled for this instruction set.
+    fn vectorize<R>(self, body: impl FnOnce() -> R) -> R;
+}
+
+/// A register of floats. `&`, `|` and `^` work on the bits.
+pub trait Vector:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+{
+    /// The token that this vector needs.
+    type Simd: Simd;
+    /// The type of one lane.
+    type Element: Float;
+    /// The result of a comparison: a truth value for each lane.
+    type Mask: Copy;
+    /// How many lanes there are: a power of two, at most [`MAX_LANES`].
+    const LANES: usize;
+
+    /// The token that this vector was made from.
+    fn simd(self) -> Self::Simd;
+    /// `value` in every lane.
+    fn splat(simd: Self::Simd, value: Self::Element) -> Self;
+    /// Loads without a bounds check.
+    ///
+    /// # Safety
+    /// `source` must be valid for reading `LANES` elements.
+    unsafe fn read(simd: Self::Simd, source: *const Self::Element) -> Self;
+    /// Stores without a bounds check.
+    ///
+    /// # Safety
+    /// `target` must be valid for writing `LANES` elements.
+    unsafe fn write(self, target: *mut Self::Element);
+    /// Loads as many elements as `source` has, up to `LANES`. The other lanes are zero.
+    fn load_partial(simd: Self::Simd, source: &[Self::Element]) -> Self;
+    /// Stores as many lanes as `target` has room for.
+    fn store_partial(self, target: &mut [Self::Element]);
+
+    /// `self * factor + addend`, rounded once where [`Simd::FUSED`].
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// `if self < other { self } else { other }`, so a NaN on either side gives `other`.
+    fn min(self, other: Self) -> Self;
+    /// `if self > other { self } else { other }`, so a NaN on either side gives `other`.
+    fn max(self, other: Self) -> Self;
+    /// The square root.
+    fn sqrt(self) -> Self;
+
+    /// `self < other`.
+    fn less(self, other: Self) -> Self::Mask;
+    /// `self == other`.
+    fn equal(self, other: Self) -> Self::Mask;
+    /// The mask that holds in the first `count` lanes.
+    fn first_lanes(simd: Self::Simd, count: usize) -> Self::Mask;
+    /// `if_true` in the lanes where `mask` holds, and `if_false` in the others.
+    fn select(mask: Self::Mask, if_true: Self, if_false: Self) -> Self;
+    /// Whether `mask` holds in any lane.
+    fn any(mask: Self::Mask) -> bool;
+
+    /// Zero in every lane.
+    #[inline(always)]
+    fn zero(simd: Self::Simd) -> Self {
+        Self::splat(simd, Self::Element::ZERO)
+    }
+
+    /// Loads the first `LANES` elements. Panics if there are fewer.
+    #[inline(always)]
+    fn load(simd: Self::Simd, source: &[Self::Element]) -> Self {
+        // SAFETY: the slice has `LANES` elements.
+        unsafe { Self::read(simd, source[..Self::LANES].as_ptr()) }
+    }
+
+    /// Stores to the first `LANES` elements. Panics if there are fewer.
+    #[inline(always)]
+    fn store(self, target: &mut [Self::Element]) {
+        // SAFETY: the slice has `LANES` elements.
+        unsafe { self.write(target[..Self::LANES].as_mut_ptr()) }
+    }
+
+    /// Keeps the first `count` lanes and puts `fill` in the others.
+    #[inline(always)]
+    fn fill_from(self, count: usize, fill: Self::Element) -> Self {
+        Self::select(Self::first_lanes(self.simd(), count), self, Self::splat(self.simd(), fill))
+    }
+
+    /// The absolute value.
+    #[inline(always)]
+    fn abs(self) -> Self {
+        self ^ self.sign_bit()
+    }
+
+    /// Zero with the sign of each lane.
+    #[inline(always)]
+    fn sign_bit(self) -> Self {
+        self & Self::splat(self.simd(), -Self::Element::ZERO)
+    }
+
+    /// The lanes, followed by zeros.
+    #[inline(always)]
+    fn to_array(self) -> [Self::Element; MAX_LANES] {
+        let mut lanes = [Self::Element::ZERO; MAX_LANES];
+        self.store(&mut lanes);
+        lanes
+    }
+
+    /// Applies a scalar function to each lane.
+    #[inline(always)]
+    fn map_lanes(self, function: impl Fn(Self::Element) -> Self::Element) -> Self {
+        let mut lanes = self.to_array();
+        for lane in &mut lanes[..Self::LANES] {
+            *lane = function(*lane);
+        }
+        Self::load(self.simd(), &lanes)
+    }
+
+    /// The sum of the lanes.
+    #[inline(always)]
+    fn reduce_sum(self) -> Self::Element {
+        reduce_lanes(self, |a, b| a + b)
+    }
+
+    /// The greatest lane. A NaN may be skipped.
+    #[inline(always)]
+    fn reduce_max(self) -> Self::Element {
+        reduce_lanes(self, |a, b| if a > b { a } else { b })
+    }
+}
+
+/// Combines the halves of the vector again and again, which compiles to shuffles.
+#[inline(always)]
+fn reduce_lanes<V: Vector>(vector: V, combine: impl Fn(V::Element, V::Element) -> V::Element) -> V::Element {
+    let mut lanes = vector.to_array();
+    for half in [8, 4, 2, 1] {
+        if half < V::LANES {
+            for index in 0..half {
+                lanes[index] = combine(lanes[index], lanes[index + half]);
+            }
+        }
+    }
+    lanes[0]
+}
+
+/// What only registers of `f32` can do. The `bits` methods treat each lane as a 32-bit integer.
+pub trait VectorF32: Vector<Element = f32> {
+    /// Wrapping integer addition.
+    fn add_bits(self, other: Self) -> Self;
+    /// Wrapping integer subtraction.
+    fn sub_bits(self, other: Self) -> Self;
+    /// Shifts left by `count`, which is below 32.
+    fn shift_bits_left(self, count: i32) -> Self;
+    /// Shifts right by `count`, which is below 32, copying the sign bit.
+    fn shift_bits_right(self, count: i32) -> Self;
+    /// Converts each lane from `i32`.
+    fn bits_to_float(self) -> Self;
+    /// Widens the first `LANES` elements. Panics if there are fewer.
+    fn load_f16(simd: Self::Simd, source: &[f16]) -> Self;
+    /// Widens the first `LANES` elements. Panics if there are fewer.
+    fn load_bf16(simd: Self::Simd, source: &[bf16]) -> Self;
+    /// Rounds to nearest even into the first `LANES` elements. Panics if there are fewer.
+    fn store_f16(self, target: &mut [f16]);
+}
