@@ -2,3 +2,5 @@
 mod simd;
 
 pub use simd::{Float, Isa};
+
+pub mod parallel;
