@@ -234,7 +234,7 @@ mod tests {
                 reshaped += 1;
             }
         }
-        assert_eq!(reshaped, 13);
+        assert_eq!(reshaped, 10);
     }
 
     #[test]

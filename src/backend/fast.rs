@@ -1,0 +1,53 @@
+//! Whole operations that a device may run better than their composites do.
+//!
+//! The composite defines a form's meaning and all its derivatives. Operands may have any strides. Their `Float`
+//! precisions are the same, unless a form says otherwise, and the result has that precision too.
+
+use super::Array;
+
+/// An operation, with the operands that it takes. Those marked `?` may be `None`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum FastForm {
+    /// `[x]`, over the last axis. Its backward pass is given no inputs, and the result as the one saved value.
+    Softmax { log: bool },
+    /// `[x, weight?, bias?]`, over the last axis, which is the only axis of the other two.
+    /// This is layer norm when `centred`, and RMS norm otherwise.
+    Norm { centred: bool, eps: f64 },
+    /// `[logits (rows, classes), labels (rows,)]`, giving each row's loss in f32 or f64, and 0 for an ignored label.
+    /// The labels are i64. Any other label outside `0..classes` is [`super::Indexing::out_of_range`].
+    CrossEntropy { ignored_label: Option<i64> },
+    /// `[q (b, h, queries, d), k (b, kv_h, keys, d), v (b, kv_h, keys, e), mask? (b, h, queries, keys)]`, giving
+    /// `(b, h, queries, e)`. Query head `i` reads KV head `i / (h / kv_h)`. The mask is added to the scores. A causal
+    /// mask lines the last query up with the last key, and a query that sees no key gives zeros.
+    Attention { scale: f64, causal: bool },
+    /// `[x (b, in, height, width), weight (out, in / groups, kernel height, kernel width), bias? (out,)]`.
+    Conv(ConvGeometry),
+}
+
+/// How a window moves over the height and the width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ConvGeometry {
+    pub stride: [usize; 2],
+    pub padding: [usize; 2],
+    pub dilation: [usize; 2],
+    pub groups: usize,
+}
+
+/// What a fast form gives.
+pub(crate) struct FastResult {
+    /// In any layout without overlap.
+    pub output: Array,
+    /// Whatever the device wants back in the backward pass, beside the inputs.
+    pub saved: Vec<Array>,
+}
+
+/// What the backward pass of a fast form is given.
+#[derive(Clone, Copy)]
+pub(crate) struct FastBackward<'a> {
+    pub inputs: &'a [Option<&'a Array>],
+    pub saved: &'a [Array],
+    /// The gradient of the output, in its shape and precision. It may be a broadcast view.
+    pub gradient: &'a Array,
+    /// For each input, whether its gradient is wanted.
+    pub wanted: &'a [bool],
+}

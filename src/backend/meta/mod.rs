@@ -1,0 +1,95 @@
+//! The device that has shapes and no memory.
+
+use super::{AnyDevice, Array, Backend, Buffer, Combine, Device, Indexing, Map, Matmul, Random, Reduction, Scan};
+use crate::base::{Result, bail, sealed::Sealed};
+use std::{fmt, sync::Arc};
+
+/// The device that tracks shapes and precisions and holds no data, so that a model of any size runs at once.
+///
+/// Reading a tensor on it is an `Err`, and so is an op whose result has a size that depends on the data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Meta;
+
+impl Sealed for Meta {}
+
+impl Device for Meta {
+    fn to_any(&self) -> AnyDevice {
+        AnyDevice::of_static(&MetaBackend)
+    }
+
+    fn from_any(device: &AnyDevice) -> Option<Meta> {
+        device.is::<MetaBackend>().then_some(Meta)
+    }
+}
+
+struct MetaBackend;
+
+struct NoMemory {
+    bytes: usize,
+}
+
+impl Buffer for NoMemory {
+    fn byte_len(&self) -> usize {
+        self.bytes
+    }
+}
+
+impl fmt::Display for MetaBackend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("meta")
+    }
+}
+
+impl Backend for MetaBackend {
+    fn alloc(&self, bytes: usize) -> Result<Arc<dyn Buffer>> {
+        Ok(Arc::new(NoMemory { bytes }))
+    }
+
+    fn upload(&self, bytes: &[u8]) -> Result<Arc<dyn Buffer>> {
+        self.alloc(bytes.len())
+    }
+
+    fn download(&self, _: &Array, _: &mut [u8]) -> Result<()> {
+        bail!(Device, "a tensor on the Meta device has no values to read")
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn map(&self, _: Map, _: &mut [&mut Array]) -> Result<()> {
+        Ok(())
+    }
+
+    fn reduce(&self, _: Reduction, _: Map, _: &[usize], _: &mut Array) -> Result<()> {
+        Ok(())
+    }
+
+    fn scan(&self, _: Scan, _: &Array, _: usize, _: &mut Array) -> Result<()> {
+        Ok(())
+    }
+
+    fn matmul(&self, _: Matmul, _: &mut Array) -> Result<()> {
+        Ok(())
+    }
+
+    fn gather(&self, _: &Array, _: Indexing, _: &mut Array) -> Result<()> {
+        Ok(())
+    }
+
+    fn scatter(&self, _: Combine, _: &Array, _: Indexing, _: &mut Array) -> Result<()> {
+        Ok(())
+    }
+
+    fn sort(&self, _: &Array, _: usize, _: bool, _: &mut Array) -> Result<()> {
+        Ok(())
+    }
+
+    fn random(&self, _: Random, _: &mut Array) -> Result<()> {
+        Ok(())
+    }
+
+    fn count(&self, _: &Array) -> Result<usize> {
+        bail!(Device, "the size of the result depends on the data, and the Meta device has none")
+    }
+}

@@ -1,0 +1,13 @@
+//! Devices, and the seam through which the core drives them. No device knows of another.
+
+mod array;
+mod device;
+mod fast;
+mod meta;
+mod seam;
+
+pub(crate) use array::{Array, Buffer};
+pub use device::{AnyDevice, Device};
+pub(crate) use fast::{ConvGeometry, FastBackward, FastForm, FastResult};
+pub use meta::Meta;
+pub(crate) use seam::{Backend, Combine, Distribution, Indexing, Input, Map, Matmul, Random, Reduction, Scan};

@@ -1,0 +1,58 @@
+//! Elementwise ops that are written once and traced on first use, once for each kind.
+
+use super::{Program, Sym};
+use crate::base::Class;
+use std::sync::{Arc, OnceLock};
+
+/// A function over symbolic scalars, with its traces. Made by [`composite!`].
+pub(crate) struct Composite {
+    /// The kinds that the op can be used on.
+    pub kinds: &'static [Class],
+    /// For each operand, its kind where that is not the op's own.
+    pub operands: &'static [Option<Class>],
+    function: for<'g> fn(&[Sym<'g>]) -> Vec<Sym<'g>>,
+    traces: [OnceLock<Arc<Program>>; 3],
+}
+
+impl Composite {
+    pub const fn new(
+        kinds: &'static [Class],
+        operands: &'static [Option<Class>],
+        function: for<'g> fn(&[Sym<'g>]) -> Vec<Sym<'g>>,
+    ) -> Composite {
+        Composite { kinds, operands, function, traces: [const { OnceLock::new() }; 3] }
+    }
+
+    /// The program for `class`, which must be one of `kinds`.
+    pub fn program(&self, class: Class) -> &Arc<Program> {
+        self.traces[class as usize].get_or_init(|| {
+            let inputs: Vec<_> = self.operands.iter().map(|own| own.unwrap_or(class)).collect();
+            Program::trace(&inputs, self.function)
+        })
+    }
+}
+
+/// Gives a `&'static Composite` from the kinds that it takes and a closure over [`Sym`]s.
+///
+/// `composite!(Float Int, |mask: Bool, a, b| mask.select(a, b))` takes a `Bool` and then two operands that are both
+/// `Float` or both `Int`. Several results are written `|a, b| => [a + b, a - b]`.
+macro_rules! composite {
+    ($($kind:ident)+, |$($operand:ident $(: $own:ident)?),*| => $results:expr) => {{
+        static COMPOSITE: $crate::ir::Composite = $crate::ir::Composite::new(
+            &[$($crate::base::Class::$kind),+],
+            &[$($crate::ir::composite!(@kind $($own)?)),*],
+            |operands| {
+                let &[$($operand),*] = operands else { unreachable!("traced with one scalar for each operand") };
+                $results.to_vec()
+            },
+        );
+        &COMPOSITE
+    }};
+    ($($kind:ident)+, |$($operand:ident $(: $own:ident)?),*| $result:expr) => {
+        $crate::ir::composite!($($kind)+, |$($operand $(: $own)?),*| => [$result])
+    };
+    (@kind) => { None };
+    (@kind $own:ident) => { Some($crate::base::Class::$own) };
+}
+
+pub(crate) use composite;

@@ -1,0 +1,153 @@
+//! The table of scalar primitives. One row says all that there is to know about one of them.
+
+use super::Sym;
+use crate::base::{Class, DType};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LN_10};
+
+/// What a derivative rule sees: the arguments `a` to `d`, the result `y`, and the gradient `g` of the result.
+#[derive(Clone, Copy)]
+pub(crate) struct At<'g> {
+    pub a: Sym<'g>,
+    pub b: Sym<'g>,
+    pub c: Sym<'g>,
+    pub d: Sym<'g>,
+    pub y: Sym<'g>,
+    pub g: Sym<'g>,
+}
+
+/// Gives the gradient of one argument.
+pub(crate) type Rule = for<'g> fn(At<'g>) -> Sym<'g>;
+
+/// The kinds that a primitive takes. All its arguments are of one kind.
+#[derive(Clone, Copy)]
+enum Takes {
+    Floats,
+    Numbers,
+    Bits,
+    Anything,
+}
+
+macro_rules! primitives {
+    ($($(#[$doc:meta])* $name:ident($takes:ident) [$($rule:expr),*];)*) => {
+        /// An operation on scalars that every device implements. `Int` values are computed as i64, and wrap.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum Primitive {
+            $($(#[$doc])* $name,)*
+            /// `a` where the `Bool` `c` holds, and `b` elsewhere.
+            Select,
+            /// `a` in the kind of this type, rounded, wrapped or saturated as storing it in this type would.
+            Cast(DType),
+        }
+
+        impl Primitive {
+            fn takes(self) -> Takes {
+                match self {
+                    $(Primitive::$name => Takes::$takes,)*
+                    Primitive::Select | Primitive::Cast(_) => Takes::Anything,
+                }
+            }
+
+            /// One rule for each argument in turn. An argument past the end has a zero derivative.
+            pub(super) fn rules(self) -> &'static [Rule] {
+                match self {
+                    $(Primitive::$name => &[$($rule),*],)*
+                    Primitive::Select => &[|at| at.c.select(at.g, 0.0), |at| at.c.select(0.0, at.g)],
+                    Primitive::Cast(_) => &[|at| at.g],
+                }
+            }
+        }
+    };
+}
+
+primitives! {
+    Neg(Numbers) [|at| -at.g];
+    Abs(Numbers) [|at| at.g * at.a.sign()];
+    /// -1, 0 or 1, and NaN for NaN.
+    Sign(Numbers) [];
+    Floor(Floats) [];
+    Ceil(Floats) [];
+    /// Halves go to the even neighbour.
+    Round(Floats) [];
+    Trunc(Floats) [];
+    Sqrt(Floats) [|at| at.g / (at.y * 2.0)];
+    Rsqrt(Floats) [|at| at.g * -0.5 * at.y * at.y * at.y];
+    Reciprocal(Floats) [|at| -at.g * at.y * at.y];
+    Exp(Floats) [|at| at.g * at.y];
+    Exp2(Floats) [|at| at.g * at.y * LN_2];
+    Expm1(Floats) [|at| at.g * at.a.exp()];
+    Log(Floats) [|at| at.g / at.a];
+    Log2(Floats) [|at| at.g / (at.a * LN_2)];
+    Log10(Floats) [|at| at.g / (at.a * LN_10)];
+    Log1p(Floats) [|at| at.g / (at.a + 1.0)];
+    Sin(Floats) [|at| at.g * at.a.cos()];
+    Cos(Floats) [|at| -at.g * at.a.sin()];
+    Tan(Floats) [|at| at.g * (at.y * at.y + 1.0)];
+    Asin(Floats) [|at| at.g * (1.0 - at.a * at.a).rsqrt()];
+    Acos(Floats) [|at| -at.g * (1.0 - at.a * at.a).rsqrt()];
+    Atan(Floats) [|at| at.g / (at.a * at.a + 1.0)];
+    Sinh(Floats) [|at| at.g * at.a.cosh()];
+    Cosh(Floats) [|at| at.g * at.a.sinh()];
+    Tanh(Floats) [|at| at.g * (1.0 - at.y * at.y)];
+    Asinh(Floats) [|at| at.g * (at.a * at.a + 1.0).rsqrt()];
+    Acosh(Floats) [|at| at.g * (at.a * at.a - 1.0).rsqrt()];
+    Atanh(Floats) [|at| at.g / (1.0 - at.a * at.a)];
+    Erf(Floats) [|at| at.g * (-at.a * at.a).exp() * FRAC_2_SQRT_PI];
+    /// The standard normal distribution function, accurate far into its lower tail.
+    NormalCdf(Floats) [|at| at.g * (at.a * at.a * -0.5).exp() * (0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2)];
+    Sigmoid(Floats) [|at| at.g * at.y * (1.0 - at.y)];
+
+    Add(Numbers) [|at| at.g, |at| at.g];
+    Sub(Numbers) [|at| at.g, |at| -at.g];
+    Mul(Numbers) [|at| at.g * at.b, |at| at.g * at.a];
+    /// On `Int` it truncates, and a zero divisor gives 0.
+    Div(Numbers) [|at| at.g / at.b, |at| -at.g * (at.a / at.b / at.b)];
+    /// The remainder with the sign of `a`. On `Int`, a zero divisor gives 0.
+    Fmod(Numbers) [|at| at.g, |at| -at.g * (at.a / at.b).trunc()];
+    /// NaN if either is.
+    Max(Numbers) [|at| winnings(at.g, at.b, at.a), |at| winnings(at.g, at.a, at.b)];
+    /// NaN if either is.
+    Min(Numbers) [|at| winnings(at.g, at.a, at.b), |at| winnings(at.g, at.b, at.a)];
+    Pow(Floats) [
+        |at| at.b.eq(0.0).select(0.0, at.g * at.b * at.a.pow(at.b - 1.0)),
+        |at| (at.a.eq(0.0) & at.b.ge(0.0)).select(0.0, at.g * at.y * at.a.log())
+    ];
+    Atan2(Floats) [|at| over_squared_radius(at, at.b), |at| over_squared_radius(at, -at.a)];
+
+    Eq(Anything) [];
+    Ne(Anything) [];
+    Lt(Anything) [];
+    Le(Anything) [];
+
+    Not(Bits) [];
+    And(Bits) [];
+    Or(Bits) [];
+    Xor(Bits) [];
+}
+
+/// `g` where `low` is below `high`, and half of it on a tie.
+fn winnings<'g>(g: Sym<'g>, low: Sym<'g>, high: Sym<'g>) -> Sym<'g> {
+    high.lt(low).select(0.0, high.eq(low).select(g * 0.5, g))
+}
+
+/// The derivative of `atan2`, which is taken to be zero at the origin.
+fn over_squared_radius<'g>(at: At<'g>, numerator: Sym<'g>) -> Sym<'g> {
+    let squared = at.a * at.a + at.b * at.b;
+    at.g * numerator / squared.eq(0.0).select(1.0, squared)
+}
+
+impl Primitive {
+    /// The kind of the result when the first argument is of `class`, or `None` if that kind is not taken.
+    pub fn result(self, class: Class) -> Option<Class> {
+        let taken = match self.takes() {
+            Takes::Floats => class == Class::Float,
+            Takes::Numbers => class != Class::Bool,
+            Takes::Bits => class != Class::Float,
+            Takes::Anything => true,
+        };
+        taken.then_some(match self {
+            Primitive::Eq | Primitive::Ne | Primitive::Lt | Primitive::Le => Class::Bool,
+            Primitive::Cast(dtype) => dtype.class(),
+            _ => class,
+        })
+    }
+}
