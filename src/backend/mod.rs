@@ -1,12 +1,14 @@
 //! Devices, and the seam through which the core drives them. No device knows of another.
 
 mod array;
+mod cpu;
 mod device;
 mod fast;
 mod meta;
 mod seam;
 
 pub(crate) use array::{Array, Buffer};
+pub use cpu::{Cpu, PoolStats};
 pub use device::{AnyDevice, Device};
 pub(crate) use fast::{ConvGeometry, FastBackward, FastForm, FastResult};
 pub use meta::Meta;

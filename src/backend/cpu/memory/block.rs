@@ -1,0 +1,79 @@
+//! Zeroed memory from the system.
+
+use std::{alloc, ptr::NonNull};
+
+/// A cache line, and the widest vector.
+const ALIGNMENT: usize = 64;
+
+/// Initialised bytes that start on a cache line.
+pub(in super::super) struct Block {
+    start: NonNull<u8>,
+    len: usize,
+    /// The mapping that holds the bytes. Without one, they came from the global allocator.
+    #[cfg(target_os = "linux")]
+    mapping: Option<memmap2::MmapMut>,
+}
+
+// SAFETY: a block owns its bytes, as a `Box<[u8]>` does.
+unsafe impl Send for Block {}
+// SAFETY: as above.
+unsafe impl Sync for Block {}
+
+impl Block {
+    /// `None` if the system refuses, or `len` is zero.
+    pub fn zeroed(len: usize) -> Option<Block> {
+        let layout = alloc::Layout::from_size_align(len, ALIGNMENT).ok().filter(|_| len > 0)?;
+        #[cfg(target_os = "linux")]
+        if len >= Self::HUGE_PAGE {
+            return Block::on_huge_pages(len);
+        }
+        // SAFETY: the size is not zero.
+        let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+        Some(Block {
+            start,
+            len,
+            #[cfg(target_os = "linux")]
+            mapping: None,
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: the block owns `len` initialised bytes.
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len) }
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: the block owns `len` initialised bytes, and is borrowed mutably.
+        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.len) }
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Block {
+    const HUGE_PAGE: usize = 2 << 20;
+
+    /// Touching fresh memory costs a fault for each page, so huge pages fill several times faster.
+    fn on_huge_pages(len: usize) -> Option<Block> {
+        let mut mapping = memmap2::MmapMut::map_anon(len.checked_add(Self::HUGE_PAGE)?).ok()?;
+        let skipped = mapping.as_ptr().addr().wrapping_neg() % Self::HUGE_PAGE;
+        // This is only advice: where it is refused, small pages serve.
+        let _ = mapping.advise_range(memmap2::Advice::HugePage, skipped, len - len % Self::HUGE_PAGE);
+        let start = NonNull::from(&mut mapping[skipped..]).cast();
+        Some(Block { start, len, mapping: Some(mapping) })
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        #[cfg(target_os = "linux")]
+        if self.mapping.is_some() {
+            return;
+        }
+        // SAFETY: `zeroed` checked this layout and allocated `start` with it.
+        unsafe { alloc::dealloc(self.start.as_ptr(), alloc::Layout::from_size_align_unchecked(self.len, ALIGNMENT)) }
+    }
+}

@@ -1,0 +1,128 @@
+//! Host memory, and typed slices over it.
+//!
+//! Every byte is initialised, being either a fresh zero or what an earlier tensor left, so a slice over it is sound.
+
+mod block;
+mod pool;
+
+use crate::{
+    backend::{Array, Buffer},
+    base::{DType, Layout, Result, ShapeText, element_count, error},
+};
+use block::Block;
+use bytemuck::Pod;
+pub use pool::PoolStats;
+pub(super) use pool::pool;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
+
+/// The most bytes that live inside the buffer's own `Arc`.
+const INLINE_BYTES: usize = 128;
+
+/// How many inline buffers were made. They never lock the pool.
+pub(super) static INLINE_BUFFERS: AtomicU64 = AtomicU64::new(0);
+
+struct Inline {
+    len: usize,
+    words: [u64; INLINE_BYTES / size_of::<u64>()],
+}
+
+impl Buffer for Inline {
+    fn byte_len(&self) -> usize {
+        self.len
+    }
+
+    fn host_bytes(&self) -> Option<&[u8]> {
+        Some(&bytemuck::cast_slice(&self.words)[..self.len])
+    }
+
+    fn host_bytes_mut(&mut self) -> Option<&mut [u8]> {
+        Some(&mut bytemuck::cast_slice_mut(&mut self.words)[..self.len])
+    }
+}
+
+struct Pooled {
+    len: usize,
+    /// `None` only while it is being dropped.
+    block: Option<Block>,
+}
+
+impl Buffer for Pooled {
+    fn byte_len(&self) -> usize {
+        self.len
+    }
+
+    fn host_bytes(&self) -> Option<&[u8]> {
+        Some(&self.block.as_ref()?.bytes()[..self.len])
+    }
+
+    fn host_bytes_mut(&mut self) -> Option<&mut [u8]> {
+        Some(&mut self.block.as_mut()?.bytes_mut()[..self.len])
+    }
+}
+
+impl Drop for Pooled {
+    fn drop(&mut self) {
+        if let Some(block) = self.block.take() {
+            pool().give_back(block);
+        }
+    }
+}
+
+pub(super) fn alloc(len: usize) -> Result<Arc<dyn Buffer>> {
+    if len <= INLINE_BYTES {
+        INLINE_BUFFERS.fetch_add(1, Ordering::Relaxed);
+        return Ok(Arc::new(Inline { len, words: Default::default() }));
+    }
+    let block = pool().take(len);
+    let block = block.ok_or_else(|| error!(Fault, "out of memory: the cpu cannot allocate {len} bytes"))?;
+    Ok(Arc::new(Pooled { len, block: Some(block) }))
+}
+
+/// A new contiguous array whose contents are unspecified.
+pub(super) fn new_array(shape: &[usize], dtype: DType) -> Result<Array> {
+    let Some(len) = element_count(shape)?.checked_mul(dtype.size_in_bytes()) else {
+        return Err(error!(Fault, "out of memory: the cpu cannot hold {} in {dtype}", ShapeText::unnamed(shape)));
+    };
+    Ok(Array { buffer: alloc(len)?, layout: Layout::contiguous(shape), dtype })
+}
+
+const ON_THE_HOST: &str = "the core checks that operands are on one device";
+
+/// What the CPU sees of an array. `T` is any plain type, and `u8` for `Bool`.
+impl Array {
+    /// The whole buffer, which the layout's offset and strides index.
+    pub(super) fn elements<T: Pod>(&self) -> &[T] {
+        let bytes = self.buffer.host_bytes().expect(ON_THE_HOST);
+        bytemuck::cast_slice(&bytes[..bytes.len() / size_of::<T>() * size_of::<T>()])
+    }
+
+    /// As [`Array::elements`], for an output.
+    pub(super) fn elements_mut<T: Pod>(&mut self) -> &mut [T] {
+        let buffer = Arc::get_mut(&mut self.buffer).expect("the core hands out only unshared outputs");
+        let bytes = buffer.host_bytes_mut().expect(ON_THE_HOST);
+        let whole = bytes.len() / size_of::<T>() * size_of::<T>();
+        bytemuck::cast_slice_mut(&mut bytes[..whole])
+    }
+
+    /// Just the elements of a contiguous array. With `u8` it gives their bytes.
+    pub(super) fn as_slice<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(&self.elements::<u8>()[self.byte_range()])
+    }
+
+    /// As [`Array::as_slice`], for an output.
+    pub(super) fn as_mut_slice<T: Pod>(&mut self) -> &mut [T] {
+        let range = self.byte_range();
+        bytemuck::cast_slice_mut(&mut self.elements_mut::<u8>()[range])
+    }
+
+    fn byte_range(&self) -> std::ops::Range<usize> {
+        debug_assert!(self.layout.is_contiguous(), "{:?} is not contiguous", self.layout);
+        let (size, count) = (self.dtype.size_in_bytes(), self.layout.numel());
+        // An empty view's offset may lie anywhere.
+        let start = if count == 0 { 0 } else { self.layout.offset * size };
+        start..start + count * size
+    }
+}
