@@ -1,5 +1,11 @@
 //! The SIMD loops behind dimwise's CPU device. They work on slices and know nothing of tensors.
+pub mod convert;
+pub mod elementwise;
+pub mod math;
+pub mod random;
 mod simd;
+#[cfg(test)]
+mod testing;
 
 pub use simd::{Float, Isa};
 

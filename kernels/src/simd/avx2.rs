@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use half::{bf16, f16};
 
 use super::x86::{methods, read_and_write, token, vector};
-use super::{Simd, Vector, VectorF32};
+use super::{Simd, Vector, VectorF32, apply};
 
 token!(Avx2, "avx2,fma,f16c", registers: 16, F32x8, F64x4);
 
@@ -22,6 +22,7 @@ impl Vector for F32x8 {
     const LANES: usize = 8;
 
     read_and_write!(_mm256_loadu_ps, _mm256_storeu_ps);
+    apply!(f32);
 
     methods! {
         fn simd(self) -> Avx2 { Avx2::new_unchecked() }
@@ -92,6 +93,7 @@ impl Vector for F64x4 {
     const LANES: usize = 4;
 
     read_and_write!(_mm256_loadu_pd, _mm256_storeu_pd);
+    apply!(f64);
 
     methods! {
         fn simd(self) -> Avx2 { Avx2::new_unchecked() }

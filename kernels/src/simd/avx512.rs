@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use half::{bf16, f16};
 
 use super::x86::{methods, read_and_write, token, vector};
-use super::{Simd, Vector, VectorF32};
+use super::{Simd, Vector, VectorF32, apply};
 
 token!(Avx512, "avx512f,avx512bw,avx512dq,avx512vl", registers: 32, F32x16, F64x8);
 
@@ -22,6 +22,7 @@ impl Vector for F32x16 {
     const LANES: usize = 16;
 
     read_and_write!(_mm512_loadu_ps, _mm512_storeu_ps);
+    apply!(f32);
 
     methods! {
         fn simd(self) -> Avx512 { Avx512::new_unchecked() }
@@ -96,6 +97,7 @@ impl Vector for F64x8 {
     const LANES: usize = 8;
 
     read_and_write!(_mm512_loadu_pd, _mm512_storeu_pd);
+    apply!(f64);
 
     methods! {
         fn simd(self) -> Avx512 { Avx512::new_unchecked() }

@@ -127,6 +127,9 @@ pub trait Vector:
     /// Whether `mask` holds in any lane.
     fn any(mask: Self::Mask) -> bool;
 
+    /// Applies the form of `F` that suits the element type.
+    fn apply<F: Function>(self) -> Self;
+
     /// Zero in every lane.
     #[inline(always)]
     fn zero(simd: Self::Simd) -> Self {
@@ -195,6 +198,31 @@ pub trait Vector:
         reduce_lanes(self, |a, b| if a > b { a } else { b })
     }
 }
+
+/// A function that is vectorised by hand in `f32`, and goes lane by lane in `f64`.
+pub trait Function {
+    /// The function on a register of `f32`.
+    fn single<V: VectorF32>(x: V) -> V;
+    /// The function on one `f64`.
+    fn double(x: f64) -> f64;
+}
+
+/// Defines [`Vector::apply`] for an element type.
+macro_rules! apply {
+    (f32) => {
+        #[inline(always)]
+        fn apply<F: super::Function>(self) -> Self {
+            F::single(self)
+        }
+    };
+    (f64) => {
+        #[inline(always)]
+        fn apply<F: super::Function>(self) -> Self {
+            self.map_lanes(F::double)
+        }
+    };
+}
+use apply;
 
 /// Combines the halves of the vector again and again, which compiles to shuffles.
 #[inline(always)]

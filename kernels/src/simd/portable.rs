@@ -5,7 +5,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
 
 use half::{bf16, f16};
 
-use super::{Simd, Vector, VectorF32};
+use super::{Simd, Vector, VectorF32, apply};
 
 /// Without the instruction, a fused multiply-add would be a slow library call.
 const FUSED: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
@@ -80,6 +80,8 @@ macro_rules! vector {
             type Element = $type;
             type Mask = [bool; N];
             const LANES: usize = N;
+
+            apply!($type);
 
             #[inline(always)]
             fn simd(self) -> S {

@@ -1,0 +1,85 @@
+//! The safe handles through which routines are called.
+
+use std::any::{TypeId, type_name};
+
+use super::loops::{BLOCK, Input, Output};
+use crate::Isa;
+
+/// One input of a routine.
+#[derive(Clone, Copy, Debug)]
+pub enum Operand<'a, T> {
+    /// One value for each element of the output.
+    Slice(&'a [T]),
+    /// The same value for every element.
+    Uniform(T),
+    /// What the output holds before the call. It must have this operand's type.
+    Output,
+}
+
+impl<'a, T: Copy + 'static> Operand<'a, T> {
+    /// Checks the operand against the output. A uniform value is repeated in `spare`.
+    #[inline(always)]
+    #[track_caller]
+    fn input<O: 'static>(self, output: &Output<'a, O>, spare: &'a mut Option<[T; BLOCK]>) -> Input<'a, T> {
+        match self {
+            Operand::Slice(values) if values.len() == output.len() => Input::slice(values),
+            Operand::Slice(values) => wrong_length(values.len(), output.len()),
+            Operand::Uniform(value) => Input::repeat(spare.insert([value; BLOCK])),
+            // SAFETY: `T` is `O`.
+            Operand::Output if TypeId::of::<T>() == TypeId::of::<O>() => unsafe { output.as_input() },
+            Operand::Output => panic!("an output of {} cannot be an operand of {}", type_name::<O>(), type_name::<T>()),
+        }
+    }
+}
+
+#[cold]
+#[track_caller]
+fn wrong_length(operand: usize, output: usize) -> ! {
+    panic!("an operand has {operand} elements, but the output has {output}")
+}
+
+macro_rules! routine {
+    ($(#[$doc:meta])* $name:ident<$($parameter:ident $(= $default:ident)?),+>($($operand:ident: $type:ident),+) -> $output:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub struct $name<$($parameter $(= $default)?),+> {
+            isa: Isa,
+            run: unsafe fn(Isa, $(Input<$type>,)+ Output<$output>),
+        }
+
+        impl<$($parameter: Copy + 'static),+> $name<$($parameter),+> {
+            /// `run` may assume that each input covers the output's length, and nothing else.
+            pub(super) fn new(run: unsafe fn(Isa, $(Input<$type>,)+ Output<$output>)) -> Self {
+                Self { isa: Isa::current(), run }
+            }
+
+            /// Computes every element of `output`.
+            ///
+            /// # Panics
+            /// If a slice's length is not the output's, or [`Operand::Output`] stands for an operand of another type.
+            #[inline]
+            #[track_caller]
+            pub fn call(&self, $($operand: Operand<'_, $type>,)+ output: &mut [$output]) {
+                let output = Output::new(output);
+                // SAFETY: `input` checks that the operand covers the output.
+                unsafe { (self.run)(self.isa, $($operand.input(&output, &mut None),)+ output) }
+            }
+        }
+    };
+}
+
+routine! {
+    /// A routine of one operand.
+    Unary<T>(x: T) -> T
+}
+routine! {
+    /// A routine of two operands of `T` that gives `O`.
+    Binary<T, O = T>(left: T, right: T) -> O
+}
+routine! {
+    /// A routine of three operands that gives `T`. The first operand is of `First`.
+    Ternary<T, First = T>(first: First, second: T, third: T) -> T
+}
+
+/// The routine that gives its second operand where its first, a mask, is set, and its third elsewhere.
+pub type Select<T> = Ternary<T, u8>;
