@@ -3,6 +3,8 @@
 mod backend;
 mod base;
 mod ir;
+pub mod prelude;
+pub mod shape;
 
 pub use backend::{AnyDevice, Device, Meta};
 pub use backend::{Cpu, PoolStats};
@@ -10,3 +12,11 @@ pub use base::{Bool, BoolType, DType, Element, Float, FloatType, Int, IntType, K
 pub use base::{Error, ErrorKind, Result};
 pub use dimwise_kernels::Isa;
 pub use half::{bf16, f16};
+pub use shape::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};
+pub use shape::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
+
+/// What the expansions of macros name. It is not part of the API, and may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::shape::plumbing::*;
+}

@@ -1,1 +1,21 @@
 //! The procedural macros of dimwise.
+
+mod tuples;
+
+use proc_macro::TokenStream;
+
+fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+    expansion.unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn impl_for_tuples(family: TokenStream) -> TokenStream {
+    finish(syn::parse(family).and_then(tuples::expand))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn impl_for_naturals(_: TokenStream) -> TokenStream {
+    tuples::naturals::table().into()
+}

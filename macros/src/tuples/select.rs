@@ -1,0 +1,127 @@
+//! Choosing axes, at every position of every rank.
+
+use super::{MAX_RANK, fields};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+pub fn select() -> TokenStream {
+    let mut impls = TokenStream::new();
+    for rank in 1..=MAX_RANK {
+        impls.extend((0..rank).flat_map(|position| [find(rank, position), take_apart(rank, position)]));
+        impls.extend([selection(rank), one_at_a_time(rank)]);
+    }
+    impls.extend((2..=MAX_RANK).map(several));
+    // The last axis is at `Last`, so a numbered position is at most `MAX_RANK - 2`.
+    for position in 0..MAX_RANK - 1 {
+        impls.extend((0..MAX_RANK - 1).filter(|&gone| gone != position).map(|gone| shift(position, gone)));
+    }
+    impls
+}
+
+fn find(rank: usize, position: usize) -> TokenStream {
+    let (axes, _) = fields("A", rank);
+    if position + 1 == rank {
+        return quote!(impl<#(#axes),*> HasExactlyOne<Axis<#position>, Last> for (#(#axes,)*) {});
+    }
+    let found = &axes[position];
+    quote! {
+        impl<#(#axes),*> HasExactlyOne<Axis<#position>, Axis<#position>> for (#(#axes,)*) {}
+        impl<#(#axes),*> HasExactlyOne<#found, Axis<#position>> for (#(#axes,)*) where #found: Dim {}
+    }
+}
+
+fn take_apart(rank: usize, position: usize) -> TokenStream {
+    let (axes, values) = fields("A", rank);
+    let (before, found, behind) = (&axes[..position], &axes[position], &axes[position + 1..]);
+    let (head, value, tail) = (&values[..position], &values[position], &values[position + 1..]);
+    quote! {
+        impl<#(#axes: Dim),*> AxisAt<Axis<#position>> for (#(#axes,)*) {
+            const INDEX: usize = #position;
+            type Before = (#(#before,)*);
+            type Found = #found;
+            type Behind = (#(#behind,)*);
+            type Rest = (#(#before,)* #(#behind,)*);
+            type Replaced<X: Dim> = (#(#before,)* X, #(#behind,)*);
+
+            fn split(self) -> (Self::Before, #found, Self::Behind) {
+                let (#(#values,)*) = self;
+                ((#(#head,)*), #value, (#(#tail,)*))
+            }
+            fn rest(self) -> Self::Rest {
+                let (#(#head,)* _, #(#tail,)*) = self;
+                (#(#head,)* #(#tail,)*)
+            }
+            fn replace<X: Dim>(self, axis: X) -> Self::Replaced<X> {
+                let (#(#head,)* _, #(#tail,)*) = self;
+                (#(#head,)* axis, #(#tail,)*)
+            }
+        }
+    }
+}
+
+fn selection(count: usize) -> TokenStream {
+    let (selectors, _) = fields("S", count);
+    quote! {
+        #[diagnostic::do_not_recommend]
+        impl<#(#selectors: Selector),*> Selection for (#(#selectors,)*) {
+            type Keys = (#(#selectors::Key,)*);
+        }
+    }
+}
+
+fn several(count: usize) -> TokenStream {
+    let ((keys, _), (positions, _)) = (fields("K", count), fields("P", count));
+    let (key_tuple, position_tuple) = (quote!((#(#keys,)*)), quote!((#(#positions,)*)));
+    quote! {
+        impl<D, #(#keys, #positions),*> HasAxes<#key_tuple, #position_tuple> for D
+        where
+            D: #(HasAxis<#keys, #positions> +)* Distinct<#key_tuple, #position_tuple>,
+        {
+            const POSITIONS: &'static [isize] = &[#(<D as HasAxis<#keys, #positions>>::POSITION as isize),*];
+            type Chosen = (#(<D as HasAxis<#keys, #positions>>::Axis,)*);
+            type Dropped = D::Removed;
+            type Kept = D::Collapsed;
+
+            fn chosen(self) -> Self::Chosen {
+                (#(HasAxis::<#keys, #positions>::axis(self),)*)
+            }
+            fn dropped(self) -> D::Removed {
+                self.removed()
+            }
+            fn kept(self) -> D::Collapsed {
+                self.collapsed()
+            }
+        }
+    }
+}
+
+fn one_at_a_time(count: usize) -> TokenStream {
+    let (others, _) = fields("P", count - 1);
+    let (unmoved, shifted) = (quote!((#(#others,)*)), quote!((#(#others::Shifted,)*)));
+    quote! {
+        impl<D: AxisAt<First>, First, #(#others: Shift<First>),*> Remove<(First, #(#others,)*)> for D
+        where
+            D::Rest: Remove<#shifted>,
+        {
+            type Removed = <D::Rest as Remove<#shifted>>::Removed;
+            fn remove(self) -> Self::Removed {
+                self.rest().remove()
+            }
+        }
+
+        impl<D: AxisAt<First>, First, #(#others),*> Collapse<(First, #(#others,)*)> for D
+        where
+            D::Replaced<One>: Collapse<#unmoved>,
+        {
+            type Collapsed = <D::Replaced<One> as Collapse<#unmoved>>::Collapsed;
+            fn collapse(self) -> Self::Collapsed {
+                self.replace(One).collapse()
+            }
+        }
+    }
+}
+
+fn shift(position: usize, gone: usize) -> TokenStream {
+    let shifted = if gone < position { position - 1 } else { position };
+    quote!(impl Shift<Axis<#gone>> for Axis<#position> { type Shifted = Axis<#shifted>; })
+}

@@ -1,0 +1,9 @@
+//! What most programs need: `use dimwise::prelude::*;`.
+
+pub use crate::FloatType::*;
+pub use crate::IntType::*;
+pub use crate::dims;
+pub use crate::{AnyDevice, Cpu, Device, Meta};
+pub use crate::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};
+pub use crate::{Bool, Float, Int, Kind};
+pub use crate::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};

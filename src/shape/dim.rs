@@ -1,0 +1,268 @@
+//! One axis. Its type says what the axis is; its value says how long it is.
+
+use super::Label;
+use super::broadcast::Meet;
+use super::formula::{Literal, Times};
+use super::resize::{Fixed, RunTime, Sizing};
+use crate::base::AxisSpec;
+use std::{fmt, hash::Hash};
+
+/// Seals [`Dim`] against everything but [`dims!`](crate::dims).
+pub trait Declared {}
+
+/// An axis: a name from [`dims!`](crate::dims), [`Const`], [`Dyn`], [`One`] or [`Prod`].
+///
+/// Two axes match only if they are the same type. Code that is generic over `B: Dim` needs no other bound to
+/// broadcast `B` with itself or with [`One`], or to choose it by its value.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// dims! { Batch, Rgb = 3 }
+/// fn area<A: Dim, B: Dim>(a: A, b: B) -> usize {
+///     a.size() * b.size()
+/// }
+/// assert_eq!(area(Batch(32), Rgb), 96);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an axis",
+    label = "not an axis",
+    note = "declare axes with `dims! {{ Batch, Hidden = 768 }}`, or use `Const::<N>` or `Dyn(n)`"
+)]
+pub trait Dim:
+    Declared
+    + Copy
+    + Eq
+    + Hash
+    + fmt::Debug
+    + Send
+    + Sync
+    + 'static
+    + Label<Dim = Self>
+    + Meet<Self, Met = Self>
+    + Meet<One, Met = Self>
+{
+    #[doc(hidden)]
+    const SPEC: AxisSpec;
+    #[doc(hidden)]
+    type Sizing: Sizing;
+
+    /// The number of elements along this axis.
+    fn size(self) -> usize;
+
+    /// The axis of this size, or the nearest that the type allows: the caller compares the sizes.
+    #[doc(hidden)]
+    fn nearest(size: usize) -> Self;
+
+    /// Appends the size of each part that is not itself a [`Prod`], outermost first.
+    #[doc(hidden)]
+    fn push_parts(self, parts: &mut Vec<usize>) {
+        parts.push(self.size());
+    }
+}
+
+/// An axis whose size is known at run time. It keeps its name when an operation changes its size.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// dims! { Seq }
+/// fn longer<T: Resizable>(axis: T) -> T {
+///     T::sized(axis.size() + 1)
+/// }
+/// assert_eq!(longer(Seq(4)), Seq(5));
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "this needs an axis whose size can change, and `{Self}` is not known to be one",
+    label = "expected `Dyn`, or a name declared without a size, as in `dims! {{ Seq }}`"
+)]
+pub trait Resizable: Dim<Sizing = RunTime<Self>> {
+    /// The axis with this size.
+    fn sized(size: usize) -> Self {
+        Self::nearest(size)
+    }
+}
+
+/// A nameless axis whose size is fixed at compile time. Literals and nested arrays give these.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// assert_eq!(Const::<3>.size(), 3);
+/// ```
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Const<const N: usize>;
+
+/// A nameless axis whose size is known at run time only. Against another `Dyn`, it broadcasts when its size is 1.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// let matrix: Rank2 = (Dyn(2), Dyn(3));
+/// assert_eq!(matrix.sizes(), [2, 3]);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Dyn(pub usize);
+
+/// The axis of size 1 that stretches when broadcast. `Const<1>` does not stretch.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// assert_eq!(One.size(), 1);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct One;
+
+/// Two axes merged into one, `A` outermost. It keeps both sizes, so it splits again without being told how.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// dims! { Head, HeadDim = 64 }
+/// assert_eq!(Prod(Head(9), HeadDim).size(), 576);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Prod<A, B>(pub A, pub B);
+
+impl<const N: usize> fmt::Debug for Const<N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Const<{N}>")
+    }
+}
+
+impl<const N: usize> Declared for Const<N> {}
+impl<const N: usize> Dim for Const<N> {
+    const SPEC: AxisSpec = AxisSpec::Const(N);
+    type Sizing = Fixed<Literal<N>>;
+
+    fn size(self) -> usize {
+        N
+    }
+    fn nearest(_: usize) -> Self {
+        Const
+    }
+}
+
+impl Resizable for Dyn {}
+impl Declared for Dyn {}
+impl Dim for Dyn {
+    const SPEC: AxisSpec = AxisSpec::Dyn;
+    type Sizing = RunTime<Dyn>;
+
+    #[inline]
+    fn size(self) -> usize {
+        self.0
+    }
+    #[inline]
+    fn nearest(size: usize) -> Self {
+        Dyn(size)
+    }
+}
+
+impl Declared for One {}
+impl Dim for One {
+    const SPEC: AxisSpec = AxisSpec::One;
+    type Sizing = Fixed<Literal<1>>;
+
+    #[inline]
+    fn size(self) -> usize {
+        1
+    }
+    #[inline]
+    fn nearest(_: usize) -> Self {
+        One
+    }
+}
+
+impl<A: Dim, B: Dim> Declared for Prod<A, B> {}
+impl<A: Dim, B: Dim> Dim for Prod<A, B> {
+    const SPEC: AxisSpec = AxisSpec::Prod(&A::SPEC, &B::SPEC);
+    type Sizing = Fixed<Times<A, B>>;
+
+    /// Saturates, so that a product too large for `usize` is refused where a tensor is made.
+    fn size(self) -> usize {
+        self.0.size().saturating_mul(self.1.size())
+    }
+    fn nearest(size: usize) -> Self {
+        let outer = A::nearest(size.checked_div(B::SPEC.size().unwrap_or(1)).unwrap_or(0));
+        Prod(outer, B::nearest(size.checked_div(outer.size()).unwrap_or(0)))
+    }
+    fn push_parts(self, parts: &mut Vec<usize>) {
+        self.0.push_parts(parts);
+        self.1.push_parts(parts);
+    }
+}
+
+/// Declares named axes: `dims! { Batch, Rgb = 3 }`.
+///
+/// A name alone is sized at run time, as `Batch(32)`. A name with a size is fixed at compile time, and its value is
+/// the name. Each may have attributes, docs and a visibility.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// dims! {
+///     /// The examples in one step.
+///     pub Batch,
+///     pub(crate) Rgb = 3,
+///     Side = 2 * 14,
+/// }
+/// assert_eq!((Batch(32), Rgb, Side).sizes(), [32, 3, 28]);
+/// ```
+#[macro_export]
+macro_rules! dims {
+    ($($(#[$attribute:meta])* $visibility:vis $name:ident $(= $size:expr)?),* $(,)?) => {
+        $($crate::__declare_axis! { $(#[$attribute])* $visibility $name $(= $size)? })*
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __declare_axis {
+    ($(#[$($attribute:tt)*])* $visibility:vis $name:ident) => {
+        $(#[$($attribute)*])*
+        ///
+        /// An axis whose size is known at run time.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[allow(dead_code)]
+        $visibility struct $name(
+            /// The size.
+            pub usize,
+        );
+
+        impl $crate::shape::Resizable for $name {}
+        $crate::__declare_axis! {
+            @implement $name, ::core::option::Option::None, $crate::__private::RunTime<Self>, |axis| axis.0, |size| Self(size)
+        }
+    };
+    ($(#[$($attribute:tt)*])* $visibility:vis $name:ident = $size:expr) => {
+        $(#[$($attribute)*])*
+        ///
+        /// An axis whose size is fixed at compile time.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        #[allow(dead_code)]
+        $visibility struct $name;
+
+        $crate::__declare_axis! {
+            @implement $name,
+            ::core::option::Option::Some($size),
+            $crate::__private::Fixed<$crate::__private::Literal<{ $size }>>,
+            |_axis| $size,
+            |_size| Self
+        }
+    };
+    (@implement $name:ident, $fixed:expr, $sizing:ty, |$axis:ident| $size_of:expr, |$size:ident| $nearest:expr) => {
+        impl $crate::__private::Declared for $name {}
+        impl $crate::__private::Rigid for $name {}
+        impl $crate::shape::Dim for $name {
+            const SPEC: $crate::__private::AxisSpec =
+                $crate::__private::AxisSpec::Named(::core::stringify!($name), $fixed);
+            type Sizing = $sizing;
+
+            #[inline]
+            fn size(self) -> usize {
+                let $axis = self;
+                $size_of
+            }
+            #[inline]
+            fn nearest($size: usize) -> Self {
+                $nearest
+            }
+        }
+        $crate::__label_itself! { [] $name }
+    };
+}

@@ -1,0 +1,98 @@
+//! Shapes with axes added or moved.
+
+use super::select::AxisAt;
+use super::{Dim, Dims, HasAxes, Identical, Lead};
+
+/// A shape with room for the axes `Tail` after its own.
+///
+/// ```
+/// # use dimwise::{prelude::*, shape::Concat};
+/// assert_eq!((Dyn(2),).concat((One, Dyn(3))), (Dyn(2), One, Dyn(3)));
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "shape `{Self}` may have no room for the axes `{Tail}`",
+    label = "a typed tensor has at most 8 axes",
+    note = "for more than 8 axes, use `DynTensor`"
+)]
+pub trait Concat<Tail>: Dims {
+    /// The axes of both shapes.
+    type Joined: Dims;
+
+    /// Appends the axes.
+    fn concat(self, tail: Tail) -> Self::Joined;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: Dims> Concat<()> for D {
+    type Joined = D;
+    fn concat(self, (): ()) -> D {
+        self
+    }
+}
+
+dimwise_macros::impl_for_tuples!(concat);
+
+/// A shape whose axis at `At`, a position that [`HasAxis`](super::HasAxis) inferred, can give way to the axes `New`.
+///
+/// This splits an axis, and with the old axis among the new it inserts before or after it.
+#[diagnostic::on_unimplemented(
+    message = "shape `{Self}` may have no room for the axes `{New}` in place of one",
+    label = "a typed tensor has at most 8 axes",
+    note = "for more than 8 axes, use `DynTensor`"
+)]
+pub trait Splice<At, New>: Dims {
+    /// The shape with the new axes.
+    type Spliced: Dims;
+
+    /// Replaces the axis.
+    fn splice(self, new: New) -> Self::Spliced;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: AxisAt<At>, At, New> Splice<At, New> for D
+where
+    D::Before: Concat<New, Joined: Concat<D::Behind>>,
+{
+    type Spliced = <<D::Before as Concat<New>>::Joined as Concat<D::Behind>>::Joined;
+
+    fn splice(self, new: New) -> Self::Spliced {
+        let (before, _, behind) = self.split();
+        before.concat(new).concat(behind)
+    }
+}
+
+/// A shape whose axes at two positions, which [`HasAxis`](super::HasAxis) inferred, can change places.
+#[diagnostic::on_unimplemented(message = "cannot swap these axes of shape `{Self}`")]
+pub trait Swap<First, Second>: Dims {
+    /// The shape with the two axes exchanged.
+    type Swapped: Dims;
+
+    /// Exchanges the axes.
+    fn swapped(self) -> Self::Swapped;
+}
+
+type Found<D, At> = <D as AxisAt<At>>::Found;
+type Replaced<D, At, X> = <D as AxisAt<At>>::Replaced<X>;
+
+#[diagnostic::do_not_recommend]
+impl<D: AxisAt<First> + AxisAt<Second>, First, Second> Swap<First, Second> for D
+where
+    Replaced<D, First, Found<D, Second>>: AxisAt<Second>,
+{
+    type Swapped = Replaced<Replaced<D, First, Found<D, Second>>, Second, Found<D, First>>;
+
+    fn swapped(self) -> Self::Swapped {
+        let (first, second) = (AxisAt::<First>::split(self).1, AxisAt::<Second>::split(self).1);
+        AxisAt::<First>::replace(self, second).replace(first)
+    }
+}
+
+/// A shape of which `Keys` chooses every axis. The new order is [`HasAxes::Chosen`].
+#[diagnostic::on_unimplemented(
+    message = "`{Keys}` is not an order of all the axes of shape `{Self}`",
+    label = "each axis must be chosen once"
+)]
+pub trait Permute<Keys, At>: HasAxes<Keys, At> {}
+
+#[diagnostic::do_not_recommend]
+impl<D: HasAxes<Keys, At, Dropped: Identical<()>>, Keys, At> Permute<Keys, At> for D {}

@@ -1,0 +1,61 @@
+//! Axes, shapes, and the rules that give an operation's shape from its operands'.
+//!
+//! Models need only what the [prelude](crate::prelude) holds. The other traits here are the bounds on
+//! tensor methods; name one to write a function as generic as the method it calls.
+//!
+//! | to | the bound is |
+//! |---|---|
+//! | take one axis from the caller, or several | [`Selector`] with [`HasAxis`], or [`Selection`] with [`HasAxes`] |
+//! | take a bare name or a sized axis | [`Label`], [`Labels`] |
+//! | combine shapes | [`Broadcast`], [`Broadcast3`], [`BroadcastsTo`], [`MatMul`], [`Concat`] |
+//! | move or add axes | [`Swap`], [`Permute`], [`Splice`], [`Lead`] |
+//! | change an axis's size | [`Resized`], [`Pad`], [`Join`], [`Scale`], [`Divide`], [`Window`], [`TransposedWindow`] |
+
+mod broadcast;
+mod dim;
+mod dims;
+mod edit;
+mod formula;
+mod label;
+pub(crate) mod matching;
+mod matmul;
+pub(crate) mod proof;
+mod resize;
+mod select;
+mod text;
+
+pub use broadcast::{Broadcast, Broadcast3, Broadcasted, BroadcastsTo};
+pub use dim::{Const, Dim, Dyn, One, Prod, Resizable};
+pub use dims::{Axes, Dims, Lead, SameRank, With};
+pub use dims::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
+pub use edit::{Concat, Permute, Splice, Swap};
+pub use label::{Label, Labels};
+pub use matmul::MatMul;
+pub use resize::{Divide, Join, Length, Pad, Resized, Scale, TransposedWindow, Window};
+pub use select::{Axis, HasAxes, HasAxis, Last, Selection, Selector};
+
+/// What the expansions of macros name.
+pub(crate) mod plumbing {
+    pub use super::broadcast::Rigid;
+    pub use super::dim::Declared;
+    pub use super::formula::Literal;
+    pub use super::proof::{check_broadcast, check_relabel, check_reshape};
+    pub use super::resize::{Fixed, RunTime};
+    pub use super::text::Message;
+    pub use crate::base::AxisSpec;
+}
+
+/// Holds only between a type and itself. Unlike `Assoc = T`, it fails as a missing trait does, so that the
+/// rule which asks for it gives its own message.
+mod identical {
+    pub trait Identical<T> {
+        fn identity(self) -> T;
+    }
+
+    impl<T> Identical<T> for T {
+        fn identity(self) -> T {
+            self
+        }
+    }
+}
+use identical::Identical;

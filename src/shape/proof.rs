@@ -1,0 +1,200 @@
+//! Rules that constant evaluation checks: they take any size, and ask no bound of generic callers.
+//!
+//! These errors come from `cargo build`; `cargo check` does not evaluate them. The compiler points at the caller of
+//! the function that holds the `const { .. }` block, so the block belongs in the public method itself.
+
+use super::text::Message;
+use crate::base::AxisSpec;
+
+/// Refuses an outer product between operands of unequal rank, such as `(Batch, One) - (Batch,)`.
+#[track_caller]
+pub const fn check_broadcast(left: &[AxisSpec], right: &[AxisSpec]) {
+    if is_unintended_outer_product(left, right) {
+        refuse_outer_product("broadcasting ", left, right)
+    }
+}
+
+/// As [`check_broadcast`], for the leading axes of a matrix product.
+#[track_caller]
+pub const fn check_matmul(left: &[AxisSpec], right: &[AxisSpec]) {
+    if let ([left_batch @ .., _, _], [right_batch @ .., _, _]) = (left, right)
+        && is_unintended_outer_product(left_batch, right_batch)
+    {
+        refuse_outer_product("broadcasting the leading axes of ", left, right)
+    }
+}
+
+#[track_caller]
+const fn refuse_outer_product(action: &str, left: &[AxisSpec], right: &[AxisSpec]) -> ! {
+    let message = Message::new(action).shape(left).text(" with ").shape(right).text(" makes an outer product. ");
+    message.text("If you mean that, give both the same rank with `s![None]`; if not, drop or move the `One`").fail()
+}
+
+/// Whether the ranks differ, and either the operands share no axis or the result holds a name more often than each.
+const fn is_unintended_outer_product(left: &[AxisSpec], right: &[AxisSpec]) -> bool {
+    let (long, short) = if left.len() > right.len() { (left, right) } else { (right, left) };
+    let (lead, tail) = long.split_at(long.len() - short.len());
+    if lead.is_empty() {
+        return false;
+    }
+    let (mut shares, mut stretches) = (false, false);
+    let mut position = 0;
+    while position < short.len() {
+        match (&tail[position], &short[position]) {
+            (_, AxisSpec::One) => {}
+            (AxisSpec::One, AxisSpec::Named(name, _)) if count(long, name) >= count(short, name) => return true,
+            (AxisSpec::One, _) => stretches = true,
+            _ => shares = true,
+        }
+        position += 1;
+    }
+    stretches && !shares && !is_all_ones(long)
+}
+
+const fn is_all_ones(specs: &[AxisSpec]) -> bool {
+    match specs {
+        [] => true,
+        [first, rest @ ..] => matches!(first, AxisSpec::One) && is_all_ones(rest),
+    }
+}
+
+/// Refuses a reshape that changes a fixed element count, or the order of named axes.
+#[track_caller]
+pub const fn check_reshape(from: &[AxisSpec], to: &[AxisSpec]) {
+    if let (Some(have), Some(want)) = (element_count(from), element_count(to))
+        && have != want
+    {
+        let message = Message::new("cannot reshape ").shape(from).text(", ").number(have).text(" elements, into ");
+        message.shape(to).text(", ").number(want).text(" elements").fail()
+    }
+    let (mut part, mut previous) = (0, None);
+    while let Some(spec) = nth_part(from, part) {
+        if let AxisSpec::Named(name, _) = spec
+            && count(from, name) == 1
+            && count(to, name) == 1
+        {
+            let place = place_of(to, name);
+            if let Some((earlier, earlier_place)) = previous
+                && earlier_place > place
+            {
+                let message = Message::new("reshaping ").shape(from).text(" into ").shape(to).text(" would mix up `");
+                let message = message.text(earlier).text("` and `").text(name);
+                message.text("`, for it moves no data. To reorder axes, use `rearrange!` or `permute`").fail()
+            }
+            previous = Some((*name, place));
+        }
+        part += 1;
+    }
+}
+
+/// Refuses to give an axis a label of another fixed size.
+#[track_caller]
+pub const fn check_relabel(from: &[AxisSpec], to: &[AxisSpec]) {
+    if let ([old, from @ ..], [new, to @ ..]) = (from, to) {
+        if let (Some(have), Some(want)) = (old.size(), new.size())
+            && have != want
+        {
+            let message = Message::new("cannot relabel axis `").axis(old).text("`, of size ").number(have);
+            message.text(", as `").axis(new).text("`, of size ").number(want).fail()
+        }
+        check_relabel(from, to);
+    }
+}
+
+/// Refuses an index outside a fixed axis. A negative one counts from the end.
+#[track_caller]
+pub const fn check_index(axis: &AxisSpec, index: isize) {
+    if let Some(size) = axis.size()
+        && (if index < 0 { index.unsigned_abs() > size } else { index.unsigned_abs() >= size })
+    {
+        refuse_position("index ", index, axis, size)
+    }
+}
+
+/// Refuses a range's bound beyond either end of a fixed axis. A negative one counts from the end.
+#[track_caller]
+pub const fn check_bound(axis: &AxisSpec, bound: isize) {
+    if let Some(size) = axis.size()
+        && bound.unsigned_abs() > size
+    {
+        refuse_position("the bound ", bound, axis, size)
+    }
+}
+
+/// Refuses to take `length` elements from `start` of a fixed axis that has too few. `None` is a run-time value.
+#[track_caller]
+pub const fn check_span(axis: &AxisSpec, start: Option<usize>, length: Option<usize>) {
+    let start = if let Some(start) = start { start } else { 0 };
+    if let (Some(size), Some(length)) = (axis.size(), length)
+        && start.saturating_add(length) > size
+    {
+        let message = Message::new("cannot take ").number(length).text(" elements");
+        let message = if start > 0 { message.text(" from position ").number(start) } else { message };
+        message.text(" of axis `").axis(axis).text("`, of size ").number(size).fail()
+    }
+}
+
+#[track_caller]
+const fn refuse_position(what: &str, position: isize, axis: &AxisSpec, size: usize) -> ! {
+    let message = Message::new(what).text(if position < 0 { "-" } else { "" }).number(position.unsigned_abs());
+    message.text(" is out of range for axis `").axis(axis).text("`, of size ").number(size).fail()
+}
+
+const fn element_count(specs: &[AxisSpec]) -> Option<usize> {
+    let [first, rest @ ..] = specs else { return Some(1) };
+    match (first.size(), element_count(rest)) {
+        (Some(size), Some(others)) => size.checked_mul(others),
+        _ => None,
+    }
+}
+
+/// The number of parts of an axis that are not themselves a `Prod`.
+pub(super) const fn part_count(spec: &AxisSpec) -> usize {
+    match spec {
+        AxisSpec::Prod(outer, inner) => part_count(outer) + part_count(inner),
+        _ => 1,
+    }
+}
+
+/// The `part`th axis of a shape with every `Prod` taken apart.
+const fn nth_part(specs: &[AxisSpec], part: usize) -> Option<&AxisSpec> {
+    match specs {
+        [] => None,
+        [first, rest @ ..] if part >= part_count(first) => nth_part(rest, part - part_count(first)),
+        [AxisSpec::Prod(outer, _), ..] if part < part_count(outer) => nth_part(std::slice::from_ref(outer), part),
+        [AxisSpec::Prod(outer, inner), ..] => nth_part(std::slice::from_ref(inner), part - part_count(outer)),
+        [first, ..] => Some(first),
+    }
+}
+
+/// How many parts of a shape have this name.
+const fn count(specs: &[AxisSpec], name: &str) -> usize {
+    let (mut part, mut found) = (0, 0);
+    while let Some(spec) = nth_part(specs, part) {
+        found += is_named(spec, name) as usize;
+        part += 1;
+    }
+    found
+}
+
+/// Which part of a shape is the first with this name.
+const fn place_of(specs: &[AxisSpec], name: &str) -> usize {
+    let mut part = 0;
+    while let Some(spec) = nth_part(specs, part)
+        && !is_named(spec, name)
+    {
+        part += 1;
+    }
+    part
+}
+
+const fn is_named(spec: &AxisSpec, name: &str) -> bool {
+    let AxisSpec::Named(other, _) = spec else { return false };
+    let (mut left, mut right) = (name.as_bytes(), other.as_bytes());
+    while let ([a, left_rest @ ..], [b, right_rest @ ..]) = (left, right)
+        && *a == *b
+    {
+        (left, right) = (left_rest, right_rest);
+    }
+    left.is_empty() && right.is_empty()
+}

@@ -1,0 +1,251 @@
+//! Choosing axes: by name (`Seq`), by position (`Axis::<1>`), as `Last`, or several in a tuple.
+//!
+//! A selector's type gives a key, and the compiler infers the position at which the shape holds that key. The
+//! position of the last axis is always `Last`, which is what lets `D: Axes` choose it at any rank.
+
+use super::{Axes, Dim, Dims, Label, Lead, One, With};
+
+/// Chooses the axis at position `I`, counting from 0: `x.sum(Axis::<1>)`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Axis<const I: usize>;
+
+/// Chooses the last axis: `x.softmax(Last)`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Last;
+
+/// What chooses one axis: its name, its value, [`Axis`] or [`Last`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not choose an axis",
+    label = "expected a name such as `Seq`, a position such as `Axis::<1>`, or `Last`"
+)]
+pub trait Selector: Copy {
+    /// What to look for in the shape.
+    type Key;
+}
+
+#[diagnostic::do_not_recommend]
+impl<L: Label> Selector for L {
+    type Key = L::Dim;
+}
+#[diagnostic::do_not_recommend]
+impl<const I: usize> Selector for Axis<I> {
+    type Key = Self;
+}
+#[diagnostic::do_not_recommend]
+impl Selector for Last {
+    type Key = Self;
+}
+
+/// What chooses one axis or several: a [`Selector`], or a tuple of them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not choose an axis",
+    label = "expected a name such as `Seq`, a position such as `Axis::<1>`, `Last`, or a tuple of these"
+)]
+pub trait Selection: Copy {
+    /// A tuple of what to look for in the shape.
+    type Keys;
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: Selector> Selection for S {
+    type Keys = (S::Key,);
+}
+
+/// A shape that holds the axis `Key` once. The compiler infers `At`, its position.
+///
+/// ```
+/// # use dimwise::{prelude::*, shape::{HasAxis, Selector}};
+/// fn without<D: HasAxis<S::Key, At>, S: Selector, At>(dims: D, _axis: S) -> D::Without {
+///     dims.without()
+/// }
+/// dims! { Batch, Seq }
+/// assert_eq!(without((Batch(2), Seq(5)), Batch), (Seq(5),));
+/// ```
+#[diagnostic::on_unimplemented(message = "shape `{Self}` has no axis `{Key}`", label = "no such axis")]
+pub trait HasAxis<Key, At>: Dims {
+    /// Where the axis is, counting from 0.
+    const POSITION: usize;
+    /// The axis.
+    type Axis: Dim;
+    /// The shape without the axis.
+    type Without: Lead;
+    /// The shape with `X` in place of the axis.
+    type Put<X: Dim>: Dims;
+
+    /// The axis.
+    fn axis(self) -> Self::Axis;
+    /// The other axes.
+    fn without(self) -> Self::Without;
+    /// Replaces the axis.
+    fn put<X: Dim>(self, axis: X) -> Self::Put<X>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: HasExactlyOne<Key, At> + AxisAt<At>, Key, At> HasAxis<Key, At> for D {
+    const POSITION: usize = D::INDEX;
+    type Axis = D::Found;
+    type Without = D::Rest;
+    type Put<X: Dim> = D::Replaced<X>;
+
+    fn axis(self) -> D::Found {
+        self.split().1
+    }
+    fn without(self) -> D::Rest {
+        self.rest()
+    }
+    fn put<X: Dim>(self, axis: X) -> D::Replaced<X> {
+        self.replace(axis)
+    }
+}
+
+/// Finds a key's position. No trait can reject a name that is there twice, for it would also reject a generic
+/// axis; the compiler finds `At` ambiguous, and this trait's name is what its message shows.
+pub trait HasExactlyOne<Key, At> {}
+impl<D: Axes> HasExactlyOne<Last, Last> for D {}
+impl<D: Axes<Last = A>, A: Dim> HasExactlyOne<A, Last> for D {}
+
+/// A shape taken apart at a position.
+pub trait AxisAt<At>: Dims {
+    const INDEX: usize;
+    type Before: Lead;
+    type Found: Dim;
+    type Behind: Dims;
+    type Rest: Lead;
+    type Replaced<X: Dim>: Dims;
+
+    fn split(self) -> (Self::Before, Self::Found, Self::Behind);
+    fn rest(self) -> Self::Rest;
+    fn replace<X: Dim>(self, axis: X) -> Self::Replaced<X>;
+}
+
+impl<D: Axes> AxisAt<Last> for D {
+    const INDEX: usize = D::RANK - 1;
+    type Before = D::Lead;
+    type Found = D::Last;
+    type Behind = ();
+    type Rest = D::Lead;
+    type Replaced<X: Dim> = With<D, X>;
+
+    fn split(self) -> (D::Lead, D::Last, ()) {
+        (self.lead(), self.last(), ())
+    }
+    fn rest(self) -> D::Lead {
+        self.lead()
+    }
+    fn replace<X: Dim>(self, axis: X) -> With<D, X> {
+        self.lead().push(axis)
+    }
+}
+
+/// A shape that holds each of the axes `Keys`, all different. The compiler infers `At`, their positions.
+///
+/// ```
+/// # use dimwise::{prelude::*, shape::{HasAxes, Selection}};
+/// fn kept<D: HasAxes<S::Keys, At>, S: Selection, At>(dims: D, _axes: S) -> D::Kept {
+///     dims.kept()
+/// }
+/// dims! { Batch, Seq, Hidden }
+/// assert_eq!(kept((Batch(2), Seq(5), Hidden(8)), (Last, Batch)), (One, Seq(5), One));
+/// ```
+#[diagnostic::on_unimplemented(message = "shape `{Self}` does not have the axes `{Keys}`", label = "no such axes")]
+pub trait HasAxes<Keys, At>: Dims {
+    /// Where the axes are, in the order in which they were chosen.
+    #[doc(hidden)]
+    const POSITIONS: &'static [isize];
+    /// The axes, in the order in which they were chosen.
+    type Chosen: Dims;
+    /// The shape without the axes.
+    type Dropped: Dims;
+    /// The shape with [`One`] in place of each of the axes.
+    type Kept: Dims;
+
+    /// The axes, in the order in which they were chosen.
+    fn chosen(self) -> Self::Chosen;
+    /// The other axes.
+    fn dropped(self) -> Self::Dropped;
+    /// Replaces each of the axes with [`One`].
+    fn kept(self) -> Self::Kept;
+}
+
+impl<D: HasAxis<Key, At>, Key, At> HasAxes<(Key,), (At,)> for D {
+    const POSITIONS: &'static [isize] = &[D::POSITION as isize];
+    type Chosen = (D::Axis,);
+    type Dropped = D::Without;
+    type Kept = D::Put<One>;
+
+    fn chosen(self) -> Self::Chosen {
+        (self.axis(),)
+    }
+    fn dropped(self) -> D::Without {
+        self.without()
+    }
+    fn kept(self) -> D::Put<One> {
+        self.put(One)
+    }
+}
+
+/// Drops or flattens the axes at several positions. `Keys` is here for the message.
+#[diagnostic::on_unimplemented(
+    message = "`{Keys}` chooses one axis of shape `{Self}` twice",
+    label = "each axis may be chosen once"
+)]
+pub trait Distinct<Keys, At> {
+    type Removed: Dims;
+    type Collapsed: Dims;
+    fn removed(self) -> Self::Removed;
+    fn collapsed(self) -> Self::Collapsed;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: Remove<At> + Collapse<At>, Keys, At> Distinct<Keys, At> for D {
+    type Removed = D::Removed;
+    type Collapsed = D::Collapsed;
+
+    fn removed(self) -> D::Removed {
+        self.remove()
+    }
+    fn collapsed(self) -> D::Collapsed {
+        self.collapse()
+    }
+}
+
+/// Drops the axes at the positions `At`, one at a time.
+pub trait Remove<At>: Dims {
+    type Removed: Dims;
+    fn remove(self) -> Self::Removed;
+}
+
+impl<D: Dims> Remove<()> for D {
+    type Removed = D;
+    fn remove(self) -> D {
+        self
+    }
+}
+
+/// Puts [`One`] at the positions `At`.
+pub trait Collapse<At>: Dims {
+    type Collapsed: Dims;
+    fn collapse(self) -> Self::Collapsed;
+}
+
+impl<D: Dims> Collapse<()> for D {
+    type Collapsed = D;
+    fn collapse(self) -> D {
+        self
+    }
+}
+
+/// Where this position is once the axis at another one, `Gone`, is dropped.
+pub trait Shift<Gone> {
+    type Shifted;
+}
+
+impl<const I: usize> Shift<Last> for Axis<I> {
+    type Shifted = Self;
+}
+
+impl<const I: usize> Shift<Axis<I>> for Last {
+    type Shifted = Self;
+}
+
+dimwise_macros::impl_for_tuples!(select);

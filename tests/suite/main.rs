@@ -1,0 +1,3 @@
+//! The behaviour of the public API, as modules of one binary.
+
+mod shape_rules;
