@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use half::{bf16, f16};
 
 use super::x86::{methods, read_and_write, token, vector};
-use super::{Simd, Vector, VectorF32, apply};
+use super::{MAX_LANES, Simd, Vector, VectorF32, apply};
 
 token!(Avx2, "avx2,fma,f16c", registers: 16, F32x8, F64x4);
 
@@ -36,6 +36,25 @@ impl Vector for F32x8 {
         fn any(mask: Self) -> bool { _mm256_movemask_ps(mask.0) != 0 }
         fn select(mask: Self, if_true: Self, if_false: Self) -> Self {
             Self(_mm256_blendv_ps(if_false.0, if_true.0, mask.0))
+        }
+        fn interleave(self, other: Self) -> [Self; 2] {
+            let (low, high) = (_mm256_unpacklo_ps(self.0, other.0), _mm256_unpackhi_ps(self.0, other.0));
+            [Self(_mm256_permute2f128_ps::<0x20>(low, high)), Self(_mm256_permute2f128_ps::<0x31>(low, high))]
+        }
+        fn transpose(rows: &mut [Self; MAX_LANES]) {
+            // Swapping the off-diagonal quarters first leaves only shuffles inside 128-bit halves, which are cheaper.
+            let before = *rows;
+            for row in 0..4 {
+                rows[row] = Self(_mm256_permute2f128_ps::<0x20>(before[row].0, before[row + 4].0));
+                rows[row + 4] = Self(_mm256_permute2f128_ps::<0x31>(before[row].0, before[row + 4].0));
+            }
+            for _ in 0..2 {
+                let before = *rows;
+                for (from, to) in [(0, 0), (1, 2), (4, 4), (5, 6)] {
+                    rows[to] = Self(_mm256_unpacklo_ps(before[from].0, before[from + 2].0));
+                    rows[to + 1] = Self(_mm256_unpackhi_ps(before[from].0, before[from + 2].0));
+                }
+            }
         }
         fn first_lanes(_: Avx2, count: usize) -> Self {
             let lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
@@ -107,6 +126,10 @@ impl Vector for F64x4 {
         fn any(mask: Self) -> bool { _mm256_movemask_pd(mask.0) != 0 }
         fn select(mask: Self, if_true: Self, if_false: Self) -> Self {
             Self(_mm256_blendv_pd(if_false.0, if_true.0, mask.0))
+        }
+        fn interleave(self, other: Self) -> [Self; 2] {
+            let (low, high) = (_mm256_unpacklo_pd(self.0, other.0), _mm256_unpackhi_pd(self.0, other.0));
+            [Self(_mm256_permute2f128_pd::<0x20>(low, high)), Self(_mm256_permute2f128_pd::<0x31>(low, high))]
         }
         fn first_lanes(_: Avx2, count: usize) -> Self {
             let lanes = _mm256_setr_epi64x(0, 1, 2, 3);

@@ -36,6 +36,11 @@ impl Vector for F32x16 {
         fn select(mask: u16, if_true: Self, if_false: Self) -> Self {
             Self(_mm512_mask_blend_ps(mask, if_false.0, if_true.0))
         }
+        fn interleave(self, other: Self) -> [Self; 2] {
+            let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+            let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+            [Self(_mm512_permutex2var_ps(self.0, low, other.0)), Self(_mm512_permutex2var_ps(self.0, high, other.0))]
+        }
         fn load_partial(simd: Avx512, source: &[f32]) -> Self {
             Self(_mm512_maskz_loadu_ps(Self::first_lanes(simd, source.len()), source.as_ptr()))
         }
@@ -110,6 +115,11 @@ impl Vector for F64x8 {
         fn equal(self, other: Self) -> u8 { _mm512_cmp_pd_mask::<_CMP_EQ_OQ>(self.0, other.0) }
         fn select(mask: u8, if_true: Self, if_false: Self) -> Self {
             Self(_mm512_mask_blend_pd(mask, if_false.0, if_true.0))
+        }
+        fn interleave(self, other: Self) -> [Self; 2] {
+            let low = _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11);
+            let high = _mm512_add_epi64(low, _mm512_set1_epi64(4));
+            [Self(_mm512_permutex2var_pd(self.0, low, other.0)), Self(_mm512_permutex2var_pd(self.0, high, other.0))]
         }
         fn load_partial(simd: Avx512, source: &[f64]) -> Self {
             Self(_mm512_maskz_loadu_pd(Self::first_lanes(simd, source.len()), source.as_ptr()))

@@ -130,6 +130,21 @@ pub trait Vector:
     /// Applies the form of `F` that suits the element type.
     fn apply<F: Function>(self) -> Self;
 
+    /// Alternates the lanes of two vectors: the first result takes their low halves, and the second their high ones.
+    fn interleave(self, other: Self) -> [Self; 2];
+
+    /// Transposes the square that the first `LANES` vectors form.
+    #[inline(always)]
+    fn transpose(rows: &mut [Self; MAX_LANES]) {
+        let half = Self::LANES / 2;
+        for _ in 0..Self::LANES.ilog2() {
+            let before = *rows;
+            for row in 0..half {
+                [rows[2 * row], rows[2 * row + 1]] = before[row].interleave(before[row + half]);
+            }
+        }
+    }
+
     /// Zero in every lane.
     #[inline(always)]
     fn zero(simd: Self::Simd) -> Self {
@@ -223,6 +238,18 @@ macro_rules! apply {
     };
 }
 use apply;
+
+/// Starts bringing a cache line closer. Any address will do, since nothing is read.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
 
 /// Combines the halves of the vector again and again, which compiles to shuffles.
 #[inline(always)]

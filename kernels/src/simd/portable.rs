@@ -149,6 +149,11 @@ macro_rules! vector {
                 Self(from_fn(|lane| pick(mask[lane], if_true.0[lane], if_false.0[lane])), if_true.1)
             }
             #[inline(always)]
+            fn interleave(self, other: Self) -> [Self; 2] {
+                let pick = |position: usize| [self.0, other.0][position % 2][position / 2];
+                [Self(from_fn(pick), self.1), Self(from_fn(|lane| pick(N + lane)), self.1)]
+            }
+            #[inline(always)]
             fn any(mask: [bool; N]) -> bool {
                 mask.into_iter().fold(false, BitOr::bitor)
             }
