@@ -3,6 +3,7 @@ pub mod convert;
 pub mod elementwise;
 pub mod math;
 pub mod random;
+pub mod rows;
 mod simd;
 #[cfg(test)]
 mod testing;

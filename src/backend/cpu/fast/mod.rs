@@ -1,13 +1,17 @@
 //! The fast forms that the CPU has kernels for. It declines the others.
 
+mod rows;
+
 use crate::{
     backend::{Array, FastBackward, FastForm, FastResult},
     base::Result,
 };
 
-pub(super) fn forward(form: &FastForm, _inputs: &[Option<&Array>], _for_backward: bool) -> Option<Result<FastResult>> {
+pub(super) fn forward(form: &FastForm, inputs: &[Option<&Array>], for_backward: bool) -> Option<Result<FastResult>> {
     match *form {
-        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => None,
+        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
+            rows::forward(form, inputs, for_backward)
+        }
 
         FastForm::Attention { .. } => None,
 
@@ -15,9 +19,9 @@ pub(super) fn forward(form: &FastForm, _inputs: &[Option<&Array>], _for_backward
     }
 }
 
-pub(super) fn backward(form: &FastForm, _pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
+pub(super) fn backward(form: &FastForm, pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
     match *form {
-        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => None,
+        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => rows::backward(form, pass),
 
         FastForm::Attention { .. } => None,
 

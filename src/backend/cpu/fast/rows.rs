@@ -1,0 +1,261 @@
+//! Softmax, the norms and cross-entropy: the forms that work row by row over the last axis.
+
+use crate::{
+    backend::{
+        Array, FastBackward, FastForm, FastResult, Indexing,
+        cpu::{contiguous_as, memory::new_array},
+    },
+    base::{DType, Result},
+};
+use dimwise_kernels::{
+    Isa,
+    convert::convert,
+    elementwise::{FloatBinary, FloatCompute, Operand},
+    parallel::{Chunks, Split, chunks, for_each_chunk, items_per_task},
+    rows::{CrossEntropy, LogSumExp, Norm, NormGradients, NormStatistics, RowKernels, Softmax},
+};
+use half::{bf16, f16};
+use std::{borrow::Cow, ops::Range};
+
+/// About how many additions one element of a row costs.
+const WORK_PER_ELEMENT: usize = 4;
+/// Each task of a norm's backward pass has its own totals for the weight and the bias. This keeps them few.
+const LEAST_ROWS_PER_TOTAL: usize = 16;
+
+/// Calls a function with the type that the first operand is computed in.
+macro_rules! in_compute_type {
+    ($function:ident($first:expr $(, $rest:expr)*)) => {
+        match $first.dtype {
+            DType::F64 => $function::<f64>($first $(, $rest)*),
+            _ => $function::<f32>($first $(, $rest)*),
+        }
+    };
+}
+
+pub(super) fn forward(form: &FastForm, inputs: &[Option<&Array>], for_backward: bool) -> Option<Result<FastResult>> {
+    let x = operand(inputs, 0)?;
+    Some(match *form {
+        FastForm::Softmax { log } => in_compute_type!(softmax(x, log, for_backward)),
+        FastForm::Norm { centred, eps } => in_compute_type!(norm(x, inputs, centred, eps, for_backward)),
+        FastForm::CrossEntropy { ignored_label } => {
+            in_compute_type!(cross_entropy(x, operand(inputs, 1)?, ignored_label))
+        }
+        _ => return None,
+    })
+}
+
+pub(super) fn backward(form: &FastForm, pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
+    Some(match *form {
+        FastForm::Softmax { log } => in_compute_type!(softmax_backward(pass.saved.first()?, pass.gradient, log)),
+        FastForm::Norm { centred, eps } => {
+            in_compute_type!(norm_backward(operand(pass.inputs, 0)?, pass, centred, eps))
+        }
+        FastForm::CrossEntropy { ignored_label } => {
+            let (logits, labels) = (operand(pass.inputs, 0)?, operand(pass.inputs, 1)?);
+            in_compute_type!(cross_entropy_backward(logits, labels, pass, ignored_label))
+        }
+        _ => return None,
+    })
+}
+
+fn softmax<T: RowKernels>(x: &Array, log: bool, for_backward: bool) -> Result<FastResult> {
+    let (rows, x) = (Rows::of(x), contiguous(x)?);
+    let form = Softmax { width: rows.width, log };
+    let mut output = new_array(x.shape(), x.dtype)?;
+    rows.in_parallel(rows.split(&mut output), |part, output| {
+        narrowing(output, x.dtype, |output| T::softmax(form, &rows.widened(&x, part), output));
+    });
+    let saved = if for_backward { vec![output.clone()] } else { Vec::new() };
+    Ok(FastResult { output, saved })
+}
+
+fn softmax_backward<T: RowKernels>(output: &Array, gradient: &Array, log: bool) -> Result<Vec<Option<Array>>> {
+    let (rows, output, gradient) = (Rows::of(output), contiguous(output)?, contiguous(gradient)?);
+    let form = Softmax { width: rows.width, log };
+    let mut result = new_array(output.shape(), output.dtype.accumulator())?;
+    rows.in_parallel(chunks(result.as_mut_slice(), rows.elements_per_task()), |part, result| {
+        T::softmax_backward(form, &rows.widened(&output, part.clone()), &rows.widened(&gradient, part), result);
+    });
+    Ok(vec![Some(result)])
+}
+
+fn norm<T: RowKernels>(
+    x: &Array,
+    inputs: &[Option<&Array>],
+    centred: bool,
+    eps: f64,
+    for_backward: bool,
+) -> Result<FastResult> {
+    let (rows, x, wide) = (Rows::of(x), contiguous(x)?, x.dtype.accumulator());
+    let parameter = |position| operand(inputs, position).map(|array| contiguous_as(array, wide)).transpose();
+    let (weight, bias) = (parameter(1)?, parameter(2)?);
+    let (weight, bias) = (weight.as_deref().map(Array::as_slice), bias.as_deref().map(Array::as_slice));
+    let form = Norm { width: rows.width, centred, eps, weight, bias };
+    let mut output = new_array(x.shape(), x.dtype)?;
+    let mut saved =
+        for_backward.then(|| rows.new_table::<NormStatistics<T>>(wide)).transpose()?;
+    let statistics = saved.as_mut().map(|saved| chunks(saved.as_mut_slice(), rows.per_task));
+    rows.in_parallel((rows.split(&mut output), statistics), |part, (output, statistics)| {
+        narrowing(output, x.dtype, |output| T::norm(form, &rows.widened(&x, part), output, statistics));
+    });
+    Ok(FastResult { output, saved: Vec::from_iter(saved) })
+}
+
+fn norm_backward<T: RowKernels + FloatCompute>(
+    x: &Array,
+    pass: FastBackward,
+    centred: bool,
+    eps: f64,
+) -> Result<Vec<Option<Array>>> {
+    let (mut rows, x, wide) = (Rows::of(x), contiguous(x)?, x.dtype.accumulator());
+    rows.per_task = rows.per_task.max(LEAST_ROWS_PER_TOTAL);
+    let gradient = contiguous(pass.gradient)?;
+    let weight = operand(pass.inputs, 1).map(|weight| contiguous_as(weight, wide)).transpose()?;
+    let form = Norm { width: rows.width, centred, eps, weight: weight.as_deref().map(Array::as_slice), bias: None };
+    let statistics = pass.saved[0].as_slice();
+
+    let if_wanted = |position: usize, shape: &[usize]| {
+        let wanted = operand(pass.inputs, position).is_some() && pass.wanted[position];
+        wanted.then(|| new_array(shape, wide)).transpose()
+    };
+    let totals_shape = [rows.count.div_ceil(rows.per_task), rows.width];
+    let (mut input, mut weight, mut bias) =
+        (if_wanted(0, x.shape())?, if_wanted(1, &totals_shape)?, if_wanted(2, &totals_shape)?);
+    let split = [(&mut input, rows.elements_per_task()), (&mut weight, rows.width), (&mut bias, rows.width)]
+        .map(|(array, per_task)| array.as_mut().map(|array| chunks(array.as_mut_slice(), per_task)));
+    rows.in_parallel(split, |part, [input, weight, bias]| {
+        let (x, gradient) = (rows.widened(&x, part.clone()), rows.widened(&gradient, part.clone()));
+        T::norm_backward(form, &x, &statistics[part], &gradient, NormGradients { input, weight, bias });
+    });
+
+    let mut gradients = vec![input, weight.map(sum_rows::<T>).transpose()?, bias.map(sum_rows::<T>).transpose()?];
+    gradients.truncate(pass.inputs.len());
+    Ok(gradients)
+}
+
+/// Adds up the rows of a matrix, by halves.
+fn sum_rows<T: FloatCompute>(mut matrix: Array) -> Result<Array> {
+    let Rows { mut count, width, .. } = Rows::of(&matrix);
+    let mut total = new_array(&[width], matrix.dtype)?;
+    let (add, values) = (T::binary(FloatBinary::Add), matrix.as_mut_slice::<T>());
+    while count > 1 {
+        let (kept, folded) = values[..count * width].split_at_mut(count.div_ceil(2) * width);
+        add.call(Operand::Output, Operand::Slice(folded), &mut kept[..folded.len()]);
+        count = count.div_ceil(2);
+    }
+    total.as_mut_slice().copy_from_slice(&values[..width]);
+    Ok(total)
+}
+
+fn cross_entropy<T: RowKernels>(logits: &Array, labels: &Array, ignored_label: Option<i64>) -> Result<FastResult> {
+    let (rows, logits, wide) = (Rows::of(logits), contiguous(logits)?, logits.dtype.accumulator());
+    let labels = contiguous_as(labels, DType::I64)?;
+    let form = CrossEntropy { classes: rows.width, labels: labels.as_slice(), ignored_label };
+    if let Some(label) = form.first_bad_label() {
+        return Err(Indexing::out_of_range(label, rows.width));
+    }
+    let mut output = new_array(&[rows.count], wide)?;
+    let mut saved = rows.new_table::<LogSumExp<T>>(wide)?;
+    let split = (chunks(output.as_mut_slice(), rows.per_task), chunks(saved.as_mut_slice(), rows.per_task));
+    rows.in_parallel(split, |part, (losses, saved)| {
+        let form = CrossEntropy { labels: &form.labels[part.clone()], ..form };
+        T::cross_entropy(form, &rows.widened(&logits, part), losses, saved);
+    });
+    Ok(FastResult { output, saved: vec![saved] })
+}
+
+fn cross_entropy_backward<T: RowKernels>(
+    logits: &Array,
+    labels: &Array,
+    pass: FastBackward,
+    ignored_label: Option<i64>,
+) -> Result<Vec<Option<Array>>> {
+    let (rows, logits, wide) = (Rows::of(logits), contiguous(logits)?, logits.dtype.accumulator());
+    let (labels, gradient) = (contiguous_as(labels, DType::I64)?, contiguous_as(pass.gradient, wide)?);
+    let (labels, gradient, saved) = (labels.as_slice(), gradient.as_slice(), pass.saved[0].as_slice());
+    let mut result = new_array(logits.shape(), logits.dtype)?;
+    rows.in_parallel(rows.split(&mut result), |part, result| {
+        let form = CrossEntropy { classes: rows.width, labels: &labels[part.clone()], ignored_label };
+        let (saved, gradient) = (&saved[part.clone()], &gradient[part.clone()]);
+        narrowing(result, logits.dtype, |result| {
+            T::cross_entropy_backward(form, &rows.widened(&logits, part), saved, gradient, result);
+        });
+    });
+    Ok(vec![Some(result), None])
+}
+
+fn operand<'a>(inputs: &[Option<&'a Array>], position: usize) -> Option<&'a Array> {
+    inputs.get(position).copied().flatten()
+}
+
+fn contiguous(array: &Array) -> Result<Cow<'_, Array>> {
+    contiguous_as(array, array.dtype)
+}
+
+/// The rows of a non-empty array, and how they are dealt out to tasks.
+#[derive(Clone, Copy)]
+struct Rows {
+    count: usize,
+    width: usize,
+    per_task: usize,
+}
+
+impl Rows {
+    fn of(array: &Array) -> Rows {
+        let width = array.shape().last().copied().unwrap_or(1);
+        let count = array.layout.numel() / width;
+        Rows { count, width, per_task: items_per_task(count, width.saturating_mul(WORK_PER_ELEMENT)) }
+    }
+
+    fn elements_per_task(self) -> usize {
+        self.per_task * self.width
+    }
+
+    /// An array with room for one `Entry`, which is made of `dtype`, for each row.
+    fn new_table<Entry>(self, dtype: DType) -> Result<Array> {
+        new_array(&[self.count, size_of::<Entry>() / dtype.size_in_bytes()], dtype)
+    }
+
+    /// Each task's bytes of an output that may be in half precision. See [`narrowing`].
+    fn split(self, output: &mut Array) -> Chunks<'_, u8> {
+        let bytes_per_task = self.elements_per_task() * output.dtype.size_in_bytes();
+        chunks(output.as_mut_slice(), bytes_per_task)
+    }
+
+    /// Calls `task` with each range of rows and its share of `outputs`, on the caller's instruction set.
+    fn in_parallel<S: Split>(self, outputs: S, task: impl Fn(Range<usize>, S::Part) + Sync) {
+        let isa = Isa::current();
+        for_each_chunk(outputs, |index, outputs| {
+            let start = index * self.per_task;
+            isa.scope(|| task(start..self.count.min(start + self.per_task), outputs));
+        });
+    }
+
+    /// Some rows of a contiguous array, in the type `T` that it is computed in.
+    fn widened<T: RowKernels>(self, array: &Array, part: Range<usize>) -> Cow<'_, [T]> {
+        let elements = part.start * self.width..part.end * self.width;
+        if !matches!(array.dtype, DType::F16 | DType::BF16) {
+            return Cow::Borrowed(&array.as_slice()[elements]);
+        }
+        let mut wide = vec![T::ZERO; elements.len()];
+        let singles: &mut [f32] = bytemuck::cast_slice_mut(&mut wide);
+        match array.dtype {
+            DType::F16 => convert(&array.as_slice::<f16>()[elements], singles),
+            _ => convert(&array.as_slice::<bf16>()[elements], singles),
+        }
+        Cow::Owned(wide)
+    }
+}
+
+/// Has `compute` fill `output`, whose elements are of `dtype`, in the type `T` that those are computed in.
+fn narrowing<T: RowKernels>(output: &mut [u8], dtype: DType, compute: impl FnOnce(&mut [T])) {
+    if !matches!(dtype, DType::F16 | DType::BF16) {
+        return compute(bytemuck::cast_slice_mut(output));
+    }
+    let mut singles = vec![0.0_f32; output.len() / dtype.size_in_bytes()];
+    compute(bytemuck::cast_slice_mut(&mut singles));
+    match dtype {
+        DType::F16 => convert(&singles, bytemuck::cast_slice_mut::<u8, f16>(output)),
+        _ => convert(&singles, bytemuck::cast_slice_mut::<u8, bf16>(output)),
+    }
+}
