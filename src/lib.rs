@@ -1,9 +1,11 @@
 //! Tensors whose kind, rank, axes and device are checked at compile time.
 
+pub mod autograd;
 mod backend;
 mod base;
 mod ir;
 pub mod prelude;
+mod raw;
 pub mod shape;
 
 pub use backend::{AnyDevice, Device, Meta};
@@ -12,6 +14,7 @@ pub use base::{Bool, BoolType, DType, Element, Float, FloatType, Int, IntType, K
 pub use base::{Error, ErrorKind, Result};
 pub use dimwise_kernels::Isa;
 pub use half::{bf16, f16};
+pub use raw::{DynTensor, NoGradGuard, Operand, TensorId, is_grad_enabled, no_grad};
 pub use shape::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};
 pub use shape::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
 

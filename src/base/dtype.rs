@@ -142,6 +142,16 @@ impl DType {
         })
     }
 
+    /// The least and the greatest value of an `Int` precision.
+    pub(crate) const fn integer_range(self) -> (i64, i64) {
+        match self {
+            DType::I32 => (i32::MIN as i64, i32::MAX as i64),
+            DType::U32 => (0, u32::MAX as i64),
+            DType::U8 => (0, u8::MAX as i64),
+            _ => (i64::MIN, i64::MAX),
+        }
+    }
+
     /// The type that arithmetic on these values runs in.
     pub(crate) const fn accumulator(self) -> DType {
         match self {

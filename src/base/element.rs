@@ -1,6 +1,6 @@
 //! The Rust types that tensors are made from and read into.
 
-use super::{Bool, DType, Float, Int, Kind, Scalar, sealed::Sealed};
+use super::{Bool, DType, Float, Int, Kind, Result, Scalar, error, sealed::Sealed};
 use half::{bf16, f16};
 
 /// A Rust type that a tensor can store: `f64`, `f32`, `f16`, `bf16`, `i64`, `i32`, `u32`, `u8` or `bool`.
@@ -10,6 +10,7 @@ use half::{bf16, f16};
 )]
 pub trait Element:
     Sealed
+    + ReadBytes
     + bytemuck::NoUninit
     + bytemuck::CheckedBitPattern
     + Default
@@ -23,6 +24,33 @@ pub trait Element:
     type Kind: Kind;
     /// This type as a run-time value.
     const DTYPE: DType;
+}
+
+/// Makes host values from bytes. Each impl is compiled here, so that reading is fast in a user's debug build too.
+pub trait ReadBytes: Sized {
+    /// `len` values, whose bytes `fill` writes.
+    fn read(len: usize, fill: &mut dyn FnMut(&mut [u8]) -> Result<()>) -> Result<Vec<Self>>;
+}
+
+macro_rules! plain_data {
+    ($($element:ty),*) => {$(
+        impl ReadBytes for $element {
+            fn read(len: usize, fill: &mut dyn FnMut(&mut [u8]) -> Result<()>) -> Result<Vec<Self>> {
+                let mut values = bytemuck::try_zeroed_vec(len)
+                    .map_err(|()| error!(Fault, "the host has no room for {len} values of {}", Self::DTYPE))?;
+                fill(bytemuck::cast_slice_mut(&mut values))?;
+                Ok(values)
+            }
+        }
+    )*};
+}
+
+plain_data!(f64, f32, f16, bf16, i64, i32, u32, u8);
+
+impl ReadBytes for bool {
+    fn read(len: usize, fill: &mut dyn FnMut(&mut [u8]) -> Result<()>) -> Result<Vec<bool>> {
+        Ok(u8::read(len, fill)?.into_iter().map(|byte| byte != 0).collect())
+    }
 }
 
 macro_rules! elements {

@@ -1,0 +1,34 @@
+//! The gradient of each primitive, written with recorded ops, so that every order of derivative comes from these rules.
+//!
+//! The walk undoes broadcasting and promotion, so no rule has to.
+
+mod elementwise;
+mod fast;
+mod index;
+mod matmul;
+mod reduce;
+mod view;
+
+use super::walk::Step;
+use crate::{base::Result, raw::tape::Op};
+
+pub(super) fn apply(op: Op, step: &mut Step) -> Result<()> {
+    match op {
+        Op::Identity => view::identity(step),
+        Op::Map { program, saved } => elementwise::map(step, &program, saved),
+        Op::Reshape => view::reshape(step),
+        Op::Permute { order } => view::permute(step, &order),
+        Op::Window { window } => view::window(step, &window),
+        Op::Write { window, write } => view::write(step, &window, write),
+        Op::Cat { axis, sizes } => view::cat(step, axis, &sizes),
+        Op::Sum => reduce::sum(step),
+        Op::Reduce { reduction, input, result } => reduce::reduce(step, reduction, &input, result),
+        Op::RunningSum { axis } => reduce::running_sum(step, axis),
+        Op::Scan { scan, axis, input, result } => reduce::scan(step, scan, axis, &input, result),
+        Op::Matmul { factors, column_major, alpha, beta } => matmul::matmul(step, factors, column_major, alpha, beta),
+        Op::Gather { at } => index::gather(step, &at),
+        Op::Scatter { combine, at, saved } => index::scatter(step, combine, &at, saved.map(|saved| *saved)),
+        Op::Softmax { log, result } => fast::softmax(step, log, result),
+        Op::Fast { form, composite, inputs, saved } => fast::form(step, &form, composite, &inputs, &saved),
+    }
+}

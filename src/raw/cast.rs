@@ -1,0 +1,56 @@
+//! Changing precision and kind.
+
+use super::{DynTensor, Elementwise, op};
+use crate::{
+    base::{Class, DType, Result},
+    ir::composite,
+};
+
+impl DynTensor {
+    /// The values in another precision, which may be of another kind.
+    ///
+    /// They change as under `as`: floats round, integers wrap, and floats become integers by truncating and saturating.
+    /// Anything but zero becomes `true`.
+    #[track_caller]
+    #[doc(alias = "type", alias = "astype")]
+    pub fn to_dtype(&self, dtype: impl Into<DType>) -> Result<DynTensor> {
+        op("to_dtype", || self.cast(dtype.into()))
+    }
+
+    /// This tensor if it is `Float`, and otherwise its values as f32.
+    #[track_caller]
+    pub fn to_float(&self) -> Result<DynTensor> {
+        op("to_float", || self.in_kind(Class::Float))
+    }
+
+    /// This tensor if it is `Int`, and otherwise its values as i64, truncated and saturated. NaN gives 0.
+    #[track_caller]
+    pub fn to_int(&self) -> Result<DynTensor> {
+        op("to_int", || self.in_kind(Class::Int))
+    }
+
+    /// Whether each value is not zero.
+    #[track_caller]
+    pub fn to_bool(&self) -> Result<DynTensor> {
+        op("to_bool", || self.in_kind(Class::Bool))
+    }
+
+    fn in_kind(&self, class: Class) -> Result<DynTensor> {
+        if self.class() == class { Ok(self.clone()) } else { self.cast(class.default_dtype()) }
+    }
+
+    pub(crate) fn cast(&self, dtype: DType) -> Result<DynTensor> {
+        if self.class() == dtype.class() {
+            return self.in_precision(dtype);
+        }
+        let cast = match dtype {
+            DType::F64 | DType::F32 | DType::F16 | DType::BF16 => composite!(Int Bool, |x| x.cast(DType::F64)),
+            DType::I64 => composite!(Float Bool, |x| x.cast(DType::I64)),
+            DType::I32 => composite!(Float Bool, |x| x.cast(DType::I32)),
+            DType::U32 => composite!(Float Bool, |x| x.cast(DType::U32)),
+            DType::U8 => composite!(Float Bool, |x| x.cast(DType::U8)),
+            DType::Bool => composite!(Float Int, |x| x.cast(DType::Bool)),
+        };
+        Elementwise::new(cast, &mut [self.into()])?.storing(dtype).run()
+    }
+}

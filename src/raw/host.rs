@@ -1,0 +1,135 @@
+//! Moving values between the host and a device, and between devices.
+
+use super::{DynTensor, no_grad, op, tape::Op};
+use crate::{
+    backend::{AnyDevice, Array, Device},
+    base::{Class, DType, Element, ErrorKind, Layout, Result, ShapeText, bail, element_count, ensure},
+};
+
+impl DynTensor {
+    /// Copies `values`, in row-major order, into a tensor of their own precision.
+    ///
+    /// # Errors
+    /// If `shape` has another number of elements.
+    #[track_caller]
+    #[doc(alias = "from_vec")]
+    pub fn from_slice<T: Element>(values: &[T], shape: &[usize], device: &impl Device) -> Result<DynTensor> {
+        op("from_slice", || DynTensor::upload(bytemuck::cast_slice(values), T::DTYPE, shape, &device.to_any()))
+    }
+
+    /// Copies elements, given as their bytes in row-major and native byte order. The bytes need not be aligned.
+    ///
+    /// # Errors
+    /// If `shape` has another number of elements, or a `Bool` byte is neither 0 nor 1.
+    #[track_caller]
+    pub fn from_bytes(
+        bytes: &[u8],
+        dtype: impl Into<DType>,
+        shape: &[usize],
+        device: &impl Device,
+    ) -> Result<DynTensor> {
+        let dtype = dtype.into();
+        op("from_bytes", || {
+            let (len, size) = (bytes.len(), dtype.size_in_bytes());
+            ensure!(len % size == 0, Shape, "{len} bytes are not a whole number of {dtype} values");
+            if let Some(byte) = bytes.iter().take_while(|_| dtype == DType::Bool).find(|&&byte| byte > 1) {
+                bail!(Value, "a bool is stored as 0 or 1, but a byte is {byte}");
+            }
+            DynTensor::upload(bytes, dtype, shape, &device.to_any())
+        })
+    }
+
+    /// The elements in row-major order, converted within their kind.
+    ///
+    /// # Errors
+    /// If `T` is of another kind, an integer does not fit in it, or the device failed on the way to this tensor.
+    #[track_caller]
+    #[doc(alias = "tolist")]
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        op("to_vec", || self.readable_as(T::DTYPE)?.download())
+    }
+
+    /// The bytes of the elements, in row-major and native byte order.
+    ///
+    /// # Errors
+    /// If the device failed on the way to this tensor.
+    #[track_caller]
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        op("to_bytes", || self.readable_as(self.dtype())?.download())
+    }
+
+    /// The one element, converted within its kind.
+    ///
+    /// # Errors
+    /// As for [`DynTensor::to_vec`], and if there is not exactly one element.
+    #[track_caller]
+    pub fn item<T: Element>(&self) -> Result<T> {
+        op("item", || {
+            ensure!(self.numel() == 1, Shape, "{} has {} elements, not one", self.describe(), self.numel());
+            Ok(self.to_vec()?[0])
+        })
+    }
+
+    /// This tensor on `device`. Gradients flow back across the move.
+    ///
+    /// # Errors
+    /// If the values cannot be read, as on `Meta`.
+    #[track_caller]
+    pub fn to(&self, device: &impl Device) -> Result<DynTensor> {
+        op("to", || self.moved(&device.to_any()))
+    }
+
+    pub(crate) fn moved(&self, device: &AnyDevice) -> Result<DynTensor> {
+        if self.device() == device {
+            return Ok(self.clone());
+        }
+        let (layout, dtype) = (Layout::contiguous(self.shape()), self.dtype());
+        let copied = if crate::backend::Meta::from_any(device).is_some() {
+            Ok(DynTensor::new(super::primitive::allocate(device, layout.clone(), dtype), device.clone()))
+        } else {
+            self.to_bytes().and_then(|bytes| DynTensor::upload(&bytes, dtype, self.shape(), device))
+        };
+        let result = match copied {
+            Err(fault) if fault.kind() == ErrorKind::Fault => {
+                DynTensor::new(Array::faulted(fault, layout, dtype), device.clone())
+            }
+            copied => copied?,
+        };
+        Ok(result.recorded(&[self], |_| Op::Identity))
+    }
+
+    fn upload(bytes: &[u8], dtype: DType, shape: &[usize], device: &AnyDevice) -> Result<DynTensor> {
+        let (given, wanted) = (bytes.len() / dtype.size_in_bytes(), element_count(shape)?);
+        let text = ShapeText::unnamed(shape);
+        ensure!(given == wanted, Shape, "shape {text} has {wanted} elements, but {given} values were given");
+        let buffer = device.backend().upload(bytes)?;
+        Ok(DynTensor::new(Array { buffer, layout: Layout::contiguous(shape), dtype }, device.clone()))
+    }
+
+    /// A contiguous tensor of `dtype` with these values, that has not faulted as far as is known.
+    fn readable_as(&self, dtype: DType) -> Result<DynTensor> {
+        let (own, fix) = (self.class(), dtype.class().conversion());
+        ensure!(
+            own == dtype.class(),
+            Kind,
+            "a tensor of kind {own} cannot be read as {dtype}. Convert it with `{fix}`."
+        );
+        if own == Class::Int && self.dtype().promote(dtype) != Some(dtype) {
+            let (low, high) = dtype.integer_range();
+            if let Some(value) = self.first_outside(low, high)? {
+                bail!(Value, "{value} does not fit in {dtype}. To wrap it, convert with `to_dtype` first.");
+            }
+        }
+        let as_is = self.dtype() == dtype && self.layout().is_contiguous();
+        let readable = if as_is { self.clone() } else { no_grad(|| self.copied(dtype))? };
+        readable.fault().cloned().map_or(Ok(readable), Err)
+    }
+
+    fn download<T: Element>(&self) -> Result<Vec<T>> {
+        let size = self.numel().saturating_mul(self.dtype().size_in_bytes());
+        T::read(size / size_of::<T>(), &mut |bytes| match bytes {
+            [] => Ok(()),
+            _ => self.device().backend().download(self.array(), bytes),
+        })
+    }
+}

@@ -1,0 +1,25 @@
+//! The untyped tensor, which is the non-generic core: checks, composite ops and recording, one file a family.
+//!
+//! Only `primitive` talks to a device or to the tape. Every other op is a composite of what is there, so it runs on
+//! every device and has derivatives of every order.
+
+mod arithmetic;
+mod cast;
+mod construct;
+mod grad_mode;
+mod host;
+mod operand;
+mod primitive;
+mod scope;
+mod slice;
+pub(crate) mod tape;
+mod tensor;
+mod tracking;
+
+pub(crate) use arithmetic::{Operator, invert, negate};
+pub(crate) use grad_mode::with_grad_mode;
+pub use grad_mode::{NoGradGuard, is_grad_enabled, no_grad};
+pub use operand::Operand;
+pub(crate) use primitive::{AxisSet, Elementwise, FastComposite, Write, fast, map, update};
+pub(crate) use scope::{Site, op};
+pub use tensor::{DynTensor, TensorId};

@@ -1,0 +1,45 @@
+//! Offering a whole operation to the device.
+
+use crate::{
+    backend::{FastForm, FastResult},
+    base::{ErrorKind, Result},
+    raw::{
+        DynTensor,
+        tape::{Op, Recording},
+    },
+};
+use smallvec::SmallVec;
+
+/// What a fast form means, written with recorded ops. It is given the form's own operands.
+pub(crate) type FastComposite = fn(&FastForm, &[Option<&DynTensor>]) -> Result<DynTensor>;
+
+/// Runs `form` on the device if that accepts it, and otherwise runs `composite`.
+///
+/// The caller has checked that the operands are as [`FastForm`] describes. The first is always present.
+pub(crate) fn fast(form: FastForm, inputs: &[Option<&DynTensor>], composite: FastComposite) -> Result<DynTensor> {
+    let present = || inputs.iter().flatten();
+    let Some(first) = present().next().filter(|_| present().all(|input| input.numel() > 0 && input.fault().is_none()))
+    else {
+        return composite(&form, inputs);
+    };
+    present().try_for_each(|input| input.require_device_of(first))?;
+    let recording = Recording::of(inputs.iter().copied());
+    let arrays: SmallVec<[_; 4]> = inputs.iter().map(|input| input.map(DynTensor::array)).collect();
+    let FastResult { output, saved } = match first.device().backend().fast(&form, &arrays, recording.is_some()) {
+        Some(Ok(result)) => result,
+        Some(Err(error)) if error.kind() != ErrorKind::Fault => return Err(error),
+        // If the fault recurs, the composite gives a result of the right shape that carries it.
+        Some(Err(_)) | None => return composite(&form, inputs),
+    };
+
+    let mut result = DynTensor::new(output, first.device().clone());
+    if let Some(recording) = recording {
+        let op = match form {
+            // Its rule reads only the result, so the scores need not be kept.
+            FastForm::Softmax { log } => Op::Softmax { log, result: result.array().clone() },
+            _ => Op::Fast { form, composite, inputs: inputs.iter().map(|input| input.cloned()).collect(), saved },
+        };
+        recording.finish(op, std::slice::from_mut(&mut result));
+    }
+    Ok(result)
+}

@@ -1,0 +1,20 @@
+//! The few ops that drive a device and are recorded on the tape, each with a rule in `autograd`.
+//!
+//! Axes here are positions from the front that the caller has checked. Kinds, devices and sizes are checked here.
+
+mod elementwise;
+mod fast;
+mod index;
+mod launch;
+mod matmul;
+mod reduce;
+mod update;
+mod view;
+mod write;
+
+pub(crate) use elementwise::{Elementwise, map};
+pub(crate) use fast::{FastComposite, fast};
+pub(super) use launch::{allocate, launch};
+pub(crate) use reduce::AxisSet;
+pub(crate) use update::update;
+pub(crate) use write::Write;

@@ -1,0 +1,73 @@
+//! Elementwise ops that write over their first operands.
+
+use super::{
+    Elementwise, allocate,
+    elementwise::{execute, program_for},
+};
+use crate::{
+    base::{DType, Layout, Result, ShapeText, ensure},
+    ir::{Composite, Program},
+    raw::{DynTensor, Operand, operand::Value},
+};
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+type Operands<'a> = SmallVec<[Operand<'a>; 16]>;
+
+/// Sets `target` to `op(target, rest..)`. See [`Elementwise::update`].
+pub(crate) fn update(op: &'static Composite, target: &mut DynTensor, rest: &[Operand]) -> Result<()> {
+    let operands: Operands = [Operand::from(&*target)].into_iter().chain(rest.iter().map(Operand::borrowed)).collect();
+    let program = program_for(op, &operands)?;
+    drop(operands);
+    Elementwise::update(program, &mut [target], rest)
+}
+
+impl Elementwise<'_, '_> {
+    /// Runs `program` on the targets and then `rest`, and stores result `i` in target `i`.
+    ///
+    /// Each target keeps its shape and precision, and its buffer too unless that is shared or the op is recorded.
+    /// After an error, all are as they were.
+    pub fn update(program: &Arc<Program>, targets: &mut [&mut DynTensor], rest: &[Operand]) -> Result<()> {
+        let borrowed = targets.iter().map(|target| Operand::from(&**target));
+        let mut operands: Operands = borrowed.chain(rest.iter().map(Operand::borrowed)).collect();
+        let checked = Elementwise::of_program(program, &mut operands, None)?;
+        for target in targets.iter() {
+            let (own, result) = (target.describe(), ShapeText::unnamed(&checked.shape));
+            ensure!(own.sizes == result.sizes, Shape, "a result of shape {result} does not fit in place in {own}");
+        }
+
+        if checked.recording().is_some() {
+            let dtypes: SmallVec<[DType; 4]> = targets.iter().map(|target| target.dtype()).collect();
+            let results = checked.run_into(&dtypes)?;
+            drop(operands);
+            targets.iter_mut().zip(results).for_each(|(target, result)| target.replace_with(result));
+            return Ok(());
+        }
+
+        let (precision, device) = (checked.precision(), checked.device.clone());
+        drop(checked);
+        // The check has brought each scalar into the kind that the program expects.
+        let scalars: SmallVec<[_; 16]> = operands[targets.len()..].iter().map(Operand::scalar).collect();
+        drop(operands);
+
+        let mut operands = Operands::new();
+        for (output, target) in targets.iter_mut().enumerate() {
+            if target.is_writable() {
+                operands.push(Operand(Value::Output(output)));
+            } else {
+                operands.push(target.clone().into());
+                let layout = if target.layout().is_dense() {
+                    Layout::dense(target.shape(), target.layout().memory_order().into_iter())
+                } else {
+                    Layout::contiguous(target.shape())
+                };
+                target.inner_mut().array = allocate(&device, layout, target.dtype());
+            }
+            target.mutated();
+        }
+        operands
+            .extend(rest.iter().zip(scalars).map(|(operand, scalar)| scalar.map_or(operand.borrowed(), Into::into)));
+        let mut arrays: SmallVec<[_; 4]> = targets.iter_mut().map(|target| &mut target.inner_mut().array).collect();
+        execute(program, &operands, precision, &device, &mut arrays)
+    }
+}

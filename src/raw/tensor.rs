@@ -1,0 +1,213 @@
+//! The tensor whose kind, shape and device are known at run time only.
+
+use super::tape::Edge;
+use crate::{
+    backend::{AnyDevice, Array},
+    base::{AxisSpec, Class, DType, Error, Layout, PerAxis, Result, ShapeText, ensure, error, resolve_index},
+};
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
+
+/// A tensor whose kind, shape and device are checked at run time, for loaders, tensor networks and ranks above 8.
+///
+/// It has every op that the typed `Tensor` has, and each returns `Result`. An axis is a position, which counts from the
+/// end when negative. Like the typed tensor it is a value: `clone` is cheap, and no write is seen through another one.
+///
+/// ```
+/// use dimwise::{Cpu, DynTensor};
+/// let x = DynTensor::from_slice(&[1.0f32, 2.0, 3.0, 4.0], &[2, 2], &Cpu)?;
+/// assert_eq!(x.mul(&x)?.to_vec::<f32>()?, [1.0, 4.0, 9.0, 16.0]);
+/// assert!(x.add(true).is_err());
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct DynTensor(Arc<Inner>);
+
+#[derive(Clone)]
+pub(super) struct Inner {
+    pub array: Array,
+    pub device: AnyDevice,
+    pub id: TensorId,
+    /// The axes as the typed shell knows them, for messages; or nothing.
+    pub labels: &'static [AxisSpec],
+    pub origin: Option<Edge>,
+}
+
+/// A tensor's identity, which its clones share and a mutation replaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TensorId(u64);
+
+impl TensorId {
+    /// Greater than every identity made before it.
+    pub(super) fn next() -> TensorId {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        TensorId(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+impl DynTensor {
+    /// The size of each axis.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        self.0.array.shape()
+    }
+
+    /// The number of axes.
+    #[inline]
+    #[doc(alias = "dim", alias = "ndim")]
+    pub fn rank(&self) -> usize {
+        self.shape().len()
+    }
+
+    /// The number of elements.
+    pub fn numel(&self) -> usize {
+        self.layout().numel()
+    }
+
+    /// The size of one axis.
+    ///
+    /// # Errors
+    /// If there is no such axis.
+    pub fn size(&self, axis: isize) -> Result<usize> {
+        Ok(self.shape()[self.axis(axis).map_err(|error| error.in_op("size"))?])
+    }
+
+    /// How the elements are stored.
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.0.array.dtype
+    }
+
+    /// Where the elements are.
+    #[inline]
+    pub fn device(&self) -> &AnyDevice {
+        &self.0.device
+    }
+
+    /// This tensor's identity, which its clones share and a mutation replaces.
+    pub fn id(&self) -> TensorId {
+        self.0.id
+    }
+
+    /// Whether `other` is this very tensor or a clone of it. Equal values are not enough.
+    pub fn is_same(&self, other: &DynTensor) -> bool {
+        self.id() == other.id()
+    }
+
+    pub(crate) fn new(array: Array, device: AnyDevice) -> DynTensor {
+        DynTensor(Arc::new(Inner { array, device, id: TensorId::next(), labels: &[], origin: None }))
+    }
+
+    pub(crate) fn array(&self) -> &Array {
+        &self.0.array
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.0.array.layout
+    }
+
+    pub(crate) fn class(&self) -> Class {
+        self.dtype().class()
+    }
+
+    /// Where this tensor is on the tape, whatever the grad mode.
+    pub(crate) fn origin(&self) -> Option<&Edge> {
+        self.0.origin.as_ref()
+    }
+
+    /// Why this tensor has no values, where that is already known.
+    pub(crate) fn fault(&self) -> Option<&Error> {
+        self.0.array.buffer.fault()
+    }
+
+    pub(crate) fn labels(&self) -> &'static [AxisSpec] {
+        self.0.labels
+    }
+
+    /// The same tensor, whose axes messages will call by these names.
+    pub(crate) fn labelled(mut self, labels: &'static [AxisSpec]) -> DynTensor {
+        if !std::ptr::eq(self.0.labels, labels) {
+            if let Some(origin) = self.origin() {
+                origin.slot().labels.get_or_init(|| labels);
+            }
+            self.inner_mut().labels = labels;
+        }
+        self
+    }
+
+    /// The shape as messages show it: `(Batch=32, Hidden=64)`.
+    pub(crate) fn describe(&self) -> ShapeText<'_> {
+        ShapeText { sizes: self.shape(), labels: self.labels() }
+    }
+
+    /// What messages put after the word "axis": its name, or else its position.
+    pub(crate) fn axis_name(&self, axis: usize) -> String {
+        self.labels().get(axis).filter(|label| label.has_name()).map_or(axis.to_string(), AxisSpec::to_string)
+    }
+
+    /// An axis as a position from the front.
+    pub(crate) fn axis(&self, axis: isize) -> Result<usize> {
+        resolve_index(axis, self.rank()).ok_or_else(|| error!(Shape, "shape {} has no axis {axis}", self.describe()))
+    }
+
+    /// Several different axes as positions from the front.
+    pub(crate) fn axes(&self, axes: &[isize]) -> Result<PerAxis<usize>> {
+        let mut resolved = PerAxis::new();
+        for &axis in axes {
+            let axis = self.axis(axis)?;
+            ensure!(
+                !resolved.contains(&axis),
+                Shape,
+                "axis {} of {} is named twice",
+                self.axis_name(axis),
+                self.describe()
+            );
+            resolved.push(axis);
+        }
+        Ok(resolved)
+    }
+
+    /// Refuses a tensor of another kind. `role` is what the message calls it, such as "the mask".
+    pub(crate) fn require(&self, role: &str, kinds: &[Class]) -> Result<()> {
+        if kinds.contains(&self.class()) {
+            return Ok(());
+        }
+        let wanted = kinds.iter().map(Class::to_string).collect::<Vec<_>>().join(" or ");
+        let (found, fix) = (self.class(), kinds[0].conversion());
+        Err(error!(Kind, "{role} must be {wanted}, but it is {found}. Convert it with `{fix}`."))
+    }
+
+    pub(crate) fn require_device_of(&self, other: &DynTensor) -> Result<()> {
+        let (own, others) = (self.device(), other.device());
+        ensure!(
+            own == others,
+            Device,
+            "the operands are on different devices, {others} and {own}. Move one with `to`."
+        );
+        Ok(())
+    }
+
+    /// The precision that holds both tensors' values, once they are known to be of one kind and on one device.
+    pub(crate) fn common_dtype(&self, other: &DynTensor) -> Result<DType> {
+        other.require_device_of(self)?;
+        self.dtype().promote(other.dtype()).ok_or_else(|| mixed_kinds(self.class(), other.class()))
+    }
+
+    /// Changes this value only: clones keep what they had. The buffer may still be shared.
+    pub(super) fn inner_mut(&mut self) -> &mut Inner {
+        Arc::make_mut(&mut self.0)
+    }
+
+    /// Whether a write to the elements would be seen nowhere else, not even at another position of this tensor.
+    pub(super) fn is_writable(&mut self) -> bool {
+        Arc::get_mut(&mut self.0)
+            .is_some_and(|inner| Arc::get_mut(&mut inner.array.buffer).is_some() && !inner.array.layout.may_overlap())
+    }
+}
+
+pub(super) fn mixed_kinds(left: Class, right: Class) -> Error {
+    let fix = if left == Class::Float || right == Class::Float { Class::Float } else { Class::Int }.conversion();
+    error!(Kind, "kinds do not mix, and the operands are {left} and {right}. Convert one with `{fix}`.")
+}

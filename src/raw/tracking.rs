@@ -1,0 +1,106 @@
+//! Putting a tensor on the tape, and taking it off.
+
+use super::{
+    DynTensor, Site, TensorId, no_grad, op,
+    tape::{Op, Recording},
+};
+use crate::base::{Class, Result, ensure};
+
+impl DynTensor {
+    /// Makes this tensor a leaf: ops on it are recorded, and a backward pass gives its gradient.
+    ///
+    /// A tensor that is already tracked is returned as it is. To start afresh, `detach` it first.
+    ///
+    /// # Errors
+    /// If it is not `Float`.
+    #[track_caller]
+    pub fn requires_grad(mut self) -> Result<DynTensor> {
+        op("requires_grad", || {
+            self.require("a tracked tensor", &[Class::Float])?;
+            if !self.is_tracked() {
+                self.become_leaf(TensorId::next());
+            }
+            Ok(self)
+        })
+    }
+
+    /// The same values, cut off from the tape. Nothing is copied.
+    pub fn detach(&self) -> DynTensor {
+        let mut detached = self.clone();
+        let inner = detached.inner_mut();
+        (inner.id, inner.origin) = (TensorId::next(), None);
+        detached
+    }
+
+    /// Whether gradients can flow back through this tensor.
+    pub fn is_tracked(&self) -> bool {
+        self.origin().is_some()
+    }
+
+    /// Whether no recorded op made this tensor. As in PyTorch, that holds of an untracked tensor too.
+    pub fn is_leaf(&self) -> bool {
+        self.origin().is_none_or(|origin| origin.node.leaf.is_some())
+    }
+
+    /// The name of the recorded op that made this tensor.
+    #[doc(alias = "grad_fn")]
+    pub fn producer(&self) -> Option<&'static str> {
+        self.origin().filter(|_| !self.is_leaf()).map(|origin| origin.node.site.op)
+    }
+
+    /// Changes a leaf's values without recording, and keeps its identity, as an optimiser must.
+    ///
+    /// # Errors
+    /// If the tensor is not a leaf, if `change` fails, or if it leaves another shape, precision or device.
+    #[track_caller]
+    pub fn update_leaf(&mut self, change: impl FnOnce(&mut DynTensor) -> Result<()>) -> Result<()> {
+        op("update_leaf", || {
+            ensure!(self.is_leaf(), Autograd, "the tensor is the result of a recorded op, not a leaf");
+            Ok(())
+        })?;
+        let inner = self.inner_mut();
+        let (id, labels, origin) = (inner.id, inner.labels, inner.origin.take());
+        let before = (self.layout().shape.clone(), self.dtype(), self.device().clone());
+        let outcome = no_grad(|| change(self));
+        op("update_leaf", || {
+            let same = *self.shape() == *before.0 && self.dtype() == before.1 && *self.device() == before.2;
+            ensure!(same, Shape, "the change left another shape, precision or device: {}", self.describe());
+            let inner = self.inner_mut();
+            (inner.id, inner.labels, inner.origin) = (id, labels, origin);
+            Ok(())
+        })?;
+        outcome
+    }
+
+    /// The same values as a result of their own, so that a gradient can be asked of this use of them alone.
+    pub(crate) fn alias(&self) -> DynTensor {
+        self.detach().recorded(&[self], |_| Op::Identity)
+    }
+
+    /// Ends a write that was not recorded. The tensor has a new identity, and stays tracked only if it is a leaf.
+    pub(super) fn mutated(&mut self) {
+        let leaf_site = self.origin().filter(|_| self.is_leaf()).map(|origin| origin.node.site);
+        let inner = self.inner_mut();
+        (inner.id, inner.origin) = (TensorId::next(), None);
+        if leaf_site.is_some() {
+            let _entered = Site::enter(leaf_site);
+            self.become_leaf(self.id());
+        }
+    }
+
+    /// Ends a write that gave this tensor the values of `result`.
+    pub(super) fn replace_with(&mut self, result: DynTensor) {
+        if result.is_tracked() && super::is_grad_enabled() {
+            let labels = self.labels();
+            *self = result.labelled(labels);
+        } else {
+            self.inner_mut().array = result.array().clone();
+            self.mutated();
+        }
+    }
+
+    fn become_leaf(&mut self, id: TensorId) {
+        self.inner_mut().id = id;
+        Recording::root(Some(id)).finish(Op::Identity, std::slice::from_mut(self));
+    }
+}
