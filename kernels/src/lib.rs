@@ -10,4 +10,6 @@ mod testing;
 
 pub use simd::{Float, Isa};
 
+pub mod matmul;
 pub mod parallel;
+mod scratch;

@@ -28,7 +28,7 @@ pub use pool::{for_each, set_thread_count, thread_count};
 pub use split::{Chunks, SharedSlice, Split, chunks, for_each_chunk};
 
 /// The least work worth a task, in units of about one element added to another.
-const TASK_WORK: usize = 16 * 1024;
+pub(crate) const TASK_WORK: usize = 16 * 1024;
 /// Enough tasks to balance a large machine, and few enough that each streams a long run of memory.
 const MAX_TASKS: usize = 128;
 

@@ -1,0 +1,133 @@
+//! Batched matrix products over strided operands.
+//!
+//! Operands are checked once (`operand`) and become views (`matrix`). `schedule` cuts the result into tasks, `serial`
+//! cuts a task into blocks that fit the caches, and `tile` or `skinny` does the arithmetic. Only `pack` and `skinny` read
+//! stored elements, through the table in `format`. Attention and convolution are built from the same parts.
+//!
+//! A result does not depend on the number of threads, and a steady loop of products allocates nothing.
+
+mod format;
+mod integer;
+mod matrix;
+mod operand;
+mod pack;
+mod schedule;
+mod serial;
+mod skinny;
+#[cfg(test)]
+pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
+mod tile;
+
+pub(crate) use format::Real;
+pub use integer::matmul_i64;
+pub(crate) use operand::{Batch, product_of};
+pub use operand::{Elements, Operand, Strided};
+pub(crate) use serial::Term;
+pub(crate) use tile::Plus;
+
+/// The sizes of `(batch.., rows, depth) · (batch.., depth, columns)`.
+#[derive(Clone, Copy, Debug)]
+pub struct Sizes<'a> {
+    /// The leading axes of every operand. A stride of zero broadcasts an operand along one.
+    pub batch: &'a [usize],
+    /// The rows of the left operand and of the result.
+    pub rows: usize,
+    /// The terms in each sum.
+    pub depth: usize,
+    /// The columns of the right operand and of the result.
+    pub columns: usize,
+}
+
+/// What is added to a product.
+#[derive(Clone, Copy)]
+pub enum Addend<'a, T: 'static> {
+    /// What the output held before.
+    Output,
+    /// Matrices of the result's shape. A bias row has a row stride of zero.
+    Operand(Operand<'a, T>),
+}
+
+/// `alpha * left · right + beta * addend`.
+#[derive(Clone, Copy)]
+pub struct Product<'a, T: 'static> {
+    /// The sizes of the operands.
+    pub sizes: Sizes<'a>,
+    /// The factor of the product.
+    pub alpha: T,
+    /// The left matrices.
+    pub left: Operand<'a, T>,
+    /// The right matrices.
+    pub right: Operand<'a, T>,
+    /// The addend and `beta`. With a `beta` of zero it is not read.
+    pub addend: Option<(Addend<'a, T>, T)>,
+}
+
+/// Writes `product` to the row-major `output`, summing in `f32`.
+///
+/// ```
+/// use dimwise_kernels::matmul::{Addend, Operand, Product, Sizes, matmul_f32};
+///
+/// let weights = [1.0, 2.0, 3.0, 4.0].map(half::bf16::from_f32);
+/// let product = Product {
+///     sizes: Sizes { batch: &[], rows: 1, depth: 2, columns: 2 },
+///     alpha: 1.0,
+///     left: Operand { data: [10.0, 1.0][..].into(), offset: 0, strides: &[2, 1] },
+///     right: Operand { data: weights[..].into(), offset: 0, strides: &[1, 2] },
+///     addend: Some((Addend::Output, 1.0)),
+/// };
+/// let mut output = [0.5, 0.25];
+/// matmul_f32(&product, &mut output);
+/// assert_eq!(output, [12.5, 34.25]);
+/// ```
+///
+/// # Panics
+/// If an operand reaches outside its data, or `output` has the wrong length.
+#[inline(never)]
+pub fn matmul_f32(product: &Product<f32>, output: &mut [f32]) {
+    matmul(product, output);
+}
+
+/// As [`matmul_f32`], in `f64`.
+#[inline(never)]
+pub fn matmul_f64(product: &Product<f64>, output: &mut [f64]) {
+    matmul(product, output);
+}
+
+fn matmul<T: Real>(product: &Product<T>, output: &mut [T]) {
+    let Sizes { batch, rows, depth, columns } = product.sizes;
+    let mut left = Batch::new("left", product.left, batch, [rows, depth]);
+    let mut right = Batch::new("right", product.right, batch, [depth, columns]);
+    let (mut addend, beta) = match product.addend {
+        Some((Addend::Operand(addend), beta)) => (Some(Batch::new("addend", addend, batch, [rows, columns])), beta),
+        Some((Addend::Output, beta)) => (None, beta),
+        None => (None, T::ZERO),
+    };
+    assert_output_fits(product.sizes, output.len());
+    if output.is_empty() {
+        return;
+    }
+    // Left matrices that share a right one are one taller matrix, for which it is packed once.
+    while let (Some(shared), Some(taller)) = (right.unrepeated(), left.stacked()) {
+        match addend.as_ref().map(Batch::stacked) {
+            Some(None) => break,
+            stacked => (left, right, addend) = (taller, shared, stacked.flatten()),
+        }
+    }
+    let term = |index| {
+        let plus = match &addend {
+            _ if beta == T::ZERO => Plus::Nothing,
+            Some(addend) => Plus::Matrix(beta, addend.get(index)),
+            None => Plus::Output(beta),
+        };
+        Term { alpha: product.alpha, left: left.get(index), right: right.get(index), plus }
+    };
+    schedule::write_all(left.count(), &term, output);
+}
+
+#[track_caller]
+fn assert_output_fits(sizes: Sizes, len: usize) {
+    let needed = product_of(&[product_of(sizes.batch), sizes.rows, sizes.columns]);
+    assert!(needed == len, "the output has {len} elements, but {sizes:?} gives {needed}");
+}

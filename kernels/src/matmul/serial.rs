@@ -1,0 +1,211 @@
+//! One product on one thread: the choice of kernel, and the blocking for the caches.
+
+use std::ops::Range;
+
+use super::format::{Real, SkinnyKernel};
+use super::matrix::{Matrix, MatrixMut, even_step, ranges};
+use super::pack::padded_stride;
+use super::tile::{Panels, Plus, TILE_ROWS, TileShape, multiply_block};
+use crate::scratch::Scratch;
+use crate::simd::Isa;
+
+/// The most terms that are summed before a tile is stored.
+const BLOCK_DEPTH: usize = 512;
+/// Rows of a left matrix that are copied at a time, when it cannot be read in place.
+const BLOCK_ROWS: usize = 16 * TILE_ROWS;
+/// A block of the right matrix that spans no more than this stays in the first cache, and is not worth packing.
+const IN_PLACE_BYTES: usize = 16 << 10;
+/// The most terms and the most columns that a skinny kernel is given at a time.
+const SKINNY_BLOCK: usize = 4096;
+
+/// `alpha * left · right + plus`.
+#[derive(Clone, Copy)]
+pub(crate) struct Term<'a, T: 'static> {
+    pub alpha: T,
+    pub left: Matrix<'a, T>,
+    pub right: Matrix<'a, T>,
+    pub plus: Plus<'a, T>,
+}
+
+/// Which kernel runs a product. Each element of the result depends on this, but not on how the result is cut up.
+#[derive(Clone, Copy)]
+pub(super) enum Method<T: 'static> {
+    Tiled,
+    /// The left matrix has few rows.
+    FewRows(SkinnyKernel<T>),
+    /// The right matrix has few columns, so the kernel computes the transposed product.
+    FewColumns(SkinnyKernel<T>),
+}
+
+impl<'a, T: Real> Term<'a, T> {
+    /// `left · right + plus`.
+    pub fn new(left: Matrix<'a, T>, right: Matrix<'a, T>, plus: Plus<'a, T>) -> Self {
+        Self { alpha: T::ONE, left, right, plus }
+    }
+
+    /// Computes it on this thread.
+    pub fn write(&self, isa: Isa, output: &mut MatrixMut<T>) {
+        // SAFETY: the method is this term's own.
+        unsafe { self.write_by(self.method(), isa, output) }
+    }
+
+    /// The term that gives a block of this one's result.
+    pub(super) fn block(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        Self {
+            alpha: self.alpha,
+            left: self.left.row_block(rows.clone()),
+            right: self.right.block(0..self.right.rows(), columns.clone()),
+            plus: self.plus.block(rows, columns),
+        }
+    }
+
+    pub(super) fn method(&self) -> Method<T> {
+        let method = if self.left.rows() <= self.right.columns() {
+            skinny_kernel(self.left.rows(), self.right).map(Method::FewRows)
+        } else {
+            skinny_kernel(self.right.columns(), self.left.transposed()).map(Method::FewColumns)
+        };
+        method.unwrap_or(Method::Tiled)
+    }
+
+    /// # Safety
+    /// `method` must have been chosen for operands of the same formats.
+    pub(super) unsafe fn write_by(&self, method: Method<T>, isa: Isa, output: &mut MatrixMut<T>) {
+        let Self { left, right, .. } = *self;
+        assert!(output.shape() == [left.rows(), right.columns()] && left.columns() == right.rows());
+        match method {
+            _ if left.columns() == 0 => self.plus.write(output, |_, _| T::ZERO),
+            Method::Tiled => self.write_tiled(isa, output),
+            Method::FewRows(kernel) => {
+                for columns in ranges(right.columns(), SKINNY_BLOCK) {
+                    let part = self.block(0..left.rows(), columns.clone());
+                    // SAFETY: the kernel is of the right matrix's format.
+                    let sums = unsafe { skinny_sums(isa, kernel, part.left, part.right) };
+                    let (sums, width) = (&*sums, columns.len());
+                    let output = &mut output.block(0..left.rows(), columns);
+                    part.plus.write(output, |row, column| self.alpha * sums[row * width + column]);
+                }
+            }
+            Method::FewColumns(kernel) => {
+                for rows in ranges(left.rows(), SKINNY_BLOCK) {
+                    let part = self.block(rows.clone(), 0..right.columns());
+                    // SAFETY: the kernel is of the left matrix's format.
+                    let sums = unsafe { skinny_sums(isa, kernel, part.right.transposed(), part.left.transposed()) };
+                    let (sums, height) = (&*sums, rows.len());
+                    let output = &mut output.block(rows, 0..right.columns());
+                    part.plus.write(output, |row, column| self.alpha * sums[column * height + row]);
+                }
+            }
+        }
+    }
+
+    fn write_tiled(&self, isa: Isa, output: &mut MatrixMut<T>) {
+        let Self { alpha, left, right, mut plus } = *self;
+        if matches!(plus, Plus::Matrix(_, addend) if !addend.is_plain()) {
+            plus.write(output, |_, _| T::ZERO);
+            plus = Plus::Output(T::ONE);
+        }
+        let ([height, depth], width) = (left.shape(), right.columns());
+        let depth_step = depth_step(depth);
+        let column_step = even_step(width, block_columns::<T>(isa, depth), TileShape::of::<T>(isa).columns);
+        let right_is_small = span_bytes(&right, depth_step, 0) <= IN_PLACE_BYTES;
+        let left_in_place = left.is_plain() || (left.is_native() && span_bytes(&left, depth_step, 1) <= IN_PLACE_BYTES);
+        let row_step = if left_in_place { height.max(1) } else { even_step(height, BLOCK_ROWS, 8 * TILE_ROWS) };
+        let left_stride = padded_stride(depth_step);
+        let mut left_buffer = Scratch::new(if left_in_place { 0 } else { row_step * left_stride });
+        let right_in_place = right_is_small && Panels::in_place(isa, right).is_some();
+        let mut right_buffer = Scratch::new(if right_in_place { 0 } else { depth_step * column_step });
+
+        for columns in ranges(width, column_step) {
+            for terms in ranges(depth, depth_step) {
+                let block = right.block(terms.clone(), columns.clone());
+                let in_place = if right_in_place { Panels::in_place(isa, block) } else { None };
+                let panels = in_place.unwrap_or_else(|| block.to_panels(isa, &mut right_buffer));
+                for rows in ranges(height, row_step) {
+                    let mut block = left.block(rows.clone(), terms.clone());
+                    if !left_in_place {
+                        block = block.to_rows(isa, &mut left_buffer, left_stride);
+                    }
+                    let first = terms.start == 0;
+                    let plus = if first { plus.block(rows.clone(), columns.clone()) } else { Plus::Output(T::ONE) };
+                    multiply_block(alpha, &block, &panels, &plus, &mut output.block(rows, columns.clone()));
+                }
+            }
+        }
+    }
+}
+
+/// About how much memory `count` steps along `axis` cover.
+fn span_bytes<T: Real>(matrix: &Matrix<T>, count: usize, axis: usize) -> usize {
+    matrix.strides()[axis].unsigned_abs().saturating_mul(count * size_of::<T>())
+}
+
+fn depth_step(depth: usize) -> usize {
+    if depth <= BLOCK_DEPTH { depth.max(1) } else { even_step(depth, BLOCK_DEPTH, 16) }
+}
+
+/// How many columns of the right matrix are packed at a time. They take about half of the second cache.
+pub(super) fn block_columns<T: Real>(isa: Isa, depth: usize) -> usize {
+    let bytes = if isa == Isa::Avx512 { 512 << 10 } else { 256 << 10 };
+    (bytes / size_of::<T>() / depth_step(depth)).min(1024)
+}
+
+/// The kernel that streams `right` against so few rows, if there is one that beats packing it.
+fn skinny_kernel<T: Real>(rows: usize, right: Matrix<T>) -> Option<SkinnyKernel<T>> {
+    let [depth, width] = right.shape();
+    // Each dot product ends in a sum across lanes, which a short one does not repay.
+    let deep = rows == 1 || depth >= 16 * rows;
+    if right.transposed().has_dense_rows() && depth > 1 && rows <= 12 && deep {
+        Some(right.format().dot_columns)
+    } else if right.has_dense_rows() && rows <= 4 && depth.saturating_mul(width) * size_of::<T>() > IN_PLACE_BYTES {
+        Some(right.format().combine_rows)
+    } else {
+        None
+    }
+}
+
+/// The row-major product.
+///
+/// # Safety
+/// `kernel` must be of the format of `right`.
+unsafe fn skinny_sums<T: Real>(isa: Isa, kernel: SkinnyKernel<T>, left: Matrix<T>, right: Matrix<T>) -> Scratch<T> {
+    let mut sums = Scratch::new(left.rows() * right.columns());
+    sums.fill(T::ZERO);
+    let stride = padded_stride(left.columns().min(SKINNY_BLOCK));
+    let mut buffer = Scratch::new(if left.is_plain() { 0 } else { left.rows() * stride });
+    for terms in ranges(left.columns(), SKINNY_BLOCK) {
+        let mut block = left.block(0..left.rows(), terms.clone());
+        if !left.is_plain() {
+            block = block.to_rows(isa, &mut buffer, stride);
+        }
+        // SAFETY: the caller vouches for the format.
+        unsafe { kernel(isa, &block, &right.row_block(terms), &mut sums) };
+    }
+    sums
+}
+
+impl<T: Real> Plus<'_, T> {
+    fn block(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        match *self {
+            Plus::Matrix(beta, matrix) => Plus::Matrix(beta, matrix.block(rows, columns)),
+            other => other,
+        }
+    }
+
+    /// Writes `value(row, column)` plus this to each element.
+    pub(super) fn write(&self, output: &mut MatrixMut<T>, value: impl Fn(usize, usize) -> T) {
+        for row in 0..output.shape()[0] {
+            let elements = output.row(row).iter_mut().enumerate();
+            match *self {
+                Plus::Nothing => elements.for_each(|(column, element)| *element = value(row, column)),
+                Plus::Output(beta) => {
+                    elements.for_each(|(column, element)| *element = value(row, column) + beta * *element);
+                }
+                Plus::Matrix(beta, matrix) => {
+                    elements
+                        .for_each(|(column, element)| *element = value(row, column) + beta * matrix.get(row, column));
+                }
+            }
+        }
+    }
+}

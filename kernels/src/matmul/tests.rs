@@ -1,0 +1,175 @@
+use proptest::prelude::*;
+
+use super::testing::{Arrangement, Sample, Storage, arrangement, assert_close, seeded, storage, values};
+use super::*;
+use crate::{Isa, parallel};
+
+#[derive(Clone, Debug)]
+enum Added {
+    Nothing,
+    Output,
+    Operand(Arrangement),
+}
+
+#[derive(Clone, Debug)]
+struct Case {
+    batch: Vec<usize>,
+    sizes: [usize; 3],
+    arrangements: [Arrangement; 2],
+    storages: [Storage; 3],
+    added: Added,
+    factors: [f64; 2],
+}
+
+fn case(
+    batch: impl Strategy<Value = Vec<usize>>,
+    sizes: impl Strategy<Value = [usize; 3]>,
+) -> impl Strategy<Value = Case> {
+    let added = prop_oneof![Just(Added::Nothing), Just(Added::Output), arrangement().prop_map(Added::Operand)];
+    let factor = || prop_oneof![Just(1.0), Just(-0.5)];
+    (batch, sizes, [arrangement(), arrangement()], [storage(), storage(), storage()], added, [factor(), factor()])
+        .prop_map(|(batch, sizes, arrangements, storages, added, factors)| Case {
+            batch,
+            sizes,
+            arrangements,
+            storages,
+            added,
+            factors,
+        })
+}
+
+fn naive([rows, depth, columns]: [usize; 3], count: usize, left: &[f64], right: &[f64]) -> Vec<f64> {
+    let mut result = vec![0.0; count * rows * columns];
+    for (position, sum) in result.iter_mut().enumerate() {
+        let (row, column) = (position / columns, position % columns);
+        for term in 0..depth {
+            *sum += left[row * depth + term] * right[(row / rows * depth + term) * columns + column];
+        }
+    }
+    result
+}
+
+/// The values have so few bits that every sum is exact, in any order.
+fn check(Case { batch, sizes, arrangements, storages, added, factors: [alpha, beta] }: Case) {
+    let [rows, depth, columns] = sizes;
+    let sample = |matrix: [usize; 2], arrangement| Sample::new(&[&batch[..], &matrix].concat(), arrangement);
+    let (left, right) = (sample([rows, depth], &arrangements[0]), sample([depth, columns], &arrangements[1]));
+    let product = naive(sizes, product_of(&batch), &left.dense(), &right.dense());
+    let addend =
+        if let Added::Operand(arrangement) = &added { Some(sample([rows, columns], arrangement)) } else { None };
+    let reads_output = matches!(added, Added::Output);
+    let before = if reads_output { values(product.len(), 1) } else { vec![f64::NAN; product.len()] };
+    let added_values = addend.as_ref().map(Sample::dense).or(reads_output.then(|| before.clone()));
+    let added_values = added_values.unwrap_or(vec![0.0; product.len()]);
+    let expected: Vec<_> = product.iter().zip(added_values).map(|(sum, added)| alpha * sum + beta * added).collect();
+
+    let sizes = Sizes { batch: &batch, rows, depth, columns };
+    for isa in Isa::available() {
+        let mut doubles = before.clone();
+        let plus =
+            addend.as_ref().map(|addend| Addend::Operand(addend.f64())).or(reads_output.then_some(Addend::Output));
+        let product = Product { sizes, alpha, left: left.f64(), right: right.f64(), addend: plus.zip(Some(beta)) };
+        isa.scope(|| matmul_f64(&product, &mut doubles));
+        assert_close(&format!("f64 on {isa:?}"), &doubles, &expected, 0.0);
+
+        let mut singles: Vec<_> = before.iter().map(|&value| value as f32).collect();
+        let plus = addend.as_ref().map(|addend| Addend::Operand(addend.f32(storages[2])));
+        let addend = plus.or(reads_output.then_some(Addend::Output)).zip(Some(beta as f32));
+        let (left, right) = (left.f32(storages[0]), right.f32(storages[1]));
+        isa.scope(|| matmul_f32(&Product { sizes, alpha: alpha as f32, left, right, addend }, &mut singles));
+        assert_close(&format!("f32 on {isa:?}"), &singles, &expected, 0.0);
+    }
+
+    let integers = |sample: &Sample| sample.doubles.iter().map(|value| (value * 64.0) as i64).collect::<Vec<_>>();
+    let (left_data, right_data, mut output) = (integers(&left), integers(&right), vec![-1; product.len()]);
+    let left = Strided { data: &left_data[..], offset: left.offset, strides: &left.strides };
+    matmul_i64(sizes, left, Strided { data: &right_data, offset: right.offset, strides: &right.strides }, &mut output);
+    assert!(output.iter().zip(&product).all(|(&actual, expected)| actual as f64 == expected * 4096.0));
+}
+
+fn size(limit: usize) -> impl Strategy<Value = usize> {
+    prop_oneof![2 => 0..5usize, 4 => 1..limit, 2 => (1..=limit / 16).prop_map(|vectors| 16 * vectors)]
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn small_batches_match_a_naive_loop(case in case(prop::collection::vec(0..4usize, 0..3), [size(30), size(50), size(90)])) {
+        check(case);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn products_that_span_cache_blocks_match_a_naive_loop(case in case(Just(vec![]), prop_oneof![
+        [13..20usize, 500..1100usize, 130..300usize],
+        [100..220usize, 500..600usize, 13..40usize],
+        [60..130usize, 5..40usize, 1000..1100usize],
+    ])) {
+        check(case);
+    }
+
+    #[test]
+    fn thin_products_match_a_naive_loop(case in case(prop::collection::vec(1..3usize, 0..2), prop_oneof![
+        [1..14usize, 100..300usize, 50..300usize],
+        [50..300usize, 100..300usize, 1..14usize],
+        [1..4usize, 2..40usize, 4090..4200usize],
+        [4090..4200usize, 2..40usize, 1..4usize],
+        [1..3usize, 4090..4200usize, 1..20usize],
+        [1..10usize, 8000..9000usize, 5..20usize],
+    ])) {
+        check(case);
+    }
+}
+
+fn plain<'a>(data: &'a [f32], strides: &'a [isize]) -> Operand<'a, f32> {
+    Operand { data: data.into(), offset: 0, strides }
+}
+
+#[test]
+fn the_result_does_not_depend_on_the_thread_count() {
+    for [rows, depth, columns] in [[150, 700, 170], [1, 900, 700], [3, 900, 700], [700, 900, 2], [5, 40_000, 7]] {
+        let rounded = |len| values(len, 3).into_iter().map(|value| value as f32 / 3.0).collect::<Vec<_>>();
+        let (left, right) = (rounded(rows * depth), rounded(depth * columns));
+        for right_strides in [[columns as isize, 1], [1, depth as isize]] {
+            let results = [1, 3, 0].map(|threads| {
+                parallel::set_thread_count(threads);
+                let (sizes, left_strides) = (Sizes { batch: &[], rows, depth, columns }, [depth as isize, 1]);
+                let (left, right) = (plain(&left, &left_strides), plain(&right, &right_strides));
+                let mut output = vec![0.0; rows * columns];
+                matmul_f32(&Product { sizes, alpha: 0.3, left, right, addend: None }, &mut output);
+                output
+            });
+            assert!(results[0] == results[1] && results[0] == results[2]);
+        }
+    }
+}
+
+#[test]
+fn a_beta_of_zero_does_not_read_the_addend() {
+    let (sizes, two) = (Sizes { batch: &[], rows: 9, depth: 1, columns: 9 }, plain(&[2.0], &[0, 0]));
+    for addend in [Addend::Output, Addend::Operand(plain(&[f32::NAN], &[0, 0]))] {
+        let mut output = [f32::NAN; 81];
+        matmul_f32(&Product { sizes, alpha: 1.0, left: two, right: two, addend: Some((addend, 0.0)) }, &mut output);
+        assert_eq!(output, [4.0; 81]);
+    }
+}
+
+#[test]
+fn a_long_sum_does_not_stall() {
+    let (sizes, one) = (Sizes { batch: &[], rows: 1, depth: 20_000_000, columns: 1 }, plain(&[1.0], &[0, 0]));
+    let mut output = [0.0];
+    matmul_f32(&Product { sizes, alpha: 1.0, left: one, right: one, addend: None }, &mut output);
+    assert_eq!(output, [2e7]);
+}
+
+#[test]
+#[should_panic(expected = "right: a batch [] of [2, 2] with strides [-2, 1] from 0 does not fit 4 elements")]
+fn an_operand_outside_its_data_is_refused() {
+    let (sizes, data) = (Sizes { batch: &[], rows: 2, depth: 2, columns: 2 }, [0.0; 4]);
+    let (left, right) = (plain(&data, &[2, 1]), plain(&data, &[-2, 1]));
+    matmul_f32(&Product { sizes, alpha: 1.0, left, right, addend: None }, &mut [0.0; 4]);
+}
