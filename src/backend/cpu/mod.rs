@@ -2,6 +2,7 @@
 
 mod device;
 mod fast;
+mod matmul;
 mod memory;
 
 use super::{
@@ -99,7 +100,7 @@ impl Backend for CpuBackend {
         fast::backward(form, pass)
     }
 
-    fn matmul(&self, _: Matmul, _: &mut Array) -> Result<()> {
-        bail!(Device, "the cpu has no matmul")
+    fn matmul(&self, product: Matmul, output: &mut Array) -> Result<()> {
+        matmul::matmul(product, output)
     }
 }
