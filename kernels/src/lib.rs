@@ -1,10 +1,16 @@
 //! The SIMD loops behind dimwise's CPU device. They work on slices and know nothing of tensors.
+mod arithmetic;
 pub mod convert;
+pub mod copy;
 pub mod elementwise;
+pub mod index;
 pub mod math;
 pub mod random;
+pub mod reduce;
 pub mod rows;
+pub mod scan;
 mod simd;
+pub mod sort;
 #[cfg(test)]
 mod testing;
 

@@ -12,6 +12,6 @@ mod sym;
 
 pub(crate) use composite::{Composite, composite};
 pub(crate) use derivative::{Derivative, Mask, Source};
-pub(crate) use primitive::Primitive;
+pub(crate) use primitive::{CpuRoutine, Primitive};
 pub(crate) use program::{Program, Step};
 pub(crate) use sym::Sym;

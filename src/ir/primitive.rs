@@ -2,6 +2,7 @@
 
 use super::Sym;
 use crate::base::{Class, DType};
+use dimwise_kernels::elementwise::{Comparison, FloatBinary, FloatUnary, IntBinary, IntUnary, MaskBinary};
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LN_10};
 
 /// What a derivative rule sees: the arguments `a` to `d`, the result `y`, and the gradient `g` of the result.
@@ -27,8 +28,22 @@ enum Takes {
     Anything,
 }
 
+/// The SIMD routine that computes a primitive on the CPU, for the kinds that its name says.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum CpuRoutine {
+    FloatUnary(FloatUnary),
+    FloatBinary(FloatBinary),
+    IntUnary(IntUnary),
+    IntBinary(IntBinary),
+    MaskNot,
+    MaskBinary(MaskBinary),
+    /// For every kind.
+    Comparison(Comparison),
+}
+
+/// A row is a name, the kinds that it takes, its [`CpuRoutine`]s, and a derivative rule for each argument.
 macro_rules! primitives {
-    ($($(#[$doc:meta])* $name:ident($takes:ident) [$($rule:expr),*];)*) => {
+    ($($(#[$doc:meta])* $name:ident($takes:ident) {$($cpu:ident $(::$op:ident)?),+} [$($rule:expr),*];)*) => {
         /// An operation on scalars that every device implements. `Int` values are computed as i64, and wrap.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(crate) enum Primitive {
@@ -47,6 +62,14 @@ macro_rules! primitives {
                 }
             }
 
+            /// A routine for each kind that is taken. `Select` and `Cast` are not in the table, and have none.
+            pub fn cpu_routines(self) -> &'static [CpuRoutine] {
+                match self {
+                    $(Primitive::$name => &[$(CpuRoutine::$cpu $(($cpu::$op))?),+],)*
+                    Primitive::Select | Primitive::Cast(_) => &[],
+                }
+            }
+
             /// One rule for each argument in turn. An argument past the end has a zero derivative.
             pub(super) fn rules(self) -> &'static [Rule] {
                 match self {
@@ -60,68 +83,70 @@ macro_rules! primitives {
 }
 
 primitives! {
-    Neg(Numbers) [|at| -at.g];
-    Abs(Numbers) [|at| at.g * at.a.sign()];
+    Neg(Numbers) {FloatUnary::Neg, IntUnary::Neg} [|at| -at.g];
+    Abs(Numbers) {FloatUnary::Abs, IntUnary::Abs} [|at| at.g * at.a.sign()];
     /// -1, 0 or 1, and NaN for NaN.
-    Sign(Numbers) [];
-    Floor(Floats) [];
-    Ceil(Floats) [];
+    Sign(Numbers) {FloatUnary::Sign, IntUnary::Sign} [];
+    Floor(Floats) {FloatUnary::Floor} [];
+    Ceil(Floats) {FloatUnary::Ceil} [];
     /// Halves go to the even neighbour.
-    Round(Floats) [];
-    Trunc(Floats) [];
-    Sqrt(Floats) [|at| at.g / (at.y * 2.0)];
-    Rsqrt(Floats) [|at| at.g * -0.5 * at.y * at.y * at.y];
-    Reciprocal(Floats) [|at| -at.g * at.y * at.y];
-    Exp(Floats) [|at| at.g * at.y];
-    Exp2(Floats) [|at| at.g * at.y * LN_2];
-    Expm1(Floats) [|at| at.g * at.a.exp()];
-    Log(Floats) [|at| at.g / at.a];
-    Log2(Floats) [|at| at.g / (at.a * LN_2)];
-    Log10(Floats) [|at| at.g / (at.a * LN_10)];
-    Log1p(Floats) [|at| at.g / (at.a + 1.0)];
-    Sin(Floats) [|at| at.g * at.a.cos()];
-    Cos(Floats) [|at| -at.g * at.a.sin()];
-    Tan(Floats) [|at| at.g * (at.y * at.y + 1.0)];
-    Asin(Floats) [|at| at.g * (1.0 - at.a * at.a).rsqrt()];
-    Acos(Floats) [|at| -at.g * (1.0 - at.a * at.a).rsqrt()];
-    Atan(Floats) [|at| at.g / (at.a * at.a + 1.0)];
-    Sinh(Floats) [|at| at.g * at.a.cosh()];
-    Cosh(Floats) [|at| at.g * at.a.sinh()];
-    Tanh(Floats) [|at| at.g * (1.0 - at.y * at.y)];
-    Asinh(Floats) [|at| at.g * (at.a * at.a + 1.0).rsqrt()];
-    Acosh(Floats) [|at| at.g * (at.a * at.a - 1.0).rsqrt()];
-    Atanh(Floats) [|at| at.g / (1.0 - at.a * at.a)];
-    Erf(Floats) [|at| at.g * (-at.a * at.a).exp() * FRAC_2_SQRT_PI];
+    Round(Floats) {FloatUnary::Round} [];
+    Trunc(Floats) {FloatUnary::Trunc} [];
+    Sqrt(Floats) {FloatUnary::Sqrt} [|at| at.g / (at.y * 2.0)];
+    Rsqrt(Floats) {FloatUnary::Rsqrt} [|at| at.g * -0.5 * at.y * at.y * at.y];
+    Reciprocal(Floats) {FloatUnary::Reciprocal} [|at| -at.g * at.y * at.y];
+    Exp(Floats) {FloatUnary::Exp} [|at| at.g * at.y];
+    Exp2(Floats) {FloatUnary::Exp2} [|at| at.g * at.y * LN_2];
+    Expm1(Floats) {FloatUnary::Expm1} [|at| at.g * at.a.exp()];
+    Log(Floats) {FloatUnary::Log} [|at| at.g / at.a];
+    Log2(Floats) {FloatUnary::Log2} [|at| at.g / (at.a * LN_2)];
+    Log10(Floats) {FloatUnary::Log10} [|at| at.g / (at.a * LN_10)];
+    Log1p(Floats) {FloatUnary::Log1p} [|at| at.g / (at.a + 1.0)];
+    Sin(Floats) {FloatUnary::Sin} [|at| at.g * at.a.cos()];
+    Cos(Floats) {FloatUnary::Cos} [|at| -at.g * at.a.sin()];
+    Tan(Floats) {FloatUnary::Tan} [|at| at.g * (at.y * at.y + 1.0)];
+    Asin(Floats) {FloatUnary::Asin} [|at| at.g * (1.0 - at.a * at.a).rsqrt()];
+    Acos(Floats) {FloatUnary::Acos} [|at| -at.g * (1.0 - at.a * at.a).rsqrt()];
+    Atan(Floats) {FloatUnary::Atan} [|at| at.g / (at.a * at.a + 1.0)];
+    Sinh(Floats) {FloatUnary::Sinh} [|at| at.g * at.a.cosh()];
+    Cosh(Floats) {FloatUnary::Cosh} [|at| at.g * at.a.sinh()];
+    Tanh(Floats) {FloatUnary::Tanh} [|at| at.g * (1.0 - at.y * at.y)];
+    Asinh(Floats) {FloatUnary::Asinh} [|at| at.g * (at.a * at.a + 1.0).rsqrt()];
+    Acosh(Floats) {FloatUnary::Acosh} [|at| at.g * (at.a * at.a - 1.0).rsqrt()];
+    Atanh(Floats) {FloatUnary::Atanh} [|at| at.g / (1.0 - at.a * at.a)];
+    Erf(Floats) {FloatUnary::Erf} [|at| at.g * (-at.a * at.a).exp() * FRAC_2_SQRT_PI];
     /// The standard normal distribution function, accurate far into its lower tail.
-    NormalCdf(Floats) [|at| at.g * (at.a * at.a * -0.5).exp() * (0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2)];
-    Sigmoid(Floats) [|at| at.g * at.y * (1.0 - at.y)];
+    NormalCdf(Floats) {FloatUnary::NormalCdf} [
+        |at| at.g * (at.a * at.a * -0.5).exp() * (0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2)
+    ];
+    Sigmoid(Floats) {FloatUnary::Sigmoid} [|at| at.g * at.y * (1.0 - at.y)];
 
-    Add(Numbers) [|at| at.g, |at| at.g];
-    Sub(Numbers) [|at| at.g, |at| -at.g];
-    Mul(Numbers) [|at| at.g * at.b, |at| at.g * at.a];
+    Add(Numbers) {FloatBinary::Add, IntBinary::Add} [|at| at.g, |at| at.g];
+    Sub(Numbers) {FloatBinary::Sub, IntBinary::Sub} [|at| at.g, |at| -at.g];
+    Mul(Numbers) {FloatBinary::Mul, IntBinary::Mul} [|at| at.g * at.b, |at| at.g * at.a];
     /// On `Int` it truncates, and a zero divisor gives 0.
-    Div(Numbers) [|at| at.g / at.b, |at| -at.g * (at.a / at.b / at.b)];
+    Div(Numbers) {FloatBinary::Div, IntBinary::Div} [|at| at.g / at.b, |at| -at.g * (at.a / at.b / at.b)];
     /// The remainder with the sign of `a`. On `Int`, a zero divisor gives 0.
-    Fmod(Numbers) [|at| at.g, |at| -at.g * (at.a / at.b).trunc()];
+    Fmod(Numbers) {FloatBinary::Fmod, IntBinary::Rem} [|at| at.g, |at| -at.g * (at.a / at.b).trunc()];
     /// NaN if either is.
-    Max(Numbers) [|at| winnings(at.g, at.b, at.a), |at| winnings(at.g, at.a, at.b)];
+    Max(Numbers) {FloatBinary::Max, IntBinary::Max} [|at| winnings(at.g, at.b, at.a), |at| winnings(at.g, at.a, at.b)];
     /// NaN if either is.
-    Min(Numbers) [|at| winnings(at.g, at.a, at.b), |at| winnings(at.g, at.b, at.a)];
-    Pow(Floats) [
+    Min(Numbers) {FloatBinary::Min, IntBinary::Min} [|at| winnings(at.g, at.a, at.b), |at| winnings(at.g, at.b, at.a)];
+    Pow(Floats) {FloatBinary::Pow} [
         |at| at.b.eq(0.0).select(0.0, at.g * at.b * at.a.pow(at.b - 1.0)),
         |at| (at.a.eq(0.0) & at.b.ge(0.0)).select(0.0, at.g * at.y * at.a.log())
     ];
-    Atan2(Floats) [|at| over_squared_radius(at, at.b), |at| over_squared_radius(at, -at.a)];
+    Atan2(Floats) {FloatBinary::Atan2} [|at| over_squared_radius(at, at.b), |at| over_squared_radius(at, -at.a)];
 
-    Eq(Anything) [];
-    Ne(Anything) [];
-    Lt(Anything) [];
-    Le(Anything) [];
+    Eq(Anything) {Comparison::Eq} [];
+    Ne(Anything) {Comparison::Ne} [];
+    Lt(Anything) {Comparison::Lt} [];
+    Le(Anything) {Comparison::Le} [];
 
-    Not(Bits) [];
-    And(Bits) [];
-    Or(Bits) [];
-    Xor(Bits) [];
+    Not(Bits) {IntUnary::Not, MaskNot} [];
+    And(Bits) {IntBinary::And, MaskBinary::And} [];
+    Or(Bits) {IntBinary::Or, MaskBinary::Or} [];
+    Xor(Bits) {IntBinary::Xor, MaskBinary::Xor} [];
 }
 
 /// `g` where `low` is below `high`, and half of it on a tie.

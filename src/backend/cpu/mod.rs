@@ -3,14 +3,23 @@
 mod device;
 mod fast;
 mod matmul;
+mod index;
+mod lines;
+mod map;
 mod memory;
+mod program;
+mod random;
+mod raw;
+mod reduce;
+mod scratch;
+mod walk;
 
 use super::{
     Array, Backend, Buffer, Combine, FastBackward, FastForm, FastResult, Indexing, Input, Map, Matmul, Random,
     Reduction, Scan,
 };
 use crate::{
-    base::{DType, Result, bail},
+    base::{DType, Result, Shape, bail},
     ir::composite,
 };
 pub use device::Cpu;
@@ -33,11 +42,21 @@ fn contiguous_as(array: &Array, dtype: DType) -> Result<Cow<'_, Array>> {
     }
     let mut copy = new_array(array.shape(), dtype)?;
     if array.layout.numel() > 0 {
-        let program = composite!(Float Int Bool, |a| a).program(dtype.class());
-        let precision = if array.dtype == DType::F64 { DType::F64 } else { DType::F32 };
-        CpuBackend.map(Map { program, inputs: &[Input::Array(array)], precision }, &mut [&mut copy])?;
+        map::copy_converting(array, &mut copy);
     }
     Ok(Cow::Owned(copy))
+}
+
+/// Lets `fill` write the contiguous `output` as `dtype`, by way of a temporary array if it is of another.
+fn through(dtype: DType, output: &mut Array, fill: impl FnOnce(&mut Array)) -> Result<()> {
+    if output.dtype == dtype {
+        fill(output);
+    } else {
+        let mut temporary = new_array(output.shape(), dtype)?;
+        fill(&mut temporary);
+        map::copy_converting(&temporary, output);
+    }
+    Ok(())
 }
 
 impl Backend for CpuBackend {
@@ -60,36 +79,41 @@ impl Backend for CpuBackend {
         Ok(())
     }
 
-    fn map(&self, _: Map, _: &mut [&mut Array]) -> Result<()> {
-        bail!(Device, "the cpu has no map")
+    fn map(&self, map: Map, outputs: &mut [&mut Array]) -> Result<()> {
+        map::map(map, outputs);
+        Ok(())
     }
 
-    fn reduce(&self, _: Reduction, _: Map, _: &[usize], _: &mut Array) -> Result<()> {
-        bail!(Device, "the cpu has no reduce")
+    fn reduce(&self, reduction: Reduction, first: Map, shape: &[usize], output: &mut Array) -> Result<()> {
+        reduce::reduce(reduction, first, shape, output)
     }
 
-    fn scan(&self, _: Scan, _: &Array, _: usize, _: &mut Array) -> Result<()> {
-        bail!(Device, "the cpu has no scan")
+    fn scan(&self, scan: Scan, input: &Array, axis: usize, output: &mut Array) -> Result<()> {
+        lines::scan(scan, input, axis, output)
     }
 
-    fn gather(&self, _: &Array, _: Indexing, _: &mut Array) -> Result<()> {
-        bail!(Device, "the cpu has no gather")
+    fn gather(&self, table: &Array, at: Indexing, output: &mut Array) -> Result<()> {
+        index::gather(table, at, output)
     }
 
-    fn scatter(&self, _: Combine, _: &Array, _: Indexing, _: &mut Array) -> Result<()> {
-        bail!(Device, "the cpu has no scatter")
+    fn scatter(&self, combine: Combine, values: &Array, at: Indexing, table: &mut Array) -> Result<()> {
+        index::scatter(combine, values, at, table)
     }
 
-    fn sort(&self, _: &Array, _: usize, _: bool, _: &mut Array) -> Result<()> {
-        bail!(Device, "the cpu has no sort")
+    fn sort(&self, input: &Array, axis: usize, descending: bool, positions: &mut Array) -> Result<()> {
+        lines::sort(input, axis, descending, positions)
     }
 
-    fn random(&self, _: Random, _: &mut Array) -> Result<()> {
-        bail!(Device, "the cpu has no random")
+    fn random(&self, random: Random, output: &mut Array) -> Result<()> {
+        random::fill(random, output)
     }
 
-    fn count(&self, _: &Array) -> Result<usize> {
-        bail!(Device, "the cpu has no count")
+    fn count(&self, mask: &Array) -> Result<usize> {
+        let program = composite!(Bool, |mask| mask.cast(DType::I64)).program(mask.dtype.class());
+        let ones = Map { program, inputs: &[Input::Array(mask)], precision: DType::F32 };
+        let mut total = new_array(&Shape::from_elem(1, mask.layout.rank()), DType::I64)?;
+        reduce::reduce(Reduction::Sum, ones, mask.shape(), &mut total)?;
+        Ok(total.as_slice::<i64>()[0] as usize)
     }
 
     fn fast(&self, form: &FastForm, inputs: &[Option<&Array>], for_backward: bool) -> Option<Result<FastResult>> {

@@ -92,8 +92,7 @@ fn norm<T: RowKernels>(
     let (weight, bias) = (weight.as_deref().map(Array::as_slice), bias.as_deref().map(Array::as_slice));
     let form = Norm { width: rows.width, centred, eps, weight, bias };
     let mut output = new_array(x.shape(), x.dtype)?;
-    let mut saved =
-        for_backward.then(|| rows.new_table::<NormStatistics<T>>(wide)).transpose()?;
+    let mut saved = for_backward.then(|| rows.new_table::<NormStatistics<T>>(wide)).transpose()?;
     let statistics = saved.as_mut().map(|saved| chunks(saved.as_mut_slice(), rows.per_task));
     rows.in_parallel((rows.split(&mut output), statistics), |part, (output, statistics)| {
         narrowing(output, x.dtype, |output| T::norm(form, &rows.widened(&x, part), output, statistics));

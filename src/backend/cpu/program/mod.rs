@@ -1,0 +1,9 @@
+//! Runs scalar programs a tile at a time, one SIMD routine after another, while the tile is in the nearest cache.
+
+mod evaluator;
+mod plan;
+mod routine;
+
+pub(super) use evaluator::{Evaluator, Launch, input_layouts};
+pub(super) use plan::{Origin, Plan};
+pub(super) use routine::{Value, compute_type};

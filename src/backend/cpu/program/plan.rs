@@ -1,0 +1,137 @@
+//! What is worked out once for a program: its routines, and which scratch register holds each value.
+
+use super::routine::{Routine, cost};
+use crate::{
+    base::{Class, DType, Scalar},
+    ir::{Program, Step},
+};
+use dimwise_kernels::Isa;
+
+/// Where a value that is not computed comes from.
+#[derive(Clone, Copy)]
+pub(in super::super) enum Origin {
+    Input(usize),
+    Constant(Scalar),
+}
+
+/// A step that reads an operand or a constant. The position of a load among the loads is also its register.
+pub(in super::super) struct Load {
+    pub step: usize,
+    pub class: Class,
+    pub origin: Origin,
+    /// The last step that reads it, or `usize::MAX` if it is an output.
+    pub last_use: usize,
+}
+
+/// A step that applies a primitive.
+pub(in super::super) struct Instruction {
+    pub step: usize,
+    pub class: Class,
+    /// The steps that it reads. The last is repeated where there are fewer than three.
+    pub args: [usize; 3],
+    pub register: usize,
+    /// The first output that it gives.
+    pub output: Option<usize>,
+    single: Routine,
+    double: Routine,
+}
+
+impl Instruction {
+    pub fn routine(&self, precision: DType) -> &Routine {
+        if precision == DType::F64 { &self.double } else { &self.single }
+    }
+}
+
+pub(in super::super) struct Plan {
+    pub isa: Isa,
+    pub loads: Vec<Load>,
+    pub instructions: Vec<Instruction>,
+    /// How many registers there are, with those of the loads.
+    pub registers: usize,
+    pub has_integers: bool,
+    /// Roughly how many additions an element costs.
+    pub cost: usize,
+}
+
+impl Plan {
+    /// Calls `body` with the program's plan for the current instruction set.
+    #[inline]
+    pub fn with<R>(program: &Program, body: impl FnOnce(&Plan) -> R) -> R {
+        let (kept, replanned);
+        kept = program.plan(Plan::new);
+        body(if kept.isa == Isa::current() {
+            kept
+        } else {
+            replanned = Plan::new(program);
+            &replanned
+        })
+    }
+
+    fn new(program: &Program) -> Plan {
+        let last_uses = last_uses(program);
+        let class_of = |step: usize| program.steps[step].1;
+        let load = |(step, (kind, class)): (usize, &(Step, Class))| {
+            let origin = match *kind {
+                Step::Input(input) => Origin::Input(input),
+                Step::Constant(value) => Origin::Constant(value),
+                Step::Apply(..) => return None,
+            };
+            Some(Load { step, class: *class, origin, last_use: last_uses[step] })
+        };
+        let loads: Vec<Load> = program.steps.iter().enumerate().filter_map(load).collect();
+
+        let (mut instructions, mut total_cost) = (Vec::new(), 0);
+        // For each register after those of the loads, the step whose value it holds.
+        let mut holders: Vec<usize> = Vec::new();
+        for (step, &(ref kind, class)) in program.steps.iter().enumerate() {
+            let Step::Apply(primitive, args) = kind else { continue };
+            // A routine may overwrite an argument of the same type as it goes.
+            let is_free =
+                |&holder: &usize| last_uses[holder] < step || (last_uses[holder] == step && class_of(holder) == class);
+            let register = holders.iter().position(is_free).unwrap_or(holders.len());
+            holders.resize(holders.len().max(register + 1), step);
+            holders[register] = step;
+            total_cost += cost(*primitive);
+            instructions.push(Instruction {
+                step,
+                class,
+                args: std::array::from_fn(|arg| args[arg.min(args.len() - 1)]),
+                register: loads.len() + register,
+                output: program.outputs.iter().position(|&output| output == step),
+                single: Routine::new(*primitive, class_of(args[0]), DType::F32),
+                double: Routine::new(*primitive, class_of(args[0]), DType::F64),
+            });
+        }
+        Plan {
+            isa: Isa::current(),
+            registers: loads.len() + holders.len(),
+            has_integers: program.steps.iter().any(|&(_, class)| class == Class::Int),
+            cost: total_cost.max(1),
+            loads,
+            instructions,
+        }
+    }
+
+    /// The bytes that a register needs for each element.
+    pub fn width(&self, precision: DType) -> usize {
+        if self.has_integers || precision == DType::F64 { size_of::<u64>() } else { size_of::<f32>() }
+    }
+
+    /// How many elements a tile should have, so that the registers and `arrays` operands share the nearest cache.
+    pub fn tile_capacity(&self, precision: DType, arrays: usize) -> usize {
+        const CACHE_BYTES: usize = 24 << 10;
+        let per_element = (self.registers - self.loads.len() + arrays) * self.width(precision);
+        1 << (CACHE_BYTES / per_element).clamp(256, 2048).ilog2()
+    }
+}
+
+fn last_uses(program: &Program) -> Vec<usize> {
+    let mut last_uses = vec![0; program.steps.len()];
+    for (step, (kind, _)) in program.steps.iter().enumerate() {
+        if let Step::Apply(_, args) = kind {
+            args.iter().for_each(|&arg| last_uses[arg] = step);
+        }
+    }
+    program.outputs.iter().for_each(|&output| last_uses[output] = usize::MAX);
+    last_uses
+}

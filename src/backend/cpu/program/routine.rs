@@ -1,0 +1,207 @@
+//! One primitive's SIMD routine, behind an interface that is the same for every type.
+
+use super::super::raw::Place;
+use crate::{
+    base::{Class, DType, Scalar},
+    ir::{CpuRoutine, Primitive},
+};
+use dimwise_kernels::elementwise::{
+    Binary, Comparison, Compute, FloatBinary, FloatCompute, FloatUnary, IntBinary, Operand, Select, Unary, mask_not,
+};
+use std::slice::{from_raw_parts, from_raw_parts_mut};
+
+/// The type that values of `class` are computed in.
+pub(in super::super) fn compute_type(class: Class, precision: DType) -> DType {
+    match class {
+        Class::Float if precision == DType::F64 => DType::F64,
+        Class::Float => DType::F32,
+        Class::Int => DType::I64,
+        Class::Bool => DType::Bool,
+    }
+}
+
+/// What one step of a program is over a tile, in its compute type.
+#[derive(Clone, Copy)]
+pub(in super::super) enum Value {
+    /// The same for every element. The value is in the word's first bytes.
+    Uniform(u64),
+    /// The address of consecutive values, one for each element.
+    Each(*const u8),
+}
+
+// SAFETY: it is only an address. Whoever reads through it vouches that no other thread writes there.
+unsafe impl Sync for Value {}
+
+impl Value {
+    pub fn of_scalar(scalar: Scalar, dtype: DType) -> Value {
+        Value::Uniform(match dtype {
+            DType::F32 => bytemuck::cast([scalar.to_f64() as f32, 0.0]),
+            DType::F64 => scalar.to_f64().to_bits(),
+            DType::Bool => u64::from(scalar.to_i64() != 0).to_le(),
+            _ => scalar.to_i64().cast_unsigned(),
+        })
+    }
+
+    /// The uniform value that `write` leaves at the place that it is given.
+    pub fn written_by(dtype: DType, write: impl FnOnce(Place)) -> Value {
+        let mut word = 0u64;
+        write(Place::new(&raw mut word, dtype));
+        Value::Uniform(word)
+    }
+
+    /// Where the first value is, for as long as this is borrowed.
+    pub fn place(&self, dtype: DType) -> Place {
+        match self {
+            Value::Uniform(word) => Place::new(word, dtype),
+            Value::Each(address) => Place::new(*address, dtype),
+        }
+    }
+
+    /// # Safety
+    /// Unless it is uniform or at `output`, this must be `len` values of `T` that nothing writes meanwhile.
+    #[inline(always)]
+    unsafe fn operand<'a, T: Compute>(self, output: *mut u8, len: usize) -> Operand<'a, T> {
+        match self {
+            Value::Uniform(word) => Operand::Uniform(bytemuck::cast_slice(&[word])[0]),
+            Value::Each(address) if address == output => Operand::Output,
+            // SAFETY: the caller vouches for the values.
+            Value::Each(address) => Operand::Slice(unsafe { from_raw_parts(address.cast(), len) }),
+        }
+    }
+}
+
+/// A routine whose first argument is of `T`.
+pub(in super::super) enum Typed<T> {
+    Unary(Unary<T>),
+    Binary(Binary<T>),
+    Compare(Binary<T, u8>),
+    /// "Not equal", against zero.
+    NonZero(Binary<T, u8>),
+    Select(Select<T>),
+}
+
+pub(in super::super) enum Routine {
+    F32(Typed<f32>),
+    F64(Typed<f64>),
+    Int(Typed<i64>),
+    Mask(Typed<u8>),
+    /// Changes the compute type, by way of a narrower type if there is one.
+    Cast {
+        from: DType,
+        through: Option<DType>,
+        to: DType,
+    },
+}
+
+impl Routine {
+    /// The routine for `primitive`, whose first argument is of `class`, on the current instruction set.
+    pub fn new(primitive: Primitive, class: Class, precision: DType) -> Routine {
+        let from = compute_type(class, precision);
+        match (primitive, from) {
+            (Primitive::Cast(dtype), _) if dtype != DType::Bool => {
+                let to = compute_type(dtype.class(), precision);
+                Routine::Cast { from, through: (dtype != to && dtype != DType::F64).then_some(dtype), to }
+            }
+            (_, DType::F32) => Routine::F32(Typed::new(primitive, float_routine)),
+            (_, DType::F64) => Routine::F64(Typed::new(primitive, float_routine)),
+            (_, DType::Bool) => Routine::Mask(Typed::new(primitive, |routine| match routine {
+                CpuRoutine::MaskNot => Some(Typed::Unary(mask_not())),
+                CpuRoutine::MaskBinary(op) => Some(Typed::Binary(op.routine())),
+                _ => None,
+            })),
+            _ => Routine::Int(Typed::new(primitive, |routine| match routine {
+                CpuRoutine::IntUnary(op) => Some(Typed::Unary(op.routine())),
+                CpuRoutine::IntBinary(op) => Some(Typed::Binary(op.routine())),
+                _ => None,
+            })),
+        }
+    }
+
+    /// Computes `len` results from as many of `args` as the primitive takes.
+    ///
+    /// # Safety
+    /// `output` must be valid for writing the results, and the arguments must be of the routine's types and valid for
+    /// reading. Each lies apart from the output, or else exactly at it and is of its type. A cast of a uniform value
+    /// gives one result.
+    #[inline]
+    pub unsafe fn run(&self, args: &[Value; 3], output: *mut u8, len: usize) {
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            match *self {
+                Routine::F32(ref routine) => routine.run(args, output, len),
+                Routine::F64(ref routine) => routine.run(args, output, len),
+                Routine::Int(ref routine) => routine.run(args, output, len),
+                Routine::Mask(ref routine) => routine.run(args, output, len),
+                Routine::Cast { from, through, to } => cast(args[0].place(from), through, Place::new(output, to), len),
+            }
+        }
+    }
+}
+
+fn float_routine<T: FloatCompute>(routine: CpuRoutine) -> Option<Typed<T>> {
+    match routine {
+        CpuRoutine::FloatUnary(op) => Some(Typed::Unary(T::unary(op))),
+        CpuRoutine::FloatBinary(op) => Some(Typed::Binary(T::binary(op))),
+        _ => None,
+    }
+}
+
+impl<T: Compute> Typed<T> {
+    /// `own` knows the routines that only `T` has.
+    fn new(primitive: Primitive, own: impl Fn(CpuRoutine) -> Option<Typed<T>>) -> Typed<T> {
+        match (primitive, primitive.cpu_routines()) {
+            (Primitive::Select, _) => Typed::Select(T::select()),
+            (Primitive::Cast(_), _) => Typed::NonZero(T::comparison(Comparison::Ne)),
+            (_, [CpuRoutine::Comparison(op)]) => Typed::Compare(T::comparison(*op)),
+            (_, routines) => routines.iter().copied().find_map(own).expect("a primitive has a routine for each kind"),
+        }
+    }
+
+    /// # Safety
+    /// As for [`Routine::run`].
+    #[inline(always)]
+    unsafe fn run(&self, &[a, b, c]: &[Value; 3], output: *mut u8, len: usize) {
+        // SAFETY: the caller vouches for the arguments and the output, and an argument at the output is no slice.
+        unsafe {
+            let (values, mask) = (|| from_raw_parts_mut(output.cast(), len), || from_raw_parts_mut(output, len));
+            let (a, b) = (a.operand(output, len), || b.operand(output, len));
+            match self {
+                Typed::Unary(routine) => routine.call(a, values()),
+                Typed::Binary(routine) => routine.call(a, b(), values()),
+                Typed::Compare(routine) => routine.call(a, b(), mask()),
+                Typed::NonZero(routine) => routine.call(a, Operand::Uniform(T::zeroed()), mask()),
+                Typed::Select(routine) => routine.call(c.operand(output, len), a, b(), values()),
+            }
+        }
+    }
+}
+
+/// # Safety
+/// As for [`Place::convert_to`].
+#[inline(never)]
+unsafe fn cast(source: Place, through: Option<DType>, target: Place, len: usize) {
+    const CHUNK: usize = 256;
+    // SAFETY: each chunk lies within both ranges, and fits in `narrow`.
+    unsafe {
+        let Some(through) = through else { return source.convert_to(target, len) };
+        let mut narrow = [0u64; CHUNK];
+        let narrow = Place::new(narrow.as_mut_ptr(), through);
+        for start in (0..len).step_by(CHUNK) {
+            source.at(start as isize).convert_to(narrow, CHUNK.min(len - start));
+            narrow.convert_to(target.at(start as isize), CHUNK.min(len - start));
+        }
+    }
+}
+
+/// Roughly how many additions one application of `primitive` costs. It decides only when threads pay.
+pub(super) fn cost(primitive: Primitive) -> usize {
+    use {FloatBinary::*, FloatUnary::*};
+    let of_routine = |routine: &CpuRoutine| match routine {
+        CpuRoutine::FloatUnary(Neg | Abs | Sign | Floor | Ceil | Round | Trunc) => 1,
+        CpuRoutine::FloatUnary(Sqrt | Rsqrt | Reciprocal) | CpuRoutine::IntBinary(IntBinary::Div) => 2,
+        CpuRoutine::FloatUnary(_) => 6,
+        CpuRoutine::FloatBinary(Pow | Atan2 | Fmod) => 40,
+        _ => 1,
+    };
+    primitive.cpu_routines().iter().map(of_routine).max().unwrap_or(1)
+}
