@@ -7,6 +7,7 @@ mod ir;
 pub mod prelude;
 mod raw;
 pub mod shape;
+mod tensor;
 
 pub use backend::{AnyDevice, Device, Meta};
 pub use backend::{Cpu, PoolStats};
@@ -17,9 +18,12 @@ pub use half::{bf16, f16};
 pub use raw::{DynTensor, NoGradGuard, Operand, TensorId, is_grad_enabled, no_grad};
 pub use shape::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};
 pub use shape::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
+pub use tensor::{Tensor, bounds};
 
 /// What the expansions of macros name. It is not part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::shape::plumbing::*;
+    pub use crate::tensor::literal;
+    pub use dimwise_macros::tensor_literal;
 }

@@ -1,5 +1,8 @@
 //! The procedural macros of dimwise.
 
+mod slice;
+mod syntax;
+mod tensor;
 mod tuples;
 
 use proc_macro::TokenStream;
@@ -18,4 +21,16 @@ pub fn impl_for_tuples(family: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn impl_for_naturals(_: TokenStream) -> TokenStream {
     tuples::naturals::table().into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn slice(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(slice::slice))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn tensor_literal(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(tensor::tensor))
 }

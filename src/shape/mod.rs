@@ -22,6 +22,7 @@ mod matmul;
 pub(crate) mod proof;
 mod resize;
 mod select;
+mod slice;
 mod text;
 
 pub use broadcast::{Broadcast, Broadcast3, Broadcasted, BroadcastsTo};
@@ -33,6 +34,7 @@ pub use label::{Label, Labels};
 pub use matmul::MatMul;
 pub use resize::{Divide, Join, Length, Pad, Resized, Scale, TransposedWindow, Window};
 pub use select::{Axis, HasAxes, HasAxis, Last, Selection, Selector};
+pub use slice::{FitsSlice, Slice, Sliced, Slices};
 
 /// What the expansions of macros name.
 pub(crate) mod plumbing {
@@ -42,6 +44,13 @@ pub(crate) mod plumbing {
     pub use super::proof::{check_broadcast, check_relabel, check_reshape};
     pub use super::resize::{Fixed, RunTime};
     pub use super::text::Message;
+    pub use dimwise_macros::slice;
+
+    /// The parts of a slice.
+    pub mod entry {
+        pub use crate::shape::slice::entry::{AnySize, Checked, ConstantSize, Ellipsis, Index, NewAxis, Range};
+        pub use crate::shape::slice::entry::{IntoEntry, Position, Unchecked, Written};
+    }
     pub use crate::base::AxisSpec;
 }
 

@@ -101,24 +101,61 @@ pub const fn check_relabel(from: &[AxisSpec], to: &[AxisSpec]) {
     }
 }
 
-/// Refuses an index outside a fixed axis. A negative one counts from the end.
+/// Refuses a label such as `Prod(Head, Seq)`, which could split a size in more than one way.
 #[track_caller]
-pub const fn check_index(axis: &AxisSpec, index: isize) {
-    if let Some(size) = axis.size()
-        && (if index < 0 { index.unsigned_abs() > size } else { index.unsigned_abs() >= size })
-    {
-        refuse_position("index ", index, axis, size)
+pub const fn check_bare_parts(label: &AxisSpec, bare_parts: usize) {
+    if bare_parts > 1 {
+        Message::new("cannot tell how to split an axis into `")
+            .axis(label)
+            .text("`: give all but one part a size")
+            .fail()
     }
 }
 
-/// Refuses a range's bound beyond either end of a fixed axis. A negative one counts from the end.
+/// Refuses to read one element from a shape with a fixed axis whose size is not 1.
 #[track_caller]
-pub const fn check_bound(axis: &AxisSpec, bound: isize) {
-    if let Some(size) = axis.size()
-        && bound.unsigned_abs() > size
-    {
-        refuse_position("the bound ", bound, axis, size)
+pub const fn check_single(specs: &[AxisSpec]) {
+    let mut part = 0;
+    while let Some(spec) = nth_part(specs, part) {
+        if !matches!(spec.size(), None | Some(1)) {
+            let message = Message::new("shape ").shape(specs).text(" does not hold exactly one element: ");
+            message.text("reduce or slice it first, or read it with `to_vec`").fail()
+        }
+        part += 1;
     }
+}
+
+/// A constant position outside a fixed axis.
+#[derive(Clone, Copy)]
+pub struct OutOfRange {
+    axis: AxisSpec,
+    size: usize,
+    position: isize,
+}
+
+impl OutOfRange {
+    /// A negative position counts from the end. One that is a bound, not an element's, may equal the size.
+    pub(super) const fn find(axis: AxisSpec, position: isize, is_element: bool) -> Option<OutOfRange> {
+        let Some(size) = axis.size() else { return None };
+        let needed = position.unsigned_abs() + (is_element && position >= 0) as usize;
+        if needed > size { Some(OutOfRange { axis, size, position }) } else { None }
+    }
+}
+
+/// Refuses a slice with a constant position outside a fixed axis.
+#[track_caller]
+pub const fn check_slice(fault: Option<OutOfRange>) {
+    if let Some(OutOfRange { axis, size, position }) = fault {
+        let message =
+            Message::new(if position < 0 { "position -" } else { "position " }).number(position.unsigned_abs());
+        message.text(" is out of range for axis `").axis(&axis).text("`, of size ").number(size).fail()
+    }
+}
+
+/// Refuses an index outside a fixed axis. A negative one counts from the end.
+#[track_caller]
+pub const fn check_index(axis: &AxisSpec, index: isize) {
+    check_slice(OutOfRange::find(*axis, index, true));
 }
 
 /// Refuses to take `length` elements from `start` of a fixed axis that has too few. `None` is a run-time value.
@@ -132,12 +169,6 @@ pub const fn check_span(axis: &AxisSpec, start: Option<usize>, length: Option<us
         let message = if start > 0 { message.text(" from position ").number(start) } else { message };
         message.text(" of axis `").axis(axis).text("`, of size ").number(size).fail()
     }
-}
-
-#[track_caller]
-const fn refuse_position(what: &str, position: isize, axis: &AxisSpec, size: usize) -> ! {
-    let message = Message::new(what).text(if position < 0 { "-" } else { "" }).number(position.unsigned_abs());
-    message.text(" is out of range for axis `").axis(axis).text("`, of size ").number(size).fail()
 }
 
 const fn element_count(specs: &[AxisSpec]) -> Option<usize> {

@@ -1,0 +1,208 @@
+//! The bounds that tensor methods put on kinds, devices and operands. Each exists to carry one error message.
+//!
+//! Name one to write a function as generic as the method it calls. The bounds on axes are in [`shape`](crate::shape).
+
+use super::Tensor;
+use crate::backend::Device;
+use crate::base::{Bool, Element, Float, Int, Kind, Number};
+use crate::raw::Operand;
+use crate::shape::Dims;
+pub(crate) use plumbing::{Anywhere, Value};
+
+/// The kind [`Float`].
+#[diagnostic::on_unimplemented(
+    message = "this needs a `Float` tensor, but this one is `{Self}`",
+    label = "convert it with `.to_float()`"
+)]
+pub trait IsFloat: Numeric {}
+#[diagnostic::do_not_recommend]
+impl IsFloat for Float {}
+
+/// The kind [`Int`].
+#[diagnostic::on_unimplemented(
+    message = "this needs an `Int` tensor, but this one is `{Self}`",
+    label = "convert it with `.to_int()`"
+)]
+pub trait IsInt: Numeric + Bitwise {}
+#[diagnostic::do_not_recommend]
+impl IsInt for Int {}
+
+/// The kind [`Bool`].
+#[diagnostic::on_unimplemented(
+    message = "this needs a `Bool` tensor, but this one is `{Self}`",
+    label = "make one with a comparison, or with `.to_bool()`"
+)]
+pub trait IsBool: Bitwise {}
+#[diagnostic::do_not_recommend]
+impl IsBool for Bool {}
+
+/// The kinds with arithmetic: [`Float`] and [`Int`].
+///
+/// ```
+/// # use dimwise::{bounds::Numeric, prelude::*};
+/// fn next_square<K: Numeric, D: Dims>(x: &Tensor<K, D>) -> Tensor<K, D> {
+///     x * x + x * 2 + 1
+/// }
+/// assert_eq!(next_square(&tensor![3]).item::<i64>()?, 16);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "this needs a `Float` or `Int` tensor, but this one is `{Self}`",
+    label = "convert it with `.to_float()` or `.to_int()`",
+    note = "the operators on `Bool` are `&`, `|`, `^` and `!`"
+)]
+pub trait Numeric: Kind + Mixes<i32, Mixed = Self> + Mixes<i64, Mixed = Self> + Mixes<usize, Mixed = Self> {}
+#[diagnostic::do_not_recommend]
+impl Numeric for Float {}
+#[diagnostic::do_not_recommend]
+impl Numeric for Int {}
+
+/// The kinds with bit operations: [`Bool`] and [`Int`].
+#[diagnostic::on_unimplemented(
+    message = "this needs a `Bool` or `Int` tensor, but this one is `{Self}`",
+    label = "make one with a comparison, `.to_bool()` or `.to_int()`"
+)]
+pub trait Bitwise: Kind {}
+#[diagnostic::do_not_recommend]
+impl Bitwise for Bool {}
+#[diagnostic::do_not_recommend]
+impl Bitwise for Int {}
+
+/// The kind with `/`: [`Float`].
+#[diagnostic::on_unimplemented(
+    message = "a tensor of `{Self}` has no `/`",
+    label = "convert it with `.to_float()`, or use `floor_divide`"
+)]
+pub trait Divisible: Kind {}
+#[diagnostic::do_not_recommend]
+impl Divisible for Float {}
+
+/// A kind that can be combined with `Other`: the same kind, or a Rust number or `bool` that it can hold.
+#[diagnostic::on_unimplemented(
+    message = "cannot combine a tensor of `{Self}` with `{Other}`",
+    label = "kinds never mix",
+    note = "convert a tensor with `.to_float()`, `.to_int()` or `.to_bool()`"
+)]
+pub trait Mixes<Other> {
+    /// The same kind. A bound on this, and not on the kind, is no second error when the kinds do not mix.
+    type Mixed: Kind;
+}
+#[diagnostic::do_not_recommend]
+impl<K: Kind> Mixes<K> for K {
+    type Mixed = K;
+}
+#[diagnostic::do_not_recommend]
+impl<N: Number> Mixes<N> for Float {
+    type Mixed = Float;
+}
+#[diagnostic::do_not_recommend]
+impl<N: plumbing::Integer> Mixes<N> for Int {
+    type Mixed = Int;
+}
+#[diagnostic::do_not_recommend]
+impl Mixes<bool> for Bool {
+    type Mixed = Bool;
+}
+
+/// A device that is the same as `Other`.
+#[diagnostic::on_unimplemented(
+    message = "one operand is on `{Self}`, but another is on `{Other}`",
+    label = "move one with `.to(&device)`"
+)]
+pub trait SameDevice<Other> {}
+#[diagnostic::do_not_recommend]
+impl<Dev: Device> SameDevice<Dev> for Dev {}
+#[diagnostic::do_not_recommend]
+impl<Dev: Device> SameDevice<Anywhere> for Dev {}
+
+/// A kind whose values can be read as `T`.
+#[diagnostic::on_unimplemented(
+    message = "cannot read a tensor of `{Self}` as `{T}`",
+    label = "values convert only within their kind",
+    note = "`Float` is read as f32, f64, f16 or bf16; `Int` as i64, i32, u32 or u8; and `Bool` as bool",
+    note = "to change kind, use `.to_float()`, `.to_int()` or `.to_bool()` first"
+)]
+pub trait ReadsAs<T>: Kind {}
+#[diagnostic::do_not_recommend]
+impl<K: Kind, T: Element> ReadsAs<T> for K where T::Kind: plumbing::SameKind<K> {}
+
+/// The shape of rank 0.
+#[diagnostic::on_unimplemented(
+    message = "this needs a tensor of rank 0, but this one is `{Self}`",
+    label = "reduce it first, as with `.sum_all()` or `.mean_all()`"
+)]
+pub trait IsScalar: Dims {}
+#[diagnostic::do_not_recommend]
+impl IsScalar for () {}
+
+/// What can stand beside a tensor of kind `K` on `Dev`: another such tensor, owned or borrowed, or a number.
+///
+/// `R::Dims` is the operand's shape, which is `()` for a number.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a tensor or a number")]
+pub trait TensorOrNumber<K, Dev>: Value {}
+impl<R: Value, K: Mixes<R::Kind>, Dev: SameDevice<R::Device>> TensorOrNumber<K, Dev> for R {}
+
+mod plumbing {
+    use super::{Dims, Kind, Operand};
+
+    /// The device of a number, which goes with any other.
+    pub struct Anywhere;
+
+    pub trait SameKind<K> {}
+    impl<K: Kind> SameKind<K> for K {}
+
+    /// Lists the types, where `Number<Kind = Int>` would leave a literal such as `0.5` undecided until too late.
+    pub trait Integer {}
+    macro_rules! integers {
+        ($($integer:ty),*) => {$(impl Integer for $integer {})*};
+    }
+    integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not a tensor or a number",
+        label = "expected a tensor, a reference to one, or a number"
+    )]
+    pub trait Value {
+        /// A tensor's kind, or a number's own type.
+        type Kind;
+        type Dims: Dims;
+        type Device;
+
+        fn operand_dims(&self) -> Self::Dims;
+
+        fn into_operand<'a>(self) -> Operand<'a>
+        where
+            Self: 'a;
+    }
+}
+
+macro_rules! values {
+    ($([$($generics:tt)*] $value:ty: $kind:ty, $dims:ty, $device:ty, |$this:ident| $shape:expr, $operand:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Value for $value {
+            type Kind = $kind;
+            type Dims = $dims;
+            type Device = $device;
+
+            fn operand_dims(&self) -> $dims {
+                let $this = self;
+                $shape
+            }
+
+            fn into_operand<'a>(self) -> Operand<'a>
+            where
+                Self: 'a,
+            {
+                let $this = self;
+                Operand::from($operand)
+            }
+        }
+    )*};
+}
+
+values! {
+    [N: Number] N: N, (), Anywhere, |_number| (), _number;
+    [] bool: bool, (), Anywhere, |_truth| (), _truth;
+    [K: Kind, D: Dims, Dev: Device] Tensor<K, D, Dev>: K, D, Dev, |tensor| tensor.dims, tensor.raw;
+    [K: Kind, D: Dims, Dev: Device] &Tensor<K, D, Dev>: K, D, Dev, |tensor| tensor.dims, &tensor.raw;
+}

@@ -1,0 +1,75 @@
+//! Changing precision, kind and device.
+
+use super::Tensor;
+use crate::backend::Device;
+use crate::base::{Bool, Float, Int, Kind};
+use crate::shape::Dims;
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// The values in another precision of the same kind. Floats round and integers wrap, as under `as`.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![2049.0].to_dtype(F16).item::<f32>()?, 2048.0);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    #[doc(alias = "type", alias = "astype", alias = "half", alias = "double")]
+    pub fn to_dtype(&self, dtype: K::DType) -> Self {
+        Tensor::wrap(self.raw.to_dtype(dtype.into()), self.dims)
+    }
+
+    /// The values as f32. A `Float` tensor keeps its precision.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!((tensor![1, 2].to_float() / 4).to_vec::<f32>()?, [0.25, 0.5]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    #[doc(alias = "float")]
+    pub fn to_float(&self) -> Tensor<Float, D, Dev> {
+        Tensor::wrap(self.raw.to_float(), self.dims)
+    }
+
+    /// The values as i64, truncated and saturated as under `as`. An `Int` tensor keeps its precision.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![-1.9, f32::NAN, 1e30].to_int().to_vec::<i64>()?, [-1, 0, i64::MAX]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    #[doc(alias = "long")]
+    pub fn to_int(&self) -> Tensor<Int, D, Dev> {
+        Tensor::wrap(self.raw.to_int(), self.dims)
+    }
+
+    /// Whether each value is not zero.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![0.0, 0.5].to_bool().to_vec::<bool>()?, [false, true]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn to_bool(&self) -> Tensor<Bool, D, Dev> {
+        Tensor::wrap(self.raw.to_bool(), self.dims)
+    }
+
+    /// This tensor on `device`. Gradients flow back across the move.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let shape_only: Tensor<Float, _, Meta> = tensor![1.0, 2.0].to(&Meta);
+    /// assert!(shape_only.to_vec::<f32>().is_err());
+    /// ```
+    ///
+    /// # Panics
+    /// If the tensor is on `Meta`, and `device` is one that holds values.
+    #[track_caller]
+    #[doc(alias = "to_device", alias = "cuda", alias = "cpu")]
+    pub fn to<To: Device>(&self, device: &To) -> Tensor<K, D, To> {
+        Tensor::wrap(self.raw.to(device), self.dims)
+    }
+}

@@ -1,0 +1,133 @@
+//! Tracking tensors, and asking for their gradients.
+
+use super::Tensor;
+use super::bounds::{IsFloat, IsScalar};
+use crate::autograd::Gradients;
+use crate::backend::Device;
+use crate::base::{Kind, Result};
+use crate::shape::{Dims, matching};
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// Makes this tensor a leaf: ops on it are recorded, and a backward pass gives its gradient.
+    ///
+    /// A tensor that is already tracked is returned as it is. To start afresh, `detach` it first.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let w = tensor![1.0, 2.0].requires_grad();
+    /// assert!((&w * 2.0).is_tracked());
+    /// ```
+    #[track_caller]
+    pub fn requires_grad(self) -> Self
+    where
+        K: IsFloat,
+    {
+        Tensor::wrap(self.raw.requires_grad(), self.dims)
+    }
+
+    /// The same values, cut off from the tape. Nothing is copied.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert!(!tensor![1.0].requires_grad().detach().is_tracked());
+    /// ```
+    pub fn detach(&self) -> Self
+    where
+        K: IsFloat,
+    {
+        Tensor::typed(self.raw.detach(), self.dims)
+    }
+
+    /// Whether gradients can flow back through this tensor.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let w = tensor![1.0].requires_grad();
+    /// assert!(w.is_tracked() && !no_grad(|| &w * 2.0).is_tracked());
+    /// ```
+    pub fn is_tracked(&self) -> bool
+    where
+        K: IsFloat,
+    {
+        self.raw.is_tracked()
+    }
+
+    /// Whether no recorded op made this tensor. As in PyTorch, that holds of an untracked tensor too.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let w = tensor![1.0].requires_grad();
+    /// assert!(w.is_leaf() && !(&w * 2.0).is_leaf());
+    /// ```
+    pub fn is_leaf(&self) -> bool
+    where
+        K: IsFloat,
+    {
+        self.raw.is_leaf()
+    }
+
+    /// The gradient of this rank-0 tensor with respect to every leaf that it depends on.
+    ///
+    /// Saved values are freed as the pass goes.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let w = Float::full((), 3.0, &Cpu).requires_grad();
+    /// let gradients = (&w * &w).backward()?;
+    /// assert_eq!(gradients.get(&w).unwrap().item::<f32>()?, 6.0);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the tensor is not tracked, or an earlier pass has freed the graph.
+    #[track_caller]
+    pub fn backward(&self) -> Result<Gradients>
+    where
+        K: IsFloat,
+        D: IsScalar,
+    {
+        self.raw.backward()
+    }
+
+    /// As [`Tensor::backward`] at any rank: the gradients of the sum of `self * seed`.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let w = tensor![1.0, 2.0].requires_grad();
+    /// let gradients = (&w * &w).backward_with(&tensor![1.0, 10.0])?;
+    /// assert_eq!(gradients.get(&w).unwrap().to_vec::<f32>()?, [2.0, 40.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::backward`].
+    ///
+    /// # Panics
+    /// If an axis of `seed` has another size.
+    #[track_caller]
+    pub fn backward_with(&self, seed: &Self) -> Result<Gradients>
+    where
+        K: IsFloat,
+    {
+        matching::same_dims("backward_with", self.dims, seed.dims);
+        self.raw.backward_with(&seed.raw)
+    }
+}
+
+impl Gradients {
+    /// The gradient of `leaf`, which has its type.
+    ///
+    /// It is `None` if the output did not depend on `leaf`, or if that has been mutated since.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let (used, unused) = (tensor![1.0, 2.0].requires_grad(), tensor![3.0].requires_grad());
+    /// let gradients = used.slice(s![1]).backward()?;
+    /// assert_eq!(gradients.get(&used).unwrap().to_vec::<f32>()?, [0.0, 1.0]);
+    /// assert!(gradients.get(&unused).is_none());
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    pub fn get<K: IsFloat, D: Dims, Dev: Device>(&self, leaf: &Tensor<K, D, Dev>) -> Option<Tensor<K, D, Dev>> {
+        self.get_dyn(&leaf.raw).map(|gradient| Tensor::typed(gradient.clone(), leaf.dims))
+    }
+}

@@ -1,0 +1,99 @@
+//! Rust's operators.
+//!
+//! Each has one impl for any right operand, so that a wrong one fails a bound with a message of its own, and not the
+//! search for an impl.
+
+use super::bounds::{Bitwise, Divisible, Mixes, Numeric, SameDevice, Value};
+use super::{Tensor, or_panic};
+use crate::backend::Device;
+use crate::base::Kind;
+use crate::raw::{Operator, invert, negate};
+use crate::shape::{Broadcast, Broadcasted, BroadcastsTo, Dims, matching, proof::check_broadcast};
+use std::ops;
+
+macro_rules! binary {
+    ($($operator:ident: $Trait:ident $method:ident, $Assign:ident $assign:ident, $Kinds:ident, [$($host:ty),*];)*) => {$(
+        binary!(@left [] $operator $Trait $method $Kinds $($host)*);
+        binary!(@left [&] $operator $Trait $method $Kinds $($host)*);
+
+        impl<K: Kind, D: Dims, Dev: Device, Rhs: Value> ops::$Assign<Rhs> for Tensor<K, D, Dev>
+        where
+            K: Mixes<Rhs::Kind, Mixed: $Kinds>,
+            Dev: SameDevice<Rhs::Device>,
+            Rhs::Dims: BroadcastsTo<D>,
+        {
+            #[track_caller]
+            fn $assign(&mut self, rhs: Rhs) {
+                matching::broadcast_to(concat!(stringify!($method), "_assign"), self.dims, rhs.operand_dims());
+                or_panic(Operator::$operator.assign(&mut self.raw, rhs.into_operand()));
+            }
+        }
+    )*};
+    (@left $borrow:tt $operator:ident $Trait:ident $method:ident $Kinds:ident $($host:ty)*) => {
+        binary!(@tensor $borrow $operator $Trait $method $Kinds);
+        $(binary!(@host $borrow $operator $Trait $method $Kinds $host);)*
+    };
+    (@tensor [$($borrow:tt)?] $operator:ident $Trait:ident $method:ident $Kinds:ident) => {
+        impl<K: Kind, D: Dims, Dev: Device, Rhs: Value> ops::$Trait<Rhs> for $($borrow)? Tensor<K, D, Dev>
+        where
+            K: Mixes<Rhs::Kind, Mixed: $Kinds>,
+            Dev: SameDevice<Rhs::Device>,
+            D: Broadcast<Rhs::Dims>,
+        {
+            type Output = Tensor<K, Broadcasted<D, Rhs::Dims>, Dev>;
+
+            #[track_caller]
+            fn $method(self, rhs: Rhs) -> Self::Output {
+                const { check_broadcast(D::SPECS, Rhs::Dims::SPECS) };
+                let dims = matching::broadcast(stringify!($method), self.dims, rhs.operand_dims());
+                Tensor::wrap(Operator::$operator.apply(self.into_operand(), rhs.into_operand()), dims)
+            }
+        }
+    };
+    (@host [$($borrow:tt)?] $operator:ident $Trait:ident $method:ident $Kinds:ident $host:ty) => {
+        impl<K: Kind, D: Dims, Dev: Device> ops::$Trait<$($borrow)? Tensor<K, D, Dev>> for $host
+        where
+            K: Mixes<$host, Mixed: $Kinds>,
+        {
+            type Output = Tensor<K, D, Dev>;
+
+            #[track_caller]
+            fn $method(self, rhs: $($borrow)? Tensor<K, D, Dev>) -> Self::Output {
+                let dims = rhs.dims;
+                Tensor::wrap(Operator::$operator.apply(self.into(), rhs.into_operand()), dims)
+            }
+        }
+    };
+}
+
+// With one real and one integer type on the left, a literal there needs no suffix.
+binary! {
+    Add: Add add, AddAssign add_assign, Numeric, [f64, i64];
+    Sub: Sub sub, SubAssign sub_assign, Numeric, [f64, i64];
+    Mul: Mul mul, MulAssign mul_assign, Numeric, [f64, i64];
+    Div: Div div, DivAssign div_assign, Divisible, [f64, i64];
+    And: BitAnd bitand, BitAndAssign bitand_assign, Bitwise, [bool, i64];
+    Or: BitOr bitor, BitOrAssign bitor_assign, Bitwise, [bool, i64];
+    Xor: BitXor bitxor, BitXorAssign bitxor_assign, Bitwise, [bool, i64];
+}
+
+macro_rules! unary {
+    ($($Trait:ident $method:ident, $Kinds:ident, $core:ident, [$($borrow:tt)?];)*) => {$(
+        impl<K: $Kinds, D: Dims, Dev: Device> ops::$Trait for $($borrow)? Tensor<K, D, Dev> {
+            type Output = Tensor<K, D, Dev>;
+
+            #[track_caller]
+            fn $method(self) -> Self::Output {
+                let dims = self.dims;
+                Tensor::wrap($core(self.into_operand()), dims)
+            }
+        }
+    )*};
+}
+
+unary! {
+    Neg neg, Numeric, negate, [];
+    Neg neg, Numeric, negate, [&];
+    Not not, Bitwise, invert, [];
+    Not not, Bitwise, invert, [&];
+}

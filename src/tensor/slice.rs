@@ -1,0 +1,91 @@
+//! Slicing with `s![]`.
+
+use super::bounds::{TensorOrNumber, Value};
+use super::{Tensor, or_panic};
+use crate::backend::Device;
+use crate::base::{AxisSpec, Kind, ShapeText};
+use crate::raw::DynTensor;
+use crate::shape::{BroadcastsTo, Dims, FitsSlice, Slice, Sliced, Slices, matching, proof::check_slice};
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// A view of part of this tensor. [`s!`](crate::s) says what the entries mean, and what becomes of each axis.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![[1, 2, 3], [4, 5, 6]];
+    /// let corner: Tensor<Int, (Const<2>,)> = x.slice(s![-1, 1..]);
+    /// assert_eq!(corner.to_vec::<i64>()?, [5, 6]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If an index is out of range, a step is 0, or a constant range runs off a `Prod`. A constant outside a fixed axis
+    /// does not build.
+    #[track_caller]
+    #[doc(alias = "index", alias = "getitem")]
+    pub fn slice<Rule, const AXES: usize, const LEN: usize>(
+        &self,
+        slice: Slice<Rule, AXES, LEN>,
+    ) -> Tensor<K, Sliced<D, Rule, AXES>, Dev>
+    where
+        D: FitsSlice<AXES, Fitting: Slices<Rule>>,
+    {
+        const { check_slice(D::Fitting::OUT_OF_RANGE) };
+        let (view, dims) = self.view_of("slice", &slice);
+        Tensor::typed(view, dims)
+    }
+
+    /// Writes `values`, a tensor or a number, to part of this tensor. The precision stays.
+    ///
+    /// `values` must broadcast to the shape that [`Tensor::slice`] would give.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let mut x = tensor![[1, 2, 3], [4, 5, 6]];
+    /// x.slice_assign(s![.., ..2], &tensor![8, 9]);
+    /// x.slice_assign(s![-1, -1], 0);
+    /// assert_eq!(x.to_vec::<i64>()?, [8, 9, 3, 8, 9, 0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::slice`], and if an axis of `values` has another size than the slice's.
+    #[track_caller]
+    #[doc(alias = "setitem")]
+    pub fn slice_assign<Rule, const AXES: usize, const LEN: usize, V: TensorOrNumber<K, Dev>>(
+        &mut self,
+        slice: Slice<Rule, AXES, LEN>,
+        values: V,
+    ) where
+        D: FitsSlice<AXES, Fitting: Slices<Rule>>,
+        V::Dims: BroadcastsTo<Sliced<D, Rule, AXES>>,
+    {
+        const { check_slice(D::Fitting::OUT_OF_RANGE) };
+        // The view is dropped before the write, which would otherwise find the buffer shared and copy it.
+        let target = self.view_of("slice_assign", &slice).1;
+        matching::broadcast_to("slice_assign", target, Value::operand_dims(&values));
+        or_panic(self.raw.slice_assign(&slice, values.into_operand()));
+    }
+
+    #[track_caller]
+    fn view_of<Rule, const AXES: usize, const LEN: usize>(
+        &self,
+        op: &'static str,
+        slice: &Slice<Rule, AXES, LEN>,
+    ) -> (DynTensor, Sliced<D, Rule, AXES>)
+    where
+        D: FitsSlice<AXES, Fitting: Slices<Rule>>,
+    {
+        let view = or_panic(self.raw.slice(slice).map_err(|error| error.in_op(op)));
+        let dims = self.dims.fitting().left(view.shape());
+        require_unclamped(op, &self.raw, &view, dims.sizes().as_ref(), <Sliced<D, Rule, AXES>>::SPECS);
+        (view, dims)
+    }
+}
+
+/// A constant range makes a `Prod` a `Const`, though its size may be known only now, so it cannot be clamped.
+#[track_caller]
+fn require_unclamped(op: &str, source: &DynTensor, view: &DynTensor, sizes: &[usize], labels: &[AxisSpec]) {
+    let (source, wanted) = (source.describe(), ShapeText { sizes, labels });
+    assert!(view.shape() == sizes, "{op}: a constant range runs off its axis: {source} has no slice of {wanted}.");
+}

@@ -1,0 +1,9 @@
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn main() -> dimwise::Result<()> {
+    let x = Float::ones((Batch(2), Seq(3)), &Cpu).requires_grad();
+    x.slice(s![0, 0]).backward()?;
+    Ok(())
+}

@@ -1,0 +1,7 @@
+use dimwise::prelude::*;
+
+fn main() -> dimwise::Result<()> {
+    let w = Float::ones((), &Cpu).requires_grad();
+    w.backward()?;
+    Ok(())
+}

@@ -1,0 +1,9 @@
+use dimwise::prelude::*;
+
+dims! { Batch, Seq, Hidden }
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(3), Hidden(4)), &Cpu);
+    let weights = Float::ones((Batch(2), Seq(3)), &Cpu);
+    let _ = x * weights.slice(s![.., .., None]);
+}

@@ -1,0 +1,8 @@
+// Says: `(Dyn, One)`, `(Dyn,)`, `outer product`
+use dimwise::prelude::*;
+
+fn main() {
+    let column = Float::ones((Dyn(2), One), &Cpu);
+    let row = Float::ones((Dyn(2),), &Cpu);
+    let _ = column * row;
+}

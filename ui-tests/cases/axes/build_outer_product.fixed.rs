@@ -1,0 +1,9 @@
+use dimwise::prelude::*;
+
+dims! { Batch }
+
+fn main() {
+    let predicted = Float::ones((Batch(2), One), &Cpu);
+    let target = Float::ones((Batch(2),), &Cpu);
+    let _ = predicted.slice(s![.., 0]) - target;
+}

@@ -1,0 +1,9 @@
+// Says: `(Feature, Feature)`, `ExactlyOne`
+use dimwise::prelude::*;
+
+dims! { Key, Feature }
+
+fn main() {
+    let x = Float::ones((Feature(2), Feature(2)), &Cpu);
+    let _ = x.with_axis(Feature, Key);
+}

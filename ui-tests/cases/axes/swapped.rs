@@ -1,0 +1,10 @@
+// Says: `(Batch, Seq)`, `(Seq, Batch)`
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(3)), &Cpu);
+    let y = Float::ones((Seq(3), Batch(2)), &Cpu);
+    let _ = x + y;
+}

@@ -1,0 +1,12 @@
+use dimwise::prelude::*;
+
+dims! { Batch }
+
+fn add<A: Dim>(a: &Tensor<Float, (A,)>, b: &Tensor<Float, (A,)>) {
+    let _ = a + b;
+}
+
+fn main() {
+    let x = Float::ones((Batch(2),), &Cpu);
+    add(&x, &x);
+}

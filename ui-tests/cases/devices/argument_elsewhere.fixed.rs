@@ -1,0 +1,10 @@
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn forward(_x: &Tensor<Float, (Batch, Seq), Meta>) {}
+
+fn main() {
+    let y = Float::ones((Batch(2), Seq(3)), &Meta);
+    forward(&y);
+}

@@ -1,0 +1,12 @@
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn shift<Dev: Device>(x: &Tensor<Float, (Batch, Seq), Dev>) {
+    let _ = x + Float::ones(x.dims(), &x.device());
+}
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(3)), &Cpu);
+    shift(&x);
+}

@@ -1,0 +1,10 @@
+// Says: `Float`, `Bool`
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(3)), &Cpu);
+    let mask = Bool::ones((Batch(2), Seq(3)), &Cpu);
+    let _ = x * mask;
+}

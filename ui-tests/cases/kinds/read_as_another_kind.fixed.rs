@@ -1,0 +1,9 @@
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn main() -> dimwise::Result<()> {
+    let x = Float::ones((Batch(2), Seq(3)), &Cpu);
+    x.to_int().to_vec::<i64>()?;
+    Ok(())
+}

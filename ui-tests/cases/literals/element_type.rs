@@ -1,0 +1,6 @@
+// Says: `usize`
+use dimwise::prelude::*;
+
+fn main() {
+    let _ = tensor![1_usize, 2];
+}

@@ -1,0 +1,6 @@
+// Says: `empty`
+use dimwise::prelude::*;
+
+fn main() {
+    let _ = tensor![];
+}

@@ -1,0 +1,10 @@
+// Says: `(Batch, Seq)`
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn main() -> dimwise::Result<()> {
+    let x = Float::ones((Batch(2), Seq(3)), &Cpu);
+    x.item::<f32>()?;
+    Ok(())
+}

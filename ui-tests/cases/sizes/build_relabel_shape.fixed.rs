@@ -1,0 +1,9 @@
+use dimwise::prelude::*;
+
+dims! { Seq, Rgb = 3 }
+
+fn main() -> dimwise::Result<()> {
+    let x = Float::ones((Rgb, Const::<5>), &Cpu);
+    x.with_dims((Const::<3>, Seq))?;
+    Ok(())
+}

@@ -1,0 +1,8 @@
+// Says: `Rgb`
+use dimwise::prelude::*;
+
+dims! { Rgb = 3 }
+
+fn main() {
+    let _ = Float::ones((Rgb(3),), &Cpu);
+}

@@ -1,0 +1,6 @@
+// Says: `Const<3>`, `Const<2>`
+use dimwise::prelude::*;
+
+fn main() {
+    let _ = tensor![1.0, 2.0, 3.0] + tensor![1.0, 2.0];
+}

@@ -1,0 +1,9 @@
+// Says: `Float`, `Int`
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn main() {
+    let mut x = Float::ones((Batch(2), Seq(3)), &Cpu);
+    x.slice_assign(s![0], &Int::zeros((Seq(3),), &Cpu));
+}

@@ -1,0 +1,8 @@
+use dimwise::prelude::*;
+
+dims! { Rgb = 3 }
+
+fn main() {
+    let x = Float::ones((Rgb, Const::<5>), &Cpu);
+    let _ = x.slice(s![.., 2..]);
+}

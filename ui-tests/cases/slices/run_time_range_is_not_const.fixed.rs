@@ -1,0 +1,9 @@
+use dimwise::prelude::*;
+
+dims! { Rgb = 3 }
+
+fn main() {
+    let x = Float::ones((Rgb, Const::<5>), &Cpu);
+    let end = 2;
+    let _: Tensor<Float, (Rgb, Dyn)> = x.slice(s![.., ..end]);
+}

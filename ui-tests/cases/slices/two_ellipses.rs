@@ -1,0 +1,9 @@
+// Says: `only once`
+use dimwise::prelude::*;
+
+dims! { Batch, Seq, Hidden }
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(3), Hidden(4)), &Cpu);
+    let _ = x.slice(s![..., 0, ...]);
+}
