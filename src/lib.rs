@@ -15,6 +15,7 @@ pub use base::{Bool, BoolType, DType, Element, Float, FloatType, Int, IntType, K
 pub use base::{Error, ErrorKind, Result};
 pub use dimwise_kernels::Isa;
 pub use half::{bf16, f16};
+pub use raw::Order;
 pub use raw::{DynTensor, NoGradGuard, Operand, TensorId, is_grad_enabled, no_grad};
 pub use shape::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};
 pub use shape::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};

@@ -3,18 +3,32 @@
 //! Only `primitive` talks to a device or to the tape. Every other op is a composite of what is there, so it runs on
 //! every device and has derivatives of every order.
 
+mod activation;
 mod arithmetic;
+mod binary;
 mod cast;
+mod clamp;
 mod construct;
+mod convert;
+mod division;
+mod fake_quantize;
 mod grad_mode;
 mod host;
+mod in_place;
+mod offender;
 mod operand;
 mod primitive;
+mod reduction;
+mod scan;
 mod scope;
 mod slice;
+mod softmax;
+mod sort;
+mod statistics;
 pub(crate) mod tape;
 mod tensor;
 mod tracking;
+mod unary;
 
 pub(crate) use arithmetic::{Operator, invert, negate};
 pub(crate) use grad_mode::with_grad_mode;
@@ -22,4 +36,5 @@ pub use grad_mode::{NoGradGuard, is_grad_enabled, no_grad};
 pub use operand::Operand;
 pub(crate) use primitive::{AxisSet, Elementwise, FastComposite, Write, fast, map, update};
 pub(crate) use scope::{Site, op};
+pub use sort::Order;
 pub use tensor::{DynTensor, TensorId};

@@ -2,10 +2,10 @@
 
 mod device;
 mod fast;
-mod matmul;
 mod index;
 mod lines;
 mod map;
+mod matmul;
 mod memory;
 mod program;
 mod random;

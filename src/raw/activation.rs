@@ -1,0 +1,75 @@
+//! Activation functions.
+
+use super::{DynTensor, map, op, unary::elementwise_methods};
+use crate::{
+    base::{Result, ensure},
+    ir::{Sym, composite},
+};
+use std::f64::consts::{FRAC_2_SQRT_PI, SQRT_2};
+
+impl DynTensor {
+    elementwise_methods! {
+        /// `max(x, 0)`.
+        relu() for Float Int: |x| relu(x);
+        /// `x` where it is positive, and `negative_slope * x` elsewhere.
+        leaky_relu(negative_slope) for Float: |x| leaky_relu(x, negative_slope);
+        /// `x` where it is above `threshold`, and `value` elsewhere.
+        threshold(threshold, value) for Float: |x| x.le(threshold).select(value, x);
+        /// `x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere.
+        elu(alpha) for Float: |x| exponential_unit(x, alpha, x);
+        /// `1 / (1 + exp(-x))`.
+        sigmoid() for Float: |x| x.sigmoid();
+        /// The logarithm of the sigmoid, without underflow.
+        logsigmoid() for Float: |x| -softplus(-x);
+        /// `log(1 + exp(x))`, without overflow.
+        softplus() for Float: |x| softplus(x);
+        /// `x * sigmoid(x)`.
+        silu() for Float: |x| x * x.sigmoid();
+        /// `x` times the standard normal distribution function of `x`.
+        gelu() for Float: |x| x * x.normal_cdf();
+        /// The approximation of `gelu` by `tanh`.
+        gelu_tanh() for Float: |x| gelu_tanh(x);
+        /// `x * tanh(softplus(x))`.
+        mish() for Float: |x| x * softplus(x).tanh();
+    }
+
+    /// `x` where it is positive, and `alpha * (exp(x / alpha) - 1)` elsewhere.
+    /// See [`Tensor::celu`](crate::Tensor::celu).
+    ///
+    /// # Errors
+    /// If the tensor is not `Float`, or `alpha` is zero.
+    #[track_caller]
+    pub fn celu(&self, alpha: f64) -> Result<DynTensor> {
+        op("celu", || {
+            ensure!(alpha != 0.0, Value, "alpha divides the input, so it cannot be 0");
+            map(composite!(Float, |x, alpha| exponential_unit(x, alpha, x / alpha)), [self.into(), alpha.into()])
+        })
+    }
+}
+
+/// Its derivative reads the result, which the next layer keeps anyway, and lets the input go.
+fn relu(x: Sym) -> Sym {
+    x.max(0.0).with_derivative(&[x], &[|at| at.y.le(0.0).select(0.0, at.g)])
+}
+
+fn leaky_relu<'g>(x: Sym<'g>, slope: Sym<'g>) -> Sym<'g> {
+    x.gt(0.0).select(x, x * slope)
+}
+
+/// The exponential is kept from overflowing where it is not taken, or its gradient of zero would become NaN.
+fn exponential_unit<'g>(x: Sym<'g>, alpha: Sym<'g>, exponent: Sym<'g>) -> Sym<'g> {
+    let is_positive = x.gt(0.0);
+    is_positive.select(x, alpha * is_positive.select(0.0, exponent).expm1())
+}
+
+/// The kinks of `max` and `abs` cancel in the value, but would not in a mechanical second derivative.
+fn softplus(x: Sym) -> Sym {
+    (x.max(0.0) + (-x.abs()).exp().log1p()).with_derivative(&[x], &[|at| at.g * at.a.sigmoid()])
+}
+
+/// `(1 + tanh(u)) / 2` is `sigmoid(2u)`, which does not cancel for negative `u`.
+fn gelu_tanh(x: Sym) -> Sym {
+    const LINEAR: f64 = SQRT_2 * FRAC_2_SQRT_PI;
+    const CUBIC: f64 = 0.044715 * LINEAR;
+    x * (x * (x * x * CUBIC + LINEAR)).sigmoid()
+}

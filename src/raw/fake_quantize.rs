@@ -1,0 +1,99 @@
+//! Rounding to the values that a quantized tensor could hold, for training with that error in view.
+
+use super::{DynTensor, Elementwise, Operand, map, op};
+use crate::{
+    base::{Class, DType, Result, Shape, bail, ensure},
+    ir::{Sym, composite},
+};
+use std::ops::RangeInclusive;
+
+impl DynTensor {
+    /// Quantizes to `levels` and back, with one scale and one zero point.
+    /// See [`Tensor::fake_quantize_per_tensor_affine`](crate::Tensor::fake_quantize_per_tensor_affine).
+    ///
+    /// # Errors
+    /// If the tensor is not `Float`, `scale` is not positive and finite, or `zero_point` is not one of the `levels`.
+    #[track_caller]
+    pub fn fake_quantize_per_tensor_affine(
+        &self,
+        scale: f64,
+        zero_point: i64,
+        levels: RangeInclusive<i64>,
+    ) -> Result<DynTensor> {
+        op("fake_quantize_per_tensor_affine", || {
+            ensure!(
+                scale > 0.0 && scale.is_finite(),
+                Value,
+                "the scale must be positive and finite, but it is {scale}"
+            );
+            ensure!(levels.contains(&zero_point), Value, "the zero point {zero_point} is not in {levels:?}");
+            self.fake_quantized(scale.into(), zero_point.into(), levels)
+        })
+    }
+
+    /// Quantizes to `levels` and back, with a scale and a zero point for each position of `axis`.
+    /// See [`Tensor::fake_quantize_per_channel_affine`](crate::Tensor::fake_quantize_per_channel_affine).
+    ///
+    /// # Errors
+    /// As for [`DynTensor::fake_quantize_per_tensor_affine`], and if `scales` is not a `Float` vector or `zero_points`
+    /// an `Int` vector as long as `axis`.
+    #[track_caller]
+    pub fn fake_quantize_per_channel_affine(
+        &self,
+        scales: &DynTensor,
+        zero_points: &DynTensor,
+        axis: isize,
+        levels: RangeInclusive<i64>,
+    ) -> Result<DynTensor> {
+        op("fake_quantize_per_channel_affine", || {
+            let axis = self.axis(axis)?;
+            let column_of_scales = self.along_channels(axis, "scales", scales, Class::Float)?;
+            let column_of_zeros = self.along_channels(axis, "zero_points", zero_points, Class::Int)?;
+
+            let is_bad = map(composite!(Float, |scale| !(scale.gt(0.0) & scale.lt(f64::INFINITY))), [scales.into()])?;
+            if let Some(scale) = scales.first_where(&is_bad)? {
+                bail!(Value, "each scale must be positive and finite, but there is {scale}");
+            }
+            let is_bad = zero_points.lt(*levels.start())?.bitwise_or(zero_points.gt(*levels.end())?)?;
+            if let Some(zero_point) = zero_points.first_where(&is_bad)? {
+                bail!(Value, "the zero point {zero_point} is not in {levels:?}");
+            }
+            self.fake_quantized(column_of_scales.into(), column_of_zeros.into(), levels)
+        })
+    }
+
+    /// `vector`, which has a value for each position of `axis`, shaped to broadcast along it.
+    fn along_channels(&self, axis: usize, role: &str, vector: &DynTensor, class: Class) -> Result<DynTensor> {
+        vector.require(role, &[class])?;
+        ensure!(
+            vector.shape() == [self.shape()[axis]],
+            Shape,
+            "{role} must have one value for each position of axis {} of {}, but its shape is {}",
+            self.axis_name(axis),
+            self.describe(),
+            vector.describe()
+        );
+        let mut shape = Shape::from_elem(1, self.rank() - axis);
+        shape[0] = vector.numel();
+        vector.reshaped(&shape)
+    }
+
+    fn fake_quantized(&self, scale: Operand, zero_point: Operand, levels: RangeInclusive<i64>) -> Result<DynTensor> {
+        self.require("the tensor", &[Class::Float])?;
+        let function = composite!(Float, |x, scale, zero_point: Int, lowest: Int, highest: Int| {
+            snapped(x, scale, (lowest - zero_point).cast(DType::F64), (highest - zero_point).cast(DType::F64))
+        });
+        let operands = &mut [self.into(), scale, zero_point, (*levels.start()).into(), (*levels.end()).into()];
+        Elementwise::new(function, operands)?.storing(self.dtype()).run()
+    }
+}
+
+/// The nearest multiple of `scale`, from `fewest` to `most` steps. Gradients treat the rounding as if it were not there.
+fn snapped<'g>(x: Sym<'g>, scale: Sym<'g>, fewest: Sym<'g>, most: Sym<'g>) -> Sym<'g> {
+    let steps = (x * scale.reciprocal()).round();
+    let is_within = steps.ge(fewest) & steps.le(most);
+    (steps.max(fewest).min(most) * scale).with_derivative(
+        &[x, scale, is_within],
+        &[|at| at.c.select(at.g, 0.0), |at| at.g * (at.y - at.c.select(at.a, 0.0)) / at.b],
+    )
+}
