@@ -17,6 +17,7 @@ pub use dimwise_kernels::Isa;
 pub use half::{bf16, f16};
 pub use raw::Order;
 pub use raw::{DynTensor, NoGradGuard, Operand, TensorId, is_grad_enabled, no_grad};
+pub use raw::{PadMode, ScatterReduce};
 pub use shape::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};
 pub use shape::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
 pub use tensor::{Tensor, bounds};

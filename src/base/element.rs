@@ -8,18 +8,7 @@ use half::{bf16, f16};
     message = "a tensor cannot hold `{Self}`",
     note = "the element types are f64, f32, f16, bf16, i64, i32, u32, u8 and bool"
 )]
-pub trait Element:
-    Sealed
-    + ReadBytes
-    + bytemuck::NoUninit
-    + bytemuck::CheckedBitPattern
-    + Default
-    + Into<Scalar>
-    + PartialOrd
-    + std::fmt::Debug
-    + Send
-    + Sync
-{
+pub trait Element: Sealed + ReadBytes + Default + Into<Scalar> + PartialOrd + std::fmt::Debug + Send + Sync {
     /// The kind of tensor that holds this type.
     type Kind: Kind;
     /// This type as a run-time value.
@@ -27,9 +16,19 @@ pub trait Element:
 }
 
 /// Makes host values from bytes. Each impl is compiled here, so that reading is fast in a user's debug build too.
-pub trait ReadBytes: Sized {
+pub trait ReadBytes: bytemuck::NoUninit + bytemuck::CheckedBitPattern {
     /// `len` values, whose bytes `fill` writes.
     fn read(len: usize, fill: &mut dyn FnMut(&mut [u8]) -> Result<()>) -> Result<Vec<Self>>;
+
+    /// The values that a tensor's bytes hold, where they lie.
+    fn view(bytes: &[u8]) -> &[Self] {
+        bytemuck::checked::cast_slice(bytes)
+    }
+
+    /// As [`ReadBytes::view`], for writing.
+    fn view_mut(bytes: &mut [u8]) -> &mut [Self] {
+        bytemuck::checked::cast_slice_mut(bytes)
+    }
 }
 
 macro_rules! plain_data {
@@ -40,6 +39,15 @@ macro_rules! plain_data {
                     .map_err(|()| error!(Fault, "the host has no room for {len} values of {}", Self::DTYPE))?;
                 fill(bytemuck::cast_slice_mut(&mut values))?;
                 Ok(values)
+            }
+
+            // Any bits are a value, so there is nothing to check.
+            fn view(bytes: &[u8]) -> &[Self] {
+                bytemuck::cast_slice(bytes)
+            }
+
+            fn view_mut(bytes: &mut [u8]) -> &mut [Self] {
+                bytemuck::cast_slice_mut(bytes)
             }
         }
     )*};

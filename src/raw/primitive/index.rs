@@ -15,12 +15,16 @@ impl DynTensor {
     ///
     /// To select whole rows, expand the index over the other axes. If it `wraps`, a negative one counts from the end.
     pub(crate) fn gathered(&self, axis: usize, index: &DynTensor, wraps: bool) -> Result<DynTensor> {
+        self.gathered_unnamed(axis, index, wraps).map_err(|error| self.with_axis_named(axis, error))
+    }
+
+    /// As [`DynTensor::gathered`], for a caller that says itself which axis a bad index was meant for.
+    pub(crate) fn gathered_unnamed(&self, axis: usize, index: &DynTensor, wraps: bool) -> Result<DynTensor> {
         self.check_index(axis, index)?;
         let mut output = allocate(self.device(), Layout::contiguous(index.shape()), self.dtype());
         launch([self.array(), index.array()], &mut [&mut output], |outputs| {
             self.device().backend().gather(self.array(), Indexing { axis, index: index.array(), wraps }, outputs[0])
-        })
-        .map_err(|error| self.with_axis_named(axis, error))?;
+        })?;
         let result = DynTensor::new(output, self.device().clone());
         Ok(result.recorded(&[self], |_| Op::Gather { at: SavedIndex { axis, index: index.clone(), wraps } }))
     }
@@ -88,7 +92,7 @@ impl DynTensor {
         Ok(())
     }
 
-    fn with_axis_named(&self, axis: usize, error: Error) -> Error {
+    pub(crate) fn with_axis_named(&self, axis: usize, error: Error) -> Error {
         if error.kind() != ErrorKind::Index {
             return error;
         }

@@ -1,0 +1,109 @@
+//! Reading and writing where a mask holds.
+
+use crate::{
+    backend::{Combine, Scan},
+    base::{Class, DType, ErrorKind, Layout, Result, Shape, broadcast_shapes, ensure, error},
+    ir::composite,
+    raw::{DynTensor, Elementwise, Operand, map, op},
+};
+
+impl DynTensor {
+    /// `value` where `mask` holds, and this elsewhere. See [`Tensor::masked_fill`](crate::Tensor::masked_fill).
+    ///
+    /// # Errors
+    /// If `mask` is not `Bool`, `value` is of another kind, or either does not broadcast to this shape.
+    #[track_caller]
+    pub fn masked_fill<'a>(&self, mask: &DynTensor, value: impl Into<Operand<'a>>) -> Result<DynTensor> {
+        let value = value.into();
+        op("masked_fill", || self.replaced_where(mask, value))
+    }
+
+    /// The elements where `mask` holds, in row-major order. See [`Tensor::masked_select`](crate::Tensor::masked_select).
+    ///
+    /// # Errors
+    /// If `mask` is not `Bool`, the shapes do not broadcast together, or the device has no values to count.
+    #[track_caller]
+    pub fn masked_select(&self, mask: &DynTensor) -> Result<DynTensor> {
+        op("masked_select", || {
+            mask.require("the mask", &[Class::Bool])?;
+            let mut shape = Shape::from_slice(self.shape());
+            ensure!(
+                broadcast_shapes(&mut shape, mask.shape()).is_ok(),
+                Shape,
+                "the mask {} does not broadcast with the tensor {}",
+                mask.describe(),
+                self.describe()
+            );
+            self.expanded(&shape)?.take(&mask.expanded(&shape)?.true_positions()?)
+        })
+    }
+
+    /// Writes the elements of `source`, in order, where `mask` holds. See
+    /// [`Tensor::masked_scatter`](crate::Tensor::masked_scatter).
+    ///
+    /// # Errors
+    /// As for [`DynTensor::masked_fill`], and if `source` has too few elements.
+    #[track_caller]
+    pub fn masked_scatter(&self, mask: &DynTensor, source: &DynTensor) -> Result<DynTensor> {
+        op("masked_scatter", || {
+            self.require_mask(mask)?;
+            let spread = mask.expanded(self.shape())?;
+            let padded = DynTensor::joined(&[&source.constant(&[1], 0.0)?, &source.flat()?], 0)?;
+            let values = match padded.take(&spread.true_ordinals()?) {
+                Err(error) if error.kind() == ErrorKind::Index => {
+                    let (needed, given) = (spread.count_true()?, source.numel());
+                    Err(error!(Index, "the mask holds in {needed} places, but the source has only {given} elements"))
+                }
+                values => values,
+            };
+            self.replaced_where(mask, values?.reshaped(self.shape())?.into())
+        })
+    }
+
+    /// The i64 coordinates of each element that is not zero, one a row. See [`Tensor::nonzero`](crate::Tensor::nonzero).
+    ///
+    /// # Errors
+    /// If the device has no values to count.
+    #[track_caller]
+    #[doc(alias = "argwhere")]
+    pub fn nonzero(&self) -> Result<DynTensor> {
+        op("nonzero", || {
+            let positions = self.cast(DType::Bool)?.true_positions()?.unsqueezed(1)?;
+            let per_axis = |values: Vec<i64>| DynTensor::from_slice(&values, &[self.rank()], self.device());
+            let strides = per_axis(Layout::contiguous(self.shape()).axes().map(|(_, step)| step as i64).collect())?;
+            let sizes = per_axis(self.shape().iter().map(|&size| size as i64).collect())?;
+            let coordinate = composite!(Int, |position, stride, size| (position / stride).fmod(size));
+            map(coordinate, [positions.into(), strides.into(), sizes.into()])
+        })
+    }
+
+    fn require_mask(&self, mask: &DynTensor) -> Result<()> {
+        mask.require("the mask", &[Class::Bool])?;
+        mask.require_broadcast_to(self.describe())
+    }
+
+    fn replaced_where(&self, mask: &DynTensor, value: Operand) -> Result<DynTensor> {
+        self.require_mask(mask)?;
+        if let Some(value) = value.tensor() {
+            value.require_broadcast_to(self.describe())?;
+        }
+        let replaced = composite!(Float Int Bool, |x, mask: Bool, value| mask.select(value, x));
+        Elementwise::new(replaced, &mut [self.into(), mask.into(), value])?.storing(self.dtype()).run()
+    }
+
+    /// In row-major order, 1 for this mask's first true element, 2 for its second and so on; and 0 for a false one.
+    fn true_ordinals(&self) -> Result<DynTensor> {
+        let flat = self.flat()?;
+        let running = flat.cast(DType::U8)?.scanned(Scan::Sum, 0)?;
+        map(composite!(Int, |count, mask: Bool| mask.select(count, 0.0)), [running.into(), flat.into()])
+    }
+
+    /// The row-major positions at which this mask holds. This waits for the device.
+    fn true_positions(&self) -> Result<DynTensor> {
+        let count = self.count_true()?;
+        let positions = self.positions_under(&Layout::contiguous(&[self.numel()]))?;
+        // The positions of false elements all land in a first place, which is then left out.
+        let places = positions.constant(&[count + 1], 0.0)?;
+        Ok(places.scattered(Combine::Replace, 0, &self.true_ordinals()?, false, &positions)?.narrowed(0, 1, count))
+    }
+}

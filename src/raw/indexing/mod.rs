@@ -1,0 +1,11 @@
+//! Ops that read and write at positions which come from a tensor.
+//!
+//! Indices stay on their device, so that a device which works late can also report a bad one late.
+
+mod gather;
+mod mask;
+mod positions;
+mod scatter;
+mod window;
+
+pub use scatter::ScatterReduce;

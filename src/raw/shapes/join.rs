@@ -1,0 +1,49 @@
+//! Joining tensors, and growing one.
+
+use crate::{
+    base::{Result, bail, error},
+    raw::{DynTensor, op},
+};
+
+impl DynTensor {
+    /// Joins tensors end to end along `axis`, in the precision that holds them all. See [`cat`](crate::cat).
+    ///
+    /// # Errors
+    /// If there are none, or they differ in kind, device, rank or the size of another axis.
+    #[track_caller]
+    #[doc(alias = "concat", alias = "concatenate", alias = "hstack", alias = "vstack")]
+    pub fn cat(parts: &[&DynTensor], axis: isize) -> Result<DynTensor> {
+        op("cat", || DynTensor::joined(parts, first_of(parts)?.axis(axis)?))
+    }
+
+    /// Joins tensors of one shape along a new axis, which is at `axis` in the result. See [`stack`](crate::stack).
+    ///
+    /// # Errors
+    /// If there are none, or they differ in kind, device or shape.
+    #[track_caller]
+    pub fn stack(parts: &[&DynTensor], axis: isize) -> Result<DynTensor> {
+        op("stack", || {
+            let first = first_of(parts)?;
+            let axis = first.new_axis(axis)?;
+            if let Some(other) = parts.iter().position(|part| part.shape() != first.shape()) {
+                let (left, right) = (first.describe(), parts[other].describe());
+                bail!(Shape, "tensors 1 and {} differ in shape: {left} and {right}", other + 1);
+            }
+            let layers = parts.iter().map(|part| part.unsqueezed(axis)).collect::<Result<Vec<_>>>()?;
+            DynTensor::joined(&layers.iter().collect::<Vec<_>>(), axis)
+        })
+    }
+
+    /// Grows `axis` by `rows`, in amortised constant time a row. See [`Tensor::append_`](crate::Tensor::append_).
+    ///
+    /// # Errors
+    /// If `rows` differs in kind, device, rank or the size of another axis. Then nothing has changed.
+    #[track_caller]
+    pub fn append_(&mut self, rows: &DynTensor, axis: isize) -> Result<()> {
+        op("append_", || self.extend(self.axis(axis)?, rows))
+    }
+}
+
+fn first_of<'a>(parts: &[&'a DynTensor]) -> Result<&'a DynTensor> {
+    parts.first().copied().ok_or_else(|| error!(Value, "there must be at least one tensor to join"))
+}

@@ -1,0 +1,116 @@
+//! Reordering axes, and the elements along them.
+
+use crate::{
+    base::{PerAxis, Result, ensure},
+    raw::{DynTensor, op},
+};
+
+impl DynTensor {
+    /// A view whose axis `i` is axis `order[i]` of this. See [`Tensor::permute`](crate::Tensor::permute).
+    ///
+    /// # Errors
+    /// Unless `order` holds each axis once.
+    #[track_caller]
+    pub fn permute(&self, order: &[isize]) -> Result<DynTensor> {
+        op("permute", || {
+            let (rank, shape) = (self.rank(), self.describe());
+            ensure!(order.len() == rank, Shape, "{order:?} is not an order of all {rank} axes of {shape}");
+            Ok(self.permuted(&self.axes(order)?))
+        })
+    }
+
+    /// A view with two axes exchanged. See [`Tensor::transpose`](crate::Tensor::transpose).
+    ///
+    /// # Errors
+    /// If either axis is missing.
+    #[track_caller]
+    #[doc(alias = "swapaxes", alias = "swapdims")]
+    pub fn transpose(&self, first: isize, second: isize) -> Result<DynTensor> {
+        op("transpose", || Ok(self.swapped(self.axis(first)?, self.axis(second)?)))
+    }
+
+    /// A view with the last two axes exchanged. See [`Tensor::t`](crate::Tensor::t).
+    ///
+    /// # Errors
+    /// If there are fewer than two axes.
+    #[track_caller]
+    #[doc(alias = "mT")]
+    pub fn t(&self) -> Result<DynTensor> {
+        op("t", || self.require_matrices().map(|()| self.transposed()))
+    }
+
+    /// A view with each axis in `from` at its position in `to`. See [`Tensor::movedim`](crate::Tensor::movedim).
+    ///
+    /// # Errors
+    /// If the lists differ in length, or an axis is missing or is in one of them twice.
+    #[track_caller]
+    #[doc(alias = "moveaxis")]
+    pub fn movedim(&self, from: &[isize], to: &[isize]) -> Result<DynTensor> {
+        op("movedim", || {
+            ensure!(from.len() == to.len(), Shape, "the axes {from:?} need one position each, not {to:?}");
+            let (from, to) = (self.axes(from)?, self.axes(to)?);
+            let mut order: PerAxis<usize> = (0..self.rank()).filter(|axis| !from.contains(axis)).collect();
+            let mut moves: PerAxis<(usize, usize)> = to.into_iter().zip(from).collect();
+            moves.sort_unstable();
+            for (position, axis) in moves {
+                order.insert(position, axis);
+            }
+            Ok(self.permuted(&order))
+        })
+    }
+
+    /// A view with `axes` reversed. See [`Tensor::flip`](crate::Tensor::flip).
+    ///
+    /// # Errors
+    /// If an axis is missing or is named twice.
+    #[track_caller]
+    #[doc(alias = "fliplr", alias = "flipud")]
+    pub fn flip(&self, axes: &[isize]) -> Result<DynTensor> {
+        op("flip", || Ok(self.axes(axes)?.into_iter().fold(self.clone(), |x, axis| x.flipped(axis))))
+    }
+
+    /// A view turned by quarter turns from axis `from` towards axis `to`. See [`Tensor::rot90`](crate::Tensor::rot90).
+    ///
+    /// # Errors
+    /// If an axis is missing, or the two are the same.
+    #[track_caller]
+    pub fn rot90(&self, turns: isize, from: isize, to: isize) -> Result<DynTensor> {
+        op("rot90", || {
+            let plane = self.axes(&[from, to])?;
+            let (from, to) = (plane[0], plane[1]);
+            Ok(match turns.rem_euclid(4) {
+                0 => self.clone(),
+                1 => self.flipped(to).swapped(from, to),
+                2 => self.flipped(from).flipped(to),
+                _ => self.flipped(from).swapped(from, to),
+            })
+        })
+    }
+
+    /// Moves the elements along each axis by its shift, wrapping round. See [`Tensor::roll`](crate::Tensor::roll).
+    ///
+    /// # Errors
+    /// If an axis is missing, or there is not one shift for each.
+    #[track_caller]
+    pub fn roll(&self, shifts: &[isize], axes: &[isize]) -> Result<DynTensor> {
+        op("roll", || {
+            ensure!(shifts.len() == axes.len(), Shape, "the axes {axes:?} need one shift each, not {shifts:?}");
+            shifts.iter().zip(axes).try_fold(self.clone(), |x, (shift, &axis)| {
+                let axis = self.axis(axis)?;
+                let size = x.shape()[axis];
+                match shift.checked_rem_euclid(size as isize).map_or(0, isize::unsigned_abs) {
+                    0 => Ok(x),
+                    wrapped => {
+                        let cut = size - wrapped;
+                        DynTensor::joined(&[&x.narrowed(axis, cut, wrapped), &x.narrowed(axis, 0, cut)], axis)
+                    }
+                }
+            })
+        })
+    }
+
+    pub(super) fn require_matrices(&self) -> Result<()> {
+        ensure!(self.rank() >= 2, Shape, "this needs at least two axes, but the shape is {}", self.describe());
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! Views of parts of one axis.
+
+use crate::{
+    base::{Result, SliceRange, ensure, error},
+    raw::{DynTensor, op},
+};
+
+impl DynTensor {
+    /// A view of `length` positions of `axis` from `start`. See [`Tensor::narrow`](crate::Tensor::narrow).
+    ///
+    /// # Errors
+    /// If there is no such axis, or the positions do not all lie within it.
+    #[track_caller]
+    pub fn narrow(&self, axis: isize, start: isize, length: usize) -> Result<DynTensor> {
+        op("narrow", || self.span(self.axis(axis)?, start as i128, length))
+    }
+
+    /// As [`DynTensor::narrow`], from any `isize` or `usize`.
+    pub(crate) fn span(&self, axis: usize, start: i128, length: usize) -> Result<DynTensor> {
+        let size = self.shape()[axis] as i128;
+        let first = if start < 0 { start + size } else { start };
+        ensure!(
+            first >= 0 && first + length as i128 <= size,
+            Index,
+            "cannot take {length} elements from position {start} of axis {} of {}",
+            self.axis_name(axis),
+            self.describe()
+        );
+        Ok(self.narrowed(axis, first as usize, length))
+    }
+
+    /// A view of each position of `axis`, without that axis. See [`Tensor::unbind`](crate::Tensor::unbind).
+    ///
+    /// # Errors
+    /// If there is no such axis.
+    #[track_caller]
+    #[doc(alias = "unstack")]
+    pub fn unbind(&self, axis: isize) -> Result<Vec<DynTensor>> {
+        op("unbind", || {
+            let axis = self.axis(axis)?;
+            pieces(self.shape()[axis], |index| self.viewed(|layout| layout.select(axis, index)))
+        })
+    }
+
+    /// Views of consecutive parts of `axis`, with these sizes. See [`Tensor::split`](crate::Tensor::split).
+    ///
+    /// # Errors
+    /// If there is no such axis, or the sizes do not add up to its own.
+    #[track_caller]
+    #[doc(alias = "split_with_sizes")]
+    pub fn split(&self, sizes: &[usize], axis: isize) -> Result<Vec<DynTensor>> {
+        op("split", || {
+            let axis = self.axis(axis)?;
+            let total: u128 = sizes.iter().map(|&size| size as u128).sum();
+            ensure!(
+                total == self.shape()[axis] as u128,
+                Shape,
+                "the sizes {sizes:?} add up to {total}, not to the size of axis {} of {}",
+                self.axis_name(axis),
+                self.describe()
+            );
+            let mut end = 0;
+            pieces(sizes.len(), |piece| {
+                end += sizes[piece];
+                self.narrowed(axis, end - sizes[piece], sizes[piece])
+            })
+        })
+    }
+
+    /// Views of at most `count` parts of `axis`, all equal but the last. See [`Tensor::chunk`](crate::Tensor::chunk).
+    ///
+    /// # Errors
+    /// If there is no such axis, or `count` is 0.
+    #[track_caller]
+    pub fn chunk(&self, count: usize, axis: isize) -> Result<Vec<DynTensor>> {
+        op("chunk", || {
+            let axis = self.axis(axis)?;
+            ensure!(count > 0, Value, "cannot cut axis {} of {} into 0 chunks", self.axis_name(axis), self.describe());
+            let size = self.shape()[axis];
+            let each = size.div_ceil(count);
+            let count = if size == 0 { count } else { size.div_ceil(each) };
+            pieces(count, |piece| self.narrowed(axis, piece * each, each.min(size - piece * each)))
+        })
+    }
+
+    /// Views of the parts of `axis` between `cuts`. See [`Tensor::tensor_split`](crate::Tensor::tensor_split).
+    ///
+    /// # Errors
+    /// If there is no such axis.
+    #[track_caller]
+    pub fn tensor_split(&self, cuts: &[isize], axis: isize) -> Result<Vec<DynTensor>> {
+        op("tensor_split", || {
+            let axis = self.axis(axis)?;
+            pieces(cuts.len() + 1, |piece| {
+                let start = piece.checked_sub(1).map(|previous| cuts[previous]);
+                let range = SliceRange::clamped(start, cuts.get(piece).copied(), 1, self.shape()[axis]);
+                self.narrowed(axis, range.start, range.len)
+            })
+        })
+    }
+}
+
+/// A stretched or empty tensor can have more pieces than a list can hold.
+fn pieces(count: usize, piece: impl FnMut(usize) -> DynTensor) -> Result<Vec<DynTensor>> {
+    let mut pieces = Vec::new();
+    pieces.try_reserve_exact(count).map_err(|_| error!(Shape, "the host has no room for a list of {count} tensors"))?;
+    pieces.extend((0..count).map(piece));
+    Ok(pieces)
+}
