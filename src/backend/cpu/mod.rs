@@ -12,6 +12,8 @@ mod random;
 mod raw;
 mod reduce;
 mod scratch;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use super::{
