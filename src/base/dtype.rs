@@ -152,6 +152,16 @@ impl DType {
         }
     }
 
+    /// The nearest value of a `Float` precision.
+    pub(crate) fn round(self, value: f64) -> f64 {
+        match self {
+            DType::F32 => f64::from(value as f32),
+            DType::F16 => half::f16::from_f64(value).to_f64(),
+            DType::BF16 => half::bf16::from_f64(value).to_f64(),
+            _ => value,
+        }
+    }
+
     /// The type that arithmetic on these values runs in.
     pub(crate) const fn accumulator(self) -> DType {
         match self {

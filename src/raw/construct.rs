@@ -1,9 +1,9 @@
 //! Tensors made from nothing but a shape.
 
-use super::{DynTensor, Elementwise, op};
+use super::{DynTensor, Elementwise, Operand, op};
 use crate::{
     backend::{AnyDevice, Device},
-    base::{DType, Result, Scalar, error},
+    base::{DType, FloatType, Layout, Result, Scalar, element_count, ensure, error},
     ir::composite,
 };
 
@@ -29,7 +29,7 @@ impl DynTensor {
     /// A tensor with `value` everywhere.
     ///
     /// # Errors
-    /// As for [`DynTensor::zeros`], and if `value` is of another kind. An integer serves for `Float` too.
+    /// As for [`DynTensor::zeros`], and if `value` is of another kind or does not fit. An integer serves for `Float` too.
     #[track_caller]
     pub fn full(
         shape: &[usize],
@@ -40,8 +40,59 @@ impl DynTensor {
         let (value, dtype) = (value.into(), dtype.into());
         op("full", || {
             let value = value.coerce(dtype.class()).ok_or_else(|| error!(Kind, "{value} is not a value of {dtype}"))?;
+            let (low, high) = dtype.integer_range();
+            ensure!(!dtype.is_int() || (low..=high).contains(&value.to_i64()), Value, "{value} does not fit in {dtype}");
             DynTensor::filled(shape, value, dtype, &device.to_any())
         })
+    }
+
+    /// Zeros, with this tensor's shape, precision and device.
+    #[track_caller]
+    pub fn zeros_like(&self) -> Result<DynTensor> {
+        op("zeros_like", || self.constant(self.shape(), 0.0))
+    }
+
+    /// Ones, with this tensor's shape, precision and device.
+    #[track_caller]
+    pub fn ones_like(&self) -> Result<DynTensor> {
+        op("ones_like", || self.constant(self.shape(), 1.0))
+    }
+
+    /// `value` everywhere, with this tensor's shape, precision and device.
+    ///
+    /// # Errors
+    /// As for [`DynTensor::full`].
+    #[track_caller]
+    pub fn full_like(&self, value: impl Into<Scalar>) -> Result<DynTensor> {
+        op("full_like", || DynTensor::full(self.shape(), value.into(), self.dtype(), self.device()))
+    }
+
+    /// A matrix with ones on the diagonal and zeros elsewhere.
+    ///
+    /// # Errors
+    /// As for [`DynTensor::zeros`].
+    #[track_caller]
+    #[doc(alias = "identity")]
+    pub fn eye(rows: usize, columns: usize, dtype: impl Into<DType>, device: &impl Device) -> Result<DynTensor> {
+        op("eye", || eye([rows, columns], dtype.into(), &device.to_any()))
+    }
+
+    /// `0, 1, ..` up to `len - 1`. Scale and shift it for other ranges.
+    ///
+    /// # Errors
+    /// If `dtype` is `Bool`, or an integer precision too narrow for the last value.
+    #[track_caller]
+    pub fn arange(len: usize, dtype: impl Into<DType>, device: &impl Device) -> Result<DynTensor> {
+        op("arange", || arange(len, dtype.into(), &device.to_any()))
+    }
+
+    /// `len` evenly spaced values from `start` to `end`, both included.
+    ///
+    /// # Errors
+    /// As for [`DynTensor::zeros`].
+    #[track_caller]
+    pub fn linspace(start: f64, end: f64, len: usize, dtype: FloatType, device: &impl Device) -> Result<DynTensor> {
+        op("linspace", || linspace(start, end, len, dtype.into(), &device.to_any()))
     }
 
     /// `value`, cast to the kind of `dtype`, everywhere.
@@ -54,4 +105,30 @@ impl DynTensor {
     pub(crate) fn constant(&self, shape: &[usize], value: f64) -> Result<DynTensor> {
         DynTensor::filled(shape, Scalar::Float(value), self.dtype(), self.device())
     }
+}
+
+fn eye(shape: [usize; 2], dtype: DType, device: &AnyDevice) -> Result<DynTensor> {
+    let above_diagonal = Layout { shape: shape[..].into(), strides: [-1, 1][..].into(), offset: 0 };
+    let operands = &mut [Operand::iota(&above_diagonal)];
+    Elementwise::over(&shape, device, composite!(Int, |above: Int| above.eq(0.0)), operands)?.run()?.cast(dtype)
+}
+
+fn arange(len: usize, dtype: DType, device: &AnyDevice) -> Result<DynTensor> {
+    element_count(&[len])?;
+    ensure!(dtype != DType::Bool, Kind, "a range must be Float or Int");
+    ensure!(len as i64 - 1 <= dtype.integer_range().1, Value, "{} does not fit in {dtype}", len - 1);
+    let count = if dtype.is_float() { composite!(Int, |i: Int| i.cast(DType::F64)) } else { composite!(Int, |i: Int| i) };
+    Elementwise::over(&[len], device, count, &mut [Operand::iota(&Layout::contiguous(&[len]))])?.storing(dtype).run()
+}
+
+fn linspace(start: f64, end: f64, len: usize, dtype: DType, device: &AnyDevice) -> Result<DynTensor> {
+    element_count(&[len])?;
+    // Each half counts from its own end, so both ends are exact.
+    let spaced = composite!(Float, |i: Int, start, end, last| {
+        let (i, step) = (i.cast(DType::F64), (end - start) / last);
+        (i * 2.0).le(last).select(start + i * step, end - (last - i) * step)
+    });
+    let (positions, last) = (Layout::contiguous(&[len]), len.saturating_sub(1).max(1));
+    let operands = &mut [Operand::iota(&positions), start.into(), end.into(), last.into()];
+    Elementwise::over(&[len], device, spaced, operands)?.storing(dtype).run()
 }

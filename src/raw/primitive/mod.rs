@@ -7,6 +7,7 @@ mod fast;
 mod index;
 mod launch;
 mod matmul;
+mod random;
 mod reduce;
 mod update;
 mod view;

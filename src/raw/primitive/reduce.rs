@@ -2,7 +2,7 @@
 
 use super::{Elementwise, allocate, elementwise::inputs_of, launch, view::identity};
 use crate::{
-    backend::{Map, Reduction, Scan},
+    backend::{Device, Map, Meta, Reduction, Scan},
     base::{Class, DType, Layout, PerAxis, Result, Shape, ShapeText, bail},
     ir::composite,
     raw::{DynTensor, Operand, no_grad, tape::Op},
@@ -123,11 +123,16 @@ impl DynTensor {
         }
     }
 
+    /// Whether any element of this `Bool` tensor is true, for checks of the data. They all pass on `Meta`.
+    pub(crate) fn is_known_to_hold_anywhere(&self) -> Result<bool> {
+        Ok(Meta::from_any(self.device()).is_none() && self.count_true()? > 0)
+    }
+
     /// The first of this `Int` tensor's values that lies outside `low..=high`. This waits for the device.
     pub(crate) fn first_outside(&self, low: i64, high: i64) -> Result<Option<i64>> {
         let outside = composite!(Int, |x, low, high| x.lt(low) | x.gt(high));
         let outside = super::map(outside, [self.into(), low.into(), high.into()])?;
-        if outside.count_true()? == 0 {
+        if !outside.is_known_to_hold_anywhere()? {
             return Ok(None);
         }
         Ok(no_grad(|| self.to_vec::<i64>())?.into_iter().find(|value| !(low..=high).contains(value)))

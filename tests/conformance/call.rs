@@ -1,0 +1,160 @@
+//! A case's arguments, as the mappings in `ops/` read them.
+
+use crate::{
+    case::{Case, Stored, StoredKind, float},
+    layout::Arrangement,
+};
+use dimwise::{AnyDevice, DType, DynTensor, Error, FloatType, Operand, Result, Scalar};
+use serde::Deserialize;
+use serde_json::Value;
+use std::{cell::Cell, collections::BTreeMap};
+
+/// What a mapping gives.
+pub type Outcome = Result<Vec<DynTensor>, Stop>;
+
+/// Why a mapping gave no results.
+pub enum Stop {
+    /// The op is not of this family.
+    Unknown,
+    /// The typed call is written for other kinds, ranks or options than this case has.
+    Unfit,
+    Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Stop {
+        Stop::Failed(error)
+    }
+}
+
+#[derive(Clone)]
+pub enum Arg {
+    Null,
+    Scalar(Scalar),
+    Text(String),
+    List(Vec<Arg>),
+    Tensor(DynTensor),
+}
+
+/// Each argument is kept with whether it has been read.
+pub struct Call {
+    pub op: String,
+    args: Vec<(Arg, Cell<bool>)>,
+    kwargs: BTreeMap<String, (Arg, Cell<bool>)>,
+    /// The float tensors, in the order in which cases list their gradients.
+    pub floats: Vec<DynTensor>,
+}
+
+impl Call {
+    pub fn new(case: &Case, precision: FloatType, arrangement: Arrangement, device: &AnyDevice) -> Result<Call> {
+        let mut floats = Vec::new();
+        let mut tensor = |stored: Stored| match stored.kind {
+            StoredKind::Float => {
+                let x = arrangement.tensor(&stored.values(float), f64::NAN, &stored.shape, precision.into(), device)?;
+                floats.push(if case.grad.is_some() { x.requires_grad()? } else { x });
+                Ok(floats[floats.len() - 1].clone())
+            }
+            StoredKind::Int => arrangement.tensor(&stored.values(Value::as_i64), 1 << 40, &stored.shape, DType::I64, device),
+            StoredKind::Bool => arrangement.tensor(&stored.values(Value::as_bool), true, &stored.shape, DType::Bool, device),
+        };
+        let mut unread = |value| Ok((Arg::new(value, &mut tensor)?, Cell::new(false)));
+        let args = case.args.iter().map(&mut unread).collect::<Result<_>>()?;
+        let kwargs = case.kwargs.iter().map(|(name, value)| Ok((name.clone(), unread(value)?))).collect::<Result<_>>()?;
+        Ok(Call { op: case.op.clone(), args, kwargs, floats })
+    }
+
+    /// The argument at `position` or called `name`, if it is given and is not null.
+    pub fn optional<T: FromArg>(&self, position: usize, name: &str) -> Option<T> {
+        let (arg, read) = self.args.get(position).or(self.kwargs.get(name))?;
+        read.set(true);
+        (!matches!(arg, Arg::Null)).then(|| arg.to())
+    }
+
+    pub fn get<T: FromArg>(&self, position: usize, name: &str) -> T {
+        self.optional(position, name).unwrap_or_else(|| panic!("argument `{name}` is missing"))
+    }
+
+    /// An argument that PyTorch takes by name only.
+    pub fn named<T: FromArg>(&self, name: &str) -> Option<T> {
+        self.optional(usize::MAX, name)
+    }
+
+    /// The tensor at `position`.
+    pub fn tensor(&self, position: usize) -> DynTensor {
+        self.get(position, "a tensor")
+    }
+
+    /// The positional arguments from `first` on.
+    pub fn rest<T: FromArg>(&self, first: usize) -> Vec<T> {
+        self.args[first..].iter().inspect(|(_, read)| read.set(true)).map(|(arg, _)| arg.to()).collect()
+    }
+
+    pub fn first_unread(&self) -> Option<String> {
+        let position = self.args.iter().position(|(_, read)| !read.get()).map(|position| position.to_string());
+        position.or_else(|| self.kwargs.iter().find(|(_, (_, read))| !read.get()).map(|(name, _)| name.clone()))
+    }
+}
+
+impl Arg {
+    fn new(value: &Value, tensor: &mut dyn FnMut(Stored) -> Result<DynTensor>) -> Result<Arg> {
+        Ok(match value {
+            Value::Null => Arg::Null,
+            Value::Bool(value) => Arg::Scalar((*value).into()),
+            Value::Array(items) => Arg::List(items.iter().map(|item| Arg::new(item, tensor)).collect::<Result<_>>()?),
+            Value::Object(_) => Arg::Tensor(tensor(Stored::deserialize(value).expect("an object is a tensor"))?),
+            _ => match value.as_i64().map(Scalar::Int).or(float(value).map(Scalar::Float)) {
+                Some(number) => Arg::Scalar(number),
+                None => Arg::Text(value.as_str().unwrap_or_default().to_owned()),
+            },
+        })
+    }
+
+    pub fn to<T: FromArg>(&self) -> T {
+        T::from_arg(self).unwrap_or_else(|| panic!("an argument is not a {}", std::any::type_name::<T>()))
+    }
+}
+
+pub trait FromArg: Sized {
+    fn from_arg(arg: &Arg) -> Option<Self>;
+}
+
+macro_rules! from_arg {
+    ($($target:ty { $($pattern:pat => $value:expr),+ })*) => {$(
+        impl FromArg for $target {
+            fn from_arg(arg: &Arg) -> Option<Self> {
+                match arg {
+                    $($pattern => Some($value),)+
+                    _ => None,
+                }
+            }
+        }
+    )*};
+}
+
+from_arg! {
+    DynTensor { Arg::Tensor(x) => x.clone() }
+    Operand<'static> { Arg::Tensor(x) => x.clone().into(), Arg::Scalar(value) => (*value).into() }
+    Scalar { Arg::Scalar(value) => *value }
+    String { Arg::Text(text) => text.clone() }
+    bool { Arg::Scalar(Scalar::Bool(value)) => *value }
+    f64 { Arg::Scalar(Scalar::Float(value)) => *value, Arg::Scalar(Scalar::Int(value)) => *value as f64 }
+    i64 { Arg::Scalar(Scalar::Int(value)) => *value }
+    isize { Arg::Scalar(Scalar::Int(value)) => (*value).try_into().ok()? }
+    usize { Arg::Scalar(Scalar::Int(value)) => (*value).try_into().ok()? }
+}
+
+impl FromArg for Arg {
+    fn from_arg(arg: &Arg) -> Option<Arg> {
+        Some(arg.clone())
+    }
+}
+
+/// As in PyTorch, one value serves as a list of one.
+impl<T: FromArg> FromArg for Vec<T> {
+    fn from_arg(arg: &Arg) -> Option<Vec<T>> {
+        match arg {
+            Arg::List(items) => items.iter().map(T::from_arg).collect(),
+            _ => Some(vec![T::from_arg(arg)?]),
+        }
+    }
+}

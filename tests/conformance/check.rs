@@ -1,0 +1,158 @@
+//! Running one case, and judging what it gives.
+
+use crate::{
+    call::{Call, Outcome, Stop},
+    case::{Case, Stored, StoredKind, float},
+    layout::Arrangement,
+    ops,
+};
+use dimwise::{AnyDevice, DType, DynTensor, Error, FloatType, Result, autograd::GradOptions};
+use serde_json::Value;
+use std::panic::{self, AssertUnwindSafe};
+
+type Verdict<T = ()> = Result<T, String>;
+
+pub fn against_pytorch(case: &Case, precision: FloatType, arrangement: Arrangement, device: &AnyDevice) -> Verdict {
+    without_panics(|| {
+        let call = Call::new(case, precision, arrangement, device).map_err(text)?;
+        let outputs = match ops::dynamic(&call) {
+            Err(Stop::Failed(_)) if case.error => return Ok(()),
+            outcome => results(outcome)?,
+        };
+        if case.error {
+            // A device that works late reports bad data when a result is read.
+            let fails_late = outputs.iter().any(|output| output.to_bytes().is_err());
+            return if fails_late { Ok(()) } else { Err("this should be an error".into()) };
+        }
+        if let Some(argument) = call.first_unread() {
+            return Err(format!("argument {argument} was never read"));
+        }
+
+        let judge = Judge { precision, relative: case.relative };
+        judge.all("out", &outputs, &case.out)?;
+        let Some(expected) = &case.grad else { return Ok(()) };
+        let plain = gradients(&outputs, &call.floats, 0, GradOptions::new().retain_graph()).map_err(text)?;
+        judge.all("grad", &plain, expected)?;
+        let recorded = gradients(&outputs, &call.floats, 0, GradOptions::new().create_graph()).map_err(text)?;
+        judge.all("recorded grad", &recorded, expected)?;
+        match &case.grad2 {
+            Some(expected) if matches!(precision, FloatType::F64 | FloatType::F32) => {
+                judge.all("grad2", &gradients(&recorded, &call.floats, 1, GradOptions::new()).map_err(text)?, expected)
+            }
+            _ => Ok(()),
+        }
+    })
+}
+
+/// Whether the typed call fits this case. If it does, it must give exactly what `DynTensor` gives.
+pub fn typed_against_dynamic(case: &Case, device: &AnyDevice) -> Verdict<bool> {
+    without_panics(|| {
+        let call = Call::new(case, FloatType::F64, Arrangement::Contiguous, device).map_err(text)?;
+        let typed = match ops::typed(&call) {
+            Err(Stop::Unfit) => return Ok(false),
+            outcome => results(outcome)?,
+        };
+        let summary = |outputs: &[DynTensor]| {
+            let one = |x: &DynTensor| Ok((x.dtype(), x.shape().to_vec(), x.is_tracked(), x.to_bytes()?));
+            outputs.iter().map(one).collect::<Result<Vec<_>>>().map_err(text)
+        };
+        if summary(&typed)? == summary(&results(ops::dynamic(&call))?)? {
+            Ok(true)
+        } else {
+            Err("the typed call gives another result than DynTensor".into())
+        }
+    })
+}
+
+fn text(error: Error) -> String {
+    error.to_string()
+}
+
+fn results(outcome: Outcome) -> Verdict<Vec<DynTensor>> {
+    outcome.map_err(|stop| match stop {
+        Stop::Unknown | Stop::Unfit => "unknown op".into(),
+        Stop::Failed(error) => text(error),
+    })
+}
+
+fn without_panics<T>(body: impl FnOnce() -> Verdict<T>) -> Verdict<T> {
+    panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+        let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Err(format!("panicked: {}", message.unwrap_or_default()))
+    })
+}
+
+/// The gradients of the sum of each output times the probe.
+fn gradients(outputs: &[DynTensor], inputs: &[DynTensor], shift: usize, options: GradOptions) -> Result<Vec<DynTensor>> {
+    let mut total: Option<DynTensor> = None;
+    for output in outputs.iter().filter(|output| output.is_tracked()) {
+        let probe: Vec<f64> = (shift..shift + output.numel()).map(|i| (((7 * i + 3) % 11) as f64 - 5.5) / 4.0).collect();
+        let probe = DynTensor::from_slice(&probe, output.shape(), output.device())?.to_dtype(output.dtype())?;
+        let term = output.mul(probe)?.sum_all()?;
+        total = Some(total.map_or(Ok(term.clone()), |total| total.add(term))?);
+    }
+    match total {
+        Some(total) => total.grad(&inputs.iter().collect::<Vec<_>>(), options),
+        None => inputs.iter().map(|x| DynTensor::zeros(x.shape(), x.dtype(), x.device())).collect(),
+    }
+}
+
+struct Judge {
+    precision: FloatType,
+    relative: bool,
+}
+
+impl Judge {
+    fn all(&self, what: &str, found: &[DynTensor], expected: &[Stored]) -> Verdict {
+        if found.len() != expected.len() {
+            return Err(format!("{what} has {} tensors, not {}", found.len(), expected.len()));
+        }
+        let mut pairs = found.iter().zip(expected).enumerate();
+        pairs.try_for_each(|(i, (found, expected))| self.one(found, expected).map_err(|why| format!("{what}[{i}]: {why}")))
+    }
+
+    fn one(&self, found: &DynTensor, expected: &Stored) -> Verdict {
+        let dtype = match expected.kind {
+            StoredKind::Float => self.precision.into(),
+            StoredKind::Int => DType::I64,
+            StoredKind::Bool => DType::Bool,
+        };
+        if (found.dtype(), found.shape()) != (dtype, &expected.shape) {
+            return Err(format!("it is {} {:?}, not {dtype} {:?}", found.dtype(), found.shape(), expected.shape));
+        }
+        match expected.kind {
+            StoredKind::Int => agree(found.to_vec(), &expected.values(Value::as_i64), |a, b| a == b),
+            StoredKind::Bool => agree(found.to_vec(), &expected.values(Value::as_bool), |a, b| a == b),
+            StoredKind::Float => {
+                let expected = expected.values(float);
+                let largest = expected.iter().filter(|x| x.is_finite()).fold(1.0, |largest, x| x.abs().max(largest));
+                agree(found.to_vec(), &expected, |found: f64, expected: f64| {
+                    let allowed = self.tolerance() * if self.relative { expected.abs() } else { largest };
+                    let same = found == expected || (found.is_nan() && expected.is_nan());
+                    same || (expected.is_finite() && (found - expected).abs() <= allowed)
+                })
+            }
+        }
+    }
+
+    fn tolerance(&self) -> f64 {
+        match self.precision {
+            FloatType::F64 => 1e-9,
+            FloatType::F32 => 2e-5,
+            FloatType::F16 => 5e-3,
+            FloatType::BF16 => 4e-2,
+            other => panic!("no tolerance is stated for {other}"),
+        }
+    }
+}
+
+fn agree<T: Copy + std::fmt::Debug>(found: Result<Vec<T>>, expected: &[T], same: impl Fn(T, T) -> bool) -> Verdict {
+    let found = found.map_err(text)?;
+    if found.len() != expected.len() {
+        return Err(format!("it has {} elements, not {}", found.len(), expected.len()));
+    }
+    match (0..found.len()).find(|&i| !same(found[i], expected[i])) {
+        Some(i) => Err(format!("element {i} is {:?}, not {:?}", found[i], expected[i])),
+        None => Ok(()),
+    }
+}

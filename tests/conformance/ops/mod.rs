@@ -1,0 +1,21 @@
+//! Each op name as a call on `DynTensor` and as a typed call, one file a family.
+
+use crate::call::{Call, Outcome, Stop};
+
+type Mapping = fn(&Call) -> Outcome;
+
+/// Each family's `dynamic` and `typed`. They give `Stop::Unknown` for another family's op.
+const FAMILIES: &[[Mapping; 2]] = &[
+];
+
+pub fn dynamic(call: &Call) -> Outcome {
+    first_known(FAMILIES.iter().map(|[dynamic, _]| dynamic(call)))
+}
+
+pub fn typed(call: &Call) -> Outcome {
+    first_known(FAMILIES.iter().map(|[_, typed]| typed(call)))
+}
+
+fn first_known(mut outcomes: impl Iterator<Item = Outcome>) -> Outcome {
+    outcomes.find(|outcome| !matches!(outcome, Err(Stop::Unknown))).unwrap_or(Err(Stop::Unknown))
+}
