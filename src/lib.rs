@@ -18,6 +18,7 @@ pub use half::{bf16, f16};
 pub use raw::Order;
 pub use raw::{DynTensor, NoGradGuard, Operand, TensorId, is_grad_enabled, no_grad};
 pub use raw::{PadMode, ScatterReduce};
+pub use raw::{Replacement, Rng};
 pub use shape::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};
 pub use shape::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
 pub use tensor::{Tensor, bounds};
@@ -25,7 +26,9 @@ pub use tensor::{Tensor, bounds};
 /// What the expansions of macros name. It is not part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::raw::{Tolerance, assert_close};
     pub use crate::shape::plumbing::*;
+    pub use crate::tensor::AsDyn;
     pub use crate::tensor::literal;
     pub use dimwise_macros::tensor_literal;
 }

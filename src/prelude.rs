@@ -2,10 +2,12 @@
 
 pub use crate::FloatType::*;
 pub use crate::IntType::*;
+pub use crate::assert_close;
 pub use crate::{AnyDevice, Cpu, Device, Meta};
 pub use crate::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};
 pub use crate::{Bool, Float, Int, Kind};
 pub use crate::{DynTensor, Tensor, no_grad};
 pub use crate::{PadMode, ScatterReduce};
 pub use crate::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
+pub use crate::{Replacement, Rng};
 pub use crate::{dims, s, tensor};

@@ -33,7 +33,13 @@ pub fn assert_close(found: &DynTensor, expected: &DynTensor, tolerance: Toleranc
 
 fn compare(found: &DynTensor, expected: &DynTensor, tolerance: Tolerance) -> Result<()> {
     ensure!(found.class() == expected.class(), Kind, "the kinds differ: {} and {}", found.class(), expected.class());
-    ensure!(found.shape() == expected.shape(), Shape, "the shapes differ: {} and {}", found.describe(), expected.describe());
+    ensure!(
+        found.shape() == expected.shape(),
+        Shape,
+        "the shapes differ: {} and {}",
+        found.describe(),
+        expected.describe()
+    );
     let defaults = [found, expected].map(|tensor| default_tolerance(tensor.dtype()));
     let rtol = tolerance.rtol.unwrap_or(defaults[0].0.max(defaults[1].0));
     let atol = tolerance.atol.unwrap_or(defaults[0].1.max(defaults[1].1));
@@ -55,11 +61,18 @@ fn compare(found: &DynTensor, expected: &DynTensor, tolerance: Tolerance) -> Res
         (*coordinate, position) = (position % size, position / size);
     }
     let total = found.numel();
-    Err(error!(Value, "{count} of {total} elements differ by more than atol {atol:e} + rtol {rtol:e}. The worst is at {index:?}: {values}"))
+    Err(error!(
+        Value,
+        "{count} of {total} elements differ by more than atol {atol:e} + rtol {rtol:e}. The worst is at {index:?}: {values}"
+    ))
 }
 
 /// How many elements have a positive excess, and the position and values of the one with the most.
-fn worst_element<T: Copy + std::fmt::Debug>(found: &[T], expected: &[T], excess: impl Fn(T, T) -> f64) -> (usize, Option<(usize, String)>) {
+fn worst_element<T: Copy + std::fmt::Debug>(
+    found: &[T],
+    expected: &[T],
+    excess: impl Fn(T, T) -> f64,
+) -> (usize, Option<(usize, String)>) {
     let failures = (0..found.len()).map(|i| (i, excess(found[i], expected[i]))).filter(|(_, excess)| *excess > 0.0);
     let worst = failures.clone().max_by(|a, b| a.1.total_cmp(&b.1));
     (failures.count(), worst.map(|(i, _)| (i, format!("found {:?}, expected {:?}", found[i], expected[i]))))

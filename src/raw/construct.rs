@@ -41,7 +41,11 @@ impl DynTensor {
         op("full", || {
             let value = value.coerce(dtype.class()).ok_or_else(|| error!(Kind, "{value} is not a value of {dtype}"))?;
             let (low, high) = dtype.integer_range();
-            ensure!(!dtype.is_int() || (low..=high).contains(&value.to_i64()), Value, "{value} does not fit in {dtype}");
+            ensure!(
+                !dtype.is_int() || (low..=high).contains(&value.to_i64()),
+                Value,
+                "{value} does not fit in {dtype}"
+            );
             DynTensor::filled(shape, value, dtype, &device.to_any())
         })
     }
@@ -117,7 +121,8 @@ fn arange(len: usize, dtype: DType, device: &AnyDevice) -> Result<DynTensor> {
     element_count(&[len])?;
     ensure!(dtype != DType::Bool, Kind, "a range must be Float or Int");
     ensure!(len as i64 - 1 <= dtype.integer_range().1, Value, "{} does not fit in {dtype}", len - 1);
-    let count = if dtype.is_float() { composite!(Int, |i: Int| i.cast(DType::F64)) } else { composite!(Int, |i: Int| i) };
+    let count =
+        if dtype.is_float() { composite!(Int, |i: Int| i.cast(DType::F64)) } else { composite!(Int, |i: Int| i) };
     Elementwise::over(&[len], device, count, &mut [Operand::iota(&Layout::contiguous(&[len]))])?.storing(dtype).run()
 }
 

@@ -47,7 +47,8 @@ struct Grid {
 
 impl Grid {
     fn read(tensor: &DynTensor, digits: Option<usize>) -> Result<Grid> {
-        let elided: Vec<bool> = tensor.shape().iter().map(|&size| tensor.numel() > SHOWN_WHOLE && size > 2 * EDGE).collect();
+        let elided: Vec<bool> =
+            tensor.shape().iter().map(|&size| tensor.numel() > SHOWN_WHOLE && size > 2 * EDGE).collect();
         let shape = tensor.shape().iter().zip(&elided).map(|(&size, &cut)| if cut { 2 * EDGE } else { size }).collect();
         // A long axis becomes its two edges, as a view, so that only what is shown is ever copied.
         let shown = tensor.viewed(|layout| {
@@ -99,10 +100,13 @@ fn floats(values: &[f64], digits: Option<usize>) -> Vec<String> {
         Some((mantissa, exponent)) if scientific => format!("{mantissa}e{:+03}", exponent.parse().unwrap_or(0)),
         _ => format!("{value:.digits$}"),
     };
-    let same_with = |digits| values.iter().all(|&x| {
-        let read = |digits| text(x, digits).parse::<f64>().map(f64::to_bits).ok();
-        read(digits) == read(DEFAULT_DIGITS)
-    });
-    let digits = digits.unwrap_or_else(|| (1..DEFAULT_DIGITS).find(|&digits| same_with(digits)).unwrap_or(DEFAULT_DIGITS));
+    let same_with = |digits| {
+        values.iter().all(|&x| {
+            let read = |digits| text(x, digits).parse::<f64>().map(f64::to_bits).ok();
+            read(digits) == read(DEFAULT_DIGITS)
+        })
+    };
+    let digits =
+        digits.unwrap_or_else(|| (1..DEFAULT_DIGITS).find(|&digits| same_with(digits)).unwrap_or(DEFAULT_DIGITS));
     values.iter().map(|&value| text(value, digits)).collect()
 }

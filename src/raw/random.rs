@@ -32,7 +32,13 @@ impl DynTensor {
     /// # Errors
     /// If the range is empty or not finite in `dtype`.
     #[track_caller]
-    pub fn uniform(shape: &[usize], range: Range<f64>, dtype: FloatType, rng: &mut Rng, device: &impl Device) -> Result<DynTensor> {
+    pub fn uniform(
+        shape: &[usize],
+        range: Range<f64>,
+        dtype: FloatType,
+        rng: &mut Rng,
+        device: &impl Device,
+    ) -> Result<DynTensor> {
         op("uniform", || uniform(shape, range, dtype.into(), rng, &device.to_any()))
     }
 
@@ -41,7 +47,14 @@ impl DynTensor {
     /// # Errors
     /// If `std` is negative or NaN.
     #[track_caller]
-    pub fn normal(shape: &[usize], mean: f64, std: f64, dtype: FloatType, rng: &mut Rng, device: &impl Device) -> Result<DynTensor> {
+    pub fn normal(
+        shape: &[usize],
+        mean: f64,
+        std: f64,
+        dtype: FloatType,
+        rng: &mut Rng,
+        device: &impl Device,
+    ) -> Result<DynTensor> {
         op("normal", || normal(shape, mean, std, dtype.into(), rng, &device.to_any()))
     }
 
@@ -61,7 +74,9 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "permutation")]
     pub fn randperm(len: usize, rng: &mut Rng, device: &impl Device) -> Result<DynTensor> {
-        op("randperm", || DynTensor::drawn(Distribution::Bits, &[len], DType::I64, rng, &device.to_any())?.sort_order(0, false))
+        op("randperm", || {
+            DynTensor::drawn(Distribution::Bits, &[len], DType::I64, rng, &device.to_any())?.sort_order(0, false)
+        })
     }
 
     /// As [`DynTensor::rand`], with this tensor's shape, precision and device.
@@ -90,7 +105,12 @@ impl DynTensor {
     pub fn bernoulli(&self, rng: &mut Rng) -> Result<DynTensor> {
         op("bernoulli", || {
             let invalid = map(composite!(Float, |p| !(p.ge(0.0) & p.le(1.0))), [self.into()])?;
-            ensure!(!invalid.is_known_to_hold_anywhere()?, Value, "a probability in {} is outside [0, 1]", self.describe());
+            ensure!(
+                !invalid.is_known_to_hold_anywhere()?,
+                Value,
+                "a probability in {} is outside [0, 1]",
+                self.describe()
+            );
             map(composite!(Float, |p, draw| draw.lt(p)), [self.into(), self.wide_uniform(self.shape(), rng)?.into()])
         })
     }
@@ -163,7 +183,9 @@ impl DynTensor {
         for step in (0..=size.ilog2()).rev().map(|bit| 1usize << bit) {
             let probe = composite!(Int, |passed, step, size| (passed + step).min(size) - 1.0);
             let total = totals.gathered(last, &map(probe, [(&passed).into(), step.into(), size.into()])?, false)?;
-            let advance = composite!(Int, |passed, step, total: Float, target: Float| total.le(target).select(passed + step, passed));
+            let advance = composite!(Int, |passed, step, total: Float, target: Float| total
+                .le(target)
+                .select(passed + step, passed));
             passed = map(advance, [passed.into(), step.into(), total.into(), (&targets).into()])?;
         }
         Ok(passed)
@@ -181,10 +203,16 @@ pub enum Replacement {
 
 fn uniform(shape: &[usize], range: Range<f64>, dtype: DType, rng: &mut Rng, device: &AnyDevice) -> Result<DynTensor> {
     let (low, high) = (dtype.round(range.start), dtype.round(range.end));
-    ensure!(low < high && dtype.accumulator().round(high - low).is_finite(), Value, "{range:?} is empty or not finite in {dtype}");
+    ensure!(
+        low < high && dtype.accumulator().round(high - low).is_finite(),
+        Value,
+        "{range:?} is empty or not finite in {dtype}"
+    );
     let draws = DynTensor::drawn(Distribution::Uniform, shape, dtype.accumulator(), rng, device)?;
     let operands = &mut [draws.into(), low.into(), high.into()];
-    let scaled = Elementwise::new(composite!(Float, |draw, low, high| low + draw * (high - low)), operands)?.storing(dtype).run()?;
+    let scaled = Elementwise::new(composite!(Float, |draw, low, high| low + draw * (high - low)), operands)?
+        .storing(dtype)
+        .run()?;
     map(composite!(Float, |x, low, high| x.lt(high).select(x, low)), [scaled.into(), low.into(), high.into()])
 }
 

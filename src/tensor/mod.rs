@@ -5,11 +5,17 @@ pub mod bounds;
 mod cast;
 mod create;
 mod gradients;
+mod inspect;
 mod literal;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod operators;
+mod random;
+mod ranges;
 mod relabel;
 mod slice;
 
+pub use inspect::AsDyn;
 pub use literal::literal;
 
 use crate::backend::{Cpu, Device};

@@ -54,12 +54,17 @@ impl Call {
                 floats.push(if case.grad.is_some() { x.requires_grad()? } else { x });
                 Ok(floats[floats.len() - 1].clone())
             }
-            StoredKind::Int => arrangement.tensor(&stored.values(Value::as_i64), 1 << 40, &stored.shape, DType::I64, device),
-            StoredKind::Bool => arrangement.tensor(&stored.values(Value::as_bool), true, &stored.shape, DType::Bool, device),
+            StoredKind::Int => {
+                arrangement.tensor(&stored.values(Value::as_i64), 1 << 40, &stored.shape, DType::I64, device)
+            }
+            StoredKind::Bool => {
+                arrangement.tensor(&stored.values(Value::as_bool), true, &stored.shape, DType::Bool, device)
+            }
         };
         let mut unread = |value| Ok((Arg::new(value, &mut tensor)?, Cell::new(false)));
         let args = case.args.iter().map(&mut unread).collect::<Result<_>>()?;
-        let kwargs = case.kwargs.iter().map(|(name, value)| Ok((name.clone(), unread(value)?))).collect::<Result<_>>()?;
+        let kwargs =
+            case.kwargs.iter().map(|(name, value)| Ok((name.clone(), unread(value)?))).collect::<Result<_>>()?;
         Ok(Call { op: case.op.clone(), args, kwargs, floats })
     }
 

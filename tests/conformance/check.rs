@@ -83,10 +83,16 @@ fn without_panics<T>(body: impl FnOnce() -> Verdict<T>) -> Verdict<T> {
 }
 
 /// The gradients of the sum of each output times the probe.
-fn gradients(outputs: &[DynTensor], inputs: &[DynTensor], shift: usize, options: GradOptions) -> Result<Vec<DynTensor>> {
+fn gradients(
+    outputs: &[DynTensor],
+    inputs: &[DynTensor],
+    shift: usize,
+    options: GradOptions,
+) -> Result<Vec<DynTensor>> {
     let mut total: Option<DynTensor> = None;
     for output in outputs.iter().filter(|output| output.is_tracked()) {
-        let probe: Vec<f64> = (shift..shift + output.numel()).map(|i| (((7 * i + 3) % 11) as f64 - 5.5) / 4.0).collect();
+        let probe: Vec<f64> =
+            (shift..shift + output.numel()).map(|i| (((7 * i + 3) % 11) as f64 - 5.5) / 4.0).collect();
         let probe = DynTensor::from_slice(&probe, output.shape(), output.device())?.to_dtype(output.dtype())?;
         let term = output.mul(probe)?.sum_all()?;
         total = Some(total.map_or(Ok(term.clone()), |total| total.add(term))?);
@@ -108,7 +114,9 @@ impl Judge {
             return Err(format!("{what} has {} tensors, not {}", found.len(), expected.len()));
         }
         let mut pairs = found.iter().zip(expected).enumerate();
-        pairs.try_for_each(|(i, (found, expected))| self.one(found, expected).map_err(|why| format!("{what}[{i}]: {why}")))
+        pairs.try_for_each(|(i, (found, expected))| {
+            self.one(found, expected).map_err(|why| format!("{what}[{i}]: {why}"))
+        })
     }
 
     fn one(&self, found: &DynTensor, expected: &Stored) -> Verdict {

@@ -16,7 +16,14 @@ impl Arrangement {
         [Self::Contiguous, Self::AxesReversed, Self::EverySecond, Self::Offset, Self::NegativeStrides];
 
     /// `filler` goes in the gaps of the buffer, where no op should look.
-    pub fn tensor<T: Element>(self, values: &[T], filler: T, shape: &[usize], dtype: DType, device: &AnyDevice) -> Result<DynTensor> {
+    pub fn tensor<T: Element>(
+        self,
+        values: &[T],
+        filler: T,
+        shape: &[usize],
+        dtype: DType,
+        device: &AnyDevice,
+    ) -> Result<DynTensor> {
         let buffer = |values: &[T], shape: &[usize]| DynTensor::from_slice(values, shape, device)?.to_dtype(dtype);
         match self {
             Self::Contiguous => buffer(values, shape),

@@ -5,6 +5,7 @@ mod case;
 mod check;
 mod layout;
 mod ops;
+mod typed;
 
 use case::Case;
 use dimwise::{AnyDevice, Cpu, Device, FloatType};
@@ -75,7 +76,8 @@ fn every_op_has_a_typed_form_that_agrees() {
 fn the_runner_refuses_what_is_wrong() {
     let verdict = |op: &str, rest: &str| {
         let x = r#"{"kind": "float", "shape": [1], "data": [2.0]}"#;
-        let line = format!(r#"{{"op": "{op}", "args": [{x}], {rest}}}"#).replace('<', &x[..x.len() - 5]).replace('>', "]}");
+        let line =
+            format!(r#"{{"op": "{op}", "args": [{x}], {rest}}}"#).replace('<', &x[..x.len() - 5]).replace('>', "]}");
         check::against_pytorch(&Case::parse("inline", &line), FloatType::F32, Arrangement::Contiguous, &device())
     };
     let refuses = |op, rest, reason| assert!(verdict(op, rest).unwrap_err().contains(reason), "{op} with {rest}");

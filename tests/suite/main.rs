@@ -1,5 +1,7 @@
 //! The behaviour of the public API, as modules of one binary.
 
+mod constructors;
 mod panics;
 mod shape_rules;
+mod support;
 mod typed_tensor;

@@ -5,8 +5,7 @@ use crate::call::{Call, Outcome, Stop};
 type Mapping = fn(&Call) -> Outcome;
 
 /// Each family's `dynamic` and `typed`. They give `Stop::Unknown` for another family's op.
-const FAMILIES: &[[Mapping; 2]] = &[
-];
+const FAMILIES: &[[Mapping; 2]] = &[];
 
 pub fn dynamic(call: &Call) -> Outcome {
     first_known(FAMILIES.iter().map(|[dynamic, _]| dynamic(call)))

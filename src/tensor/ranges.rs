@@ -1,0 +1,120 @@
+//! Constructors of ranges and identity matrices, and those that copy another tensor's type.
+
+use super::{Tensor, bounds::Mixes};
+use crate::backend::Device;
+use crate::base::{Bool, DType, Float, FloatType, Int, Kind, Scalar};
+use crate::raw::DynTensor;
+use crate::shape::{Dim, Dims};
+
+macro_rules! eye {
+    ($($kind:ident $dtype:ident $element:ident $expected:literal;)*) => {$(
+        impl $kind {
+            #[doc = concat!("A matrix of `", stringify!($element), "` that is zero everywhere but on its diagonal.")]
+            ///
+            /// ```
+            /// # use dimwise::prelude::*;
+            #[doc = concat!("let x = ", stringify!($kind), "::eye((Dyn(2), Dyn(2)), &Cpu);")]
+            #[doc = concat!("assert_eq!(x.to_vec::<", stringify!($element), ">()?, ", $expected, ");")]
+            /// # Ok::<(), dimwise::Error>(())
+            /// ```
+            #[track_caller]
+            #[doc(alias = "identity")]
+            pub fn eye<A: Dim, B: Dim, Dev: Device>(dims: (A, B), device: &Dev) -> Tensor<$kind, (A, B), Dev> {
+                Tensor::wrap(DynTensor::eye(dims.0.size(), dims.1.size(), DType::$dtype, device), dims)
+            }
+        }
+    )*};
+}
+
+eye! {
+    Float F32 f32 "[1.0, 0.0, 0.0, 1.0]";
+    Int I64 i64 "[1, 0, 0, 1]";
+    Bool Bool bool "[true, false, false, true]";
+}
+
+impl Int {
+    /// The positions along `axis`, as i64. Scale and shift them for other ranges.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Seq }
+    /// let odd: Tensor<Int, (Seq,)> = Int::arange(Seq(3), &Cpu) * 2 + 1;
+    /// assert_eq!(odd.to_vec::<i64>()?, [1, 3, 5]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn arange<A: Dim, Dev: Device>(axis: A, device: &Dev) -> Tensor<Int, (A,), Dev> {
+        Tensor::wrap(DynTensor::arange(axis.size(), DType::I64, device), (axis,))
+    }
+}
+
+impl Float {
+    /// The positions along `axis`, as f32.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(Float::arange(Const::<3>, &Cpu).to_vec::<f32>()?, [0.0, 1.0, 2.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn arange<A: Dim, Dev: Device>(axis: A, device: &Dev) -> Tensor<Float, (A,), Dev> {
+        Tensor::wrap(DynTensor::arange(axis.size(), DType::F32, device), (axis,))
+    }
+
+    /// Evenly spaced f32 values along `axis`, from `start` to `end`, both included.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(Float::linspace(-1.0, 1.0, Dyn(5), &Cpu).to_vec::<f32>()?, [-1.0, -0.5, 0.0, 0.5, 1.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn linspace<A: Dim, Dev: Device>(start: f64, end: f64, axis: A, device: &Dev) -> Tensor<Float, (A,), Dev> {
+        Tensor::wrap(DynTensor::linspace(start, end, axis.size(), FloatType::F32, device), (axis,))
+    }
+}
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// Zeros, with this tensor's type, sizes and precision.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let zeros = tensor![1.0, 2.0].to_dtype(F16).zeros_like();
+    /// assert_eq!((zeros.dtype(), zeros.to_vec::<f32>()?), (F16, vec![0.0; 2]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn zeros_like(&self) -> Self {
+        Tensor::wrap(self.raw.zeros_like(), self.dims)
+    }
+
+    /// Ones, with this tensor's type, sizes and precision.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![5, 6].ones_like().to_vec::<i64>()?, [1, 1]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn ones_like(&self) -> Self {
+        Tensor::wrap(self.raw.ones_like(), self.dims)
+    }
+
+    /// `value` everywhere, with this tensor's type, sizes and precision.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![1.0, 2.0].full_like(0.5).to_vec::<f32>()?, [0.5, 0.5]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If an integer does not fit in the precision.
+    #[track_caller]
+    pub fn full_like<V: Into<Scalar>>(&self, value: V) -> Self
+    where
+        K: Mixes<V>,
+    {
+        Tensor::wrap(self.raw.full_like(value), self.dims)
+    }
+}
