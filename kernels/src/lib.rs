@@ -16,6 +16,8 @@ mod testing;
 
 pub use simd::{Float, Isa};
 
+pub mod attention;
+pub mod conv;
 pub mod matmul;
 pub mod parallel;
 mod scratch;

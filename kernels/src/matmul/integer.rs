@@ -1,7 +1,7 @@
 //! The product of integers, which wraps.
 
-use super::operand::Strided;
-use super::{Sizes, assert_output_fits};
+use super::Sizes;
+use super::operand::{Strided, assert_len, product_of};
 use crate::parallel::{chunks, for_each_chunk, items_per_task};
 
 /// Writes `left · right` to the row-major `output`, wrapping on overflow.
@@ -23,7 +23,7 @@ pub fn matmul_i64(sizes: Sizes, left: Strided<&[i64]>, right: Strided<&[i64]>, o
     let Sizes { batch, rows, depth, columns } = sizes;
     left.assert_fits("left", left.data.len(), batch, [rows, depth]);
     right.assert_fits("right", right.data.len(), batch, [depth, columns]);
-    assert_output_fits(sizes, output.len());
+    assert_len("output", output.len(), &[product_of(batch), rows, columns]);
     if output.is_empty() || depth == 0 {
         return output.fill(0);
     }

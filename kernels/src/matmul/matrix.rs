@@ -106,6 +106,14 @@ impl<'a, T: Real> Matrix<'a, T> {
         }
     }
 
+    /// One row of a matrix that [is plain](Self::is_plain) and not empty.
+    #[inline]
+    pub fn row(&self, row: usize) -> &'a [T] {
+        assert!(self.is_plain() && row < self.rows() && self.columns() > 0);
+        // SAFETY: the row is in the matrix, and its elements are consecutive values of `T`.
+        unsafe { std::slice::from_raw_parts(self.address(row, 0), self.columns()) }
+    }
+
     /// Where an element is, supposing that they are stored as `E`.
     #[inline(always)]
     pub(super) fn address<E>(&self, row: usize, column: usize) -> *const E {

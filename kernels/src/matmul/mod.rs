@@ -22,10 +22,16 @@ mod tile;
 
 pub(crate) use format::Real;
 pub use integer::matmul_i64;
-pub(crate) use operand::{Batch, product_of};
+pub(crate) use matrix::{Matrix, MatrixMut, even_step, ranges};
+pub(crate) use operand::{Batch, assert_len, product_of};
 pub use operand::{Elements, Operand, Strided};
+pub(crate) use pack::padded_stride;
+pub(crate) use schedule::{add_up, product_work};
 pub(crate) use serial::Term;
-pub(crate) use tile::Plus;
+pub(crate) use skinny::dot;
+pub(crate) use tile::{Panels, Plus, TileShape, multiply_block};
+
+use crate::Float;
 
 /// The sizes of `(batch.., rows, depth) · (batch.., depth, columns)`.
 #[derive(Clone, Copy, Debug)]
@@ -64,35 +70,44 @@ pub struct Product<'a, T: 'static> {
     pub addend: Option<(Addend<'a, T>, T)>,
 }
 
-/// Writes `product` to the row-major `output`, summing in `f32`.
-///
-/// ```
-/// use dimwise_kernels::matmul::{Addend, Operand, Product, Sizes, matmul_f32};
-///
-/// let weights = [1.0, 2.0, 3.0, 4.0].map(half::bf16::from_f32);
-/// let product = Product {
-///     sizes: Sizes { batch: &[], rows: 1, depth: 2, columns: 2 },
-///     alpha: 1.0,
-///     left: Operand { data: [10.0, 1.0][..].into(), offset: 0, strides: &[2, 1] },
-///     right: Operand { data: weights[..].into(), offset: 0, strides: &[1, 2] },
-///     addend: Some((Addend::Output, 1.0)),
-/// };
-/// let mut output = [0.5, 0.25];
-/// matmul_f32(&product, &mut output);
-/// assert_eq!(output, [12.5, 34.25]);
-/// ```
-///
-/// # Panics
-/// If an operand reaches outside its data, or `output` has the wrong length.
-#[inline(never)]
-pub fn matmul_f32(product: &Product<f32>, output: &mut [f32]) {
-    matmul(product, output);
+/// A type that products are summed in.
+pub trait Multiply: Float {
+    /// Writes `product` to the row-major `output`.
+    ///
+    /// ```
+    /// use dimwise_kernels::matmul::{Addend, Multiply, Operand, Product, Sizes};
+    ///
+    /// let weights = [1.0, 2.0, 3.0, 4.0].map(half::bf16::from_f32);
+    /// let product = Product {
+    ///     sizes: Sizes { batch: &[], rows: 1, depth: 2, columns: 2 },
+    ///     alpha: 1.0,
+    ///     left: Operand { data: [10.0, 1.0][..].into(), offset: 0, strides: &[2, 1] },
+    ///     right: Operand { data: weights[..].into(), offset: 0, strides: &[1, 2] },
+    ///     addend: Some((Addend::Output, 1.0)),
+    /// };
+    /// let mut output = [0.5, 0.25];
+    /// f32::matmul(&product, &mut output);
+    /// assert_eq!(output, [12.5, 34.25]);
+    /// ```
+    ///
+    /// # Panics
+    /// If an operand reaches outside its data, or `output` has the wrong length.
+    fn matmul(product: &Product<Self>, output: &mut [Self]);
 }
 
-/// As [`matmul_f32`], in `f64`.
-#[inline(never)]
-pub fn matmul_f64(product: &Product<f64>, output: &mut [f64]) {
-    matmul(product, output);
+// These are not generic, so that they are compiled in this crate, with its optimisation, whoever calls them.
+impl Multiply for f32 {
+    #[inline(never)]
+    fn matmul(product: &Product<f32>, output: &mut [f32]) {
+        matmul(product, output);
+    }
+}
+
+impl Multiply for f64 {
+    #[inline(never)]
+    fn matmul(product: &Product<f64>, output: &mut [f64]) {
+        matmul(product, output);
+    }
 }
 
 fn matmul<T: Real>(product: &Product<T>, output: &mut [T]) {
@@ -104,7 +119,7 @@ fn matmul<T: Real>(product: &Product<T>, output: &mut [T]) {
         Some((Addend::Output, beta)) => (None, beta),
         None => (None, T::ZERO),
     };
-    assert_output_fits(product.sizes, output.len());
+    assert_len("output", output.len(), &[left.count(), rows, columns]);
     if output.is_empty() {
         return;
     }
@@ -124,10 +139,4 @@ fn matmul<T: Real>(product: &Product<T>, output: &mut [T]) {
         Term { alpha: product.alpha, left: left.get(index), right: right.get(index), plus }
     };
     schedule::write_all(left.count(), &term, output);
-}
-
-#[track_caller]
-fn assert_output_fits(sizes: Sizes, len: usize) {
-    let needed = product_of(&[product_of(sizes.batch), sizes.rows, sizes.columns]);
-    assert!(needed == len, "the output has {len} elements, but {sizes:?} gives {needed}");
 }

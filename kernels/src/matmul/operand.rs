@@ -143,3 +143,9 @@ impl<'a, T: Real> Batch<'a, T> {
 pub(crate) fn product_of(sizes: &[usize]) -> usize {
     sizes.iter().fold(1, |product, &size| product.saturating_mul(size))
 }
+
+/// Panics, giving `name`, unless `len` is the number of elements in `shape`.
+#[track_caller]
+pub(crate) fn assert_len(name: &str, len: usize, shape: &[usize]) {
+    assert!(len == product_of(shape), "{name}: {len} elements do not make the shape {shape:?}");
+}

@@ -8,9 +8,32 @@ use crate::simd::{Isa, MAX_LANES, Simd, Vector, with_simd};
 /// Rows that are read side by side, which keeps several streams of memory in flight.
 const STREAMS: usize = 8;
 
-impl<T: Real> Matrix<'_, T> {
+/// A block that spans no more than this stays in the first cache, and is not worth packing.
+pub(super) const IN_PLACE_BYTES: usize = 32 << 10;
+
+impl<'a, T: Real> Matrix<'a, T> {
+    /// This as a plain matrix: where it lies if it is one, or else copied to `buffer` at the [`padded_stride`].
+    pub fn as_left(self, isa: Isa, buffer: &'a mut [T]) -> Matrix<'a, T> {
+        if self.is_plain() { self } else { self.to_rows(isa, buffer, padded_stride(self.columns())) }
+    }
+
+    /// This as panels: where it lies if that is as fast, or else copied to `buffer`.
+    pub fn as_right(self, isa: Isa, buffer: &'a mut [T]) -> Panels<'a, T> {
+        self.small_panels(isa).unwrap_or_else(|| self.to_panels(isa, buffer))
+    }
+
+    /// This where it lies, if the micro-kernel can read it there as fast as a copy.
+    pub(super) fn small_panels(self, isa: Isa) -> Option<Panels<'a, T>> {
+        if self.is_compact() { Panels::in_place(isa, self) } else { None }
+    }
+
+    /// Whether all the rows start within the reach of the first cache.
+    pub(super) fn is_compact(&self) -> bool {
+        self.strides()[0].unsigned_abs().saturating_mul(self.rows()) <= IN_PLACE_BYTES / size_of::<T>()
+    }
+
     /// Copies this into `buffer` as panels. It needs room for whole panels.
-    pub fn to_panels<'b>(self, isa: Isa, buffer: &'b mut [T]) -> Panels<'b, T> {
+    fn to_panels<'b>(self, isa: Isa, buffer: &'b mut [T]) -> Panels<'b, T> {
         let width = TileShape::of::<T>(isa).columns;
         self.pack(isa, buffer, width);
         Panels::packed(isa, buffer, self.shape())

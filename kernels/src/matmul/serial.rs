@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::format::{Real, SkinnyKernel};
 use super::matrix::{Matrix, MatrixMut, even_step, ranges};
-use super::pack::padded_stride;
-use super::tile::{Panels, Plus, TILE_ROWS, TileShape, multiply_block};
+use super::pack::{IN_PLACE_BYTES, padded_stride};
+use super::tile::{Plus, TILE_ROWS, TileShape, multiply_block};
 use crate::scratch::Scratch;
 use crate::simd::Isa;
 
@@ -13,8 +13,6 @@ use crate::simd::Isa;
 const BLOCK_DEPTH: usize = 512;
 /// Rows of a left matrix that are copied at a time, when it cannot be read in place.
 const BLOCK_ROWS: usize = 16 * TILE_ROWS;
-/// A block of the right matrix that spans no more than this stays in the first cache, and is not worth packing.
-const IN_PLACE_BYTES: usize = 16 << 10;
 /// The most terms and the most columns that a skinny kernel is given at a time.
 const SKINNY_BLOCK: usize = 4096;
 
@@ -108,23 +106,20 @@ impl<'a, T: Real> Term<'a, T> {
         let ([height, depth], width) = (left.shape(), right.columns());
         let depth_step = depth_step(depth);
         let column_step = even_step(width, block_columns::<T>(isa, depth), TileShape::of::<T>(isa).columns);
-        let right_is_small = span_bytes(&right, depth_step, 0) <= IN_PLACE_BYTES;
-        let left_in_place = left.is_plain() || (left.is_native() && span_bytes(&left, depth_step, 1) <= IN_PLACE_BYTES);
+        let left_in_place =
+            left.is_plain() || (left.is_native() && left.transposed().row_block(0..depth_step).is_compact());
         let row_step = if left_in_place { height.max(1) } else { even_step(height, BLOCK_ROWS, 8 * TILE_ROWS) };
-        let left_stride = padded_stride(depth_step);
-        let mut left_buffer = Scratch::new(if left_in_place { 0 } else { row_step * left_stride });
-        let right_in_place = right_is_small && Panels::in_place(isa, right).is_some();
+        let mut left_buffer = Scratch::new(if left_in_place { 0 } else { row_step * padded_stride(depth_step) });
+        let right_in_place = right.row_block(0..depth_step).small_panels(isa).is_some();
         let mut right_buffer = Scratch::new(if right_in_place { 0 } else { depth_step * column_step });
 
         for columns in ranges(width, column_step) {
             for terms in ranges(depth, depth_step) {
-                let block = right.block(terms.clone(), columns.clone());
-                let in_place = if right_in_place { Panels::in_place(isa, block) } else { None };
-                let panels = in_place.unwrap_or_else(|| block.to_panels(isa, &mut right_buffer));
+                let panels = right.block(terms.clone(), columns.clone()).as_right(isa, &mut right_buffer);
                 for rows in ranges(height, row_step) {
                     let mut block = left.block(rows.clone(), terms.clone());
                     if !left_in_place {
-                        block = block.to_rows(isa, &mut left_buffer, left_stride);
+                        block = block.as_left(isa, &mut left_buffer);
                     }
                     let first = terms.start == 0;
                     let plus = if first { plus.block(rows.clone(), columns.clone()) } else { Plus::Output(T::ONE) };
@@ -133,11 +128,6 @@ impl<'a, T: Real> Term<'a, T> {
             }
         }
     }
-}
-
-/// About how much memory `count` steps along `axis` cover.
-fn span_bytes<T: Real>(matrix: &Matrix<T>, count: usize, axis: usize) -> usize {
-    matrix.strides()[axis].unsigned_abs().saturating_mul(count * size_of::<T>())
 }
 
 fn depth_step(depth: usize) -> usize {
@@ -174,10 +164,7 @@ unsafe fn skinny_sums<T: Real>(isa: Isa, kernel: SkinnyKernel<T>, left: Matrix<T
     let stride = padded_stride(left.columns().min(SKINNY_BLOCK));
     let mut buffer = Scratch::new(if left.is_plain() { 0 } else { left.rows() * stride });
     for terms in ranges(left.columns(), SKINNY_BLOCK) {
-        let mut block = left.block(0..left.rows(), terms.clone());
-        if !left.is_plain() {
-            block = block.to_rows(isa, &mut buffer, stride);
-        }
+        let block = left.block(0..left.rows(), terms.clone()).as_left(isa, &mut buffer);
         // SAFETY: the caller vouches for the format.
         unsafe { kernel(isa, &block, &right.row_block(terms), &mut sums) };
     }

@@ -171,3 +171,21 @@ unsafe fn add_scaled_rows<T: Real, E: Element<T>, S: Simd, const COUNT: usize>(
         }
     }
 }
+
+/// The dot product of two slices of one length.
+#[inline(always)]
+pub(crate) fn dot<T: Real, S: Simd>(simd: S, left: &[T], right: &[T]) -> T {
+    let lanes = T::Vector::<S>::LANES;
+    let mut sums = [T::Vector::<S>::zero(simd); 4];
+    let (left, right) = (left.chunks_exact(4 * lanes), right.chunks_exact(4 * lanes));
+    for (left, right) in left.remainder().chunks(lanes).zip(right.remainder().chunks(lanes)) {
+        sums[0] = T::Vector::<S>::load_partial(simd, left).mul_add(Vector::load_partial(simd, right), sums[0]);
+    }
+    for (left, right) in left.zip(right) {
+        for (vector, sum) in sums.iter_mut().enumerate() {
+            let start = vector * lanes;
+            *sum = T::Vector::<S>::load(simd, &left[start..]).mul_add(Vector::load(simd, &right[start..]), *sum);
+        }
+    }
+    ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_sum()
+}

@@ -69,14 +69,14 @@ fn check(Case { batch, sizes, arrangements, storages, added, factors: [alpha, be
         let plus =
             addend.as_ref().map(|addend| Addend::Operand(addend.f64())).or(reads_output.then_some(Addend::Output));
         let product = Product { sizes, alpha, left: left.f64(), right: right.f64(), addend: plus.zip(Some(beta)) };
-        isa.scope(|| matmul_f64(&product, &mut doubles));
+        isa.scope(|| f64::matmul(&product, &mut doubles));
         assert_close(&format!("f64 on {isa:?}"), &doubles, &expected, 0.0);
 
         let mut singles: Vec<_> = before.iter().map(|&value| value as f32).collect();
         let plus = addend.as_ref().map(|addend| Addend::Operand(addend.f32(storages[2])));
         let addend = plus.or(reads_output.then_some(Addend::Output)).zip(Some(beta as f32));
         let (left, right) = (left.f32(storages[0]), right.f32(storages[1]));
-        isa.scope(|| matmul_f32(&Product { sizes, alpha: alpha as f32, left, right, addend }, &mut singles));
+        isa.scope(|| f32::matmul(&Product { sizes, alpha: alpha as f32, left, right, addend }, &mut singles));
         assert_close(&format!("f32 on {isa:?}"), &singles, &expected, 0.0);
     }
 
@@ -140,7 +140,7 @@ fn the_result_does_not_depend_on_the_thread_count() {
                 let (sizes, left_strides) = (Sizes { batch: &[], rows, depth, columns }, [depth as isize, 1]);
                 let (left, right) = (plain(&left, &left_strides), plain(&right, &right_strides));
                 let mut output = vec![0.0; rows * columns];
-                matmul_f32(&Product { sizes, alpha: 0.3, left, right, addend: None }, &mut output);
+                f32::matmul(&Product { sizes, alpha: 0.3, left, right, addend: None }, &mut output);
                 output
             });
             assert!(results[0] == results[1] && results[0] == results[2]);
@@ -153,7 +153,7 @@ fn a_beta_of_zero_does_not_read_the_addend() {
     let (sizes, two) = (Sizes { batch: &[], rows: 9, depth: 1, columns: 9 }, plain(&[2.0], &[0, 0]));
     for addend in [Addend::Output, Addend::Operand(plain(&[f32::NAN], &[0, 0]))] {
         let mut output = [f32::NAN; 81];
-        matmul_f32(&Product { sizes, alpha: 1.0, left: two, right: two, addend: Some((addend, 0.0)) }, &mut output);
+        f32::matmul(&Product { sizes, alpha: 1.0, left: two, right: two, addend: Some((addend, 0.0)) }, &mut output);
         assert_eq!(output, [4.0; 81]);
     }
 }
@@ -162,7 +162,7 @@ fn a_beta_of_zero_does_not_read_the_addend() {
 fn a_long_sum_does_not_stall() {
     let (sizes, one) = (Sizes { batch: &[], rows: 1, depth: 20_000_000, columns: 1 }, plain(&[1.0], &[0, 0]));
     let mut output = [0.0];
-    matmul_f32(&Product { sizes, alpha: 1.0, left: one, right: one, addend: None }, &mut output);
+    f32::matmul(&Product { sizes, alpha: 1.0, left: one, right: one, addend: None }, &mut output);
     assert_eq!(output, [2e7]);
 }
 
@@ -171,5 +171,5 @@ fn a_long_sum_does_not_stall() {
 fn an_operand_outside_its_data_is_refused() {
     let (sizes, data) = (Sizes { batch: &[], rows: 2, depth: 2, columns: 2 }, [0.0; 4]);
     let (left, right) = (plain(&data, &[2, 1]), plain(&data, &[-2, 1]));
-    matmul_f32(&Product { sizes, alpha: 1.0, left, right, addend: None }, &mut [0.0; 4]);
+    f32::matmul(&Product { sizes, alpha: 1.0, left, right, addend: None }, &mut [0.0; 4]);
 }

@@ -55,6 +55,10 @@ impl<'a, T: Real> Panels<'a, T> {
         Self { isa, start: buffer.as_ptr(), shape, row_stride, panel_stride, borrow: PhantomData }
     }
 
+    pub fn columns(&self) -> usize {
+        self.shape[1]
+    }
+
     /// `matrix` where it lies, if its rows are slices of whole vectors.
     pub fn in_place(isa: Isa, matrix: Matrix<'a, T>) -> Option<Self> {
         let tile = TileShape::of::<T>(isa);

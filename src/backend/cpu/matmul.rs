@@ -7,17 +7,17 @@ use crate::{
 };
 use bytemuck::Pod;
 use dimwise_kernels::{
-    Float,
+    attention::Attend,
+    conv::Convolve,
     convert::convert,
-    matmul::{Addend, Elements, Operand, Product, Sizes, Strided, matmul_f32, matmul_f64, matmul_i64},
+    matmul::{Addend, Elements, Operand, Product, Sizes, Strided, Multiply, matmul_i64},
 };
 use half::{bf16, f16};
 use std::borrow::Cow;
 
 /// A type that the float kernels sum in.
-pub(super) trait Accumulator: Float {
+pub(super) trait Accumulator: Multiply + Attend + Convolve {
     const DTYPE: DType;
-    const MATMUL: fn(&Product<Self>, &mut [Self]);
 
     /// The buffer of an array whose precision is summed in this type.
     fn elements(array: &Array) -> Elements<'_, Self>;
@@ -30,7 +30,6 @@ pub(super) trait Accumulator: Float {
 
 impl Accumulator for f64 {
     const DTYPE: DType = DType::F64;
-    const MATMUL: fn(&Product<f64>, &mut [f64]) = matmul_f64;
 
     fn elements(array: &Array) -> Elements<'_, f64> {
         array.elements::<f64>().into()
@@ -39,7 +38,6 @@ impl Accumulator for f64 {
 
 impl Accumulator for f32 {
     const DTYPE: DType = DType::F32;
-    const MATMUL: fn(&Product<f32>, &mut [f32]) = matmul_f32;
 
     fn elements(array: &Array) -> Elements<'_, f32> {
         match array.dtype {
@@ -102,7 +100,7 @@ fn write_floats<T: Accumulator>(product: Matmul, output: &mut Array) {
         None => None,
     };
     let (left, right, alpha) = (T::operand(product.left), T::operand(product.right), product.alpha.to_f64());
-    T::MATMUL(
+    T::matmul(
         &Product { sizes: sizes(&product), alpha: T::from_f64(alpha), left, right, addend },
         output.as_mut_slice(),
     );
