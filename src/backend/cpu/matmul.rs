@@ -10,7 +10,7 @@ use dimwise_kernels::{
     attention::Attend,
     conv::Convolve,
     convert::convert,
-    matmul::{Addend, Elements, Operand, Product, Sizes, Strided, Multiply, matmul_i64},
+    matmul::{Addend, Elements, Multiply, Operand, Product, Sizes, Strided, matmul_i64},
 };
 use half::{bf16, f16};
 use std::borrow::Cow;

@@ -22,7 +22,11 @@ pub(super) struct Call<'a> {
 
 impl Call<'_> {
     pub fn forward(&self, for_backward: bool) -> Result<FastResult> {
-        if self.dtype() == DType::F64 { self.forward_as::<f64>(for_backward) } else { self.forward_as::<f32>(for_backward) }
+        if self.dtype() == DType::F64 {
+            self.forward_as::<f64>(for_backward)
+        } else {
+            self.forward_as::<f32>(for_backward)
+        }
     }
 
     /// It declines if the mask's gradient is wanted, since that is the whole score matrix.
@@ -41,7 +45,8 @@ impl Call<'_> {
 
     fn attention<T: Accumulator>(&self) -> Attention<'_, T> {
         let [query, key, value] = self.operands();
-        let (&[batch, heads, queries, key_width], &[_, kv_heads, keys, value_width]) = (query.shape(), value.shape()) else {
+        let (&[batch, heads, queries, key_width], &[_, kv_heads, keys, value_width]) = (query.shape(), value.shape())
+        else {
             unreachable!("the core passes attention operands of rank 4")
         };
         Attention {

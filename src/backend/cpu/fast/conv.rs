@@ -16,7 +16,11 @@ pub(super) fn forward(geometry: ConvGeometry, inputs: &[Option<&Array>]) -> Resu
 }
 
 pub(super) fn backward(geometry: ConvGeometry, pass: FastBackward) -> Result<Vec<Option<Array>>> {
-    if pass.gradient.dtype == DType::F64 { backward_as::<f64>(geometry, pass) } else { backward_as::<f32>(geometry, pass) }
+    if pass.gradient.dtype == DType::F64 {
+        backward_as::<f64>(geometry, pass)
+    } else {
+        backward_as::<f32>(geometry, pass)
+    }
 }
 
 /// The input and the weight.
@@ -40,7 +44,13 @@ fn forward_as<T: Accumulator>(geometry: ConvGeometry, inputs: &[Option<&Array>])
     let mut output = new_array(&[sizes.batch, weight.shape()[0], height, width], T::DTYPE)?;
     let (input, weight) = (contiguous_as(input, T::DTYPE)?, contiguous_as(weight, T::DTYPE)?);
     let bias = inputs.get(2).copied().flatten().map(|bias| contiguous_as(bias, T::DTYPE)).transpose()?;
-    T::convolve(&sizes, input.as_slice(), weight.as_slice(), bias.as_deref().map(Array::as_slice), output.as_mut_slice());
+    T::convolve(
+        &sizes,
+        input.as_slice(),
+        weight.as_slice(),
+        bias.as_deref().map(Array::as_slice),
+        output.as_mut_slice(),
+    );
     Ok(contiguous_as(&output, dtype)?.into_owned())
 }
 

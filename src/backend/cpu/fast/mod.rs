@@ -1,5 +1,7 @@
 //! The fast forms that the CPU has kernels for. It declines the others.
 
+mod attention;
+mod conv;
 mod rows;
 
 use crate::{
@@ -12,19 +14,15 @@ pub(super) fn forward(form: &FastForm, inputs: &[Option<&Array>], for_backward: 
         FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
             rows::forward(form, inputs, for_backward)
         }
-
-        FastForm::Attention { .. } => None,
-
-        FastForm::Conv(_) => None,
+        FastForm::Attention { scale, causal } => Some(attention::Call { scale, causal, inputs }.forward(for_backward)),
+        FastForm::Conv(geometry) => Some(conv::forward(geometry, inputs)),
     }
 }
 
 pub(super) fn backward(form: &FastForm, pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
     match *form {
         FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => rows::backward(form, pass),
-
-        FastForm::Attention { .. } => None,
-
-        FastForm::Conv(_) => None,
+        FastForm::Attention { scale, causal } => attention::Call { scale, causal, inputs: pass.inputs }.backward(pass),
+        FastForm::Conv(geometry) => Some(conv::backward(geometry, pass)),
     }
 }
