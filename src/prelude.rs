@@ -2,6 +2,7 @@
 
 pub use crate::FloatType::*;
 pub use crate::IntType::*;
+pub use crate::Order;
 pub use crate::assert_close;
 pub use crate::{AnyDevice, Cpu, Device, Meta};
 pub use crate::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};

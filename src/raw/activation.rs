@@ -1,8 +1,8 @@
 //! Activation functions.
 
-use super::{DynTensor, map, op, unary::elementwise_methods};
+use super::{DynTensor, Elementwise, Rng, map, op, unary::elementwise_methods};
 use crate::{
-    base::{Result, ensure},
+    base::{Class, Result, ensure},
     ir::{Sym, composite},
 };
 use std::f64::consts::{FRAC_2_SQRT_PI, SQRT_2};
@@ -43,6 +43,25 @@ impl DynTensor {
         op("celu", || {
             ensure!(alpha != 0.0, Value, "alpha divides the input, so it cannot be 0");
             map(composite!(Float, |x, alpha| exponential_unit(x, alpha, x / alpha)), [self.into(), alpha.into()])
+        })
+    }
+
+    /// `leaky_relu` with slopes drawn from `lower` to `upper`, or with their mean if there is no generator.
+    /// See [`Tensor::rrelu`](crate::Tensor::rrelu).
+    ///
+    /// # Errors
+    /// If the tensor is not `Float`, `lower` is above `upper`, or either is not finite.
+    #[track_caller]
+    pub fn rrelu(&self, lower: f64, upper: f64, rng: Option<&mut Rng>) -> Result<DynTensor> {
+        op("rrelu", || {
+            self.require("the tensor", &[Class::Float])?;
+            let width = upper - lower;
+            ensure!(width >= 0.0 && width.is_finite(), Value, "no slope can be drawn from {lower} to {upper}");
+            let Some(rng) = rng else { return self.leaky_relu(lower.midpoint(upper)) };
+            let draws = DynTensor::rand(self.shape(), self.dtype().accumulator().try_into()?, rng, self.device())?;
+            let function = composite!(Float, |x, draw, lower, width| leaky_relu(x, lower + draw * width));
+            let operands = &mut [self.into(), draws.into(), lower.into(), width.into()];
+            Elementwise::new(function, operands)?.storing(self.dtype()).run()
         })
     }
 }

@@ -7,6 +7,7 @@ mod create;
 mod gradients;
 mod inspect;
 mod literal;
+mod maths;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod operators;

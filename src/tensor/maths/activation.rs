@@ -1,0 +1,99 @@
+//! Activation functions.
+
+use super::unary::elementwise_methods;
+use crate::backend::Device;
+use crate::base::Kind;
+use crate::raw::Rng;
+use crate::shape::Dims;
+use crate::tensor::Tensor;
+use crate::tensor::bounds::{IsFloat, Numeric};
+
+/// Activation functions. Each keeps the shape and the precision.
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    elementwise_methods! {
+        /// `max(x, 0)`. NaN stays NaN, and the gradient at zero is zero.
+        relu() for Numeric -> K,
+        "assert_close!(tensor![-1.0, 2.0].relu(), tensor![0.0, 2.0]);";
+
+        /// `x` where it is positive, and `negative_slope * x` elsewhere. PyTorch's default slope is 0.01.
+        leaky_relu(negative_slope) for IsFloat -> K,
+        "assert_close!(tensor![-1.0, 2.0].leaky_relu(0.1), tensor![-0.1, 2.0]);";
+
+        /// `x` where it is above `threshold`, and `value` elsewhere.
+        threshold(threshold, value) for IsFloat -> K,
+        "assert_close!(tensor![1.0, 2.0].threshold(1.0, 9.0), tensor![9.0, 2.0]);";
+
+        /// `x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere. PyTorch's default `alpha` is 1.
+        elu(alpha) for IsFloat -> K,
+        "assert_close!(tensor![-1.0, 2.0].elu(1.0), tensor![-0.632121, 2.0]);";
+
+        /// `1 / (1 + exp(-x))`.
+        #[doc(alias = "expit", alias = "logistic")]
+        sigmoid() for IsFloat -> K,
+        "assert_close!(tensor![0.0, 2.0].sigmoid(), tensor![0.5, 0.880797]);";
+
+        /// The logarithm of the sigmoid, without underflow.
+        #[doc(alias = "log_sigmoid")]
+        logsigmoid() for IsFloat -> K,
+        "assert_close!(tensor![-200.0, 0.0].logsigmoid(), tensor![-200.0, -0.693147]);";
+
+        /// `log(1 + exp(x))`, without overflow. For PyTorch's `beta`, write `(x * beta).softplus() / beta`.
+        softplus() for IsFloat -> K,
+        "assert_close!(tensor![0.0, 200.0].softplus(), tensor![0.693147, 200.0]);";
+
+        /// `x * sigmoid(x)`.
+        #[doc(alias = "swish")]
+        silu() for IsFloat -> K,
+        "assert_close!(tensor![-1.0, 2.0].silu(), tensor![-0.268941, 1.761594]);";
+
+        /// `x` times the standard normal distribution function of `x`. This is the exact form.
+        #[doc(alias = "gelu_erf")]
+        gelu() for IsFloat -> K,
+        "assert_close!(tensor![-1.0, 2.0].gelu(), tensor![-0.158655, 1.9545]);";
+
+        /// The approximation of [`gelu`](Tensor::gelu) by `tanh`, which GPT-2 was trained with.
+        #[doc(alias = "gelu_new", alias = "approximate")]
+        gelu_tanh() for IsFloat -> K,
+        "assert_close!(tensor![-1.0, 2.0].gelu_tanh(), tensor![-0.158808, 1.954598]);";
+
+        /// `x * tanh(softplus(x))`.
+        mish() for IsFloat -> K,
+        "assert_close!(tensor![-1.0, 2.0].mish(), tensor![-0.303401, 1.943959]);";
+    }
+
+    /// `x` where it is positive, and `alpha * (exp(x / alpha) - 1)` elsewhere.
+    #[doc = example!("assert_close!(tensor![-1.0, 2.0].celu(0.5), tensor![-0.432332, 2.0]);")]
+    /// # Panics
+    /// If `alpha` is zero.
+    #[track_caller]
+    pub fn celu(&self, alpha: f64) -> Self
+    where
+        K: IsFloat,
+    {
+        Tensor::wrap(self.raw.celu(alpha), self.dims)
+    }
+
+    /// [`leaky_relu`](Tensor::leaky_relu) with a random slope, from `lower` to `upper`, for each element.
+    ///
+    /// Training passes a generator. With `None`, as in evaluation, every slope is the mean of the two.
+    /// PyTorch's default bounds are 1/8 and 1/3.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![-8.0];
+    /// assert_eq!(x.rrelu(0.25, 0.5, None).item::<f32>()?, -3.0);
+    /// let drawn: f32 = x.rrelu(0.25, 0.5, Some(&mut Rng::new(0))).item()?;
+    /// assert!((-4.0..=-2.0).contains(&drawn));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `lower` is above `upper`, or either is not finite.
+    #[track_caller]
+    pub fn rrelu(&self, lower: f64, upper: f64, rng: Option<&mut Rng>) -> Self
+    where
+        K: IsFloat,
+    {
+        Tensor::wrap(self.raw.rrelu(lower, upper, rng), self.dims)
+    }
+}

@@ -1,0 +1,129 @@
+//! Ops that work along one axis and keep it: softmax, scans and sorting.
+
+use super::wrap_pair;
+use crate::backend::Device;
+use crate::base::{Int, Kind};
+use crate::raw::Order;
+use crate::shape::{Dim, Dims, HasAxis, Length, Resized, Selector, proof::check_span};
+use crate::tensor::Tensor;
+use crate::tensor::bounds::{IsFloat, Numeric};
+
+/// Declares methods that keep the shape.
+macro_rules! same_shape_methods {
+    ($($(#[$attribute:meta])* $name:ident for $Kinds:ident, $example:literal;)*) => {$(
+        $(#[$attribute])*
+        #[doc = example!($example)]
+        #[track_caller]
+        pub fn $name<S: Selector, At>(&self, _axis: S) -> Self
+        where
+            K: $Kinds,
+            D: HasAxis<S::Key, At>,
+        {
+            Tensor::wrap(self.raw.$name(D::POSITION as isize), self.dims)
+        }
+    )*};
+}
+
+/// The shape `D` with the axis that `Key` finds cut to the length `L`.
+type Cut<D, Key, At, L> = <D as HasAxis<Key, At>>::Put<Resized<<D as HasAxis<Key, At>>::Axis, L>>;
+
+/// Declares methods that take the first `k` values in some order.
+macro_rules! first_few_methods {
+    ($($(#[$attribute:meta])* $name:ident, $($example:literal),+;)*) => {$(
+        $(#[$attribute])*
+        ///
+        /// An axis that is sized at run time keeps its name. A fixed one becomes `Const<K>` if `k` is `Const::<K>`, and
+        /// `Dyn` otherwise. Equal values keep their order, and NaN is largest.
+        #[doc = example!($($example),+)]
+        /// # Panics
+        /// If the axis is shorter than `k`.
+        #[track_caller]
+        #[allow(clippy::type_complexity, reason = "the signature states the shape rule")]
+        pub fn $name<L: Length, S: Selector, At>(
+            &self,
+            k: L,
+            _axis: S,
+        ) -> (Tensor<K, Cut<D, S::Key, At, L>, Dev>, Tensor<Int, Cut<D, S::Key, At, L>, Dev>)
+        where
+            D: HasAxis<S::Key, At>,
+        {
+            const { check_span(&D::Axis::SPEC, None, L::FIXED) };
+            wrap_pair(self.raw.$name(k.length(), D::POSITION as isize), self.dims.put(Dim::nearest(k.length())))
+        }
+    )*};
+}
+
+/// Ops along one axis, which is chosen by name, as `Axis::<1>` or as `Last`.
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    same_shape_methods! {
+        /// Exponentials that sum to 1 along the axis. The shape stays.
+        ///
+        /// Large values do not overflow. A row in which every value is minus infinity gives NaN.
+        softmax for IsFloat,
+        "assert_close!(tensor![[0.0, 0.0], [100.0, 101.0]].softmax(Last), tensor![[0.5, 0.5], [0.268941, 0.731059]]);";
+
+        /// The logarithm of the [`softmax`](Tensor::softmax), without underflow. The shape stays.
+        log_softmax for IsFloat,
+        "assert_close!(tensor![0.0, 200.0].log_softmax(Last), tensor![-200.0, 0.0]);";
+
+        /// The [`softmax`](Tensor::softmax) of `-self`. The shape stays.
+        softmin for IsFloat,
+        "assert_close!(tensor![0.0, 1.0].softmin(Last), tensor![0.731059, 0.268941]);";
+
+        /// Running sums along the axis. The shape stays, and those of integers are i64.
+        cumsum for Numeric,
+        "assert_close!(tensor![1, 2, 3].cumsum(Last), tensor![1, 3, 6]);";
+
+        /// Running products along the axis. The shape stays, and those of integers are i64.
+        cumprod for Numeric,
+        "assert_close!(tensor![2.0, 3.0, 4.0].cumprod(Last), tensor![2.0, 6.0, 24.0]);";
+
+        /// The running [`logsumexp`](Tensor::logsumexp) along the axis. The shape stays.
+        logcumsumexp for IsFloat,
+        "assert_close!(tensor![0.0, 0.0, 200.0].logcumsumexp(Last), tensor![0.0, 0.693147, 200.0]);";
+    }
+
+    /// The values in order along the axis, and the positions that they came from.
+    ///
+    /// The shape stays. Equal values keep their order, and NaN is largest.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let (values, positions) = tensor![3.0, 1.0, 2.0].sort(Last, Order::Ascending);
+    /// assert_eq!(values.to_vec::<f32>()?, [1.0, 2.0, 3.0]);
+    /// assert_eq!(positions.to_vec::<i64>()?, [1, 2, 0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn sort<S: Selector, At>(&self, _axis: S, order: Order) -> (Self, Tensor<Int, D, Dev>)
+    where
+        D: HasAxis<S::Key, At>,
+    {
+        wrap_pair(self.raw.sort(D::POSITION as isize, order), self.dims)
+    }
+
+    /// The positions that [`sort`](Tensor::sort) gives, without the values.
+    #[doc = example!("assert_close!(tensor![3, 1, 3].argsort(Last, Order::Descending), tensor![0, 2, 1]);")]
+    #[track_caller]
+    pub fn argsort<S: Selector, At>(&self, _axis: S, order: Order) -> Tensor<Int, D, Dev>
+    where
+        D: HasAxis<S::Key, At>,
+    {
+        Tensor::wrap(self.raw.argsort(D::POSITION as isize, order), self.dims)
+    }
+
+    first_few_methods! {
+        /// The `k` largest values along the axis, largest first, and their positions.
+        #[doc(alias = "top_k")]
+        topk,
+        "let (values, positions) = tensor![1.0, 9.0, 4.0].topk(Const::<2>, Last);",
+        "assert_close!(values, tensor![9.0, 4.0]);",
+        "assert_close!(positions, tensor![1, 2]);";
+
+        /// The `k` smallest values along the axis, smallest first, and their positions: `topk` with `largest=False`.
+        bottomk,
+        "let (values, positions) = tensor![1.0, 9.0, 4.0].bottomk(Const::<2>, Last);",
+        "assert_close!(values, tensor![1.0, 4.0]);",
+        "assert_close!(positions, tensor![0, 2]);";
+    }
+}

@@ -1,0 +1,75 @@
+//! Choosing between two operands by a mask.
+
+use crate::backend::Device;
+use crate::base::{Bool, Float, Int, Kind};
+use crate::shape::{Broadcast3, Dims, proof::check_broadcast};
+use crate::tensor::Tensor;
+use crate::tensor::bounds::{IsBool, Mixes, SameDevice, Value};
+
+/// Two operands that can fill one tensor. Each is named by its kind if it is a tensor, and by its type if a number.
+#[diagnostic::on_unimplemented(
+    message = "cannot choose between `{Self}` and `{Other}`",
+    label = "both must be of one kind",
+    note = "convert a tensor with `.to_float()`, `.to_int()` or `.to_bool()`; two numbers must be of one type"
+)]
+pub trait CommonKind<Other> {
+    /// The kind of that tensor.
+    type Kind: Kind;
+}
+
+#[diagnostic::do_not_recommend]
+impl<K: Kind + Mixes<Other>, Other> CommonKind<Other> for K {
+    type Kind = K;
+}
+
+macro_rules! host_values {
+    ($($kind:ident: $($host:ty),*;)*) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl<K: Kind + Mixes<$host>> CommonKind<K> for $host {
+            type Kind = K;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl CommonKind<$host> for $host {
+            type Kind = $kind;
+        }
+    )*)*};
+}
+
+host_values! {
+    Float: f64, f32, half::f16, half::bf16;
+    Int: i8, i16, i32, i64, isize, u8, u16, u32, u64, usize;
+    Bool: bool;
+}
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// `then` where this mask holds, and `otherwise` elsewhere. This is PyTorch's `where`.
+    ///
+    /// Each is a tensor or a number, and all three broadcast together. Two numbers give f32 or i64. What is not chosen
+    /// gets a gradient of zero, and its values do not reach the result even if they are NaN.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![-4.0, 9.0];
+    /// assert_eq!(x.gt(0.0).if_else(x.sqrt(), -1.0).to_vec::<f32>()?, [-1.0, 3.0]);
+    /// assert_eq!(x.gt(0.0).if_else(1, -1).to_vec::<i64>()?, [-1, 1]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If two axes that [broadcasting](crate::shape::Broadcast) matches differ in size.
+    #[track_caller]
+    #[doc(alias = "where", alias = "where_cond")]
+    pub fn if_else<A: Value, B: Value, Out: Kind>(&self, then: A, otherwise: B) -> Tensor<Out, D::Common, Dev>
+    where
+        K: IsBool,
+        A::Kind: CommonKind<B::Kind, Kind = Out>,
+        Dev: SameDevice<A::Device> + SameDevice<B::Device>,
+        D: Broadcast3<A::Dims, B::Dims>,
+    {
+        const { check_broadcast(D::SPECS, A::Dims::SPECS) };
+        const { check_broadcast(D::Pair::SPECS, B::Dims::SPECS) };
+        let dims = self.dims.broadcast3("if_else", then.operand_dims(), otherwise.operand_dims());
+        Tensor::wrap(self.raw.if_else(then.into_operand(), otherwise.into_operand()), dims)
+    }
+}

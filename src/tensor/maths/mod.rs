@@ -1,0 +1,42 @@
+//! Elementwise maths, reductions and sorting.
+
+/// A doc example from its lines, for the tables of like methods in these modules.
+macro_rules! example {
+    ($($line:expr),+ $(,)?) => {
+        concat!(
+            "\n```\n# use dimwise::prelude::*;\n",
+            $($line, "\n",)+
+            "# Ok::<(), dimwise::Error>(())\n```"
+        )
+    };
+}
+
+mod activation;
+mod along_axis;
+mod binary;
+mod choice;
+mod convert;
+mod division;
+mod fake_quantize;
+mod in_place;
+mod reduction;
+mod unary;
+
+pub use choice::CommonKind;
+pub use convert::Precision;
+
+use super::{Tensor, or_panic};
+use crate::backend::Device;
+use crate::base::{Int, Kind, Result};
+use crate::raw::DynTensor;
+use crate::shape::Dims;
+
+/// Gives types to values and their positions, or panics with the core's error.
+#[track_caller]
+fn wrap_pair<K: Kind, D: Dims, Dev: Device>(
+    result: Result<(DynTensor, DynTensor)>,
+    dims: D,
+) -> (Tensor<K, D, Dev>, Tensor<Int, D, Dev>) {
+    let (values, positions) = or_panic(result);
+    (Tensor::typed(values, dims), Tensor::typed(positions, dims))
+}
