@@ -30,5 +30,6 @@ pub mod __private {
     pub use crate::shape::plumbing::*;
     pub use crate::tensor::AsDyn;
     pub use crate::tensor::literal;
+    pub use crate::tensor::patterns;
     pub use dimwise_macros::tensor_literal;
 }

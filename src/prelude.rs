@@ -12,3 +12,4 @@ pub use crate::{PadMode, ScatterReduce};
 pub use crate::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
 pub use crate::{Replacement, Rng};
 pub use crate::{dims, s, tensor};
+pub use crate::{einsum, rearrange, reduce, repeat};

@@ -1,10 +1,12 @@
 //! The procedural macros of dimwise.
 
+mod patterns;
 mod slice;
 mod syntax;
 mod tensor;
 mod tuples;
 
+use dimwise_pattern::Operation;
 use proc_macro::TokenStream;
 
 fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
@@ -33,4 +35,28 @@ pub fn slice(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn tensor_literal(input: TokenStream) -> TokenStream {
     finish(syn::parse(input).and_then(tensor::tensor))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn einsum(input: TokenStream) -> TokenStream {
+    finish(patterns::expand(Operation::Einsum, input.into()))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn rearrange(input: TokenStream) -> TokenStream {
+    finish(patterns::expand(Operation::Rearrange, input.into()))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn reduce(input: TokenStream) -> TokenStream {
+    finish(patterns::expand(Operation::Reduce, input.into()))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn repeat(input: TokenStream) -> TokenStream {
+    finish(patterns::expand(Operation::Repeat, input.into()))
 }

@@ -20,6 +20,7 @@ mod in_place;
 mod indexing;
 mod offender;
 mod operand;
+mod patterns;
 mod primitive;
 mod random;
 mod reduction;

@@ -87,7 +87,7 @@ fn write_tuple(f: &mut fmt::Formatter<'_>, items: impl Iterator<Item = String>) 
 }
 
 /// A typed shape with its types erased.
-struct Described {
+pub(crate) struct Described {
     specs: &'static [AxisSpec],
     parts: Vec<usize>,
 }
@@ -100,8 +100,17 @@ struct DescribedAxis<'a> {
 }
 
 impl Described {
-    fn of<D: Dims>(dims: D) -> Self {
+    pub fn of<D: Dims>(dims: D) -> Self {
         Described { specs: D::SPECS, parts: dims.parts() }
+    }
+
+    /// Each axis as messages show it: `Batch=32`, `Head*HeadDim=9*64`.
+    pub fn axis_texts(&self) -> impl Iterator<Item = String> {
+        self.axes().into_iter().map(|axis| match axis.spec {
+            AxisSpec::One => "One".to_owned(),
+            spec if spec.has_name() => format!("{spec}={}", axis.size_text()),
+            _ => axis.size_text(),
+        })
     }
 
     fn axes(&self) -> Vec<DescribedAxis<'_>> {
@@ -117,12 +126,7 @@ impl Described {
 
 impl fmt::Display for Described {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = |axis: DescribedAxis| match axis.spec {
-            AxisSpec::One => "One".to_owned(),
-            spec if spec.has_name() => format!("{spec}={}", axis.size_text()),
-            _ => axis.size_text(),
-        };
-        write_tuple(f, self.axes().into_iter().map(text))
+        write_tuple(f, self.axis_texts())
     }
 }
 

@@ -7,18 +7,20 @@
 //! |---|---|
 //! | take one axis from the caller, or several | [`Selector`] with [`HasAxis`], or [`Selection`] with [`HasAxes`] |
 //! | take a bare name or a sized axis | [`Label`], [`Labels`] |
-//! | combine shapes | [`Broadcast`], [`Broadcast3`], [`BroadcastsTo`], [`MatMul`], [`Concat`] |
+//! | combine shapes | [`Broadcast`], [`Broadcast3`], [`BroadcastsTo`], [`MatMul`], [`DotFactor`] with [`Dot`], [`Concat`] |
 //! | move or add axes | [`Swap`], [`Permute`], [`Splice`], [`Lead`] |
 //! | change an axis's size | [`Resized`], [`Pad`], [`Join`], [`Scale`], [`Divide`], [`Window`], [`TransposedWindow`] |
 
 mod broadcast;
 mod dim;
 mod dims;
+mod dot;
 mod edit;
 mod formula;
 mod label;
 pub(crate) mod matching;
 mod matmul;
+pub(crate) mod pattern;
 pub(crate) mod proof;
 mod resize;
 mod select;
@@ -29,6 +31,7 @@ pub use broadcast::{Broadcast, Broadcast3, Broadcasted, BroadcastsTo};
 pub use dim::{Const, Dim, Dyn, One, Prod, Resizable};
 pub use dims::{Axes, Dims, Lead, SameRank, With};
 pub use dims::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
+pub use dot::{Dot, DotFactor};
 pub use edit::{Concat, Permute, Splice, Swap};
 pub use label::{Label, Labels};
 pub use matmul::MatMul;

@@ -51,6 +51,11 @@ impl<S: Selector> Selection for S {
     type Keys = (S::Key,);
 }
 
+#[diagnostic::do_not_recommend]
+impl Selection for () {
+    type Keys = ();
+}
+
 /// A shape that holds the axis `Key` once. The compiler infers `At`, its position.
 ///
 /// ```
@@ -165,6 +170,21 @@ pub trait HasAxes<Keys, At>: Dims {
     fn dropped(self) -> Self::Dropped;
     /// Replaces each of the axes with [`One`].
     fn kept(self) -> Self::Kept;
+}
+
+impl<D: Dims> HasAxes<(), ()> for D {
+    const POSITIONS: &'static [isize] = &[];
+    type Chosen = ();
+    type Dropped = D;
+    type Kept = D;
+
+    fn chosen(self) {}
+    fn dropped(self) -> D {
+        self
+    }
+    fn kept(self) -> D {
+        self
+    }
 }
 
 impl<D: HasAxis<Key, At>, Key, At> HasAxes<(Key,), (At,)> for D {

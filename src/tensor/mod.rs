@@ -4,6 +4,7 @@ mod access;
 pub mod bounds;
 mod cast;
 mod create;
+mod dot_general;
 mod gradients;
 mod inspect;
 mod literal;
@@ -13,6 +14,7 @@ mod ndarray;
 mod operators;
 mod random;
 mod ranges;
+pub mod patterns;
 mod relabel;
 mod slice;
 

@@ -2,6 +2,7 @@
 
 mod constructors;
 mod panics;
+mod patterns;
 mod shape_rules;
 mod support;
 mod typed_tensor;

@@ -1,0 +1,152 @@
+//! The expansion: take the operands' shapes apart, put the result's shape together, and make one untyped call.
+//!
+//! Each step that can fail to compile is a [rule](rule), so that it fails with a sentence about the pattern.
+
+mod inputs;
+mod output;
+mod rule;
+
+use super::check::{Invocation, is_new};
+use dimwise_pattern::{Label, Operation};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use rule::{Place, Rule};
+
+pub fn expand(invocation: &Invocation) -> TokenStream {
+    let Invocation { root, literal, pattern, operands, parts, .. } = invocation;
+    let mut expansion = Expansion {
+        invocation,
+        private: quote!(#root::__private::patterns),
+        statements: TokenStream::new(),
+        variable_count: 0,
+        axes: vec![None; pattern.labels.len()],
+        ellipsis: None,
+    };
+    expansion.check_operands_agree();
+    expansion.read_parts();
+    expansion.read_inputs();
+    let result = expansion.result();
+
+    let Expansion { private, statements, .. } = expansion;
+    let operation = format_ident!("{}", format!("{:?}", pattern.operation));
+    let tensors: Vec<Ident> = (0..operands.len()).map(tensor).collect();
+    let coercions = operands.iter().zip(&tensors).map(|(operand, tensor)| {
+        let borrowed = Place::of(operand).spanning(quote!(&*#tensor));
+        quote!(let #tensor: &#root::Tensor<_, _, _> = #borrowed;)
+    });
+    let (part_names, part_values) = (parts.iter().map(|given| part(given.label)), parts.iter().map(|part| &part.value));
+    let (list, call) = (variable("operands"), variable("call"));
+    // The user's expressions stand outside the arm, where its items cannot capture their names.
+    quote! {
+        match (#(&(#operands),)* #(#part_values,)*) {
+            (#(#tensors,)* #(#part_names,)*) => {
+                static PATTERN: #private::LazyPattern = #private::LazyPattern::new(#private::Operation::#operation, #literal);
+                #(#coercions)*
+                let #list: &[&dyn #private::Operand] = &[#(#tensors),*];
+                let #call = #private::Call::new(&PATTERN, #list);
+                #statements
+                #result
+            }
+        }
+    }
+}
+
+/// A local variable that the user's code can neither see nor hide.
+fn variable(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+fn tensor(operand: usize) -> Ident {
+    variable(&format!("operand_{operand}"))
+}
+
+fn part(label: Label) -> Ident {
+    variable(&format!("part_{label}"))
+}
+
+/// The body of an expansion, as it is written.
+struct Expansion<'a> {
+    invocation: &'a Invocation,
+    /// The path of what expansions may name.
+    private: TokenStream,
+    statements: TokenStream,
+    variable_count: usize,
+    /// Where each label was first met.
+    axes: Vec<Option<FirstUse>>,
+    /// The variable that holds the axes that `...` stands for.
+    ellipsis: Option<Ident>,
+}
+
+#[derive(Clone)]
+struct FirstUse {
+    /// The variable that holds the axis.
+    value: Ident,
+    operand: usize,
+}
+
+impl Expansion<'_> {
+    fn fresh_variable(&mut self) -> Ident {
+        self.variable_count += 1;
+        variable(&format!("_axis_{}", self.variable_count))
+    }
+
+    fn operand_place(&self, operand: usize) -> Place {
+        Place::of(&self.invocation.operands[operand])
+    }
+
+    /// Applies a rule that dimwise declares, and binds what it gives to `results`.
+    fn apply_shared(&mut self, name: &str, place: Place, arguments: TokenStream, results: &[Ident]) {
+        let (private, name, call) = (&self.private, format_ident!("{name}"), variable("call"));
+        let check = place.spanning(quote!(#private::#name::check(#arguments, #call)));
+        self.statements.extend(quote!(let (#call, #(#results,)*) = #check;));
+    }
+
+    /// Declares a rule, applies it, and binds what it gives to `results`.
+    fn apply(&mut self, rule: Rule, place: Place, arguments: TokenStream, results: &[Ident]) {
+        let (name, call) = (format_ident!("{}", rule.name), variable("call"));
+        let declaration = rule.declare(&self.private);
+        let check = place.spanning(quote!(#name::check(#arguments, #call)));
+        self.statements.extend(quote!(let (#call, #(#results,)*) = { #declaration #check };));
+    }
+
+    fn check_operands_agree(&mut self) {
+        for operand in 1..self.invocation.operands.len() {
+            let (first, other) = (tensor(0), tensor(operand));
+            for rule in ["SameKind", "SameDevice"] {
+                self.apply_shared(rule, self.operand_place(operand), quote!(#first, #other), &[]);
+            }
+        }
+    }
+
+    /// Checks the axes that are given by name, and records those that `repeat!` adds.
+    fn read_parts(&mut self) {
+        let Invocation { pattern, parts, .. } = self.invocation;
+        for given in parts {
+            let name = part(given.label);
+            let rule = if is_new(pattern, given.label) { "NewAxis" } else { "Part" };
+            self.apply_shared(rule, Place::of(&given.value), name.to_token_stream(), &[name]);
+        }
+        for label in pattern.output.labels().filter(|&label| is_new(pattern, label)) {
+            debug_assert_eq!(pattern.operation, Operation::Repeat);
+            let (value, given) = (self.fresh_variable(), self.given(label));
+            self.statements.extend(quote!(let #value = #given;));
+            self.axes[label] = Some(FirstUse { value, operand: 0 });
+        }
+    }
+
+    /// What the call itself says that `label` is, if anything.
+    fn given(&self, label: Label) -> Option<TokenStream> {
+        let root = &self.invocation.root;
+        match self.invocation.pattern.labels[label].size {
+            Some(size) => Some(quote!(#root::Const::<#size>)),
+            None => self.invocation.is_given(label).then(|| part(label).into_token_stream()),
+        }
+    }
+
+    /// `(a b c)` as `Prod(Prod(a, b), c)`, which serves as a value and as a pattern, and `()` as `One`.
+    fn product(&self, members: impl IntoIterator<Item = impl ToTokens>) -> TokenStream {
+        let root = &self.invocation.root;
+        let members = members.into_iter().map(ToTokens::into_token_stream);
+        members.reduce(|outer, inner| quote!(#root::Prod(#outer, #inner))).unwrap_or_else(|| quote!(#root::One))
+    }
+}

@@ -1,0 +1,5 @@
+//! einsum, the einops family and `dot_general`.
+
+mod expansions;
+mod typed;
+mod untyped;
