@@ -1,0 +1,212 @@
+//! Scaled dot-product attention.
+
+use crate::{
+    backend::{FastForm, Reduction},
+    base::{Class, DType, Layout, Result, Scalar, Shape, ShapeText, broadcast_shapes, ensure, error},
+    ir::composite,
+    raw::{DynTensor, Elementwise, Operand, fast, map, op},
+};
+use smallvec::smallvec;
+
+/// The mask of [`AttentionOptions`] that have been given none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct NoMask;
+
+impl From<NoMask> for Option<&DynTensor> {
+    fn from(_: NoMask) -> Self {
+        None
+    }
+}
+
+/// The settings of [`crate::scaled_dot_product_attention`].
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// let options = AttentionOptions::new().causal().scale(0.125);
+/// assert_ne!(options, AttentionOptions::default());
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[must_use]
+pub struct AttentionOptions<Mask = NoMask> {
+    pub(crate) scale: Option<f64>,
+    pub(crate) causal: bool,
+    pub(crate) mask: Mask,
+}
+
+impl AttentionOptions {
+    /// Every query sees every key, and scores are divided by the square root of the number of features.
+    pub const fn new() -> Self {
+        AttentionOptions { scale: None, causal: false, mask: NoMask }
+    }
+}
+
+impl<Mask> AttentionOptions<Mask> {
+    /// Hides the keys after each query. The last query lines up with the last key, as a KV cache needs.
+    #[doc(alias = "is_causal")]
+    pub fn causal(self) -> Self {
+        AttentionOptions { causal: true, ..self }
+    }
+
+    /// What the scores are multiplied by.
+    pub fn scale(self, scale: f64) -> Self {
+        AttentionOptions { scale: Some(scale), ..self }
+    }
+
+    /// A borrowed tensor, or an `Option` of one, that broadcasts to `(batch, head, query, key)`.
+    ///
+    /// A `Bool` mask is true where a query may see a key, and a `Float` one is added to the scaled scores. It applies
+    /// as well as [`causal`](Self::causal).
+    #[doc(alias = "attn_mask")]
+    pub fn mask<NewMask>(self, mask: NewMask) -> AttentionOptions<NewMask> {
+        AttentionOptions { scale: self.scale, causal: self.causal, mask }
+    }
+}
+
+impl DynTensor {
+    /// Attends from these queries to `keys`, and mixes `values`. See [`crate::scaled_dot_product_attention`].
+    ///
+    /// The operands are `(.., head, query, d)`, `(.., kv_head, key, d)` and `(.., kv_head, key, e)`, and the result is
+    /// `(.., head, query, e)`. The leading axes broadcast, and the head axes may be missing.
+    ///
+    /// # Errors
+    /// If an operand is not `Float`, the shapes are not as above, the KV heads do not divide the heads, or the mask is
+    /// `Int` or does not broadcast to `(.., head, query, key)`.
+    #[track_caller]
+    pub fn scaled_dot_product_attention<'a>(
+        &self,
+        keys: &DynTensor,
+        values: &DynTensor,
+        options: AttentionOptions<impl Into<Option<&'a DynTensor>>>,
+    ) -> Result<DynTensor> {
+        let AttentionOptions { scale, causal, mask } = options;
+        attend([self, keys, values], AttentionOptions { scale, causal, mask: mask.into() })
+    }
+}
+
+#[track_caller]
+fn attend(operands: [&DynTensor; 3], options: AttentionOptions<Option<&DynTensor>>) -> Result<DynTensor> {
+    op("scaled_dot_product_attention", || {
+        let [q, k, v] = operands;
+        let added = options.mask.filter(|mask| mask.class() == Class::Float);
+        let dtype = q.float_dtype_with(&[Some(k), Some(v), added])?;
+        let batch = Batch::of(q, k, v)?;
+        let ([queries, features], [keys, width]) = (matrix_shape(q), matrix_shape(v));
+
+        let as_heads = |x: &DynTensor, heads| batch.flattened(&x.in_precision(dtype)?, heads, matrix_shape(x));
+        let (q, k, v) = (as_heads(q, batch.heads)?, as_heads(k, batch.kv_heads)?, as_heads(v, batch.kv_heads)?);
+        let as_scores = |mask: &DynTensor| {
+            let scores = batch.shape_with([queries, keys]);
+            mask.require_broadcast_to(ShapeText::unnamed(&scores))
+                .map_err(|cause| error!(Shape, "the mask {cause}"))?;
+            mask.require_device_of(&q)?;
+            batch.flattened(&additive(mask, dtype)?, batch.heads, [queries, keys])
+        };
+        let mask = options.mask.map(as_scores).transpose()?;
+
+        let scale = options.scale.unwrap_or(1.0 / (features.max(1) as f64).sqrt());
+        let form = FastForm::Attention { scale, causal: options.causal };
+        fast(form, &[Some(&q), Some(&k), Some(&v), mask.as_ref()], attention_composite)?
+            .reshaped(&batch.shape_with([queries, width]))
+    })
+}
+
+fn matrix_shape(x: &DynTensor) -> [usize; 2] {
+    [x.shape()[x.rank() - 2], x.shape()[x.rank() - 1]]
+}
+
+/// A mask as what it adds to the scores.
+fn additive(mask: &DynTensor, dtype: DType) -> Result<DynTensor> {
+    mask.require("the mask", &[Class::Bool, Class::Float])?;
+    if mask.class() == Class::Float {
+        return mask.in_precision(dtype);
+    }
+    let penalty = composite!(Bool, |seen| seen.select(0.0, f64::NEG_INFINITY));
+    Elementwise::new(penalty, &mut [mask.into()])?.storing(dtype).run()
+}
+
+/// The axes before each operand's last two, broadcast together.
+struct Batch {
+    lead: Shape,
+    heads: usize,
+    kv_heads: usize,
+    has_heads: bool,
+}
+
+impl Batch {
+    fn of(q: &DynTensor, k: &DynTensor, v: &DynTensor) -> Result<Batch> {
+        let refuse = |rule: &str| {
+            let (q, k, v) = (q.describe(), k.describe(), v.describe());
+            error!(Shape, "{rule}: the queries are {q}, the keys {k} and the values {v}")
+        };
+        let ([q_lead @ .., _, q_features], [k_lead @ .., keys, k_features], [v_lead @ .., values, _]) =
+            (q.shape(), k.shape(), v.shape())
+        else {
+            return Err(refuse("each operand needs at least two axes"));
+        };
+        if q_features != k_features {
+            return Err(refuse(&format!("a query has {q_features} features but a key has {k_features}")));
+        }
+        if keys != values {
+            return Err(refuse(&format!("there are {keys} keys but {values} values")));
+        }
+
+        let (mut lead, mut kv_lead) = (Shape::from_slice(q_lead), Shape::from_slice(k_lead));
+        let clash = |_| refuse("the leading axes do not broadcast");
+        broadcast_shapes(&mut kv_lead, v_lead).map_err(clash)?;
+        let has_heads = !lead.is_empty() || !kv_lead.is_empty();
+        let kv_heads = kv_lead.pop().unwrap_or(1);
+        let heads = lead.pop().filter(|&heads| heads != 1).unwrap_or(kv_heads);
+        broadcast_shapes(&mut lead, &kv_lead).map_err(clash)?;
+        ensure!(
+            heads.is_multiple_of(kv_heads),
+            Shape,
+            "{}",
+            refuse(&format!("{heads} query heads cannot be shared evenly among {kv_heads} KV heads"))
+        );
+        Ok(Batch { lead, heads, kv_heads, has_heads })
+    }
+
+    /// The shape of a result whose last two axes are `matrix`.
+    fn shape_with(&self, matrix: [usize; 2]) -> Shape {
+        self.lead.iter().copied().chain(self.has_heads.then_some(self.heads)).chain(matrix).collect()
+    }
+
+    /// `x` broadcast to `(batch, heads, rows, columns)`.
+    fn flattened(&self, x: &DynTensor, heads: usize, [rows, columns]: [usize; 2]) -> Result<DynTensor> {
+        let whole = x.expanded(&self.lead.iter().copied().chain([heads, rows, columns]).collect::<Shape>())?;
+        whole.reshaped(&[self.lead.iter().product(), heads, rows, columns])
+    }
+}
+
+fn attention_composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<DynTensor> {
+    let (&FastForm::Attention { scale, causal }, &[Some(q), Some(k), Some(v), mask]) = (form, inputs) else {
+        unreachable!("a composite is given its own form")
+    };
+    let (&[batch, heads, queries, features], &[_, kv_heads, keys, width]) = (q.shape(), v.shape()) else {
+        unreachable!("the operands of attention have four axes")
+    };
+    // The queries of all the heads that share a KV head are rows of one matrix, so no key or value is repeated.
+    let rows = heads / kv_heads.max(1) * queries;
+    let grouped = q.in_accumulator()?.reshaped(&[batch, kv_heads, rows, features])?;
+    let mut scores = grouped
+        .scaled_product(&k.transposed(), Scalar::Float(scale), None)?
+        .reshaped(&[batch, heads, queries, keys])?;
+    if let Some(mask) = mask {
+        scores.add_(mask)?;
+    }
+    if causal {
+        let ahead = Layout { shape: smallvec![queries, keys], strides: smallvec![-1, 1], offset: 0 };
+        let hide = composite!(Float, |score, ahead: Int, reach: Int| ahead.le(reach).select(score, f64::NEG_INFINITY));
+        scores = map(hide, [scores.into(), Operand::iota(&ahead), (keys as i64 - queries as i64).into()])?;
+    }
+
+    // A query that sees no key has weights of zero and a total of zero. Neither may become NaN.
+    let peak: Operand = if keys == 0 { 0.0.into() } else { scores.detach().reduced(Reduction::Max, &[3])?.into() };
+    let weight = composite!(Float, |score, peak| (score - peak.eq(f64::NEG_INFINITY).select(0.0, peak)).exp());
+    let weights = map(weight, [scores.into(), peak])?;
+    let total = weights.reduced(Reduction::Sum, &[3])?;
+    let mixed = weights.reshaped(&[batch, kv_heads, rows, keys])?.product(v)?;
+    let mixed = mixed.reshaped(&[batch, heads, queries, width])?;
+    let average = composite!(Float, |mixed, total| mixed / total.eq(0.0).select(1.0, total));
+    Elementwise::new(average, &mut [mixed.into(), total.into()])?.storing(q.dtype()).run()
+}

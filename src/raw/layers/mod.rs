@@ -1,0 +1,60 @@
+//! The ops that neural networks are built from.
+
+mod attention;
+mod conv;
+mod loss;
+mod norm;
+mod pool;
+mod resample;
+mod rope;
+mod window;
+
+pub use attention::{AttentionOptions, NoMask};
+pub use conv::ConvSettings;
+pub use loss::{ClassLossOptions, LossReduction, Unreduced};
+pub use norm::BatchStatistics;
+pub use pool::PoolSettings;
+pub use resample::Interpolation;
+pub use rope::{Pairing, RopeOptions};
+
+use super::DynTensor;
+use crate::base::{Class, DType, Result, Shape, ensure};
+
+impl DynTensor {
+    /// Refuses `values`, where given, unless they are a vector as long as `axis`. `role` is their name in the message.
+    pub(super) fn require_one_for_each(&self, axis: usize, role: &str, values: Option<&DynTensor>) -> Result<()> {
+        let Some(values) = values else { return Ok(()) };
+        ensure!(
+            values.shape() == [self.shape()[axis]],
+            Shape,
+            "{role} must have one value for each position on axis {} of {}, but it is {}",
+            self.axis_name(axis),
+            self.describe(),
+            values.describe()
+        );
+        Ok(())
+    }
+
+    /// The precision that holds this `Float` tensor and those of `others` that are given, which must be on its device.
+    pub(super) fn float_dtype_with(&self, others: &[Option<&DynTensor>]) -> Result<DType> {
+        self.require("the tensor", &[Class::Float])?;
+        let widen = |dtype: DType, other: &&DynTensor| Ok(dtype.promote(self.common_dtype(other)?).unwrap_or(dtype));
+        others.iter().flatten().try_fold(self.dtype(), widen)
+    }
+
+    /// This `Float` tensor in the precision that arithmetic on it runs in.
+    fn in_accumulator(&self) -> Result<DynTensor> {
+        self.in_precision(self.dtype().accumulator())
+    }
+
+    /// This vector, shaped to broadcast along `axis` of a tensor of `rank` axes.
+    fn along_axis(&self, axis: usize, rank: usize) -> Result<DynTensor> {
+        let mut shape = Shape::from_elem(1, rank - axis);
+        shape[0] = self.numel();
+        self.reshaped(&shape)
+    }
+}
+
+fn optional_in_precision(tensor: Option<&DynTensor>, dtype: DType) -> Result<Option<DynTensor>> {
+    tensor.map(|tensor| tensor.in_precision(dtype)).transpose()
+}

@@ -1,0 +1,205 @@
+//! Normalisation over the last axis, over groups of channels, and over a batch.
+
+use super::optional_in_precision;
+use crate::{
+    backend::{FastForm, Reduction},
+    base::{DType, Result, ensure},
+    ir::composite,
+    raw::{AxisSet, DynTensor, Elementwise, Operand, fast, map, op},
+};
+
+/// What batch normalisation measured, for updating running averages. No gradient flows through these.
+///
+/// Each has one value a channel, in f32 or f64. See [`crate::Tensor::batch_norm_train`] for an example.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct BatchStatistics<T> {
+    /// The mean of each channel.
+    pub mean: T,
+    /// The unbiased variance of each channel, which is what PyTorch's running variance averages.
+    pub variance: T,
+}
+
+impl DynTensor {
+    /// Gives the last axis mean 0 and variance 1, then scales and shifts it. See [`crate::Tensor::layer_norm`].
+    ///
+    /// # Errors
+    /// If an operand is not `Float`, there is no last axis, or the weight or the bias is not a vector as long as it.
+    #[track_caller]
+    pub fn layer_norm(&self, weight: Option<&DynTensor>, bias: Option<&DynTensor>, eps: f64) -> Result<DynTensor> {
+        op("layer_norm", || self.normalised_rows(true, weight, bias, eps))
+    }
+
+    /// Divides the last axis by its root mean square, then scales it. See [`crate::Tensor::rms_norm`].
+    ///
+    /// # Errors
+    /// As for [`DynTensor::layer_norm`].
+    #[track_caller]
+    pub fn rms_norm(&self, weight: Option<&DynTensor>, eps: f64) -> Result<DynTensor> {
+        op("rms_norm", || self.normalised_rows(false, weight, None, eps))
+    }
+
+    /// Normalises each group of channels of `(batch, channel, ..)`. See [`crate::Tensor::group_norm`].
+    ///
+    /// # Errors
+    /// If an operand is not `Float`, `groups` does not divide the channels, or the weight or the bias does not have one
+    /// value a channel.
+    #[track_caller]
+    #[doc(alias = "instance_norm")]
+    pub fn group_norm(
+        &self,
+        groups: usize,
+        weight: Option<&DynTensor>,
+        bias: Option<&DynTensor>,
+        eps: f64,
+    ) -> Result<DynTensor> {
+        op("group_norm", || {
+            let shape = self.describe();
+            ensure!(self.rank() >= 2, Shape, "the tensor must be (batch, channel, ..), but it is {shape}");
+            let dtype = self.check_affine(1, weight, bias, eps)?;
+            ensure!(
+                groups > 0 && self.shape()[1].is_multiple_of(groups),
+                Shape,
+                "axis {} of {shape} does not split into {groups} equal groups",
+                self.axis_name(1)
+            );
+            let width = self.shape()[1..].iter().product::<usize>() / groups;
+            let rows = self.in_precision(dtype.accumulator())?.reshaped(&[self.shape()[0], groups, width])?;
+            let normal = rows.normalised_rows(true, None, None, eps)?.reshaped(self.shape())?;
+            let (weight, bias) = (self.per_channel(1, weight, 1.0)?, self.per_channel(1, bias, 0.0)?);
+            scale_and_shift(normal.into(), 0.0.into(), weight, bias, dtype)
+        })
+    }
+
+    /// Normalises each position of `channel` by the statistics given. See [`crate::Tensor::batch_norm`].
+    ///
+    /// # Errors
+    /// If an operand is not `Float`, there is no such axis, or an operand does not have one value a channel.
+    #[track_caller]
+    pub fn batch_norm(
+        &self,
+        channel: isize,
+        mean: &DynTensor,
+        variance: &DynTensor,
+        weight: Option<&DynTensor>,
+        bias: Option<&DynTensor>,
+        eps: f64,
+    ) -> Result<DynTensor> {
+        op("batch_norm", || {
+            let channel = self.axis(channel)?;
+            let dtype = self.check_affine(channel, weight, bias, eps)?;
+            self.require_one_for_each(channel, "the mean", Some(mean))?;
+            self.require_one_for_each(channel, "the variance", Some(variance))?;
+            let wide = self.float_dtype_with(&[Some(mean), Some(variance), weight, bias])?.accumulator();
+            let variance = variance.in_precision(wide)?.along_axis(channel, self.rank())?;
+            let scale = inverse_deviation(&variance, self.per_channel(channel, weight, 1.0)?, eps)?;
+            let (mean, bias) = (mean.along_axis(channel, self.rank())?, self.per_channel(channel, bias, 0.0)?);
+            scale_and_shift(self.into(), mean.into(), scale.into(), bias, dtype)
+        })
+    }
+
+    /// Normalises each position of `channel` by its own statistics. See [`crate::Tensor::batch_norm_train`].
+    ///
+    /// # Errors
+    /// As for [`DynTensor::batch_norm`], and if a channel has fewer than two values.
+    #[track_caller]
+    pub fn batch_norm_train(
+        &self,
+        channel: isize,
+        weight: Option<&DynTensor>,
+        bias: Option<&DynTensor>,
+        eps: f64,
+    ) -> Result<(DynTensor, BatchStatistics<DynTensor>)> {
+        op("batch_norm_train", || {
+            let channel = self.axis(channel)?;
+            let dtype = self.check_affine(channel, weight, bias, eps)?;
+            let others: AxisSet = (0..self.rank()).filter(|&axis| axis != channel).collect();
+            let count: usize = others.iter().map(|&axis| self.shape()[axis]).product();
+            ensure!(
+                count > 1,
+                Shape,
+                "a variance needs at least 2 values, but {} has {count} for each position on axis {}",
+                self.describe(),
+                self.axis_name(channel)
+            );
+
+            // The full-size passes subtract a constant centre, so that they need no gradient for it. The mean's own
+            // gradient flows through `drift`, whose value is zero, in the small per-channel ops.
+            let (x, count) = (self.in_precision(dtype.accumulator())?, count as f64);
+            let mean = x.reduced(Reduction::Sum, &others)?.div(count)?;
+            let centre = mean.detach();
+            let drift = mean.sub(&centre)?;
+            let spread = sum_of_squares(&x, (&centre).into(), &others)?;
+            let variance = composite!(Float, |spread, count, drift| spread / count - drift * drift);
+            let variance = map(variance, [spread.into(), count.into(), (&drift).into()])?;
+            let scale = inverse_deviation(&variance, self.per_channel(channel, weight, 1.0)?, eps)?;
+            let shift = composite!(Float, |bias, drift, scale| bias - drift * scale);
+            let shift = map(shift, [self.per_channel(channel, bias, 0.0)?, drift.into(), (&scale).into()])?;
+            let output = scale_and_shift(x.into(), (&centre).into(), scale.into(), shift.into(), dtype)?;
+
+            let variance = variance.detach().mul(count / (count - 1.0))?.squeezed(&others)?;
+            Ok((output, BatchStatistics { mean: centre.squeezed(&others)?, variance }))
+        })
+    }
+
+    fn normalised_rows(
+        &self,
+        centred: bool,
+        weight: Option<&DynTensor>,
+        bias: Option<&DynTensor>,
+        eps: f64,
+    ) -> Result<DynTensor> {
+        let dtype = self.check_affine(self.axis(-1)?, weight, bias, eps)?;
+        let (weight, bias) = (optional_in_precision(weight, dtype)?, optional_in_precision(bias, dtype)?);
+        let inputs = [Some(&self.in_precision(dtype)?), weight.as_ref(), bias.as_ref()];
+        fast(FastForm::Norm { centred, eps }, &inputs, norm_composite)
+    }
+
+    /// Checks what every norm takes, and gives the result's precision.
+    fn check_affine(
+        &self,
+        axis: usize,
+        weight: Option<&DynTensor>,
+        bias: Option<&DynTensor>,
+        eps: f64,
+    ) -> Result<DType> {
+        ensure!(eps >= 0.0, Value, "eps must be 0 or more, but it is {eps}");
+        self.require_one_for_each(axis, "the weight", weight)?;
+        self.require_one_for_each(axis, "the bias", bias)?;
+        self.float_dtype_with(&[weight, bias])
+    }
+
+    /// `values` spread along `axis` of this tensor, or else `default`.
+    fn per_channel(&self, axis: usize, values: Option<&DynTensor>, default: f64) -> Result<Operand<'static>> {
+        values.map_or(Ok(default.into()), |values| Ok(values.along_axis(axis, self.rank())?.into()))
+    }
+}
+
+fn norm_composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<DynTensor> {
+    let (&FastForm::Norm { centred, eps }, &[Some(input), weight, bias]) = (form, inputs) else {
+        unreachable!("a composite is given its own form")
+    };
+    let (x, last) = (input.in_accumulator()?, input.rank() - 1);
+    let width = x.shape()[last] as f64;
+    let centre: Operand = if centred { x.reduced(Reduction::Sum, &[last])?.div(width)?.into() } else { 0.0.into() };
+    let scale = inverse_deviation(&sum_of_squares(&x, centre.borrowed(), &[last])?.div(width)?, 1.0.into(), eps)?;
+    let (weight, bias) = (x.per_channel(last, weight, 1.0)?, x.per_channel(last, bias, 0.0)?);
+    let normalise = composite!(Float, |x, centre, scale, weight, bias| (x - centre) * scale * weight + bias);
+    Elementwise::new(normalise, &mut [x.into(), centre, scale.into(), weight, bias])?.storing(input.dtype()).run()
+}
+
+fn sum_of_squares(x: &DynTensor, centre: Operand, axes: &[usize]) -> Result<DynTensor> {
+    let square = composite!(Float, |x, centre| (x - centre) * (x - centre));
+    Elementwise::new(square, &mut [x.into(), centre])?.reduce(Reduction::Sum, axes)
+}
+
+/// `weight / sqrt(variance + eps)`.
+fn inverse_deviation(variance: &DynTensor, weight: Operand, eps: f64) -> Result<DynTensor> {
+    let scale = composite!(Float, |variance, weight, eps| weight * (variance + eps).rsqrt());
+    map(scale, [variance.into(), weight, eps.into()])
+}
+
+fn scale_and_shift(x: Operand, centre: Operand, scale: Operand, shift: Operand, dtype: DType) -> Result<DynTensor> {
+    let affine = composite!(Float, |x, centre, scale, shift| (x - centre) * scale + shift);
+    Elementwise::new(affine, &mut [x, centre, scale, shift])?.storing(dtype).run()
+}

@@ -1,0 +1,177 @@
+//! Pooling, one axis at a time: a window of `k` by `k` then costs `2k` taps, and the second axis has less to read.
+
+use super::window::Window;
+use crate::{
+    backend::Reduction,
+    base::{Class, DType, Layout, Result, ensure},
+    ir::{Composite, Sym, composite},
+    raw::{DynTensor, Elementwise, Operand, map, op},
+};
+
+/// The numbers in a [`crate::PoolOptions`], which converts into this. A kernel size alone does too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PoolSettings {
+    pub(crate) kernel: [usize; 2],
+    pub(crate) stride: [usize; 2],
+    pub(crate) padding: [usize; 2],
+    pub(crate) ceil_mode: bool,
+    pub(crate) counts_padding: bool,
+}
+
+/// An axis with the window that slides along it.
+#[derive(Clone, Copy)]
+struct Slide {
+    axis: usize,
+    size: usize,
+    window: Window,
+    count: usize,
+}
+
+impl DynTensor {
+    /// The largest value in each window along the last axis. See [`crate::Tensor::max_pool1d`].
+    ///
+    /// # Errors
+    /// As for [`DynTensor::max_pool2d`].
+    #[track_caller]
+    pub fn max_pool1d(&self, window: impl Into<PoolSettings>) -> Result<DynTensor> {
+        op("max_pool1d", || self.window_maxima::<1>(window.into()))
+    }
+
+    /// The largest value in each window over the last two axes. See [`crate::Tensor::max_pool2d`].
+    ///
+    /// # Errors
+    /// If the tensor is not `Float` or has too few axes, the window does not fit, a kernel size or a stride is 0, or
+    /// the padding is more than half the kernel.
+    #[track_caller]
+    pub fn max_pool2d(&self, window: impl Into<PoolSettings>) -> Result<DynTensor> {
+        op("max_pool2d", || self.window_maxima::<2>(window.into()))
+    }
+
+    /// The mean of each window along the last axis. See [`crate::Tensor::avg_pool1d`].
+    ///
+    /// # Errors
+    /// As for [`DynTensor::max_pool2d`].
+    #[track_caller]
+    pub fn avg_pool1d(&self, window: impl Into<PoolSettings>) -> Result<DynTensor> {
+        op("avg_pool1d", || self.window_means::<1>(window.into()))
+    }
+
+    /// The mean of each window over the last two axes. See [`crate::Tensor::avg_pool2d`].
+    ///
+    /// # Errors
+    /// As for [`DynTensor::max_pool2d`].
+    #[track_caller]
+    pub fn avg_pool2d(&self, window: impl Into<PoolSettings>) -> Result<DynTensor> {
+        op("avg_pool2d", || self.window_means::<2>(window.into()))
+    }
+
+    /// The width goes first, so that of equal values the first in row-major order gets the gradient, as in PyTorch.
+    fn window_maxima<const N: usize>(&self, settings: PoolSettings) -> Result<DynTensor> {
+        let slides = self.slides::<N>(settings)?;
+        let padded = self.padded_for(slides, f64::NEG_INFINITY)?;
+        let of_two = composite!(Float, |a, b| first_largest(a, b));
+        let of_three = composite!(Float, |a, b, c| first_largest(first_largest(a, b), c));
+        slides.iter().rev().try_fold(padded, |x, slide| slide.fold_taps(&x, of_two, of_three))
+    }
+
+    fn window_means<const N: usize>(&self, settings: PoolSettings) -> Result<DynTensor> {
+        let slides = self.slides::<N>(settings)?;
+        let padded = self.in_accumulator()?.padded_for(slides, 0.0)?;
+        let (of_two, of_three) = (composite!(Float, |a, b| a + b), composite!(Float, |a, b, c| a + b + c));
+        let totals = slides.iter().try_fold(padded, |x, slide| match slide.tiled(&x) {
+            Some(tiles) => tiles.reduced(Reduction::Sum, &[x.rank()])?.squeezed(&[x.rank()]),
+            None => slide.fold_taps(&x, of_two, of_three),
+        })?;
+        let mut counts = totals.constant(&[], 1.0)?;
+        for slide in slides {
+            counts = counts.mul(slide.divisors(&totals, settings.counts_padding)?)?;
+        }
+        let mean = composite!(Float, |total, count| total / count);
+        Elementwise::new(mean, &mut [totals.into(), counts.into()])?.storing(self.dtype()).run()
+    }
+
+    /// The checked windows of the last `N` axes.
+    fn slides<const N: usize>(&self, settings: PoolSettings) -> Result<[Slide; N]> {
+        let PoolSettings { kernel, stride, padding, ceil_mode, .. } = settings;
+        self.require("the tensor", &[Class::Float])?;
+        ensure!(self.rank() >= N, Shape, "{} has too few axes to pool over {N}", self.describe());
+        for (name, [first, second]) in [("kernel size", kernel), ("stride", stride), ("padding", padding)] {
+            ensure!(
+                N == 2 || first == second,
+                Value,
+                "there is one axis to pool, but the {name} is ({first}, {second})"
+            );
+        }
+        let mut slides = std::array::from_fn(|side| {
+            let window = Window { kernel: kernel[side], stride: stride[side], padding: padding[side], dilation: 1 };
+            let axis = self.rank() - N + side;
+            Slide { axis, size: self.shape()[axis], window, count: 0 }
+        });
+        for Slide { axis, window, count, .. } in &mut slides {
+            let Window { kernel, padding, .. } = *window;
+            ensure!(
+                padding <= kernel / 2,
+                Value,
+                "the padding, {padding}, is more than half the kernel size, {kernel}"
+            );
+            *count = window.count(self, *axis, ceil_mode)?;
+            window.span(*count)?;
+        }
+        Ok(slides)
+    }
+
+    /// Padded just as far as the windows reach.
+    fn padded_for<const N: usize>(&self, slides: [Slide; N], fill: f64) -> Result<DynTensor> {
+        let margins = |Slide { size, window, count, .. }| {
+            let end = (count - 1) * window.stride + window.kernel;
+            (window.padding, end.saturating_sub(window.padding + size))
+        };
+        self.surrounded(slides.map(margins), fill)
+    }
+}
+
+/// Unlike `max`, this gives a tie's whole gradient to `earlier`. NaN wins.
+fn first_largest<'g>(earlier: Sym<'g>, later: Sym<'g>) -> Sym<'g> {
+    (later.gt(earlier) | later.ne(later)).select(later, earlier)
+}
+
+impl Slide {
+    /// Up to this many taps, strided passes are quicker than a reduction over so short an axis.
+    const FEW_TAPS: usize = 5;
+
+    /// Combines the taps in order, up to three in a pass.
+    fn fold_taps(self, x: &DynTensor, of_two: &'static Composite, of_three: &'static Composite) -> Result<DynTensor> {
+        let tap = |tap| x.viewed(|layout| self.window.select_tap(layout, self.axis, tap, self.count));
+        (1..self.window.kernel).step_by(2).try_fold(tap(0), |so_far, next| {
+            if next + 1 < self.window.kernel {
+                map(of_three, [so_far.into(), tap(next).into(), tap(next + 1).into()])
+            } else {
+                map(of_two, [so_far.into(), tap(next).into()])
+            }
+        })
+    }
+
+    /// A view with each window's elements along a new last axis, if the windows are long and do not overlap.
+    fn tiled(self, x: &DynTensor) -> Option<DynTensor> {
+        let Window { kernel, stride, .. } = self.window;
+        let tile = |layout: &mut Layout| {
+            let step = layout.strides[self.axis];
+            self.window.select_tap(layout, self.axis, 0, self.count);
+            layout.insert_axis(x.rank(), kernel, step);
+        };
+        (kernel > Slide::FEW_TAPS && (kernel <= stride || self.count == 1)).then(|| x.viewed(tile))
+    }
+
+    /// How many elements of each window count towards its mean, shaped to broadcast with `totals`.
+    fn divisors(self, totals: &DynTensor, counts_padding: bool) -> Result<DynTensor> {
+        let Window { kernel, stride, padding, .. } = self.window;
+        let (low, high) = if counts_padding { (0, self.size + 2 * padding) } else { (padding, self.size + padding) };
+        let inside = composite!(Int, |position, stride, kernel, low, high| {
+            ((position * stride + kernel).min(high) - (position * stride).max(low)).cast(DType::F64)
+        });
+        let positions = Layout::contiguous(&[self.count]);
+        let operands = &mut [Operand::iota(&positions), stride.into(), kernel.into(), low.into(), high.into()];
+        let divisors = Elementwise::over(&[self.count], totals.device(), inside, operands)?;
+        divisors.storing(totals.dtype()).run()?.along_axis(self.axis, totals.rank())
+    }
+}
