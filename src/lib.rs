@@ -22,7 +22,14 @@ pub use raw::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};
 pub use raw::{PadMode, ScatterReduce};
 pub use raw::{Replacement, Rng};
 pub use shape::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};
+pub use shape::{ConvOptions, PoolOptions};
 pub use shape::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
+pub use tensor::layers::{
+    binary_cross_entropy_with_logits, binary_cross_entropy_with_logits_with, huber_loss, huber_loss_with,
+};
+pub use tensor::layers::{cross_entropy, cross_entropy_with, nll_loss, nll_loss_with};
+pub use tensor::layers::{l1_loss, l1_loss_with, mse_loss, mse_loss_with};
+pub use tensor::layers::{rope_tables, scaled_dot_product_attention};
 pub use tensor::{Tensor, bounds};
 
 /// What the expansions of macros name. It is not part of the API, and may change in any release.

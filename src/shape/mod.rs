@@ -9,6 +9,7 @@
 //! | take a bare name or a sized axis | [`Label`], [`Labels`] |
 //! | combine shapes | [`Broadcast`], [`Broadcast3`], [`BroadcastsTo`], [`MatMul`], [`DotFactor`] with [`Dot`], [`Concat`] |
 //! | move or add axes | [`Swap`], [`Permute`], [`Splice`], [`Lead`] |
+//! | slide a window, or resample | [`Convolve`], [`ConvolveTransposed`], [`Pool1d`], [`Pool2d`], [`Resample`] |
 //! | change an axis's size | [`Resized`], [`Pad`], [`Join`], [`Scale`], [`Divide`], [`Window`], [`TransposedWindow`] |
 
 mod broadcast;
@@ -20,11 +21,13 @@ mod formula;
 mod label;
 pub(crate) mod matching;
 mod matmul;
+mod operands;
 pub(crate) mod pattern;
 pub(crate) mod proof;
 mod resize;
 mod select;
 mod slice;
+mod sliding;
 mod text;
 
 pub use broadcast::{Broadcast, Broadcast3, Broadcasted, BroadcastsTo};
@@ -35,9 +38,12 @@ pub use dot::{Dot, DotFactor};
 pub use edit::{Concat, Permute, Splice, Swap};
 pub use label::{Label, Labels};
 pub use matmul::MatMul;
+pub use operands::{LabelsFit, ProductFits, TargetFits};
 pub use resize::{Divide, Join, Length, Pad, Resized, Scale, TransposedWindow, Window};
 pub use select::{Axis, HasAxes, HasAxis, Last, Selection, Selector};
 pub use slice::{FitsSlice, Slice, Sliced, Slices};
+pub use sliding::{ConvOptions, PerSide, PoolOptions, Pooling, Ungrouped};
+pub use sliding::{Convolve, ConvolveTransposed, FeedsChannels, Pool1d, Pool2d, Resample};
 
 /// What the expansions of macros name.
 pub(crate) mod plumbing {

@@ -3,6 +3,7 @@
 //! Name one to write a function as generic as the method it calls. The bounds on axes are in [`shape`](crate::shape).
 
 use super::Tensor;
+pub use super::layers::{AttentionMask, MaskKind, ReducesLoss};
 pub use super::maths::{CommonKind, Precision};
 use crate::backend::Device;
 use crate::base::{Bool, Element, Float, Int, Kind, Number};

@@ -7,14 +7,16 @@ mod create;
 mod dot_general;
 mod gradients;
 mod inspect;
+pub(crate) mod layers;
+mod linalg;
 mod literal;
 mod maths;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod operators;
+pub mod patterns;
 mod random;
 mod ranges;
-pub mod patterns;
 mod relabel;
 mod slice;
 

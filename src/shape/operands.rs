@@ -1,0 +1,43 @@
+//! Shapes that must equal another. Each rule exists to say why.
+
+use super::{Dims, Identical};
+
+macro_rules! equal_shapes {
+    ($($(#[$attribute:meta])* $Rule:ident;)*) => {$(
+        $(#[$attribute])*
+        pub trait $Rule<Expected>: Dims {
+            #[doc(hidden)]
+            fn fitted(self) -> Expected;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<D: Dims + Identical<Expected>, Expected> $Rule<Expected> for D {
+            fn fitted(self) -> Expected {
+                self.identity()
+            }
+        }
+    )*};
+}
+
+equal_shapes! {
+    /// The shape of a product that is added in place to a tensor of the shape `Expected`.
+    #[diagnostic::on_unimplemented(
+        message = "the product is `{Self}`, but the tensor that it is added to is `{Expected}`",
+        label = "these shapes must be the same"
+    )]
+    ProductFits;
+
+    /// The shape of class labels, for predictions whose shape without the class axis is `Expected`.
+    #[diagnostic::on_unimplemented(
+        message = "the labels are `{Self}`, but the predictions need labels of `{Expected}`",
+        label = "the labels have the predictions' shape without the class axis"
+    )]
+    LabelsFit;
+
+    /// The shape of a loss's target, for a prediction of the shape `Expected`.
+    #[diagnostic::on_unimplemented(
+        message = "the target is `{Self}`, but the prediction is `{Expected}`",
+        label = "a loss never broadcasts, so these shapes must be the same"
+    )]
+    TargetFits;
+}

@@ -1,0 +1,7 @@
+//! The shapes that convolution, pooling and interpolation give, and the options whose types decide them.
+
+mod options;
+mod rules;
+
+pub use options::{ConvOptions, PerSide, PoolOptions, Pooling, Ungrouped};
+pub use rules::{Convolve, ConvolveTransposed, FeedsChannels, Pool1d, Pool2d, Resample};

@@ -1,0 +1,212 @@
+//! The rules give each axis its type. Its size is the one that the core arrived at.
+
+use super::{ConvOptions, PerSide, Pooling, Ungrouped};
+use crate::shape::{Axes, Const, Dim, Dims, Identical, Lead, Length, Resized, TransposedWindow, Window, With};
+
+/// An input's channel axis that a weight's axis `Taken` can read: the same axis, or any if there are groups.
+#[diagnostic::on_unimplemented(
+    message = "the input's channels are `{Self}`, but the weight takes `{Taken}`",
+    label = "the weight of a convolution is `(Out, In, ..)`, and that of a transposed one `(In, Out, ..)`"
+)]
+pub trait FeedsChannels<Taken, Groups> {}
+#[diagnostic::do_not_recommend]
+impl<Channel: Identical<Taken>, Taken> FeedsChannels<Taken, Ungrouped> for Channel {}
+#[diagnostic::do_not_recommend]
+impl<Channel, Taken> FeedsChannels<Taken, usize> for Channel {}
+
+/// A shape that can be convolved with a `Weight`, under the [`ConvOptions`] `Options`.
+///
+/// `(Batch, In, ..)` and `(Out, In, ..)` give `(Batch, Out, ..)`, with each further axis as [`Window`] says.
+#[diagnostic::on_unimplemented(
+    message = "cannot convolve `{Self}` with a weight of `{Weight}`",
+    label = "the input needs a batch axis, a channel axis, and one more for each axis of the kernel"
+)]
+pub trait Convolve<Weight, Options>: Dims {
+    /// The result's shape.
+    type Convolved: Dims;
+
+    #[doc(hidden)]
+    fn convolved(self, weight: Weight, sizes: &[usize]) -> Self::Convolved;
+}
+
+/// A shape that a transposed convolution can spread out.
+///
+/// `(Batch, In, ..)` and `(In, Out, ..)` give `(Batch, Out, ..)`, with each further axis as [`TransposedWindow`] says.
+/// With groups, `Out` is [`Resized`] to hold them all.
+#[diagnostic::on_unimplemented(
+    message = "cannot spread `{Self}` with a weight of `{Weight}`",
+    label = "the input needs a batch axis, a channel axis, and one more for each axis of the kernel"
+)]
+pub trait ConvolveTransposed<Weight, Options>: Dims {
+    /// The result's channels, which are the bias's axis.
+    type Channel: Dim;
+    /// The result's shape.
+    type Spread: Dims;
+
+    #[doc(hidden)]
+    fn spread(self, weight: Weight, sizes: &[usize]) -> Self::Spread;
+}
+
+/// How many groups a convolution has.
+pub trait Grouping {
+    /// The channels of all the groups, where one group's are `PerGroup`.
+    type All<PerGroup: Dim>: Dim;
+    fn all<PerGroup: Dim>(per_group: PerGroup, size: usize) -> Self::All<PerGroup>;
+}
+
+impl Grouping for Ungrouped {
+    type All<PerGroup: Dim> = PerGroup;
+    fn all<PerGroup: Dim>(per_group: PerGroup, _: usize) -> PerGroup {
+        per_group
+    }
+}
+
+impl Grouping for usize {
+    type All<PerGroup: Dim> = Resized<PerGroup, usize>;
+    fn all<PerGroup: Dim>(_: PerGroup, size: usize) -> Self::All<PerGroup> {
+        Dim::nearest(size)
+    }
+}
+
+macro_rules! convolutions {
+    ($($position:literal: $Axis:ident by $Kernel:ident along $Side:ident),*) => {
+        impl<Batch: Dim, In: Dim, Out: Dim, Taken, $($Axis, $Kernel,)* S: PerSide, P: PerSide, D: PerSide, G>
+            Convolve<(Out, Taken, $($Kernel),*), ConvOptions<S, P, D, G>> for (Batch, In, $($Axis),*)
+        where
+            In: FeedsChannels<Taken, G>,
+            $($Axis: Window<$Kernel, S::$Side, P::$Side, D::$Side>,)*
+        {
+            type Convolved = (Batch, Out, $($Axis::Out),*);
+
+            fn convolved(self, weight: (Out, Taken, $($Kernel),*), sizes: &[usize]) -> Self::Convolved {
+                (self.0, weight.0, $(Dim::nearest(sizes[$position])),*)
+            }
+        }
+
+        impl<Batch: Dim, In: Dim, Out: Dim, Taken, $($Axis, $Kernel,)* S, P, D, G: Grouping, E>
+            ConvolveTransposed<(Taken, Out, $($Kernel),*), ConvOptions<S, P, D, G, E>> for (Batch, In, $($Axis),*)
+        where
+            S: PerSide,
+            P: PerSide,
+            D: PerSide,
+            E: PerSide,
+            In: FeedsChannels<Taken, Ungrouped>,
+            $($Axis: TransposedWindow<$Kernel, S::$Side, P::$Side, D::$Side, E::$Side>,)*
+        {
+            type Channel = G::All<Out>;
+            type Spread = (Batch, G::All<Out>, $($Axis::Out),*);
+
+            fn spread(self, weight: (Taken, Out, $($Kernel),*), sizes: &[usize]) -> Self::Spread {
+                (self.0, G::all(weight.1, sizes[1]), $(Dim::nearest(sizes[$position])),*)
+            }
+        }
+    };
+}
+
+convolutions!(2: Time by Kernel along Width);
+convolutions!(2: Height by Rows along Height, 3: Width by Columns along Width);
+
+type Down<Sides> = <Sides as PerSide>::Height;
+type Across<Sides> = <Sides as PerSide>::Width;
+
+/// A shape whose last axis the [`Pooling`] `P` can slide along, as [`Window`] says.
+#[diagnostic::on_unimplemented(message = "cannot pool the last axis of `{Self}`")]
+pub trait Pool1d<P>: Dims {
+    /// The result's shape.
+    type Pooled: Dims;
+
+    #[doc(hidden)]
+    fn pooled(self, sizes: &[usize]) -> Self::Pooled;
+}
+
+impl<D: Axes<Last = Time>, Time, P: Pooling> Pool1d<P> for D
+where
+    Time: Window<Across<P::Kernel>, Across<P::Stride>, Across<P::Padding>, Const<1>>,
+{
+    type Pooled = With<D, Time::Out>;
+
+    fn pooled(self, sizes: &[usize]) -> Self::Pooled {
+        self.lead().push(Time::Out::nearest(sizes[D::RANK - 1]))
+    }
+}
+
+/// A shape whose last two axes the [`Pooling`] `P` can slide over, as [`Window`] says.
+#[diagnostic::on_unimplemented(
+    message = "cannot pool the last two axes of `{Self}`",
+    label = "expected `(Height, Width)`, after at most three other axes"
+)]
+pub trait Pool2d<P>: Dims {
+    /// The result's shape.
+    type Pooled: Dims;
+
+    #[doc(hidden)]
+    fn pooled(self, sizes: &[usize]) -> Self::Pooled;
+}
+
+macro_rules! poolings {
+    ($(($($Lead:ident $position:tt),*))*) => {$(
+        impl<$($Lead: Dim,)* Height, Width, P: Pooling> Pool2d<P> for ($($Lead,)* Height, Width)
+        where
+            Height: Window<Down<P::Kernel>, Down<P::Stride>, Down<P::Padding>, Const<1>>,
+            Width: Window<Across<P::Kernel>, Across<P::Stride>, Across<P::Padding>, Const<1>>,
+        {
+            type Pooled = ($($Lead,)* Height::Out, Width::Out);
+
+            fn pooled(self, sizes: &[usize]) -> Self::Pooled {
+                ($(self.$position,)* Dim::nearest(sizes[Self::RANK - 2]), Dim::nearest(sizes[Self::RANK - 1]))
+            }
+        }
+    )*};
+}
+
+poolings! { () (A 0) (A 0, B 1) (A 0, B 1, C 2) }
+
+/// A shape whose last axes can take the new `Sizes`, a tuple of one to three [`Length`]s. Each is [`Resized`].
+#[diagnostic::on_unimplemented(
+    message = "cannot resize the last axes of `{Self}` to `{Sizes}`",
+    label = "expected a tuple with a `usize` or a `Const` for each of the last one, two or three axes"
+)]
+pub trait Resample<Sizes>: Dims {
+    /// The result's shape.
+    type Resampled: Dims;
+
+    #[doc(hidden)]
+    fn resampled(self, sizes: Sizes) -> Self::Resampled;
+
+    /// The new sizes as numbers.
+    #[doc(hidden)]
+    fn lengths(sizes: Sizes) -> Vec<usize>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: Axes, L: Length> Resample<(L,)> for D {
+    type Resampled = With<D, Resized<D::Last, L>>;
+
+    fn resampled(self, (size,): (L,)) -> Self::Resampled {
+        self.lead().push(Resized::<D::Last, L>::nearest(size.length()))
+    }
+    fn lengths((size,): (L,)) -> Vec<usize> {
+        vec![size.length()]
+    }
+}
+
+macro_rules! resamplings {
+    ($(($($Before:ident $position:tt),*) $last:tt)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<D: Axes, $($Before: Length,)* L: Length> Resample<($($Before,)* L)> for D
+        where
+            D::Lead: Resample<($($Before,)*), Resampled: Lead>,
+        {
+            type Resampled = <<D::Lead as Resample<($($Before,)*)>>::Resampled as Lead>::Push<Resized<D::Last, L>>;
+
+            fn resampled(self, sizes: ($($Before,)* L)) -> Self::Resampled {
+                self.lead().resampled(($(sizes.$position,)*)).push(Resized::<D::Last, L>::nearest(sizes.$last.length()))
+            }
+            fn lengths(sizes: ($($Before,)* L)) -> Vec<usize> {
+                vec![$(sizes.$position.length(),)* sizes.$last.length()]
+            }
+        }
+    )*};
+}
+
+resamplings! { (A 0) 1 (A 0, B 1) 2 }

@@ -1,0 +1,133 @@
+//! Convolution and its transpose.
+
+use crate::backend::Device;
+use crate::base::Kind;
+use crate::raw::ConvSettings;
+use crate::shape::{Convolve, ConvolveTransposed, Dim, Dims};
+use crate::tensor::{Tensor, bounds::IsFloat};
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// Slides each filter of `weight` along the last axis, without flipping it, and adds `bias`.
+    ///
+    /// `(Batch, In, Time)` with a weight of `(Out, In, Kernel)` is `(Batch, Out, Time)`. The last axis is resized as in
+    /// [`Tensor::conv2d`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let steps = tensor![[[1.0, 4.0, 9.0, 16.0]]].conv1d(&tensor![[[-1.0, 1.0]]], None, ConvOptions::new());
+    /// assert_eq!(steps.to_vec::<f32>()?, [3.0, 5.0, 7.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::conv2d`], and if an option is a pair of different lengths.
+    #[track_caller]
+    pub fn conv1d<Out: Dim, In: Dim, Kernel: Dim, Options: Into<ConvSettings>>(
+        &self,
+        weight: &Tensor<K, (Out, In, Kernel), Dev>,
+        bias: Option<&Tensor<K, (Out,), Dev>>,
+        options: Options,
+    ) -> Tensor<K, D::Convolved, Dev>
+    where
+        K: IsFloat,
+        D: Convolve<(Out, In, Kernel), Options>,
+    {
+        let bias = Tensor::vector_along("conv1d", bias, weight.dims.0, weight.dims);
+        Tensor::wrap_with(self.raw.conv1d(&weight.raw, bias, options), |sizes| self.dims.convolved(weight.dims, sizes))
+    }
+
+    /// Slides each filter of `weight` over the last two axes, without flipping it, and adds `bias`.
+    ///
+    /// `(Batch, In, Height, Width)` with a weight of `(Out, In, Rows, Columns)` is `(Batch, Out, Height, Width)`. An
+    /// axis that is sized at run time keeps its name at its new size. A fixed one becomes the computed `Const` if the
+    /// kernel and the [`ConvOptions`](crate::ConvOptions) are fixed too, and `Dyn` otherwise.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Batch, Rgb = 3, Channel }
+    /// let images = Float::ones((Batch(2), Rgb, Const::<28>, Const::<28>), &Cpu);
+    /// let weight = Float::ones((Channel(8), Rgb, Const::<4>, Const::<4>), &Cpu);
+    /// let patches = images.conv2d(&weight, None, ConvOptions::new().stride(Const::<4>));
+    /// assert_eq!(patches.dims(), (Batch(2), Channel(8), Const::<7>, Const::<7>));
+    /// assert_eq!(patches.to_vec::<f32>()?[0], 48.0);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If the channels differ in number or do not split into the groups, the kernel does not fit the padded input, or
+    /// a stride or a dilation is 0.
+    #[track_caller]
+    pub fn conv2d<Out: Dim, In: Dim, Rows: Dim, Columns: Dim, Options: Into<ConvSettings>>(
+        &self,
+        weight: &Tensor<K, (Out, In, Rows, Columns), Dev>,
+        bias: Option<&Tensor<K, (Out,), Dev>>,
+        options: Options,
+    ) -> Tensor<K, D::Convolved, Dev>
+    where
+        K: IsFloat,
+        D: Convolve<(Out, In, Rows, Columns), Options>,
+    {
+        let bias = Tensor::vector_along("conv2d", bias, weight.dims.0, weight.dims);
+        Tensor::wrap_with(self.raw.conv2d(&weight.raw, bias, options), |sizes| self.dims.convolved(weight.dims, sizes))
+    }
+
+    /// The transpose of [`Tensor::conv1d`]: each element adds a scaled copy of the kernel to the output.
+    ///
+    /// `(Batch, In, Time)` with a weight of `(In, Out, Kernel)` is `(Batch, Out, Time)`, with the last axis resized.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let spread = tensor![[[1.0, 10.0]]].conv_transpose1d(&tensor![[[1.0, 2.0, 3.0]]], None, ConvOptions::new().stride(2));
+    /// assert_eq!(spread.to_vec::<f32>()?, [1.0, 2.0, 13.0, 20.0, 30.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::conv_transpose2d`], and if an option is a pair of different lengths.
+    #[track_caller]
+    pub fn conv_transpose1d<In: Dim, Out: Dim, Kernel: Dim, Options: Into<ConvSettings>>(
+        &self,
+        weight: &Tensor<K, (In, Out, Kernel), Dev>,
+        bias: Option<&Tensor<K, (D::Channel,), Dev>>,
+        options: Options,
+    ) -> Tensor<K, D::Spread, Dev>
+    where
+        K: IsFloat,
+        D: ConvolveTransposed<(In, Out, Kernel), Options>,
+    {
+        let spread = self.raw.conv_transpose1d(&weight.raw, bias.map(|bias| &bias.raw), options);
+        Tensor::wrap_with(spread, |sizes| self.dims.spread(weight.dims, sizes))
+    }
+
+    /// The transpose of [`Tensor::conv2d`]: each element adds a scaled copy of the kernel to the output.
+    ///
+    /// `(Batch, In, Height, Width)` with a weight of `(In, Out, Rows, Columns)` is `(Batch, Out, Height, Width)`, with
+    /// the last two axes resized. With groups, the weight's `Out` is one group's channels.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Batch, Channel, Rgb = 3 }
+    /// let features = Float::ones((Batch(1), Channel(8), Const::<7>, Const::<7>), &Cpu);
+    /// let weight = Float::ones((Channel(8), Rgb, Const::<3>, Const::<3>), &Cpu);
+    /// let doubling = ConvOptions::new().stride(Const::<2>).padding(Const::<1>).output_padding(Const::<1>);
+    /// assert_eq!(features.conv_transpose2d(&weight, None, doubling).dims(), (Batch(1), Rgb, Const::<14>, Const::<14>));
+    /// ```
+    ///
+    /// # Panics
+    /// If the channels differ in number or do not split into the groups, the padding leaves no output, a stride or a
+    /// dilation is 0, or the output padding is below neither of those.
+    #[track_caller]
+    pub fn conv_transpose2d<In: Dim, Out: Dim, Rows: Dim, Columns: Dim, Options: Into<ConvSettings>>(
+        &self,
+        weight: &Tensor<K, (In, Out, Rows, Columns), Dev>,
+        bias: Option<&Tensor<K, (D::Channel,), Dev>>,
+        options: Options,
+    ) -> Tensor<K, D::Spread, Dev>
+    where
+        K: IsFloat,
+        D: ConvolveTransposed<(In, Out, Rows, Columns), Options>,
+    {
+        let spread = self.raw.conv_transpose2d(&weight.raw, bias.map(|bias| &bias.raw), options);
+        Tensor::wrap_with(spread, |sizes| self.dims.spread(weight.dims, sizes))
+    }
+}

@@ -1,0 +1,33 @@
+//! The ops that neural networks are built from.
+
+mod attention;
+mod conv;
+mod loss;
+mod norm;
+mod pool;
+mod rope;
+
+pub use attention::{AttentionMask, MaskKind, scaled_dot_product_attention};
+pub use loss::*;
+pub use rope::rope_tables;
+
+use super::Tensor;
+use crate::backend::Device;
+use crate::base::Kind;
+use crate::raw::DynTensor;
+use crate::shape::{Dim, Dims, matching};
+
+impl<K: Kind, A: Dim, Dev: Device> Tensor<K, (A,), Dev> {
+    /// An optional operand for the core, after checking it against `axis` of the shape `whole`.
+    #[track_caller]
+    pub(super) fn vector_along<'a>(
+        op: &'static str,
+        vector: Option<&'a Self>,
+        axis: A,
+        whole: impl Dims,
+    ) -> Option<&'a DynTensor> {
+        let vector = vector?;
+        matching::same_axis(op, (axis, vector.dims.0), (whole, vector.dims));
+        Some(&vector.raw)
+    }
+}

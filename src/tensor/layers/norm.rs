@@ -1,0 +1,165 @@
+//! Normalisation over the last axis, over groups of channels, and over a batch.
+
+use crate::backend::Device;
+use crate::base::Kind;
+use crate::raw::BatchStatistics;
+use crate::shape::{Axes, Axis, Dims, HasAxis, Selector, matching};
+use crate::tensor::{Tensor, bounds::IsFloat, or_panic};
+
+type Vector<K, A, Dev> = Tensor<K, (A,), Dev>;
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// Gives the last axis mean 0 and variance 1, then multiplies by `weight` and adds `bias`.
+    ///
+    /// The shape stays. `eps` is added to the variance, which is the biased one. To normalise several axes together,
+    /// flatten them first.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let y = tensor![[1.0, 3.0]].layer_norm(Some(&tensor![2.0, 2.0]), Some(&tensor![10.0, 10.0]), 0.0);
+    /// assert_eq!(y.to_vec::<f32>()?, [8.0, 12.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If the weight or the bias is not as long as the last axis, or `eps` is negative.
+    #[track_caller]
+    pub fn layer_norm(
+        &self,
+        weight: Option<&Tensor<K, (D::Last,), Dev>>,
+        bias: Option<&Tensor<K, (D::Last,), Dev>>,
+        eps: f64,
+    ) -> Self
+    where
+        K: IsFloat,
+        D: Axes,
+    {
+        let weight = Tensor::vector_along("layer_norm", weight, self.dims.last(), self.dims);
+        let bias = Tensor::vector_along("layer_norm", bias, self.dims.last(), self.dims);
+        Tensor::wrap(self.raw.layer_norm(weight, bias, eps), self.dims)
+    }
+
+    /// Divides the last axis by its root mean square, then multiplies by `weight`.
+    ///
+    /// The shape stays. `eps` is added to the mean square.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![4.0, -4.0].rms_norm(Some(&tensor![1.0, 3.0]), 0.0).to_vec::<f32>()?, [1.0, -3.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::layer_norm`].
+    #[track_caller]
+    pub fn rms_norm(&self, weight: Option<&Tensor<K, (D::Last,), Dev>>, eps: f64) -> Self
+    where
+        K: IsFloat,
+        D: Axes,
+    {
+        let weight = Tensor::vector_along("rms_norm", weight, self.dims.last(), self.dims);
+        Tensor::wrap(self.raw.rms_norm(weight, eps), self.dims)
+    }
+
+    /// Normalises each example's channels in `groups` equal groups, then scales and shifts each channel.
+    ///
+    /// The shape is `(Batch, Channel, ..)`, and stays. With one channel a group, this is instance norm.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![[[1.0], [3.0], [10.0], [2.0]]];
+    /// assert_eq!(x.group_norm(2, None, None, 0.0).to_vec::<f32>()?, [-1.0, 1.0, 1.0, -1.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `groups` does not divide the channels, the weight or the bias has another size, or `eps` is negative.
+    #[track_caller]
+    #[doc(alias = "instance_norm")]
+    pub fn group_norm<At>(
+        &self,
+        groups: usize,
+        weight: Option<&Tensor<K, (D::Axis,), Dev>>,
+        bias: Option<&Tensor<K, (D::Axis,), Dev>>,
+        eps: f64,
+    ) -> Self
+    where
+        K: IsFloat,
+        D: HasAxis<Axis<1>, At>,
+    {
+        let weight = Tensor::vector_along("group_norm", weight, self.dims.axis(), self.dims);
+        let bias = Tensor::vector_along("group_norm", bias, self.dims.axis(), self.dims);
+        Tensor::wrap(self.raw.group_norm(groups, weight, bias, eps), self.dims)
+    }
+
+    /// Normalises each position of the axis `channel` by the statistics given: batch norm at inference.
+    ///
+    /// The shape stays, and so does the precision whatever that of `mean` and `variance`.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let (mean, variance) = (tensor![1.0, 10.0], tensor![4.0, 16.0]);
+    /// let y = tensor![[5.0, 6.0]].batch_norm(Axis::<1>, &mean, &variance, None, None, 0.0);
+    /// assert_eq!(y.to_vec::<f32>()?, [2.0, -1.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If an operand does not have one value a channel, or `eps` is negative.
+    #[track_caller]
+    pub fn batch_norm<S: Selector, At>(
+        &self,
+        _channel: S,
+        mean: &Tensor<K, (D::Axis,), Dev>,
+        variance: &Tensor<K, (D::Axis,), Dev>,
+        weight: Option<&Tensor<K, (D::Axis,), Dev>>,
+        bias: Option<&Tensor<K, (D::Axis,), Dev>>,
+        eps: f64,
+    ) -> Self
+    where
+        K: IsFloat,
+        D: HasAxis<S::Key, At>,
+    {
+        let channel = self.dims.axis();
+        for statistic in [mean.dims, variance.dims] {
+            matching::same_axis("batch_norm", (channel, statistic.0), (self.dims, statistic));
+        }
+        let weight = Tensor::vector_along("batch_norm", weight, channel, self.dims);
+        let bias = Tensor::vector_along("batch_norm", bias, channel, self.dims);
+        Tensor::wrap(self.raw.batch_norm(D::POSITION as isize, &mean.raw, &variance.raw, weight, bias, eps), self.dims)
+    }
+
+    /// Normalises each position of the axis `channel` over all the other axes: batch norm in training.
+    ///
+    /// The shape stays. The statistics come back too, untracked, for updating running averages.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let (y, statistics) = tensor![[1.0], [5.0]].batch_norm_train(Axis::<1>, None, None, 0.0);
+    /// assert_eq!(y.to_vec::<f32>()?, [-1.0, 1.0]);
+    /// assert_eq!((statistics.mean.to_vec::<f32>()?, statistics.variance.to_vec::<f32>()?), (vec![3.0], vec![8.0]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::batch_norm`], and if a channel has fewer than two values.
+    #[track_caller]
+    pub fn batch_norm_train<S: Selector, At>(
+        &self,
+        _channel: S,
+        weight: Option<&Tensor<K, (D::Axis,), Dev>>,
+        bias: Option<&Tensor<K, (D::Axis,), Dev>>,
+        eps: f64,
+    ) -> (Self, BatchStatistics<Vector<K, D::Axis, Dev>>)
+    where
+        K: IsFloat,
+        D: HasAxis<S::Key, At>,
+    {
+        let channel = self.dims.axis();
+        let weight = Tensor::vector_along("batch_norm_train", weight, channel, self.dims);
+        let bias = Tensor::vector_along("batch_norm_train", bias, channel, self.dims);
+        let (output, statistics) = or_panic(self.raw.batch_norm_train(D::POSITION as isize, weight, bias, eps));
+        let [mean, variance] = [statistics.mean, statistics.variance].map(|raw| Tensor::typed(raw, (channel,)));
+        (Tensor::typed(output, self.dims), BatchStatistics { mean, variance })
+    }
+}

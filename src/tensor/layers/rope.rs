@@ -1,0 +1,96 @@
+//! Rotary position embedding.
+
+use crate::backend::Device;
+use crate::base::{Float, FloatType, Kind};
+use crate::raw::{DynTensor, Pairing, RopeOptions};
+use crate::shape::{Dim, Dims, HasAxis, Selector, matching};
+use crate::tensor::{Tensor, bounds::IsFloat, or_panic};
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// Turns pairs of features on the last axis, by angles that grow along the axis `position`.
+    ///
+    /// The shape and the precision stay. The angles are computed in f64, so far positions are as accurate as near ones.
+    /// To compute them once for many layers, use [`rope_tables`] and [`Tensor::rope_with`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let options = RopeOptions::new().pairing(Pairing::Interleaved).rotary_dim(2).offset(3);
+    /// let turned = tensor![[1.0, 0.0, 7.0]].rope(Axis::<0>, options);
+    /// assert_eq!(turned.to_vec::<f32>()?, [3f64.cos() as f32, 3f64.sin() as f32, 7.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `position` is the last axis, theta is not positive, or the features to turn are odd in number or more than
+    /// there are.
+    #[track_caller]
+    #[doc(alias = "rotary_embedding")]
+    pub fn rope<S: Selector, At>(&self, _position: S, options: RopeOptions) -> Self
+    where
+        K: IsFloat,
+        D: HasAxis<S::Key, At>,
+    {
+        Tensor::wrap(self.raw.rope(D::POSITION as isize, options), self.dims)
+    }
+
+    /// [`Tensor::rope`] with the cosines and sines given, from [`rope_tables`] or from frequencies of your own.
+    ///
+    /// The tables have a row for each position, and a column for each pair to turn. Any further features are left as
+    /// they are. The shape and the precision stay.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let (cos, sin) = (tensor![[0.0, 1.0]], tensor![[1.0, 0.0]]);
+    /// let turned = tensor![[1.0, 2.0, 3.0, 4.0]].rope_with(Axis::<0>, &cos, &sin, Pairing::Halves);
+    /// assert_eq!(turned.to_vec::<f32>()?, [-3.0, 2.0, 1.0, 4.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `position` is the last axis, the tables have another number of rows, or there are too few features.
+    #[track_caller]
+    pub fn rope_with<S: Selector, At, Pair: Dim>(
+        &self,
+        _position: S,
+        cos: &Tensor<K, (D::Axis, Pair), Dev>,
+        sin: &Tensor<K, (D::Axis, Pair), Dev>,
+        pairing: Pairing,
+    ) -> Self
+    where
+        K: IsFloat,
+        D: HasAxis<S::Key, At>,
+    {
+        matching::same_axis("rope_with", (self.dims.axis(), cos.dims.0), (self.dims, cos.dims));
+        matching::same_dims("rope_with", cos.dims, sin.dims);
+        Tensor::wrap(self.raw.rope_with(D::POSITION as isize, &cos.raw, &sin.raw, pairing), self.dims)
+    }
+}
+
+type Table<Position, Pair, Dev> = Tensor<Float, (Position, Pair), Dev>;
+
+/// The cosines and sines for [`Tensor::rope_with`], at the positions from `offset` on.
+///
+/// Pair `i` of `n` turns by `theta^(-i / n)` radians a position. The angles are computed in f64, and the tables are f32.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// dims! { Seq, Pair = 4, Feature = 8 }
+/// let x = Float::ones((Seq(3), Feature), &Cpu);
+/// let (cos, sin) = rope_tables((Seq(3), Pair), 5, 10_000.0, &Cpu);
+/// let direct = x.rope(Seq, RopeOptions::new().offset(5));
+/// assert_eq!(x.rope_with(Seq, &cos, &sin, Pairing::Halves).to_vec::<f32>()?, direct.to_vec::<f32>()?);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Panics
+/// If `theta` is not positive.
+#[track_caller]
+pub fn rope_tables<Position: Dim, Pair: Dim, Dev: Device>(
+    dims: (Position, Pair),
+    offset: usize,
+    theta: f64,
+    device: &Dev,
+) -> (Table<Position, Pair, Dev>, Table<Position, Pair, Dev>) {
+    let (cos, sin) = or_panic(DynTensor::rope_tables(dims.sizes(), offset, theta, FloatType::F32, device));
+    (Tensor::typed(cos, dims), Tensor::typed(sin, dims))
+}
