@@ -90,10 +90,10 @@ pub(super) unsafe fn for_each_vector<T: Float, S: Simd, const N: usize>(
     simd: S,
     inputs: [Input<T>; N],
     output: Output<T>,
-    function: impl Fn([T::Vector<S>; N]) -> T::Vector<S>,
+    function: impl Fn([T::Unrolled<S>; N]) -> T::Unrolled<S>,
 ) {
-    let lanes = T::Vector::<S>::LANES;
-    let mut vectors = [T::Vector::<S>::zero(simd); N];
+    let lanes = T::Unrolled::<S>::LANES;
+    let mut vectors = [T::Unrolled::<S>::zero(simd); N];
     let mut index = 0;
     // SAFETY: every access is of at most `BLOCK` elements, and ends within the output's length. The slices of the
     // inputs are gone before the one of the output is made.

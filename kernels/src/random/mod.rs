@@ -197,12 +197,12 @@ sample!(f64, u64);
 /// Turns pairs of uniform numbers in `(0, 1]` into pairs of normal ones.
 #[inline(always)]
 fn box_muller<T: Float, S: Simd>(simd: S, firsts: &mut [T], seconds: &mut [T]) {
-    let lanes = T::Vector::<S>::LANES;
-    let minus_two = T::Vector::<S>::splat(simd, T::from_f64(-2.0));
-    let turn = T::Vector::<S>::splat(simd, T::from_f64(TAU));
+    let lanes = T::Unrolled::<S>::LANES;
+    let minus_two = T::Unrolled::<S>::splat(simd, T::from_f64(-2.0));
+    let turn = T::Unrolled::<S>::splat(simd, T::from_f64(TAU));
     for (firsts, seconds) in firsts.chunks_exact_mut(lanes).zip(seconds.chunks_exact_mut(lanes)) {
-        let radius = (T::Vector::<S>::load(simd, firsts).apply::<Log>() * minus_two).sqrt();
-        let angle = T::Vector::<S>::load(simd, seconds) * turn;
+        let radius = (T::Unrolled::<S>::load(simd, firsts).apply::<Log>() * minus_two).sqrt();
+        let angle = T::Unrolled::<S>::load(simd, seconds) * turn;
         (radius * angle.apply::<Cos>()).store(firsts);
         (radius * angle.apply::<Sin>()).store(seconds);
     }

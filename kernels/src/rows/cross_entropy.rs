@@ -52,7 +52,7 @@ impl CrossEntropy<'_> {
         self.check(logits);
         check_length("losses", &*losses, self.labels.len());
         check_length("saved", &*saved, self.labels.len());
-        let passes = Passes::<T::Vector<S>>::new(simd, self.classes);
+        let passes = Passes::<T::Unrolled<S>>::new(simd, self.classes);
         for (row, logits) in logits.chunks_exact(self.classes).enumerate() {
             let Some(class) = self.class(row) else {
                 (losses[row], saved[row]) = (T::ZERO, [T::ZERO; 2]);
@@ -78,7 +78,7 @@ impl CrossEntropy<'_> {
         check_length("saved", saved, self.labels.len());
         check_length("gradient", gradient, self.labels.len());
         check_length("logits_gradient", &*logits_gradient, logits.len());
-        let passes = Passes::<T::Vector<S>>::new(simd, self.classes);
+        let passes = Passes::<T::Unrolled<S>>::new(simd, self.classes);
         let rows = logits.chunks_exact(self.classes).zip(logits_gradient.chunks_exact_mut(self.classes));
         for (row, (logits, result)) in rows.enumerate() {
             let Some(class) = self.class(row) else {

@@ -72,7 +72,7 @@ impl<T: Float> Norm<'_, T> {
         check_length("output", &*output, input.len());
         check_length("weight", self.weight, self.width);
         check_length("bias", self.bias, self.width);
-        let passes = Passes::<T::Vector<S>>::new(simd, self.width);
+        let passes = Passes::<T::Unrolled<S>>::new(simd, self.width);
         for (row, (input, output)) in
             input.chunks_exact(self.width).zip(output.chunks_exact_mut(self.width)).enumerate()
         {
@@ -109,7 +109,7 @@ impl<T: Float> Norm<'_, T> {
             check_length(name, total.as_deref(), width);
             total.iter_mut().for_each(|total| total.fill(T::ZERO));
         }
-        let passes = Passes::<T::Vector<S>>::new(simd, width);
+        let passes = Passes::<T::Unrolled<S>>::new(simd, width);
         for (row, (input, gradient)) in input.chunks_exact(width).zip(gradient.chunks_exact(width)).enumerate() {
             let normaliser = Normaliser::new(passes, saved[row]);
             if let Some(result) = &mut results.input {
@@ -138,14 +138,14 @@ impl<T: Float> Norm<'_, T> {
         let share = 1.0 / self.width as f64;
         let mut rough_mean = T::ZERO;
         if self.centred {
-            let [sum] = passes.sums::<4, 1>(
+            let [sum] = passes.sums::<2, 1>(
                 #[inline(always)]
                 |span, [sum]| [sum + span.load(row)],
             );
             rough_mean = T::from_f64(sum * share);
         }
         let centre = passes.splat(rough_mean);
-        let [sum, squares] = passes.sums::<4, 2>(
+        let [sum, squares] = passes.sums::<2, 2>(
             #[inline(always)]
             |span, [sum, squares]| {
                 let deviation = span.load(row) - centre;
@@ -169,7 +169,7 @@ impl<T: Float> Norm<'_, T> {
         result: &mut [T],
     ) {
         let share = 1.0 / self.width as f64;
-        let [sum, dot] = passes.sums::<2, 2>(
+        let [sum, dot] = passes.sums::<1, 2>(
             #[inline(always)]
             |span, [sum, dot]| {
                 let weighted = self.weighted(span, span.load(gradient));

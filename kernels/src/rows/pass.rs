@@ -70,13 +70,13 @@ impl<V: Vector> Passes<V> {
     /// The greatest element that is not NaN, or `-∞`.
     #[inline(always)]
     pub(super) fn max(self, row: &[V::Element]) -> V::Element {
-        let [[a], [b], [c], [d]] = self.fold(
+        let [[a], [b]] = self.fold(
             0..self.width,
             self.splat(-V::Element::INFINITY),
             #[inline(always)]
             |span, [greatest]| [span.load(row).max(greatest)],
         );
-        a.max(b).max(c.max(d)).reduce_max()
+        a.max(b).reduce_max()
     }
 
     /// `N` sums over the row, to which `add` adds one span's terms.

@@ -19,7 +19,7 @@ impl Softmax {
     pub(super) fn forward<T: Float, S: Simd>(self, simd: S, input: &[T], output: &mut [T]) {
         row_count(input.len(), self.width);
         check_length("output", &*output, input.len());
-        let passes = Passes::<T::Vector<S>>::new(simd, self.width);
+        let passes = Passes::<T::Unrolled<S>>::new(simd, self.width);
         for (input, output) in input.chunks_exact(self.width).zip(output.chunks_exact_mut(self.width)) {
             let max = passes.splat(passes.max(input));
             if self.log {
@@ -51,11 +51,11 @@ impl Softmax {
         row_count(output.len(), self.width);
         check_length("gradient", gradient, output.len());
         check_length("input_gradient", &*input_gradient, output.len());
-        let passes = Passes::<T::Vector<S>>::new(simd, self.width);
+        let passes = Passes::<T::Unrolled<S>>::new(simd, self.width);
         let rows = output.chunks_exact(self.width).zip(gradient.chunks_exact(self.width));
         for ((output, gradient), result) in rows.zip(input_gradient.chunks_exact_mut(self.width)) {
             if self.log {
-                let [sum] = passes.sums::<4, 1>(
+                let [sum] = passes.sums::<2, 1>(
                     #[inline(always)]
                     |span, [sum]| [sum + span.load(gradient)],
                 );
@@ -67,7 +67,7 @@ impl Softmax {
                     },
                 );
             } else {
-                let [dot] = passes.sums::<4, 1>(
+                let [dot] = passes.sums::<2, 1>(
                     #[inline(always)]
                     |span, [dot]| [span.load(output).mul_add(span.load(gradient), dot)],
                 );

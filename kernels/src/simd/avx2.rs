@@ -4,10 +4,11 @@ use std::arch::x86_64::*;
 
 use half::{bf16, f16};
 
+use super::pair::Pair;
 use super::x86::{methods, read_and_write, token, vector};
 use super::{MAX_LANES, Simd, Vector, VectorF32, apply};
 
-token!(Avx2, "avx2,fma,f16c", registers: 16, F32x8, F64x4);
+token!(Avx2, "avx2,fma,f16c", registers: 16, F32x8, Pair<F32x8>, F64x4);
 
 vector! {
     F32x8(__m256),

@@ -7,7 +7,7 @@ use half::{bf16, f16};
 use super::x86::{methods, read_and_write, token, vector};
 use super::{Simd, Vector, VectorF32, apply};
 
-token!(Avx512, "avx512f,avx512bw,avx512dq,avx512vl", registers: 32, F32x16, F64x8);
+token!(Avx512, "avx512f,avx512bw,avx512dq,avx512vl", registers: 32, F32x16, F32x16, F64x8);
 
 vector! {
     F32x16(__m512),

@@ -24,6 +24,9 @@ pub trait Float:
     /// The register that holds this type. Its bounds cannot be named outside this crate, which seals the trait.
     #[doc(hidden)]
     type Vector<S: Simd>: Vector<Simd = S, Element = Self>;
+    /// The vector that loops over long runs of this type are fastest with.
+    #[doc(hidden)]
+    type Unrolled<S: Simd>: Vector<Simd = S, Element = Self>;
     /// `0.0`.
     const ZERO: Self;
     /// `1.0`.
@@ -38,9 +41,10 @@ pub trait Float:
 }
 
 macro_rules! float {
-    ($type:ident, $vector:ident) => {
+    ($type:ident, $vector:ident, $unrolled:ident) => {
         impl Float for $type {
             type Vector<S: Simd> = S::$vector;
+            type Unrolled<S: Simd> = S::$unrolled;
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
             const INFINITY: Self = $type::INFINITY;
@@ -56,5 +60,5 @@ macro_rules! float {
         }
     };
 }
-float!(f32, F32);
-float!(f64, F64);
+float!(f32, F32, UnrolledF32);
+float!(f64, F64, F64);

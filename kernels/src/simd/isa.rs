@@ -36,8 +36,8 @@ pub enum Isa {
 /// The token of whichever instruction set was chosen.
 pub(crate) enum Token {
     #[cfg(test)]
-    Wide(Portable<16, 8>),
-    Portable(Portable<4, 2>),
+    Wide(Portable<16, 16, 8>),
+    Portable(Portable<4, 8, 2>),
     #[cfg(target_arch = "x86_64")]
     Avx2(Avx2),
     #[cfg(target_arch = "x86_64")]

@@ -14,6 +14,8 @@ mod avx2;
 mod avx512;
 mod float;
 mod isa;
+#[cfg(target_arch = "x86_64")]
+mod pair;
 mod portable;
 #[cfg(test)]
 mod tests;
@@ -60,6 +62,8 @@ pub trait Simd: Copy + Send + Sync + 'static {
     const FUSED: bool;
     /// A register of `f32`.
     type F32: VectorF32<Simd = Self>;
+    /// Two registers of `f32`, where they have at most [`MAX_LANES`], and otherwise one. A loop over these is unrolled.
+    type UnrolledF32: VectorF32<Simd = Self>;
     /// A register of `f64`.
     type F64: Vector<Simd = Self, Element = f64>;
 

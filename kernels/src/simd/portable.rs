@@ -10,14 +10,15 @@ use super::{Simd, Vector, VectorF32, apply};
 /// Without the instruction, a fused multiply-add would be a slow library call.
 const FUSED: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
 
-/// The token for vectors of `SINGLES` lanes of `f32` or `DOUBLES` lanes of `f64`. Any processor will do.
+/// The token for vectors of `SINGLES` or `UNROLLED` lanes of `f32`, or `DOUBLES` lanes of `f64`. Any processor will do.
 #[derive(Clone, Copy)]
-pub struct Portable<const SINGLES: usize, const DOUBLES: usize>;
+pub struct Portable<const SINGLES: usize, const UNROLLED: usize, const DOUBLES: usize>;
 
-impl<const SINGLES: usize, const DOUBLES: usize> Simd for Portable<SINGLES, DOUBLES> {
+impl<const SINGLES: usize, const UNROLLED: usize, const DOUBLES: usize> Simd for Portable<SINGLES, UNROLLED, DOUBLES> {
     const REGISTERS: usize = if cfg!(target_arch = "aarch64") || SINGLES == 16 { 32 } else { 16 };
     const FUSED: bool = FUSED;
     type F32 = Lanes<f32, SINGLES, Self>;
+    type UnrolledF32 = Lanes<f32, UNROLLED, Self>;
     type F64 = Lanes<f64, DOUBLES, Self>;
 
     // Out of line, like the other instruction sets, so that callers do not pay for this one's stack frame.

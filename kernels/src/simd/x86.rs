@@ -5,7 +5,7 @@
 
 /// Defines a token for the target features `$features`.
 macro_rules! token {
-    ($name:ident, $features:literal, registers: $registers:literal, $f32:ident, $f64:ident) => {
+    ($name:ident, $features:literal, registers: $registers:literal, $f32:ident, $unrolled:ty, $f64:ident) => {
         #[doc = concat!("Proof that the processor has ", $features, ".")]
         #[derive(Clone, Copy)]
         pub struct $name(());
@@ -22,6 +22,7 @@ macro_rules! token {
             const REGISTERS: usize = $registers;
             const FUSED: bool = true;
             type F32 = $f32;
+            type UnrolledF32 = $unrolled;
             type F64 = $f64;
 
             #[inline(always)]
