@@ -76,7 +76,7 @@ impl<T: Float> Norm<'_, T> {
         for (row, (input, output)) in
             input.chunks_exact(self.width).zip(output.chunks_exact_mut(self.width)).enumerate()
         {
-            let statistics = self.statistics(passes, input);
+            let statistics = self.statistics(passes, input, output);
             if let Some(saved) = &mut saved {
                 saved[row] = statistics;
             }
@@ -84,6 +84,7 @@ impl<T: Float> Norm<'_, T> {
             passes.each(
                 #[inline(always)]
                 |span| {
+                    span.prefetch_next(input);
                     let weighted = self.weighted(span, normaliser.normalise(span.load(input)));
                     span.store(output, if let Some(bias) = self.bias { weighted + span.load(bias) } else { weighted });
                 },
@@ -133,8 +134,9 @@ impl<T: Float> Norm<'_, T> {
         }
     }
 
+    /// The statistics of `row`. `output` is only prefetched.
     #[inline(always)]
-    fn statistics<V: Vector<Element = T>>(self, passes: Passes<V>, row: &[T]) -> NormStatistics<T> {
+    fn statistics<V: Vector<Element = T>>(self, passes: Passes<V>, row: &[T], output: &[T]) -> NormStatistics<T> {
         let share = 1.0 / self.width as f64;
         let mut rough_mean = T::ZERO;
         if self.centred {
@@ -148,6 +150,7 @@ impl<T: Float> Norm<'_, T> {
         let [sum, squares] = passes.sums::<2, 2>(
             #[inline(always)]
             |span, [sum, squares]| {
+                span.prefetch(output);
                 let deviation = span.load(row) - centre;
                 [sum + deviation, deviation.mul_add(deviation, squares)]
             },
@@ -172,6 +175,7 @@ impl<T: Float> Norm<'_, T> {
         let [sum, dot] = passes.sums::<1, 2>(
             #[inline(always)]
             |span, [sum, dot]| {
+                span.prefetch(result);
                 let weighted = self.weighted(span, span.load(gradient));
                 [sum + weighted, weighted.mul_add(normaliser.normalise(span.load(input)), dot)]
             },
@@ -181,6 +185,8 @@ impl<T: Float> Norm<'_, T> {
         passes.each(
             #[inline(always)]
             |span| {
+                span.prefetch_next(input);
+                span.prefetch_next(gradient);
                 let centred = self.weighted(span, span.load(gradient)) - mean;
                 let projected = normaliser.normalise(span.load(input)).mul_add(minus_mean_dot, centred);
                 span.store(result, projected * normaliser.scale);

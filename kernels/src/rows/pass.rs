@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::simd::{Float, Vector};
+use crate::simd::{Float, Vector, prefetch};
 
 /// How many elements are summed in their own precision before the total moves to `f64`.
 const SUM_BLOCK: usize = 4096;
@@ -26,6 +26,18 @@ impl<V: Vector> Span<V> {
     pub(super) fn store(self, row: &mut [V::Element], vector: V) {
         let rest = &mut row[self.start..];
         if self.whole { vector.store(rest) } else { vector.store_partial(rest) }
+    }
+
+    /// Starts fetching this span of a row that a later pass needs, so that memory works while this pass computes.
+    #[inline(always)]
+    pub(super) fn prefetch(self, row: &[V::Element]) {
+        prefetch(row.as_ptr().wrapping_add(self.start));
+    }
+
+    /// As [`Span::prefetch`], for the row that follows `row`, if there is one.
+    #[inline(always)]
+    pub(super) fn prefetch_next(self, row: &[V::Element]) {
+        prefetch(row.as_ptr().wrapping_add(row.len() + self.start));
     }
 }
 

@@ -32,6 +32,8 @@ impl Softmax {
                 let [sum] = passes.sums::<1, 1>(
                     #[inline(always)]
                     |span, [sum]| {
+                        span.prefetch_next(input);
+                        span.prefetch_next(output);
                         let exp = exp_non_positive(span.load(input) - max);
                         span.store(output, exp);
                         [sum + exp]
@@ -86,7 +88,10 @@ impl Softmax {
 pub(super) fn sum_of_exp<V: Vector>(passes: Passes<V>, row: &[V::Element], max: V) -> f64 {
     let [sum] = passes.sums::<1, 1>(
         #[inline(always)]
-        |span, [sum]| [sum + exp_non_positive(span.load(row) - max)],
+        |span, [sum]| {
+            span.prefetch_next(row);
+            [sum + exp_non_positive(span.load(row) - max)]
+        },
     );
     sum
 }
