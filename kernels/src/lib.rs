@@ -1,4 +1,5 @@
 //! The SIMD loops behind dimwise's CPU device. They work on slices and know nothing of tensors.
+
 mod arithmetic;
 pub mod convert;
 pub mod copy;

@@ -1,7 +1,7 @@
 //! The accuracy of the vectorised `f32` functions that [`FloatUnary`](crate::elementwise::FloatUnary) names.
 //!
-//! Each bound holds for every finite input, subnormal results included, on every instruction set. It is in units in
-//! the last place (ULP) of the exact result, so a correctly rounded function would have 0.5.
+//! The bounds are in units in the last place (ULP) of the exact result, so a correctly rounded function would have 0.5.
+//! The tests hold every instruction set to them over a sweep of the whole range, subnormal results included.
 //!
 //! | function | ULP |
 //! |---|---|

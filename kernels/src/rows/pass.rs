@@ -103,6 +103,7 @@ impl<V: Vector> Passes<V> {
         let mut start = 0;
         while start < self.width {
             let end = self.width.min(start + SUM_BLOCK);
+            #[expect(clippy::redundant_closure, reason = "a call through `&mut add` might not be inlined")]
             let chains = self.fold::<CHAINS, N>(
                 start..end,
                 V::zero(self.simd),

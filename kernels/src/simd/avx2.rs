@@ -4,8 +4,8 @@ use std::arch::x86_64::*;
 
 use half::{bf16, f16};
 
+use super::intrinsics::{methods, read_and_write, token, vector};
 use super::pair::Pair;
-use super::x86::{methods, read_and_write, token, vector};
 use super::{MAX_LANES, Simd, Vector, VectorF32, apply};
 
 token!(Avx2, "avx2,fma,f16c", registers: 16, F32x8, Pair<F32x8>, F64x4);
@@ -74,9 +74,6 @@ impl Vector for F32x8 {
 
 impl VectorF32 for F32x8 {
     methods! {
-        fn add_bits(self, other: Self) -> Self {
-            Self(_mm256_castsi256_ps(_mm256_add_epi32(_mm256_castps_si256(self.0), _mm256_castps_si256(other.0))))
-        }
         fn sub_bits(self, other: Self) -> Self {
             Self(_mm256_castsi256_ps(_mm256_sub_epi32(_mm256_castps_si256(self.0), _mm256_castps_si256(other.0))))
         }

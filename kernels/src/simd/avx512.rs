@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use half::{bf16, f16};
 
-use super::x86::{methods, read_and_write, token, vector};
+use super::intrinsics::{methods, read_and_write, token, vector};
 use super::{Simd, Vector, VectorF32, apply};
 
 token!(Avx512, "avx512f,avx512bw,avx512dq,avx512vl", registers: 32, F32x16, F32x16, F64x8);
@@ -63,9 +63,6 @@ impl Vector for F32x16 {
 
 impl VectorF32 for F32x16 {
     methods! {
-        fn add_bits(self, other: Self) -> Self {
-            Self(_mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(self.0), _mm512_castps_si512(other.0))))
-        }
         fn sub_bits(self, other: Self) -> Self {
             Self(_mm512_castsi512_ps(_mm512_sub_epi32(_mm512_castps_si512(self.0), _mm512_castps_si512(other.0))))
         }

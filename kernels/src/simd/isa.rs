@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::sync::LazyLock;
 
+#[cfg(target_arch = "aarch64")]
+use super::neon::Neon;
 use super::portable::Portable;
 #[cfg(target_arch = "x86_64")]
 use super::{avx2::Avx2, avx512::Avx512};
@@ -10,7 +12,7 @@ use super::{avx2::Avx2, avx512::Avx512};
 /// An instruction set that the kernels are compiled for, in order of preference.
 ///
 /// The best one that the processor has is used, unless the environment variable `DIMWISE_ISA` caps it at `avx512`,
-/// `avx2` or `portable`.
+/// `avx2`, `neon` or `portable`.
 ///
 /// ```
 /// use dimwise_kernels::Isa;
@@ -25,8 +27,10 @@ pub enum Isa {
     /// Plain Rust in the shape of AVX-512, so that any processor can test its tiles and tails.
     #[cfg(test)]
     Wide,
-    /// Plain Rust, which the compiler turns into SSE2 or NEON.
+    /// Plain Rust, for any processor.
     Portable,
+    /// NEON on 64-bit Arm.
+    Neon,
     /// AVX2 with FMA and F16C.
     Avx2,
     /// AVX-512 F, BW, DQ and VL.
@@ -38,18 +42,21 @@ pub(crate) enum Token {
     #[cfg(test)]
     Wide(Portable<16, 16, 8>),
     Portable(Portable<4, 8, 2>),
+    #[cfg(target_arch = "aarch64")]
+    Neon(Neon),
     #[cfg(target_arch = "x86_64")]
     Avx2(Avx2),
     #[cfg(target_arch = "x86_64")]
     Avx512(Avx512),
 }
 
-/// The best instruction set that the processor has. It has the lesser ones too.
+/// The best instruction set that the processor has.
 static BEST: LazyLock<Isa> = LazyLock::new(detect);
 
 static DEFAULT: LazyLock<Isa> = LazyLock::new(|| {
     let setting = std::env::var_os("DIMWISE_ISA").unwrap_or_default();
-    parse_cap(&setting.to_string_lossy()).min(*BEST)
+    let cap = parse_cap(&setting.to_string_lossy());
+    Isa::available().find(|isa| *isa <= cap).unwrap_or(Isa::Portable)
 });
 
 thread_local! {
@@ -71,11 +78,12 @@ impl Isa {
         let all = [
             Isa::Avx512,
             Isa::Avx2,
+            Isa::Neon,
             Isa::Portable,
             #[cfg(test)]
             Isa::Wide,
         ];
-        all.into_iter().filter(|isa| *isa <= *BEST)
+        all.into_iter().filter(|isa| isa.is_available())
     }
 
     /// Runs `body` with this as the calling thread's [current](Isa::current) instruction set.
@@ -107,14 +115,23 @@ impl Isa {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: `detect` found the features.
             Isa::Avx512 => Token::Avx512(unsafe { Avx512::new_unchecked() }),
+            #[cfg(target_arch = "aarch64")]
+            // SAFETY: `detect` found the feature.
+            Isa::Neon => Token::Neon(unsafe { Neon::new_unchecked() }),
             _ => Token::Portable(Portable),
         }
+    }
+
+    /// A processor has its best instruction set and the lesser ones of its own family.
+    #[inline]
+    fn is_available(self) -> bool {
+        self <= *BEST && (self != Isa::Neon || cfg!(target_arch = "aarch64"))
     }
 
     #[inline]
     #[track_caller]
     fn assert_available(self) {
-        assert!(self <= *BEST, "this processor lacks the instruction set {self:?}");
+        assert!(self.is_available(), "this processor lacks the instruction set {self:?}");
     }
 }
 
@@ -127,6 +144,10 @@ fn detect() -> Isa {
             return if avx512 { Isa::Avx512 } else { Isa::Avx2 };
         }
     }
+    #[cfg(target_arch = "aarch64")]
+    if std::arch::is_aarch64_feature_detected!("neon") {
+        return Isa::Neon;
+    }
     Isa::Portable
 }
 
@@ -134,7 +155,8 @@ pub(super) fn parse_cap(setting: &str) -> Isa {
     match setting.to_ascii_lowercase().as_str() {
         "" | "avx512" => Isa::Avx512,
         "avx2" => Isa::Avx2,
+        "neon" => Isa::Neon,
         "portable" => Isa::Portable,
-        _ => panic!("DIMWISE_ISA is {setting:?}, but must be avx512, avx2 or portable"),
+        _ => panic!("DIMWISE_ISA is {setting:?}, but must be avx512, avx2, neon or portable"),
     }
 }

@@ -13,14 +13,16 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod float;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod intrinsics;
 mod isa;
-#[cfg(target_arch = "x86_64")]
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod pair;
 mod portable;
 #[cfg(test)]
 mod tests;
-#[cfg(target_arch = "x86_64")]
-mod x86;
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
 
@@ -43,6 +45,8 @@ macro_rules! with_simd {
             $crate::simd::Token::Avx512($simd) => $crate::simd::with_simd!(@enter $simd, $body),
             #[cfg(target_arch = "x86_64")]
             $crate::simd::Token::Avx2($simd) => $crate::simd::with_simd!(@enter $simd, $body),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Token::Neon($simd) => $crate::simd::with_simd!(@enter $simd, $body),
             $crate::simd::Token::Portable($simd) => $crate::simd::with_simd!(@enter $simd, $body),
             #[cfg(test)]
             $crate::simd::Token::Wide($simd) => $crate::simd::with_simd!(@enter $simd, $body),
@@ -271,8 +275,6 @@ fn reduce_lanes<V: Vector>(vector: V, combine: impl Fn(V::Element, V::Element) -
 
 /// What only registers of `f32` can do. The `bits` methods treat each lane as a 32-bit integer.
 pub trait VectorF32: Vector<Element = f32> {
-    /// Wrapping integer addition.
-    fn add_bits(self, other: Self) -> Self;
     /// Wrapping integer subtraction.
     fn sub_bits(self, other: Self) -> Self;
     /// Shifts left by `count`, which is below 32.

@@ -117,7 +117,7 @@ impl<V: VectorF32> Vector for Pair<V> {
 }
 
 impl<V: VectorF32> VectorF32 for Pair<V> {
-    by_halves!(add_bits(other), sub_bits(other), bits_to_float());
+    by_halves!(sub_bits(other), bits_to_float());
 
     #[inline(always)]
     fn shift_bits_left(self, count: i32) -> Self {

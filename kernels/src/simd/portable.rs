@@ -1,4 +1,4 @@
-//! Vectors as small arrays, which the compiler maps to whatever the target always has.
+//! Vectors as small arrays, which the compiler vectorises as far as it can.
 
 use std::array::from_fn;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
@@ -165,10 +165,6 @@ vector!(f32);
 vector!(f64);
 
 impl<const N: usize, S: Simd> VectorF32 for Lanes<f32, N, S> {
-    #[inline(always)]
-    fn add_bits(self, other: Self) -> Self {
-        self.zip(other, |a, b| f32::from_bits(a.to_bits().wrapping_add(b.to_bits())))
-    }
     #[inline(always)]
     fn sub_bits(self, other: Self) -> Self {
         self.zip(other, |a, b| f32::from_bits(a.to_bits().wrapping_sub(b.to_bits())))

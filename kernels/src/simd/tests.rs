@@ -40,7 +40,7 @@ fn a_scope_ends_even_on_a_panic() {
 }
 
 #[test]
-#[should_panic(expected = "DIMWISE_ISA is \"sse\", but must be avx512, avx2 or portable")]
+#[should_panic(expected = "DIMWISE_ISA is \"sse\", but must be avx512, avx2, neon or portable")]
 fn an_unknown_cap_is_refused() {
     isa::parse_cap("sse");
 }

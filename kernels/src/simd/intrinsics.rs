@@ -1,4 +1,4 @@
-//! What AVX2 and AVX-512 share: methods that are one intrinsic each.
+//! What AVX2, AVX-512 and NEON share: methods that are one intrinsic each.
 //!
 //! All of them rest on one fact: a vector can be made only from a token, and a token only where the processor has
 //! its features.
