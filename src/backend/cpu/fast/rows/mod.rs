@@ -1,5 +1,8 @@
 //! Softmax, the norms and cross-entropy: the forms that work row by row over the last axis.
 
+#[cfg(test)]
+mod tests;
+
 use crate::{
     backend::{
         Array, FastBackward, FastForm, FastResult, Indexing,
@@ -35,7 +38,7 @@ macro_rules! in_compute_type {
 pub(super) fn forward(form: &FastForm, inputs: &[Option<&Array>], for_backward: bool) -> Option<Result<FastResult>> {
     let x = operand(inputs, 0)?;
     Some(match *form {
-        FastForm::Softmax { log } => in_compute_type!(softmax(x, log, for_backward)),
+        FastForm::Softmax { log } => in_compute_type!(softmax(x, log)),
         FastForm::Norm { centred, eps } => in_compute_type!(norm(x, inputs, centred, eps, for_backward)),
         FastForm::CrossEntropy { ignored_label } => {
             in_compute_type!(cross_entropy(x, operand(inputs, 1)?, ignored_label))
@@ -58,15 +61,14 @@ pub(super) fn backward(form: &FastForm, pass: FastBackward) -> Option<Result<Vec
     })
 }
 
-fn softmax<T: RowKernels>(x: &Array, log: bool, for_backward: bool) -> Result<FastResult> {
+fn softmax<T: RowKernels>(x: &Array, log: bool) -> Result<FastResult> {
     let (rows, x) = (Rows::of(x), contiguous(x)?);
     let form = Softmax { width: rows.width, log };
     let mut output = new_array(x.shape(), x.dtype)?;
     rows.in_parallel(rows.split(&mut output), |part, output| {
         narrowing(output, x.dtype, |output| T::softmax(form, &rows.widened(&x, part), output));
     });
-    let saved = if for_backward { vec![output.clone()] } else { Vec::new() };
-    Ok(FastResult { output, saved })
+    Ok(FastResult { output, saved: Vec::new() })
 }
 
 fn softmax_backward<T: RowKernels>(output: &Array, gradient: &Array, log: bool) -> Result<Vec<Option<Array>>> {
