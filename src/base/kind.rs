@@ -38,12 +38,15 @@ impl Sealed for Float {}
 impl Sealed for Int {}
 impl Sealed for Bool {}
 
+#[diagnostic::do_not_recommend]
 impl Kind for Float {
     type DType = FloatType;
 }
+#[diagnostic::do_not_recommend]
 impl Kind for Int {
     type DType = IntType;
 }
+#[diagnostic::do_not_recommend]
 impl Kind for Bool {
     type DType = BoolType;
 }

@@ -94,8 +94,8 @@ pub trait BroadcastAfter<A> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<A, Rhs: BroadcastAfter<A>> Broadcast<Rhs> for (A,) {
-    type Out = Rhs::After;
+impl<A, Rhs: BroadcastAfter<A, After = Out>, Out: Dims> Broadcast<Rhs> for (A,) {
+    type Out = Out;
     fn broadcast(self, rhs: Rhs) -> Option<Self::Out> {
         rhs.broadcast_after(self)
     }
@@ -124,12 +124,13 @@ pub trait Broadcast3<Second, Third>: Dims {
 }
 
 #[diagnostic::do_not_recommend]
-impl<A: Dims + Broadcast<B>, B: Dims, C: Dims> Broadcast3<B, C> for A
+impl<A: Dims, B: Dims, C: Dims, Pair: Dims, Common: Dims> Broadcast3<B, C> for A
 where
-    Broadcasted<A, B>: Broadcast<C>,
+    A: Broadcast<B, Out = Pair>,
+    Pair: Broadcast<C, Out = Common>,
 {
-    type Common = Broadcasted<Broadcasted<A, B>, C>;
-    type Pair = Broadcasted<A, B>;
+    type Common = Common;
+    type Pair = Pair;
 
     fn broadcast3(self, op: &'static str, second: B, third: C) -> Self::Common {
         super::matching::broadcast(op, super::matching::broadcast(op, self, second), third)

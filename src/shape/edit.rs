@@ -49,11 +49,11 @@ pub trait Splice<At, New>: Dims {
 }
 
 #[diagnostic::do_not_recommend]
-impl<D: AxisAt<At>, At, New> Splice<At, New> for D
+impl<D: AxisAt<At>, At, New, Spliced: Dims> Splice<At, New> for D
 where
-    D::Before: Concat<New, Joined: Concat<D::Behind>>,
+    D::Before: Concat<New, Joined: Concat<D::Behind, Joined = Spliced>>,
 {
-    type Spliced = <<D::Before as Concat<New>>::Joined as Concat<D::Behind>>::Joined;
+    type Spliced = Spliced;
 
     fn splice(self, new: New) -> Self::Spliced {
         let (before, _, behind) = self.split();

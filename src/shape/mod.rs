@@ -12,6 +12,9 @@
 //! | slide a window, or resample | [`Convolve`], [`ConvolveTransposed`], [`Pool1d`], [`Pool2d`], [`Resample`] |
 //! | change an axis's size | [`Resized`], [`Pad`], [`Join`], [`Scale`], [`Divide`], [`Window`], [`TransposedWindow`] |
 
+// A rule's impl binds each type that it computes to a parameter (`Step<Out = Out>`, then `type Out = Out`). Written as
+// a projection (`type Out = Step::Out`), a failure would be reported at the step, and not with the rule's own message.
+
 mod broadcast;
 mod dim;
 mod dims;
@@ -58,7 +61,7 @@ pub(crate) mod plumbing {
     /// The parts of a slice.
     pub mod entry {
         pub use crate::shape::slice::entry::{AnySize, Checked, ConstantSize, Ellipsis, Index, NewAxis, Range};
-        pub use crate::shape::slice::entry::{IntoEntry, Position, Unchecked, Written};
+        pub use crate::shape::slice::entry::{Position, Unchecked, Written, entry};
     }
     pub use crate::base::AxisSpec;
 }

@@ -94,12 +94,12 @@ macro_rules! rule {
         }
 
         #[diagnostic::do_not_recommend]
-        impl<A: Dim, $($Operand),*> $Rule<$($Operand),*> for A
+        impl<A: Dim, $($Operand,)* L: Length> $Rule<$($Operand),*> for A
         where
-            $formula: Solve,
+            $formula: Solve<Length = L>,
             $($($bounds)+)?
         {
-            type Out = Resized<A, <$formula as Solve>::Length>;
+            type Out = Resized<A, L>;
         }
     };
 }

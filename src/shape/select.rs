@@ -3,7 +3,7 @@
 //! A selector's type gives a key, and the compiler infers the position at which the shape holds that key. The
 //! position of the last axis is always `Last`, which is what lets `D: Axes` choose it at any rank.
 
-use super::{Axes, Dim, Dims, Label, Lead, One, With};
+use super::{Axes, Dim, Dims, Identical, Label, Lead, One, With};
 
 /// Chooses the axis at position `I`, counting from 0: `x.sum(Axis::<1>)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,8 +24,8 @@ pub trait Selector: Copy {
 }
 
 #[diagnostic::do_not_recommend]
-impl<L: Label> Selector for L {
-    type Key = L::Dim;
+impl<L: Label<Dim = A>, A> Selector for L {
+    type Key = A;
 }
 #[diagnostic::do_not_recommend]
 impl<const I: usize> Selector for Axis<I> {
@@ -47,8 +47,8 @@ pub trait Selection: Copy {
 }
 
 #[diagnostic::do_not_recommend]
-impl<S: Selector> Selection for S {
-    type Keys = (S::Key,);
+impl<S: Selector<Key = Key>, Key> Selection for S {
+    type Keys = (Key,);
 }
 
 #[diagnostic::do_not_recommend]
@@ -66,7 +66,7 @@ impl Selection for () {
 /// dims! { Batch, Seq }
 /// assert_eq!(without((Batch(2), Seq(5)), Batch), (Seq(5),));
 /// ```
-#[diagnostic::on_unimplemented(message = "shape `{Self}` has no axis `{Key}`", label = "no such axis")]
+#[diagnostic::on_unimplemented(message = "shape `{Self}` has no axis `{Key}`", label = "no such axis", note = "of a generic shape, only the last axis can be chosen, and it needs the bound `D: Axes`")]
 pub trait HasAxis<Key, At>: Dims {
     /// Where the axis is, counting from 0.
     const POSITION: usize;
@@ -86,28 +86,44 @@ pub trait HasAxis<Key, At>: Dims {
 }
 
 #[diagnostic::do_not_recommend]
-impl<D: HasExactlyOne<Key, At> + AxisAt<At>, Key, At> HasAxis<Key, At> for D {
-    const POSITION: usize = D::INDEX;
-    type Axis = D::Found;
-    type Without = D::Rest;
-    type Put<X: Dim> = D::Replaced<X>;
+impl<D: Dims, Key: OccursOnceIn<D, At, Shape = Shape>, At, Shape: AxisAt<At>> HasAxis<Key, At> for D {
+    const POSITION: usize = Shape::INDEX;
+    type Axis = Shape::Found;
+    type Without = Shape::Rest;
+    type Put<X: Dim> = Shape::Replaced<X>;
 
-    fn axis(self) -> D::Found {
-        self.split().1
+    fn axis(self) -> Shape::Found {
+        Key::shape(self).split().1
     }
-    fn without(self) -> D::Rest {
-        self.rest()
+    fn without(self) -> Shape::Rest {
+        Key::shape(self).rest()
     }
-    fn put<X: Dim>(self, axis: X) -> D::Replaced<X> {
-        self.replace(axis)
+    fn put<X: Dim>(self, axis: X) -> Shape::Replaced<X> {
+        Key::shape(self).replace(axis)
     }
 }
 
 /// Finds a key's position. No trait can reject a name that is there twice, for it would also reject a generic
 /// axis; the compiler finds `At` ambiguous, and this trait's name is what its message shows.
-pub trait HasExactlyOne<Key, At> {}
-impl<D: Axes> HasExactlyOne<Last, Last> for D {}
-impl<D: Axes<Last = A>, A: Dim> HasExactlyOne<A, Last> for D {}
+pub trait OccursOnceIn<D, At> {
+    /// `D` again. Nothing more is asked of it until the key is found, so a key that is not makes one error.
+    type Shape;
+    fn shape(dims: D) -> Self::Shape;
+}
+
+impl<D: Axes> OccursOnceIn<D, Last> for Last {
+    type Shape = With<D, D::Last>;
+    fn shape(dims: D) -> D {
+        dims
+    }
+}
+
+impl<D: Axes<Last: Identical<A>>, A: Dim> OccursOnceIn<D, Last> for A {
+    type Shape = With<D, D::Last>;
+    fn shape(dims: D) -> D {
+        dims
+    }
+}
 
 /// A shape taken apart at a position.
 pub trait AxisAt<At>: Dims {
@@ -204,7 +220,7 @@ impl<D: HasAxis<Key, At>, Key, At> HasAxes<(Key,), (At,)> for D {
     }
 }
 
-/// Drops or flattens the axes at several positions. `Keys` is here for the message.
+/// Drops or collapses the axes at several positions. `Keys` is here for the message.
 #[diagnostic::on_unimplemented(
     message = "`{Keys}` chooses one axis of shape `{Self}` twice",
     label = "each axis may be chosen once"
@@ -217,14 +233,17 @@ pub trait Distinct<Keys, At> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<D: Remove<At> + Collapse<At>, Keys, At> Distinct<Keys, At> for D {
-    type Removed = D::Removed;
-    type Collapsed = D::Collapsed;
+impl<D, Keys, At, Removed: Dims, Collapsed: Dims> Distinct<Keys, At> for D
+where
+    D: Remove<At, Removed = Removed> + Collapse<At, Collapsed = Collapsed>,
+{
+    type Removed = Removed;
+    type Collapsed = Collapsed;
 
-    fn removed(self) -> D::Removed {
+    fn removed(self) -> Removed {
         self.remove()
     }
-    fn collapsed(self) -> D::Collapsed {
+    fn collapsed(self) -> Collapsed {
         self.collapse()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Tensor, or_panic};
 use crate::backend::Cpu;
-use crate::base::{Element, Kind};
+use crate::base::{Element, Kind, Scalar, sealed::Sealed};
 use crate::shape::{Concat, Const, Dims};
 
 /// Makes a tensor on `Cpu` from nested rows, and infers its kind and its `Const` sizes.
@@ -30,7 +30,7 @@ macro_rules! tensor {
     note = "the element types are f64, f32, f16, bf16, i64, i32, u32, u8 and bool, in arrays up to 8 deep"
 )]
 pub trait Nested: Sized {
-    type Element: Element;
+    type Element;
     type Dims: Dims;
 
     fn dims() -> Self::Dims;
@@ -38,7 +38,7 @@ pub trait Nested: Sized {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Element> Nested for T {
+impl<T: Sealed + Into<Scalar>> Nested for T {
     type Element = T;
     type Dims = ();
 
@@ -66,10 +66,7 @@ where
 
 /// What [`tensor!`] expands to.
 #[track_caller]
-pub fn literal<T, A: Nested<Element = T>>(array: &A) -> Tensor<<A::Element as Element>::Kind, A::Dims>
-where
-    T: Element,
-{
+pub fn literal<T: Element, A: Nested<Element = T>>(array: &A) -> Tensor<T::Kind, A::Dims> {
     or_panic(Tensor::from_slice(A::flatten(std::slice::from_ref(array)), A::dims(), &Cpu))
 }
 

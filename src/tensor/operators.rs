@@ -12,7 +12,7 @@ use crate::shape::{Broadcast, Broadcasted, BroadcastsTo, Dims, matching, proof::
 use std::ops;
 
 macro_rules! binary {
-    ($($operator:ident: $Trait:ident $method:ident, $Assign:ident $assign:ident, $Kinds:ident, [$($host:ty),*];)*) => {$(
+    ($operator:ident: $Trait:ident $method:ident, $Assign:ident $assign:ident, $Kinds:ident, [$($host:ty),*]) => {
         binary!(@left [] $operator $Trait $method $Kinds $($host)*);
         binary!(@left [&] $operator $Trait $method $Kinds $($host)*);
 
@@ -28,7 +28,7 @@ macro_rules! binary {
                 or_panic(Operator::$operator.assign(&mut self.raw, rhs.into_operand()));
             }
         }
-    )*};
+    };
     (@left $borrow:tt $operator:ident $Trait:ident $method:ident $Kinds:ident $($host:ty)*) => {
         binary!(@tensor $borrow $operator $Trait $method $Kinds);
         $(binary!(@host $borrow $operator $Trait $method $Kinds $host);)*
@@ -67,15 +67,13 @@ macro_rules! binary {
 }
 
 // With one real and one integer type on the left, a literal there needs no suffix.
-binary! {
-    Add: Add add, AddAssign add_assign, Numeric, [f64, i64];
-    Sub: Sub sub, SubAssign sub_assign, Numeric, [f64, i64];
-    Mul: Mul mul, MulAssign mul_assign, Numeric, [f64, i64];
-    Div: Div div, DivAssign div_assign, Divisible, [f64, i64];
-    And: BitAnd bitand, BitAndAssign bitand_assign, Bitwise, [bool, i64];
-    Or: BitOr bitor, BitOrAssign bitor_assign, Bitwise, [bool, i64];
-    Xor: BitXor bitxor, BitXorAssign bitxor_assign, Bitwise, [bool, i64];
-}
+binary!(Add: Add add, AddAssign add_assign, Numeric, [f64, i64]);
+binary!(Sub: Sub sub, SubAssign sub_assign, Numeric, [f64, i64]);
+binary!(Mul: Mul mul, MulAssign mul_assign, Numeric, [f64, i64]);
+binary!(Div: Div div, DivAssign div_assign, Divisible, [f64, i64]);
+binary!(And: BitAnd bitand, BitAndAssign bitand_assign, Bitwise, [bool, i64]);
+binary!(Or: BitOr bitor, BitOrAssign bitor_assign, Bitwise, [bool, i64]);
+binary!(Xor: BitXor bitxor, BitXorAssign bitxor_assign, Bitwise, [bool, i64]);
 
 macro_rules! unary {
     ($($Trait:ident $method:ident, $Kinds:ident, $core:ident, [$($borrow:tt)?];)*) => {$(

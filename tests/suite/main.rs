@@ -6,3 +6,4 @@ mod patterns;
 mod shape_rules;
 mod support;
 mod typed_tensor;
+mod typed_slices;

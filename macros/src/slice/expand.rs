@@ -50,7 +50,7 @@ impl Parts<'_> {
             let position = self.position(value);
             quote!(#module::Index::<#module::Unchecked>::new(#position))
         } else {
-            quote_spanned!(value.span()=> #module::IntoEntry::into_entry(#value))
+            quote_spanned!(value.span()=> #module::entry(#value))
         }
     }
 

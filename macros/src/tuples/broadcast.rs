@@ -43,11 +43,11 @@ pub fn matmul() -> TokenStream {
         let (batch, values) = fields("B", batch_rank);
         quote! {
             #[diagnostic::do_not_recommend]
-            impl<Left, #(#batch,)* K: Dim, N: Dim> MatMul<(#(#batch,)* K, N)> for Left
+            impl<Left, #(#batch,)* K: Dim, N: Dim, Front: Lead> MatMul<(#(#batch,)* K, N)> for Left
             where
-                Left: Axes<Last: Identical<K>, Lead: Rows<(#(#batch,)*)>>,
+                Left: Axes<Last: Identical<K>, Lead: Rows<(#(#batch,)*), Rows = Front>>,
             {
-                type Product = <<Left::Lead as Rows<(#(#batch,)*)>>::Rows as Lead>::Push<N>;
+                type Product = Front::Push<N>;
 
                 fn checked_product(self, (#(#values,)* inner, columns): (#(#batch,)* K, N)) -> Option<Self::Product> {
                     let rows = self.lead().rows((#(#values,)*))?;

@@ -2,7 +2,7 @@
 
 use super::{MAX_RANK, fields};
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 
 pub fn select() -> TokenStream {
     let mut impls = TokenStream::new();
@@ -20,14 +20,21 @@ pub fn select() -> TokenStream {
 
 fn find(rank: usize, position: usize) -> TokenStream {
     let (axes, _) = fields("A", rank);
+    let (shape, numbered, found) = (quote!((#(#axes,)*)), quote!(Axis<#position>), &axes[position]);
+    let occurs = |key: &dyn ToTokens, at: &dyn ToTokens, bound: TokenStream| {
+        quote! {
+            impl<#(#axes),*> OccursOnceIn<#shape, #at> for #key #bound {
+                type Shape = #shape;
+                fn shape(dims: #shape) -> #shape {
+                    dims
+                }
+            }
+        }
+    };
     if position + 1 == rank {
-        return quote!(impl<#(#axes),*> HasExactlyOne<Axis<#position>, Last> for (#(#axes,)*) {});
+        return occurs(&numbered, &quote!(Last), quote!());
     }
-    let found = &axes[position];
-    quote! {
-        impl<#(#axes),*> HasExactlyOne<Axis<#position>, Axis<#position>> for (#(#axes,)*) {}
-        impl<#(#axes),*> HasExactlyOne<#found, Axis<#position>> for (#(#axes,)*) where #found: Dim {}
-    }
+    [occurs(&numbered, &numbered, quote!()), occurs(found, &numbered, quote!(where #found: Dim))].into_iter().collect()
 }
 
 fn take_apart(rank: usize, position: usize) -> TokenStream {
@@ -60,11 +67,11 @@ fn take_apart(rank: usize, position: usize) -> TokenStream {
 }
 
 fn selection(count: usize) -> TokenStream {
-    let (selectors, _) = fields("S", count);
+    let ((selectors, _), (keys, _)) = (fields("S", count), fields("K", count));
     quote! {
         #[diagnostic::do_not_recommend]
-        impl<#(#selectors: Selector),*> Selection for (#(#selectors,)*) {
-            type Keys = (#(#selectors::Key,)*);
+        impl<#(#selectors: Selector<Key = #keys>, #keys),*> Selection for (#(#selectors,)*) {
+            type Keys = (#(#keys,)*);
         }
     }
 }

@@ -71,12 +71,12 @@ fn last_axis(rank: usize) -> TokenStream {
 
 pub fn labels() -> TokenStream {
     let labels_of_rank = |rank| {
-        let (labels, values) = fields("L", rank);
+        let ((labels, values), (axes, _)) = (fields("L", rank), fields("A", rank));
         let positions = 0..rank;
         quote! {
             #[diagnostic::do_not_recommend]
-            impl<#(#labels: Label),*> Labels for (#(#labels,)*) {
-                type Dims = (#(#labels::Dim,)*);
+            impl<#(#labels: Label<Dim = #axes>, #axes: Dim),*> Labels for (#(#labels,)*) {
+                type Dims = (#(#axes,)*);
 
                 fn given_sizes(self) -> impl AsRef<[(usize, usize)]> {
                     let (#(#values,)*) = self;
@@ -98,11 +98,11 @@ pub fn concat() -> TokenStream {
         let (rest, values) = fields("A", others);
         quote! {
             #[diagnostic::do_not_recommend]
-            impl<D: Lead, X: Dim, #(#rest),*> Concat<(X, #(#rest,)*)> for D
+            impl<D: Lead, X: Dim, #(#rest,)* Joined: Dims> Concat<(X, #(#rest,)*)> for D
             where
-                D::Push<X>: Concat<(#(#rest,)*)>,
+                D::Push<X>: Concat<(#(#rest,)*), Joined = Joined>,
             {
-                type Joined = <D::Push<X> as Concat<(#(#rest,)*)>>::Joined;
+                type Joined = Joined;
 
                 fn concat(self, (first, #(#values,)*): (X, #(#rest,)*)) -> Self::Joined {
                     self.push(first).concat((#(#values,)*))

@@ -145,6 +145,11 @@ pub trait IntoEntry {
     fn into_entry(self) -> Self::Entry;
 }
 
+/// The entry that `value` stands for.
+pub fn entry<Value: IntoEntry<Entry = Entry>, Entry>(value: Value) -> Entry {
+    value.into_entry()
+}
+
 #[diagnostic::do_not_recommend]
 impl<P: Position> IntoEntry for P {
     type Entry = Index<Unchecked>;

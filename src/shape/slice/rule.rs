@@ -23,28 +23,29 @@ pub trait FitsSlice<const AXES: usize>: Dims {
     fn fitting(self) -> Self::Fitting;
 }
 
+#[diagnostic::do_not_recommend]
+impl<D: Dims> FitsSlice<0> for D {
+    type Fitting = D;
+    fn fitting(self) -> D {
+        self
+    }
+}
+
 macro_rules! fits_slice {
-    ($($axes:literal: $bound:path),*) => {$(
+    ($($axes:literal),*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<D: $bound> FitsSlice<$axes> for D {
-            type Fitting = D;
-            fn fitting(self) -> D {
-                self
+        impl<D, Front: Lead, X: Dim> FitsSlice<$axes> for D
+        where
+            D: Axes<Last = X, Lead: FitsSlice<{ $axes - 1 }, Fitting = Front>>,
+        {
+            type Fitting = Front::Push<X>;
+            fn fitting(self) -> Self::Fitting {
+                self.lead().fitting().push(self.last())
             }
         }
     )*};
 }
-fits_slice! {
-    0: Dims,
-    1: Axes,
-    2: Axes<Lead: FitsSlice<1>>,
-    3: Axes<Lead: FitsSlice<2>>,
-    4: Axes<Lead: FitsSlice<3>>,
-    5: Axes<Lead: FitsSlice<4>>,
-    6: Axes<Lead: FitsSlice<5>>,
-    7: Axes<Lead: FitsSlice<6>>,
-    8: Axes<Lead: FitsSlice<7>>
-}
+fits_slice!(1, 2, 3, 4, 5, 6, 7, 8);
 
 /// A shape to which a slice's `Rule` applies.
 #[diagnostic::on_unimplemented(
@@ -70,11 +71,11 @@ pub trait Slices<Rule>: Dims {
 pub type Sliced<D, Rule, const AXES: usize> = <<D as FitsSlice<AXES>>::Fitting as Slices<Rule>>::Left;
 
 #[diagnostic::do_not_recommend]
-impl<D: Dims, Rule: FromEnd<D>> Slices<Rule> for D {
-    type Left = Rule::Left;
+impl<D: Dims, Rule: FromEnd<D, Left = Left>, Left: Dims> Slices<Rule> for D {
+    type Left = Left;
     const OUT_OF_RANGE: Option<OutOfRange> = Rule::OUT_OF_RANGE;
 
-    fn left(self, sizes: &[usize]) -> Rule::Left {
+    fn left(self, sizes: &[usize]) -> Left {
         Rule::left(self, sizes)
     }
 }

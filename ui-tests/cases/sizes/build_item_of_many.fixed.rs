@@ -1,9 +1,9 @@
 use dimwise::prelude::*;
 
-dims! { Batch, Seq }
+dims! { Rgb = 3 }
 
 fn main() -> dimwise::Result<()> {
-    let x = Float::ones((Batch(2), Seq(3)), &Cpu);
+    let x = Float::ones((Rgb, Const::<5>), &Cpu);
     x.slice(s![0, 0]).item::<f32>()?;
     Ok(())
 }
