@@ -3,6 +3,7 @@
 pub mod autograd;
 mod backend;
 mod base;
+pub mod guide;
 mod ir;
 pub mod prelude;
 mod raw;

@@ -58,6 +58,7 @@ impl AnyDevice {
 
 impl Sealed for AnyDevice {}
 
+#[diagnostic::do_not_recommend]
 impl Device for AnyDevice {
     fn to_any(&self) -> AnyDevice {
         self.clone()

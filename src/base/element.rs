@@ -63,6 +63,7 @@ impl ReadBytes for bool {
 
 macro_rules! elements {
     ($($element:ty: $kind:ident $dtype:ident),*) => {$(
+        #[diagnostic::do_not_recommend]
         impl Element for $element {
             type Kind = $kind;
             const DTYPE: DType = DType::$dtype;

@@ -66,7 +66,7 @@ impl Selection for () {
 /// dims! { Batch, Seq }
 /// assert_eq!(without((Batch(2), Seq(5)), Batch), (Seq(5),));
 /// ```
-#[diagnostic::on_unimplemented(message = "shape `{Self}` has no axis `{Key}`", label = "no such axis", note = "of a generic shape, only the last axis can be chosen, and it needs the bound `D: Axes`")]
+#[diagnostic::on_unimplemented(message = "shape `{Self}` has no axis `{Key}`", label = "no such axis", note = "a generic shape has only `Last`, and only as `D: Axes`")]
 pub trait HasAxis<Key, At>: Dims {
     /// Where the axis is, counting from 0.
     const POSITION: usize;
@@ -86,43 +86,51 @@ pub trait HasAxis<Key, At>: Dims {
 }
 
 #[diagnostic::do_not_recommend]
-impl<D: Dims, Key: OccursOnceIn<D, At, Shape = Shape>, At, Shape: AxisAt<At>> HasAxis<Key, At> for D {
-    const POSITION: usize = Shape::INDEX;
-    type Axis = Shape::Found;
-    type Without = Shape::Rest;
-    type Put<X: Dim> = Shape::Replaced<X>;
+impl<D: Dims, Key: OccursOnceIn<D, At>, At> HasAxis<Key, At> for D {
+    const POSITION: usize = Key::Shape::INDEX;
+    type Axis = <Key::Shape as AxisAt<At>>::Found;
+    type Without = <Key::Shape as AxisAt<At>>::Rest;
+    type Put<X: Dim> = <Key::Shape as AxisAt<At>>::Replaced<X>;
 
-    fn axis(self) -> Shape::Found {
+    fn axis(self) -> Self::Axis {
         Key::shape(self).split().1
     }
-    fn without(self) -> Shape::Rest {
+    fn without(self) -> Self::Without {
         Key::shape(self).rest()
     }
-    fn put<X: Dim>(self, axis: X) -> Shape::Replaced<X> {
+    fn put<X: Dim>(self, axis: X) -> Self::Put<X> {
         Key::shape(self).replace(axis)
     }
 }
 
-/// Finds a key's position. No trait can reject a name that is there twice, for it would also reject a generic
-/// axis; the compiler finds `At` ambiguous, and this trait's name is what its message shows.
+/// Finds a key's position. The key is `Self`, so that the search waits until the key is known.
+///
+/// No trait can reject a name that is there twice, for it would also reject a generic axis. The compiler finds `At`
+/// ambiguous, and this trait's name is what its message shows.
+#[diagnostic::on_unimplemented(message = "shape `{D}` has no axis `{Self}`", label = "no such axis")]
 pub trait OccursOnceIn<D, At> {
-    /// `D` again. Nothing more is asked of it until the key is found, so a key that is not makes one error.
-    type Shape;
+    /// `D` again, which can be taken apart at `At`.
+    type Shape: AxisAt<At>;
     fn shape(dims: D) -> Self::Shape;
 }
 
-impl<D: Axes> OccursOnceIn<D, Last> for Last {
-    type Shape = With<D, D::Last>;
+#[diagnostic::do_not_recommend]
+impl<D: Axes, Key: Names<Named<D::Last>: Identical<D::Last>>> OccursOnceIn<D, Last> for Key {
+    type Shape = D;
     fn shape(dims: D) -> D {
         dims
     }
 }
 
-impl<D: Axes<Last: Identical<A>>, A: Dim> OccursOnceIn<D, Last> for A {
-    type Shape = With<D, D::Last>;
-    fn shape(dims: D) -> D {
-        dims
-    }
+/// A key that stands for an axis, in a shape whose last one is `End`.
+pub trait Names {
+    type Named<End>;
+}
+impl<A: Dim> Names for A {
+    type Named<End> = A;
+}
+impl Names for Last {
+    type Named<End> = End;
 }
 
 /// A shape taken apart at a position.

@@ -50,7 +50,7 @@ fn require_count(given: usize, sizes: &[usize], labels: &[AxisSpec]) -> Result<(
 }
 
 macro_rules! constructors {
-    ($($kind:ident $element:ident: zero $zero:literal, one $one:literal, other $other:literal;)*) => {$(
+    ($kind:ident $element:ident: zero $zero:literal, one $one:literal, other $other:literal) => {
         impl $kind {
             #[doc = concat!("A tensor of `", stringify!($element), "` that is `", stringify!($zero), "` everywhere.")]
             ///
@@ -155,11 +155,9 @@ macro_rules! constructors {
                 Ok(Tensor::typed(moved, dims))
             }
         }
-    )*};
+    };
 }
 
-constructors! {
-    Float f32: zero 0.0, one 1.0, other 0.5;
-    Int i64: zero 0, one 1, other 7;
-    Bool bool: zero false, one true, other true;
-}
+constructors!(Float f32: zero 0.0, one 1.0, other 0.5);
+constructors!(Int i64: zero 0, one 1, other 7);
+constructors!(Bool bool: zero false, one true, other true);

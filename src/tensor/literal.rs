@@ -66,7 +66,7 @@ where
 
 /// What [`tensor!`] expands to.
 #[track_caller]
-pub fn literal<T: Element, A: Nested<Element = T>>(array: &A) -> Tensor<T::Kind, A::Dims> {
+pub fn literal<T: Element<Kind = K>, K: Kind, A: Nested<Element = T>>(array: &A) -> Tensor<K, A::Dims> {
     or_panic(Tensor::from_slice(A::flatten(std::slice::from_ref(array)), A::dims(), &Cpu))
 }
 

@@ -10,5 +10,5 @@ pub fn expand(Literal { library, array }: &Literal, element: Element) -> TokenSt
         Element::DefaultInt => quote!(i64),
         Element::Inferred => quote!(_),
     };
-    quote!(#library::__private::literal::<#element, _>(&#array))
+    quote!(#library::__private::literal::<#element, _, _>(&#array))
 }

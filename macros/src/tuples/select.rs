@@ -21,9 +21,10 @@ pub fn select() -> TokenStream {
 fn find(rank: usize, position: usize) -> TokenStream {
     let (axes, _) = fields("A", rank);
     let (shape, numbered, found) = (quote!((#(#axes,)*)), quote!(Axis<#position>), &axes[position]);
-    let occurs = |key: &dyn ToTokens, at: &dyn ToTokens, bound: TokenStream| {
+    let occurs = |key: &dyn ToTokens, at: &dyn ToTokens| {
         quote! {
-            impl<#(#axes),*> OccursOnceIn<#shape, #at> for #key #bound {
+            #[diagnostic::do_not_recommend]
+            impl<#(#axes: Dim),*> OccursOnceIn<#shape, #at> for #key {
                 type Shape = #shape;
                 fn shape(dims: #shape) -> #shape {
                     dims
@@ -32,9 +33,9 @@ fn find(rank: usize, position: usize) -> TokenStream {
         }
     };
     if position + 1 == rank {
-        return occurs(&numbered, &quote!(Last), quote!());
+        return occurs(&numbered, &quote!(Last));
     }
-    [occurs(&numbered, &numbered, quote!()), occurs(found, &numbered, quote!(where #found: Dim))].into_iter().collect()
+    [occurs(&numbered, &numbered), occurs(found, &numbered)].into_iter().collect()
 }
 
 fn take_apart(rank: usize, position: usize) -> TokenStream {

@@ -25,6 +25,7 @@ pub struct Cpu;
 
 impl Sealed for Cpu {}
 
+#[diagnostic::do_not_recommend]
 impl Device for Cpu {
     #[inline]
     fn to_any(&self) -> AnyDevice {

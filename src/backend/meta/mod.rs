@@ -12,6 +12,7 @@ pub struct Meta;
 
 impl Sealed for Meta {}
 
+#[diagnostic::do_not_recommend]
 impl Device for Meta {
     fn to_any(&self) -> AnyDevice {
         AnyDevice::of_static(&MetaBackend)

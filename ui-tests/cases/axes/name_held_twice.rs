@@ -1,4 +1,4 @@
-// Says: `(Feature, Feature)`, `ExactlyOne`
+// Says: `(Feature, Feature)`, `OccursOnceIn`
 use dimwise::prelude::*;
 
 dims! { Key, Feature }

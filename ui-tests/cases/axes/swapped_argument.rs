@@ -6,5 +6,6 @@ dims! { Batch, Seq }
 fn forward(_x: &Tensor<Float, (Batch, Seq)>) {}
 
 fn main() {
-    forward(&Float::ones((Seq(2), Batch(2)), &Cpu));
+    let x = Float::ones((Seq(2), Batch(2)), &Cpu);
+    forward(&x);
 }

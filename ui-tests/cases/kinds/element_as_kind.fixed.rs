@@ -2,6 +2,8 @@ use dimwise::prelude::*;
 
 dims! { Batch }
 
+fn forward(_x: &Tensor<Float, (Batch,)>) {}
+
 fn main() {
-    let _: Option<Tensor<Float, (Batch,)>> = None;
+    forward(&Float::ones((Batch(2),), &Cpu));
 }

@@ -3,6 +3,7 @@ use dimwise::prelude::*;
 
 dims! { Batch }
 
+fn forward(_x: &Tensor<f32, (Batch,)>) {}
+
 fn main() {
-    let _: Option<Tensor<f32, (Batch,)>> = None;
 }

@@ -1,4 +1,5 @@
 // Says: `Batch`, `size`
+// Repeated: the compiler checks the argument, and then the type of the result.
 use dimwise::prelude::*;
 
 dims! { Batch, Seq }

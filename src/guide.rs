@@ -1,0 +1,4 @@
+//! The manual. Every example in it is compiled and run as a test.
+
+#[doc = include_str!("../docs/axes.md")]
+pub mod axes {}
