@@ -66,7 +66,11 @@ impl Selection for () {
 /// dims! { Batch, Seq }
 /// assert_eq!(without((Batch(2), Seq(5)), Batch), (Seq(5),));
 /// ```
-#[diagnostic::on_unimplemented(message = "shape `{Self}` has no axis `{Key}`", label = "no such axis", note = "a generic shape has only `Last`, and only as `D: Axes`")]
+#[diagnostic::on_unimplemented(
+    message = "shape `{Self}` has no axis `{Key}`",
+    label = "no such axis",
+    note = "a generic shape has only `Last`, and only as `D: Axes`"
+)]
 pub trait HasAxis<Key, At>: Dims {
     /// Where the axis is, counting from 0.
     const POSITION: usize;

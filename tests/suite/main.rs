@@ -5,5 +5,5 @@ mod panics;
 mod patterns;
 mod shape_rules;
 mod support;
-mod typed_tensor;
 mod typed_slices;
+mod typed_tensor;

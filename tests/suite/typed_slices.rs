@@ -83,7 +83,10 @@ fn entries_meet_their_axes_on_both_sides_of_the_ellipsis() {
     assert_eq!(x.slice(s![]).dims(), x.dims());
     assert_eq!(x.slice(s![1]).dims(), (Seq(5), Rgb, heads));
     assert_eq!(x.slice(s![None, 1, 2.., None]).dims(), (One, Seq(3), One, Rgb, heads));
-    assert_eq!(x.slice(s![..1, ..., None, 1.., ..3, None]).dims(), (Batch(1), Seq(5), One, Const::<2>, Const::<3>, One));
+    assert_eq!(
+        x.slice(s![..1, ..., None, 1.., ..3, None]).dims(),
+        (Batch(1), Seq(5), One, Const::<2>, Const::<3>, One)
+    );
     assert_eq!(x.slice(s![0, 0, ..., ..;-1, 1..]).dims(), (Rgb, Dyn(7)));
     assert_eq!(values(&x.slice(s![1, ..., 2, -1])), [143, 167, 191, 215, 239]);
     assert_eq!(counting(()).slice(s![None]).dims(), (One,));
