@@ -1,10 +1,7 @@
 //! Finding the element that a data error is about.
 
 use super::DynTensor;
-use crate::{
-    backend::{Device, Meta},
-    base::{Class, Result, Scalar},
-};
+use crate::base::{Class, Result, Scalar};
 use std::fmt;
 
 /// An element that breaks a rule. It prints as `2.5 at [0, 3]`.
@@ -24,7 +21,7 @@ impl DynTensor {
     ///
     /// `Meta` has no values, and so none that breaks a rule.
     pub(crate) fn first_where(&self, mask: &DynTensor) -> Result<Option<Offender>> {
-        if Meta::from_any(self.device()).is_some() || mask.count_true()? == 0 {
+        if !mask.is_known_to_hold_anywhere()? {
             return Ok(None);
         }
         let Some(mut position) = mask.to_vec::<bool>()?.iter().position(|&holds| holds) else { return Ok(None) };

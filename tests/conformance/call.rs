@@ -39,6 +39,8 @@ pub enum Arg {
 /// Each argument is kept with whether it has been read.
 pub struct Call {
     pub op: String,
+    /// The precision that the case is being run at.
+    pub precision: FloatType,
     args: Vec<(Arg, Cell<bool>)>,
     kwargs: BTreeMap<String, (Arg, Cell<bool>)>,
     /// The float tensors, in the order in which cases list their gradients.
@@ -65,7 +67,7 @@ impl Call {
         let args = case.args.iter().map(&mut unread).collect::<Result<_>>()?;
         let kwargs =
             case.kwargs.iter().map(|(name, value)| Ok((name.clone(), unread(value)?))).collect::<Result<_>>()?;
-        Ok(Call { op: case.op.clone(), args, kwargs, floats })
+        Ok(Call { op: case.op.clone(), precision, args, kwargs, floats })
     }
 
     /// The argument at `position` or called `name`, if it is given and is not null.

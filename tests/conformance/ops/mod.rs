@@ -1,11 +1,16 @@
 //! Each op name as a call on `DynTensor` and as a typed call, one file a family.
 
+mod binary;
+mod reductions;
+mod unary;
+
 use crate::call::{Call, Outcome, Stop};
 
 type Mapping = fn(&Call) -> Outcome;
 
 /// Each family's `dynamic` and `typed`. They give `Stop::Unknown` for another family's op.
-const FAMILIES: &[[Mapping; 2]] = &[];
+const FAMILIES: &[[Mapping; 2]] =
+    &[[unary::dynamic, unary::typed], [binary::dynamic, binary::typed], [reductions::dynamic, reductions::typed]];
 
 pub fn dynamic(call: &Call) -> Outcome {
     first_known(FAMILIES.iter().map(|[dynamic, _]| dynamic(call)))
