@@ -14,6 +14,7 @@ pub use crate::{PadMode, ScatterReduce};
 pub use crate::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
 pub use crate::{Replacement, Rng};
 pub use crate::{binary_cross_entropy_with_logits, binary_cross_entropy_with_logits_with, huber_loss, huber_loss_with};
+pub use crate::{cat, stack};
 pub use crate::{cross_entropy, cross_entropy_with, nll_loss, nll_loss_with};
 pub use crate::{dims, s, tensor};
 pub use crate::{einsum, rearrange, reduce, repeat};

@@ -109,6 +109,10 @@ pub trait Labels: Copy {
     /// The shape that these name.
     type Dims: Dims;
 
+    /// For each axis, how many of its parts are bare.
+    #[doc(hidden)]
+    const BARE_PARTS: &'static [usize];
+
     /// For each axis, how many of its parts are bare, and the product of the other parts' sizes.
     #[doc(hidden)]
     fn given_sizes(self) -> impl AsRef<[(usize, usize)]>;

@@ -10,6 +10,8 @@
 //! | combine shapes | [`Broadcast`], [`Broadcast3`], [`BroadcastsTo`], [`MatMul`], [`DotFactor`] with [`Dot`], [`Concat`] |
 //! | move or add axes | [`Swap`], [`Permute`], [`Splice`], [`Lead`] |
 //! | slide a window, or resample | [`Convolve`], [`ConvolveTransposed`], [`Pool1d`], [`Pool2d`], [`Resample`] |
+//! | merge, split or insert axes | [`Flatten`], [`IsProd`], [`Insert`] |
+//! | cut, join or index along an axis | [`Start`], [`Portion`], [`Listed`], [`Abut`], [`AgreesBesides`], [`Indexed`] |
 //! | change an axis's size | [`Resized`], [`Pad`], [`Join`], [`Scale`], [`Divide`], [`Window`], [`TransposedWindow`] |
 
 // A rule's impl binds each type that it computes to a parameter (`Step<Out = Out>`, then `type Out = Out`). Written as
@@ -26,7 +28,10 @@ pub(crate) mod matching;
 mod matmul;
 mod operands;
 pub(crate) mod pattern;
+mod pieces;
 pub(crate) mod proof;
+mod regroup;
+pub(crate) mod reshaping;
 mod resize;
 mod select;
 mod slice;
@@ -42,6 +47,8 @@ pub use edit::{Concat, Permute, Splice, Swap};
 pub use label::{Label, Labels};
 pub use matmul::MatMul;
 pub use operands::{LabelsFit, ProductFits, TargetFits};
+pub use pieces::{Abut, AgreesBesides, Indexed, Listed, Portion, Start};
+pub use regroup::{Flatten, Images, Insert, IsProd, Matrices, Turn};
 pub use resize::{Divide, Join, Length, Pad, Resized, Scale, TransposedWindow, Window};
 pub use select::{Axis, HasAxes, HasAxis, Last, Selection, Selector};
 pub use slice::{FitsSlice, Slice, Sliced, Slices};

@@ -199,7 +199,7 @@ const fn nth_part(specs: &[AxisSpec], part: usize) -> Option<&AxisSpec> {
 }
 
 /// How many parts of a shape have this name.
-const fn count(specs: &[AxisSpec], name: &str) -> usize {
+pub(super) const fn count(specs: &[AxisSpec], name: &str) -> usize {
     let (mut part, mut found) = (0, 0);
     while let Some(spec) = nth_part(specs, part) {
         found += is_named(spec, name) as usize;
@@ -209,7 +209,7 @@ const fn count(specs: &[AxisSpec], name: &str) -> usize {
 }
 
 /// Which part of a shape is the first with this name.
-const fn place_of(specs: &[AxisSpec], name: &str) -> usize {
+pub(super) const fn place_of(specs: &[AxisSpec], name: &str) -> usize {
     let mut part = 0;
     while let Some(spec) = nth_part(specs, part)
         && !is_named(spec, name)

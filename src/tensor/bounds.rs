@@ -3,8 +3,10 @@
 //! Name one to write a function as generic as the method it calls. The bounds on axes are in [`shape`](crate::shape).
 
 use super::Tensor;
+pub use super::indexing::Indices;
 pub use super::layers::{AttentionMask, MaskKind, ReducesLoss};
 pub use super::maths::{CommonKind, Precision};
+pub use super::shapes::{Parts, PartsAlong, Portions, TensorList};
 use crate::backend::Device;
 use crate::base::{Bool, Element, Float, Int, Kind, Number};
 use crate::raw::Operand;

@@ -6,6 +6,7 @@ mod cast;
 mod create;
 mod dot_general;
 mod gradients;
+mod indexing;
 mod inspect;
 pub(crate) mod layers;
 mod linalg;
@@ -18,10 +19,12 @@ pub mod patterns;
 mod random;
 mod ranges;
 mod relabel;
+mod shapes;
 mod slice;
 
 pub use inspect::AsDyn;
 pub use literal::literal;
+pub use shapes::{cat, stack};
 
 use crate::backend::{Cpu, Device};
 use crate::base::{AxisSpec, Kind, Result};

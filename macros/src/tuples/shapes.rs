@@ -77,6 +77,7 @@ pub fn labels() -> TokenStream {
             #[diagnostic::do_not_recommend]
             impl<#(#labels: Label<Dim = #axes>, #axes: Dim),*> Labels for (#(#labels,)*) {
                 type Dims = (#(#axes,)*);
+                const BARE_PARTS: &'static [usize] = &[#(#labels::BARE_PARTS),*];
 
                 fn given_sizes(self) -> impl AsRef<[(usize, usize)]> {
                     let (#(#values,)*) = self;

@@ -12,21 +12,17 @@ impl DynTensor {
     /// If there is no such axis, or the positions do not all lie within it.
     #[track_caller]
     pub fn narrow(&self, axis: isize, start: isize, length: usize) -> Result<DynTensor> {
-        op("narrow", || self.span(self.axis(axis)?, start as i128, length))
-    }
-
-    /// As [`DynTensor::narrow`], from any `isize` or `usize`.
-    pub(crate) fn span(&self, axis: usize, start: i128, length: usize) -> Result<DynTensor> {
-        let size = self.shape()[axis] as i128;
-        let first = if start < 0 { start + size } else { start };
-        ensure!(
-            first >= 0 && first + length as i128 <= size,
-            Index,
-            "cannot take {length} elements from position {start} of axis {} of {}",
-            self.axis_name(axis),
-            self.describe()
-        );
-        Ok(self.narrowed(axis, first as usize, length))
+        op("narrow", || {
+            let axis = self.axis(axis)?;
+            let size = self.shape()[axis];
+            match if start < 0 { size.checked_add_signed(start) } else { Some(start.unsigned_abs()) } {
+                Some(first) if first.saturating_add(length) <= size => Ok(self.narrowed(axis, first, length)),
+                _ => {
+                    let (name, shape) = (self.axis_name(axis), self.describe());
+                    Err(error!(Index, "cannot take {length} elements from position {start} of axis {name} of {shape}"))
+                }
+            }
+        })
     }
 
     /// A view of each position of `axis`, without that axis. See [`Tensor::unbind`](crate::Tensor::unbind).

@@ -1,0 +1,175 @@
+//! Cutting an axis into pieces, and matching the shapes of tensors that meet along one.
+
+use super::formula::{Literal, Times};
+use super::resize::{Fixed, RunTime};
+use super::select::{AxisAt, Remove};
+use super::slice::entry::Position;
+use super::{Concat, Const, Dim, Dims, Identical, Join, Length, Resized, matching};
+
+/// A position along an axis, or an offset: any integer, or a [`Const`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a position along an axis",
+    label = "expected an integer, or a constant such as `Const::<2>`"
+)]
+pub trait Start: Copy {
+    /// The type of its distance from 0.
+    type Distance: Length;
+
+    /// The position as a number.
+    fn start(self) -> isize;
+}
+
+#[diagnostic::do_not_recommend]
+impl<P: Position> Start for P {
+    type Distance = usize;
+
+    fn start(self) -> isize {
+        self.position()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<const N: usize> Start for Const<N> {
+    type Distance = Self;
+
+    fn start(self) -> isize {
+        N.position()
+    }
+}
+
+/// How much to take of the axis `A`: a `usize`, which gives [`Resized`], or an axis, which gives itself.
+///
+/// ```
+/// # use dimwise::{prelude::*, shape::Portion};
+/// dims! { Position, Seq }
+/// assert_eq!(Portion::<Position>::portion(5_usize), Position(5));
+/// assert_eq!(Portion::<Position>::portion(Seq(5)), Seq(5));
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not say how much of axis `{A}` to take",
+    label = "expected a `usize`, or an axis with its size, such as `Seq(5)` or `Const::<5>`"
+)]
+pub trait Portion<A>: Copy {
+    /// The axis of what is taken.
+    type Taken: Dim;
+
+    /// The axis of what is taken.
+    fn portion(self) -> Self::Taken;
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Dim> Portion<A> for usize {
+    type Taken = Resized<A, usize>;
+
+    fn portion(self) -> Self::Taken {
+        Dim::nearest(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<A, X: Dim> Portion<A> for X {
+    type Taken = X;
+
+    fn portion(self) -> X {
+        self
+    }
+}
+
+/// An axis whose positions can be listed: in an array if its size is a constant, and otherwise in a `Vec`.
+#[diagnostic::on_unimplemented(
+    message = "cannot tell whether axis `{Self}` gives an array or a `Vec`",
+    note = "a generic axis needs the bound `Resizable`"
+)]
+pub trait Listed: Dim {
+    /// `[T; N]` or `Vec<T>`.
+    type List<T>: TryFrom<Vec<T>> + IntoIterator<Item = T> + AsRef<[T]>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Dim<Sizing: Lists>> Listed for A {
+    type List<T> = <A::Sizing as Lists>::List<T>;
+}
+
+pub trait Lists {
+    type List<T>: TryFrom<Vec<T>> + IntoIterator<Item = T> + AsRef<[T]>;
+}
+
+impl<A> Lists for RunTime<A> {
+    type List<T> = Vec<T>;
+}
+impl<A, B> Lists for Fixed<Times<A, B>> {
+    type List<T> = Vec<T>;
+}
+impl<const N: usize> Lists for Fixed<Literal<N>> {
+    type List<T> = [T; N];
+}
+
+/// A shape with the same axes as `Other`, apart from the one at `At`, which [`HasAxis`](super::HasAxis) inferred.
+#[diagnostic::on_unimplemented(
+    message = "shapes `{Self}` and `{Other}` differ in more than the chosen axis",
+    label = "every other axis must be the same in both"
+)]
+pub trait AgreesBesides<Other, At>: Dims {
+    /// Panics in the name of `op` unless the other axes have the same sizes too.
+    #[doc(hidden)]
+    #[track_caller]
+    fn require_agreement(self, op: &'static str, other: Other);
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: AxisAt<At>, Other: AxisAt<At, Rest: Identical<D::Rest>>, At> AgreesBesides<Other, At> for D {
+    fn require_agreement(self, op: &'static str, other: Other) {
+        matching::same_axes(op, (self.rest(), other.rest().identity()), (self, other));
+    }
+}
+
+/// A shape that can be joined end to end with `Other` along the axis at `At`.
+#[diagnostic::on_unimplemented(
+    message = "cannot join shape `{Self}` with shape `{Other}`",
+    label = "every other axis must be the same in both",
+    note = "the joined axes must have the same name if they are sized at run time, and at most 1024 in all if fixed"
+)]
+pub trait Abut<Other, At>: Dims {
+    /// The joined shape.
+    type Whole: Dims;
+
+    /// The joined shape, or a panic in the name of `cat`.
+    #[doc(hidden)]
+    #[track_caller]
+    fn abutted(self, other: Other) -> Self::Whole;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D, Other: AxisAt<At>, At> Abut<Other, At> for D
+where
+    D: AxisAt<At, Found: Join<Other::Found>> + AgreesBesides<Other, At>,
+{
+    type Whole = D::Replaced<<D::Found as Join<Other::Found>>::Out>;
+
+    fn abutted(self, other: Other) -> Self::Whole {
+        self.require_agreement("cat", other);
+        self.replace(Dim::nearest(self.split().1.size().saturating_add(other.split().1.size())))
+    }
+}
+
+/// A shape whose leading axes, at the positions `At`, give way to the axes `Picked` of the tensors that index them.
+#[diagnostic::on_unimplemented(
+    message = "shape `{Self}` does not take these indices",
+    label = "each index tensor picks along one leading axis, and the result has at most 8 axes"
+)]
+pub trait Indexed<At, Picked>: Dims {
+    /// `Picked`, and then the axes that were not indexed.
+    type Selected: Dims;
+
+    /// Replaces the leading axes.
+    fn selected(self, picked: Picked) -> Self::Selected;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: Remove<At>, At, Picked: Concat<D::Removed>> Indexed<At, Picked> for D {
+    type Selected = Picked::Joined;
+
+    fn selected(self, picked: Picked) -> Picked::Joined {
+        picked.concat(self.remove())
+    }
+}

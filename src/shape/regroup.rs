@@ -1,0 +1,214 @@
+//! Shapes with axes merged, split or inserted, and those that an op needs a certain rank of.
+
+use super::select::{AxisAt, Remove};
+use super::{Axis, Dim, Dims, HasAxis, Last, Lead, Prod, Resized, Splice};
+
+/// A shape whose axes at the positions `At`, which [`HasAxes`](super::HasAxes) inferred, merge into a [`Prod`].
+#[diagnostic::on_unimplemented(message = "cannot flatten these axes of shape `{Self}`")]
+pub trait Flatten<At>: Dims {
+    /// The shape with the merged axis.
+    type Flat: Dims;
+
+    /// Merges the axes.
+    fn flattened(self) -> Self::Flat;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: AxisAt<At>, At> Flatten<(At,)> for D {
+    type Flat = D;
+
+    fn flattened(self) -> D {
+        self
+    }
+}
+
+type Found<D, At> = <D as AxisAt<At>>::Found;
+type Replaced<D, At, X> = <D as AxisAt<At>>::Replaced<X>;
+
+/// Nests to the left, as groups in patterns do: `a, b, c` is `Prod<Prod<a, b>, c>`.
+macro_rules! product {
+    (type $outer:ty $(,)?) => { $outer };
+    (type $outer:ty, $inner:ty $(, $rest:ty)*) => { product!(type Prod<$outer, $inner> $(, $rest)*) };
+    (value $outer:expr $(,)?) => { $outer };
+    (value $outer:expr, $inner:expr $(, $rest:expr)*) => { product!(value Prod($outer, $inner) $(, $rest)*) };
+}
+
+macro_rules! flatten {
+    () => {};
+    ($Next:ident $($Other:ident)*) => {
+        flatten!(@impl product!(type Found<D, First>, Found<D, $Next> $(, Found<D, $Other>)*), $Next $($Other)*);
+        flatten!($($Other)*);
+    };
+    (@impl $Product:ty, $($At:ident)+) => {
+        #[diagnostic::do_not_recommend]
+        impl<D: AxisAt<First> $(+ AxisAt<$At>)+, First, $($At),+> Flatten<(First, $($At),+)> for D
+        where
+            Replaced<D, First, $Product>: Remove<($($At,)+)>,
+        {
+            type Flat = <Replaced<D, First, $Product> as Remove<($($At,)+)>>::Removed;
+
+            fn flattened(self) -> Self::Flat {
+                let merged = product!(value AxisAt::<First>::split(self).1 $(, AxisAt::<$At>::split(self).1)+);
+                AxisAt::<First>::replace(self, merged).remove()
+            }
+        }
+    };
+}
+flatten!(P1 P2 P3 P4 P5 P6 P7);
+
+/// A [`Prod`], which splits without being told how.
+#[diagnostic::on_unimplemented(
+    message = "axis `{Self}` is not a `Prod`, so it has no parts to split into",
+    label = "give it parts first, as with `.with_axis(Last, Prod(Head, HeadDim))`"
+)]
+pub trait IsProd: Dim {
+    /// The two parts, outermost first.
+    type Factors: Dims;
+
+    /// The two parts, outermost first.
+    fn factors(self) -> Self::Factors;
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Dim, B: Dim> IsProd for Prod<A, B> {
+    type Factors = (A, B);
+
+    fn factors(self) -> (A, B) {
+        (self.0, self.1)
+    }
+}
+
+/// A shape that can take the new axis `X` at the place `Key`. The compiler infers `At`.
+///
+/// The place is the new axis's own position ([`Axis`] or [`Last`]), or the name of the axis that it goes before.
+#[diagnostic::on_unimplemented(
+    message = "cannot put a new axis at `{Key}` in shape `{Self}`",
+    label = "expected a position in the result, `Last`, or the axis to go before",
+    note = "a typed tensor has at most 8 axes, and a generic shape needs the bound `D: Lead`"
+)]
+pub trait Insert<Key, At, X>: Dims {
+    /// Where the new axis is, counting from 0.
+    const PLACE: usize;
+    /// The shape with the new axis.
+    type Inserted: Dims;
+
+    /// Inserts the axis.
+    fn inserted(self, axis: X) -> Self::Inserted;
+}
+
+/// The position after the last axis.
+pub struct End;
+
+macro_rules! insert {
+    (at the end: [$($generics:tt)*] $Shape:ty, $Key:ty) => {
+        #[diagnostic::do_not_recommend]
+        impl<X: Dim, $($generics)*> Insert<$Key, End, X> for $Shape {
+            const PLACE: usize = Self::RANK;
+            type Inserted = <Self as Lead>::Push<X>;
+
+            fn inserted(self, axis: X) -> Self::Inserted {
+                self.push(axis)
+            }
+        }
+    };
+    (before: [$($generics:tt)*] $Key:ty) => {
+        #[diagnostic::do_not_recommend]
+        impl<D, At, X: Dim, $($generics)*> Insert<$Key, (At,), X> for D
+        where
+            D: HasAxis<$Key, At> + Splice<At, (X, <D as HasAxis<$Key, At>>::Axis)>,
+        {
+            const PLACE: usize = D::POSITION;
+            type Inserted = D::Spliced;
+
+            fn inserted(self, axis: X) -> D::Spliced {
+                self.splice((axis, self.axis()))
+            }
+        }
+    };
+    ($($rank:literal ($($A:ident)*))*) => {$(
+        insert!(at the end: [$($A: Dim),*] ($($A,)*), Axis<$rank>);
+    )*};
+}
+insert!(at the end: [D: Lead] D, Last);
+insert!(before: [const I: usize] Axis<I>);
+insert!(before: [A: Dim] A);
+insert!(0 () 1 (A) 2 (A B) 3 (A B C) 4 (A B C D) 5 (A B C D E) 6 (A B C D E F) 7 (A B C D E F G));
+
+/// A shape with at least two axes, of which the last two are the rows and columns of matrices.
+#[diagnostic::on_unimplemented(
+    message = "this needs two axes or more, and shape `{Self}` may have fewer",
+    label = "it works on the last two axes"
+)]
+pub trait Matrices: Dims {
+    /// The shape with its last two axes exchanged.
+    type Transposed: Dims;
+
+    /// Exchanges the last two axes.
+    fn transposed(self) -> Self::Transposed;
+}
+
+macro_rules! matrices {
+    ($(($($Batch:ident $position:tt)*) $rows:tt $columns:tt;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($Batch: Dim,)* Row: Dim, Column: Dim> Matrices for ($($Batch,)* Row, Column) {
+            type Transposed = ($($Batch,)* Column, Row);
+
+            fn transposed(self) -> Self::Transposed {
+                ($(self.$position,)* self.$columns, self.$rows)
+            }
+        }
+    )*};
+}
+
+matrices! {
+    () 0 1;
+    (A 0) 1 2;
+    (A 0 B 1) 2 3;
+    (A 0 B 1 C 2) 3 4;
+    (A 0 B 1 C 2 D 3) 4 5;
+    (A 0 B 1 C 2 D 3 E 4) 5 6;
+    (A 0 B 1 C 2 D 3 E 4 F 5) 6 7;
+}
+
+/// A shape with a batch, channels, and two or three spatial axes.
+#[diagnostic::on_unimplemented(
+    message = "this needs 4 or 5 axes, but the shape is `{Self}`",
+    label = "expected a batch, channels, and two or three spatial axes"
+)]
+pub trait Images: Dims {}
+
+#[diagnostic::do_not_recommend]
+impl<N: Dim, C: Dim, H: Dim, W: Dim> Images for (N, C, H, W) {}
+#[diagnostic::do_not_recommend]
+impl<N: Dim, C: Dim, T: Dim, H: Dim, W: Dim> Images for (N, C, T, H, W) {}
+
+/// A shape whose axes at the two positions `At` may exchange their sizes.
+#[diagnostic::on_unimplemented(
+    message = "a turn needs two axes of shape `{Self}`",
+    label = "choose them as a pair, such as `(Height, Width)`"
+)]
+pub trait Turn<At>: Dims {
+    /// The shape with both axes [`Resized`] at run time.
+    type Turned: Dims;
+
+    /// Gives the two axes the sizes that they have in `sizes`.
+    fn turned(self, sizes: &[usize]) -> Self::Turned;
+}
+
+type Loosened<D, At> = Replaced<D, At, Resized<Found<D, At>, usize>>;
+
+#[diagnostic::do_not_recommend]
+impl<D: AxisAt<First>, First, Second> Turn<(First, Second)> for D
+where
+    Loosened<D, First>: AxisAt<Second>,
+{
+    type Turned = Loosened<Loosened<D, First>, Second>;
+
+    fn turned(self, sizes: &[usize]) -> Self::Turned {
+        loosened(loosened(self, sizes), sizes)
+    }
+}
+
+fn loosened<D: AxisAt<At>, At>(dims: D, sizes: &[usize]) -> Loosened<D, At> {
+    dims.replace(Dim::nearest(sizes[D::INDEX]))
+}

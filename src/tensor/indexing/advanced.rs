@@ -1,0 +1,148 @@
+//! Indexing several axes at once with tensors, which NumPy calls advanced indexing.
+
+use crate::backend::Device;
+use crate::base::{Kind, Result};
+use crate::raw::DynTensor;
+use crate::shape::{Axis, Broadcast, Broadcast3, Broadcasted, BroadcastsTo, Dims, Indexed, matching};
+use crate::tensor::Tensor;
+use crate::tensor::bounds::{IsInt, Numeric, TensorOrNumber};
+
+macro_rules! writers {
+    ($($(#[$doc:meta])* $name:ident for $Kinds:ident;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Errors
+        /// If an index is out of range.
+        ///
+        /// # Panics
+        /// If the indices differ from each other, or `values` from what they pick, in the size of an axis.
+        #[track_caller]
+        pub fn $name<I: Indices<Dev>, V: TensorOrNumber<K, Dev>>(&self, indices: I, values: V) -> Result<Self>
+        where
+            K: $Kinds,
+            D: Indexed<I::Leading, I::Picked>,
+            V::Dims: BroadcastsTo<D::Selected>,
+        {
+            let selected = self.dims.selected(indices.picked(stringify!($name)));
+            matching::broadcast_to(stringify!($name), selected, values.operand_dims());
+            Tensor::try_wrap(self.raw.$name(indices.untyped().as_ref(), values.into_operand()), self.dims)
+        }
+    )*};
+}
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// NumPy's `x[i, j]`: picks along the leading axes with one index tensor, or with a tuple of two or three.
+    ///
+    /// The indices broadcast together, and their shape takes the place of the axes that they pick along. A negative
+    /// index counts from the end.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![[1, 2, 3], [4, 5, 6]];
+    /// assert_eq!(x.index(&tensor![-1])?.to_vec::<i64>()?, [4, 5, 6]);
+    /// assert_eq!(x.index((&tensor![0, 1], &tensor![2, 0]))?.to_vec::<i64>()?, [3, 4]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an index is out of range.
+    ///
+    /// # Panics
+    /// If the indices differ in the size of an axis.
+    #[track_caller]
+    pub fn index<I: Indices<Dev>>(&self, indices: I) -> Result<Tensor<K, D::Selected, Dev>>
+    where
+        D: Indexed<I::Leading, I::Picked>,
+    {
+        let selected = self.dims.selected(indices.picked("index"));
+        Tensor::try_wrap(self.raw.index(indices.untyped().as_ref()), selected)
+    }
+
+    writers! {
+        /// A copy with `values` at the elements that [`Tensor::index`] would read. The last of several wins.
+        ///
+        /// `values` is a number, or a tensor that broadcasts to the shape of those elements.
+        ///
+        /// ```
+        /// # use dimwise::prelude::*;
+        /// let x = tensor![[1, 2], [3, 4]].index_put((&tensor![0, 1], &tensor![1, 0]), 0)?;
+        /// assert_eq!(x.to_vec::<i64>()?, [1, 0, 0, 4]);
+        /// # Ok::<(), dimwise::Error>(())
+        /// ```
+        index_put for Kind;
+        /// As [`Tensor::index_put`], adding to what is there.
+        ///
+        /// ```
+        /// # use dimwise::prelude::*;
+        /// let (truth, guess) = (tensor![0, 1, 1], tensor![0, 0, 0]);
+        /// let confusion = tensor![[0, 0], [0, 0]].index_put_add((&truth, &guess), 1)?;
+        /// assert_eq!(confusion.to_vec::<i64>()?, [1, 0, 2, 0]);
+        /// # Ok::<(), dimwise::Error>(())
+        /// ```
+        index_put_add for Numeric;
+    }
+}
+
+/// A reference to an `Int` tensor on `Dev`, or a tuple of two or three whose shapes broadcast together.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an index tensor on `{Dev}`, or a tuple of them",
+    label = "expected `&i`, `(&i, &j)` or `(&i, &j, &k)`",
+    note = "to index with numbers and ranges, use `.slice(s![..])`"
+)]
+pub trait Indices<Dev> {
+    /// The positions of the axes that they pick along.
+    type Leading;
+    /// Their shapes, broadcast together.
+    type Picked: Dims;
+
+    /// Their shapes broadcast together, or a panic in the name of `op`.
+    #[doc(hidden)]
+    #[track_caller]
+    fn picked(&self, op: &'static str) -> Self::Picked;
+
+    #[doc(hidden)]
+    fn untyped(&self) -> impl AsRef<[&DynTensor]>;
+}
+
+impl<I: IsInt, A: Dims, Dev: Device> Indices<Dev> for &Tensor<I, A, Dev> {
+    type Leading = (Axis<0>,);
+    type Picked = A;
+
+    fn picked(&self, _: &'static str) -> A {
+        self.dims
+    }
+
+    fn untyped(&self) -> impl AsRef<[&DynTensor]> {
+        [&self.raw]
+    }
+}
+
+impl<I: IsInt, J: IsInt, A: Dims + Broadcast<B>, B: Dims, Dev: Device> Indices<Dev>
+    for (&Tensor<I, A, Dev>, &Tensor<J, B, Dev>)
+{
+    type Leading = (Axis<0>, Axis<1>);
+    type Picked = Broadcasted<A, B>;
+
+    fn picked(&self, op: &'static str) -> Self::Picked {
+        matching::broadcast(op, self.0.dims, self.1.dims)
+    }
+
+    fn untyped(&self) -> impl AsRef<[&DynTensor]> {
+        [&self.0.raw, &self.1.raw]
+    }
+}
+
+impl<I: IsInt, J: IsInt, K: IsInt, A: Broadcast3<B, C>, B: Dims, C: Dims, Dev: Device> Indices<Dev>
+    for (&Tensor<I, A, Dev>, &Tensor<J, B, Dev>, &Tensor<K, C, Dev>)
+{
+    type Leading = (Axis<0>, Axis<1>, Axis<2>);
+    type Picked = A::Common;
+
+    fn picked(&self, op: &'static str) -> A::Common {
+        self.0.dims.broadcast3(op, self.1.dims, self.2.dims)
+    }
+
+    fn untyped(&self) -> impl AsRef<[&DynTensor]> {
+        [&self.0.raw, &self.1.raw, &self.2.raw]
+    }
+}

@@ -1,0 +1,104 @@
+//! Reading and writing where a mask holds.
+
+use crate::backend::Device;
+use crate::base::{Int, Kind, Result};
+use crate::shape::{BroadcastsTo, Dims, Dyn, Rank1, Rank2, matching};
+use crate::tensor::Tensor;
+use crate::tensor::bounds::{IsBool, TensorOrNumber};
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// A copy with `value` where `mask` holds. Both broadcast to this shape, and the precision stays.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let scores = tensor![[1.0, 2.0], [3.0, 4.0]].masked_fill(&tensor![false, true], f32::NEG_INFINITY);
+    /// assert_eq!(scores.to_vec::<f32>()?, [1.0, f32::NEG_INFINITY, 3.0, f32::NEG_INFINITY]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If an axis of `mask` or `value` has another size than this tensor's.
+    #[track_caller]
+    pub fn masked_fill<M: IsBool, Mask: BroadcastsTo<D>, V: TensorOrNumber<K, Dev>>(
+        &self,
+        mask: &Tensor<M, Mask, Dev>,
+        value: V,
+    ) -> Self
+    where
+        V::Dims: BroadcastsTo<D>,
+    {
+        matching::broadcast_to("masked_fill", self.dims, mask.dims);
+        matching::broadcast_to("masked_fill", self.dims, value.operand_dims());
+        Tensor::wrap(self.raw.masked_fill(&mask.raw, value.into_operand()), self.dims)
+    }
+
+    /// The elements where `mask`, which broadcasts to this shape, holds. They are in row-major order.
+    ///
+    /// The result's size depends on the data, so this waits for the device.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![[1, 2], [3, 4]].masked_select(&tensor![false, true])?.to_vec::<i64>()?, [2, 4]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the device holds no values, or failed on the way to the mask.
+    ///
+    /// # Panics
+    /// If an axis of `mask` has another size than this tensor's.
+    #[track_caller]
+    pub fn masked_select<M: IsBool, Mask: BroadcastsTo<D>>(
+        &self,
+        mask: &Tensor<M, Mask, Dev>,
+    ) -> Result<Tensor<K, Rank1, Dev>> {
+        matching::broadcast_to("masked_select", self.dims, mask.dims);
+        let selected = self.raw.masked_select(&mask.raw)?;
+        let dims = (Dyn(selected.numel()),);
+        Ok(Tensor::typed(selected, dims))
+    }
+
+    /// A copy with the elements of `source`, in row-major order, where `mask` holds. The mask broadcasts to this shape.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![1, 2, 3].masked_scatter(&tensor![true, false, true], &tensor![8, 9])?;
+    /// assert_eq!(x.to_vec::<i64>()?, [8, 2, 9]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `source` has too few elements.
+    ///
+    /// # Panics
+    /// If an axis of `mask` has another size than this tensor's.
+    #[track_caller]
+    pub fn masked_scatter<M: IsBool, Mask: BroadcastsTo<D>, From: Dims>(
+        &self,
+        mask: &Tensor<M, Mask, Dev>,
+        source: &Tensor<K, From, Dev>,
+    ) -> Result<Self> {
+        matching::broadcast_to("masked_scatter", self.dims, mask.dims);
+        Tensor::try_wrap(self.raw.masked_scatter(&mask.raw, &source.raw), self.dims)
+    }
+
+    /// The i64 coordinates of the elements that are not zero or `false`: a row for each, and a column for each axis.
+    ///
+    /// The result's size depends on the data, so this waits for the device.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![[0, 7], [7, 0]].nonzero()?.to_vec::<i64>()?, [0, 1, 1, 0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the device holds no values, or failed on the way to this tensor.
+    #[track_caller]
+    #[doc(alias = "argwhere")]
+    pub fn nonzero(&self) -> Result<Tensor<Int, Rank2, Dev>> {
+        let coordinates = self.raw.nonzero()?;
+        let dims = (Dyn(coordinates.shape()[0]), Dyn(D::RANK));
+        Ok(Tensor::typed(coordinates, dims))
+    }
+}

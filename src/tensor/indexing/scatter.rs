@@ -1,0 +1,241 @@
+//! Writing at indices. Each op gives a new tensor, with the shape and precision of the one that it is called on.
+
+use crate::backend::Device;
+use crate::base::{Kind, Result, Scalar};
+use crate::raw::ScatterReduce;
+use crate::shape::reshaping::check_one_for_each_axis;
+use crate::shape::{AgreesBesides, BroadcastsTo, Dim, Dims, HasAxis, SameRank, Selector, matching};
+use crate::tensor::Tensor;
+use crate::tensor::bounds::{IsInt, Mixes, Numeric, TensorOrNumber};
+
+/// Declares ops that differ only in how a value meets the one that is there, and in the kinds that this allows.
+macro_rules! writers {
+    (along an axis: $($(#[$doc:meta])* $name:ident for $Kinds:ident;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Errors
+        /// If an index is out of range. A negative one counts from the end.
+        ///
+        /// # Panics
+        /// If `index` differs from this tensor in the size of another axis, or from `values` in that of any.
+        #[track_caller]
+        pub fn $name<S: Selector, At, I: IsInt, Picked: Dims, V: TensorOrNumber<K, Dev>>(
+            &self,
+            _axis: S,
+            index: &Tensor<I, Picked, Dev>,
+            values: V,
+        ) -> Result<Self>
+        where
+            K: $Kinds,
+            D: HasAxis<S::Key, At> + AgreesBesides<Picked, At>,
+            V::Dims: BroadcastsTo<Picked>,
+        {
+            self.dims.require_agreement(stringify!($name), index.dims);
+            matching::broadcast_to(stringify!($name), index.dims, values.operand_dims());
+            Tensor::try_wrap(self.raw.$name(D::POSITION as isize, &index.raw, values.into_operand()), self.dims)
+        }
+    )*};
+    (at listed positions: $($(#[$doc:meta])* $name:ident for $Kinds:ident;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Errors
+        /// If an index is out of range. A negative one counts from the end.
+        ///
+        /// # Panics
+        /// If an axis of `source` has another size than [`Tensor::index_select`] would give.
+        #[track_caller]
+        pub fn $name<S: Selector, At, I: IsInt, X: Dim>(
+            &self,
+            _axis: S,
+            index: &Tensor<I, (X,), Dev>,
+            source: &Tensor<K, D::Put<X>, Dev>,
+        ) -> Result<Self>
+        where
+            K: $Kinds,
+            D: HasAxis<S::Key, At>,
+        {
+            matching::same_dims(stringify!($name), self.dims.put(index.dims.0), source.dims);
+            Tensor::try_wrap(self.raw.$name(D::POSITION as isize, &index.raw, &source.raw), self.dims)
+        }
+    )*};
+    (in row-major order: $($(#[$doc:meta])* $name:ident for $Kinds:ident;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Errors
+        /// If an index is out of range. A negative one counts from the end.
+        ///
+        /// # Panics
+        /// If `values` differs from `index` in the size of an axis.
+        #[track_caller]
+        pub fn $name<I: IsInt, Picked: Dims, V: TensorOrNumber<K, Dev>>(
+            &self,
+            index: &Tensor<I, Picked, Dev>,
+            values: V,
+        ) -> Result<Self>
+        where
+            K: $Kinds,
+            V::Dims: BroadcastsTo<Picked>,
+        {
+            matching::broadcast_to(stringify!($name), index.dims, values.operand_dims());
+            Tensor::try_wrap(self.raw.$name(&index.raw, values.into_operand()), self.dims)
+        }
+    )*};
+}
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    writers! {
+        along an axis:
+        /// A copy with each of `values` at the position of `axis` that `index` gives for it. The last of several wins.
+        ///
+        /// `index` is as for [`Tensor::gather`]. `values` is a number, or a tensor that broadcasts to `index`.
+        ///
+        /// ```
+        /// # use dimwise::prelude::*;
+        /// let x = tensor![[1, 2, 3], [4, 5, 6]].scatter(Last, &tensor![[2], [0]], 0)?;
+        /// assert_eq!(x.to_vec::<i64>()?, [1, 2, 0, 0, 5, 6]);
+        /// # Ok::<(), dimwise::Error>(())
+        /// ```
+        scatter for Kind;
+        /// As [`Tensor::scatter`], adding each value to what is there.
+        ///
+        /// ```
+        /// # use dimwise::prelude::*;
+        /// let counts = tensor![0, 0, 0].scatter_add(Last, &tensor![2, 0, 2, 2], 1)?;
+        /// assert_eq!(counts.to_vec::<i64>()?, [1, 0, 3]);
+        /// # Ok::<(), dimwise::Error>(())
+        /// ```
+        scatter_add for Numeric;
+    }
+
+    /// As [`Tensor::scatter`], reducing the values that go to one place, along with what is there if `include_self`.
+    ///
+    /// `values` has the shape of `index`. A place that no value goes to is left as it is.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let (groups, values) = (tensor![0, 0, 2], tensor![1.0, 2.0, 5.0]);
+    /// let means = tensor![9.0, 9.0, 9.0].scatter_reduce(Last, &groups, &values, ScatterReduce::Mean, false)?;
+    /// assert_eq!(means.to_vec::<f32>()?, [1.5, 9.0, 5.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::scatter`].
+    ///
+    /// # Panics
+    /// As for [`Tensor::scatter`].
+    #[track_caller]
+    #[doc(alias = "segment_reduce")]
+    pub fn scatter_reduce<S: Selector, At, I: IsInt, Picked: Dims>(
+        &self,
+        _axis: S,
+        index: &Tensor<I, Picked, Dev>,
+        values: &Tensor<K, Picked, Dev>,
+        reduce: ScatterReduce,
+        include_self: bool,
+    ) -> Result<Self>
+    where
+        K: Numeric,
+        D: HasAxis<S::Key, At> + AgreesBesides<Picked, At>,
+    {
+        self.dims.require_agreement("scatter_reduce", index.dims);
+        matching::same_dims("scatter_reduce", index.dims, values.dims);
+        let reduced = self.raw.scatter_reduce(D::POSITION as isize, &index.raw, &values.raw, reduce, include_self);
+        Tensor::try_wrap(reduced, self.dims)
+    }
+
+    writers! {
+        at listed positions:
+        /// A copy with `source` at the positions of `axis` that `index` lists. The last of several wins.
+        ///
+        /// `source` has the shape that [`Tensor::index_select`] would give.
+        ///
+        /// ```
+        /// # use dimwise::prelude::*;
+        /// let x = tensor![[1, 2], [3, 4]].index_copy(Axis::<0>, &tensor![1], &tensor![[8, 9]])?;
+        /// assert_eq!(x.to_vec::<i64>()?, [1, 2, 8, 9]);
+        /// # Ok::<(), dimwise::Error>(())
+        /// ```
+        index_copy for Kind;
+        /// As [`Tensor::index_copy`], adding to what is there.
+        ///
+        /// ```
+        /// # use dimwise::prelude::*;
+        /// let x = tensor![1, 2].index_add(Last, &tensor![0, 0], &tensor![10, 20])?;
+        /// assert_eq!(x.to_vec::<i64>()?, [31, 2]);
+        /// # Ok::<(), dimwise::Error>(())
+        /// ```
+        index_add for Numeric;
+    }
+
+    /// A copy with `value` at the positions of `axis` that `index` lists.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![[1, 2, 3], [4, 5, 6]].index_fill(Last, &tensor![0, -1], 0)?;
+    /// assert_eq!(x.to_vec::<i64>()?, [0, 2, 0, 0, 5, 0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an index is out of range. A negative one counts from the end.
+    #[track_caller]
+    pub fn index_fill<S: Selector, At, I: IsInt, X: Dim, V: Into<Scalar>>(
+        &self,
+        _axis: S,
+        index: &Tensor<I, (X,), Dev>,
+        value: V,
+    ) -> Result<Self>
+    where
+        K: Mixes<V>,
+        D: HasAxis<S::Key, At>,
+    {
+        Tensor::try_wrap(self.raw.index_fill(D::POSITION as isize, &index.raw, value), self.dims)
+    }
+
+    writers! {
+        in row-major order:
+        /// A copy with `values` at these positions in row-major order. The last of several wins.
+        ///
+        /// `values` is a number, or a tensor that broadcasts to `index`.
+        ///
+        /// ```
+        /// # use dimwise::prelude::*;
+        /// assert_eq!(tensor![[1, 2], [3, 4]].put(&tensor![1, -1], &tensor![8, 9])?.to_vec::<i64>()?, [1, 8, 3, 9]);
+        /// # Ok::<(), dimwise::Error>(())
+        /// ```
+        put for Kind;
+        /// As [`Tensor::put`], adding to what is there.
+        ///
+        /// ```
+        /// # use dimwise::prelude::*;
+        /// assert_eq!(tensor![[1, 2], [3, 4]].put_add(&tensor![1, 1], 10)?.to_vec::<i64>()?, [1, 22, 3, 4]);
+        /// # Ok::<(), dimwise::Error>(())
+        /// ```
+        put_add for Numeric;
+    }
+
+    /// A copy with `update`, of the same rank, in the window whose corner is `starts`. They are clamped so that it fits.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![1, 2, 3, 4].dynamic_update_slice(&tensor![8, 9], &tensor![3])?;
+    /// assert_eq!(x.to_vec::<i64>()?, [1, 2, 8, 9]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::dynamic_slice`].
+    #[track_caller]
+    pub fn dynamic_update_slice<Part: Dims, I: IsInt, X: Dim>(
+        &self,
+        update: &Tensor<K, Part, Dev>,
+        starts: &Tensor<I, (X,), Dev>,
+    ) -> Result<Self>
+    where
+        D: SameRank<Part>,
+    {
+        const { check_one_for_each_axis(D::SPECS, "starts", X::SPEC.size()) };
+        Tensor::try_wrap(self.raw.dynamic_update_slice(&update.raw, &starts.raw), self.dims)
+    }
+}

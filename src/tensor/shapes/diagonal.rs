@@ -1,0 +1,97 @@
+//! Diagonals and triangles of matrices.
+
+use crate::backend::Device;
+use crate::base::Kind;
+use crate::shape::{Axes, Concat, Const, Dim, Dims, HasAxes, HasAxis, Lead, Matrices, Pad, Resized, Selector, Start};
+use crate::tensor::Tensor;
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// The lower triangle of the last two axes, with zeros above diagonal `offset`. The shape stays.
+    ///
+    /// Diagonal 0 is the main one, and positive ones lie above it.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Seq, Key }
+    /// let causal = Bool::ones((Seq(2), Key(3)), &Cpu).tril(1);
+    /// assert_eq!(causal.to_vec::<bool>()?, [true, true, false, true, true, true]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn tril(&self, offset: isize) -> Self
+    where
+        D: Matrices,
+    {
+        Tensor::wrap(self.raw.tril(offset), self.dims)
+    }
+
+    /// The upper triangle of the last two axes, with zeros below diagonal `offset`. The shape stays.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![[1, 2], [3, 4]].triu(0).to_vec::<i64>()?, [1, 2, 0, 4]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn triu(&self, offset: isize) -> Self
+    where
+        D: Matrices,
+    {
+        Tensor::wrap(self.raw.triu(offset), self.dims)
+    }
+
+    /// A view of diagonal `offset` of two axes.
+    ///
+    /// Both axes are dropped, and the diagonal becomes the last: it is `rows`, [`Resized`] at run time.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Row, Column }
+    /// let x = tensor![[1, 2, 3], [4, 5, 6]].with_dims((Row, Column))?.diagonal(1, Row, Column);
+    /// assert_eq!((x.dims(), x.to_vec::<i64>()?), ((Row(2),), vec![2, 6]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    #[doc(alias = "diag")]
+    pub fn diagonal<R: Selector, C: Selector, AtR, AtC, Row: Dim, Rest: Lead>(
+        &self,
+        offset: isize,
+        _rows: R,
+        _columns: C,
+    ) -> Tensor<K, Rest::Push<Resized<Row, usize>>, Dev>
+    where
+        D: HasAxis<R::Key, AtR, Axis = Row> + HasAxes<(R::Key, C::Key), (AtR, AtC), Dropped = Rest>,
+    {
+        let diagonal = self.raw.diagonal(offset, D::POSITIONS[0], D::POSITIONS[1]);
+        Tensor::wrap_with(diagonal, |sizes| self.dims.dropped().push(Dim::nearest(sizes[Rest::RANK])))
+    }
+
+    /// Square matrices of zeros, with the last axis on diagonal `offset`.
+    ///
+    /// `(.., A)` becomes `(.., B, B)`, where `B` is `A` [`Pad`]ded by the offset's distance from 0.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x: Tensor<Int, (Const<2>, Const<2>)> = tensor![1, 2].diag_embed(Const::<0>);
+    /// assert_eq!(x.to_vec::<i64>()?, [1, 0, 0, 2]);
+    /// assert_eq!(tensor![1, 2].diag_embed(-1).dims(), (Dyn(3), Dyn(3)));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If the result has more elements than can be addressed.
+    #[track_caller]
+    #[doc(alias = "diag")]
+    pub fn diag_embed<Offset: Start, Side: Dim>(
+        &self,
+        offset: Offset,
+    ) -> Tensor<K, <D::Lead as Concat<(Side, Side)>>::Joined, Dev>
+    where
+        D: Axes<Last: Pad<Offset::Distance, Const<0>, Out = Side>, Lead: Concat<(Side, Side)>>,
+    {
+        Tensor::wrap_with(self.raw.diag_embed(offset.start()), |sizes| {
+            let side = Side::nearest(sizes[D::RANK]);
+            self.dims.lead().concat((side, side))
+        })
+    }
+}

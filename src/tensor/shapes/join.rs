@@ -1,0 +1,259 @@
+//! Joining tensors, and growing one.
+
+use crate::backend::Device;
+use crate::base::Kind;
+use crate::raw::DynTensor;
+use crate::shape::{Abut, Const, Dim, Dims, HasAxis, Insert, Length, Resizable, Scale, Selector, matching};
+use crate::tensor::{Tensor, or_panic};
+use plumbing::Member;
+
+/// Joins tensors end to end along `axis`, in the precision that holds them all.
+///
+/// `parts` is an array, a slice or a `Vec` of tensors of one type; or a tuple of two to four references, whose fixed
+/// sizes may differ on `axis`. An axis that is sized at run time keeps its name. A fixed one becomes the computed
+/// `Const` for an array or a tuple, and otherwise `Dyn`.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// dims! { Seq, Hidden }
+/// let (past, new) = (Float::zeros((Seq(5), Hidden(8)), &Cpu), Float::ones((Seq(1), Hidden(8)), &Cpu));
+/// assert_eq!(cat(&[&past, &new], Seq).dims(), (Seq(6), Hidden(8)));
+///
+/// let joined: Tensor<Int, (Const<3>,)> = cat((&tensor![1, 2], &tensor![3]), Last);
+/// assert_eq!(joined.to_vec::<i64>()?, [1, 2, 3]);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Panics
+/// If there are no parts, or they differ in the size of another axis.
+#[track_caller]
+#[doc(alias = "concat", alias = "concatenate", alias = "hstack", alias = "vstack")]
+pub fn cat<P, S: Selector, At>(parts: P, _axis: S) -> Tensor<P::Kind, P::Whole, P::Device>
+where
+    P: PartsAlong<S::Key, At>,
+    P::First: HasAxis<S::Key, At>,
+{
+    let joined = or_panic(DynTensor::cat(&parts.untyped(), P::First::POSITION as isize));
+    let dims = parts.whole(joined.shape()[P::First::POSITION]);
+    Tensor::typed(joined, dims)
+}
+
+/// Joins tensors of one shape along a new axis, in the precision that holds them all.
+///
+/// The new axis is `Const<N>` for an array, and `Dyn` for a slice or a `Vec`. `place` is its position in the result,
+/// or the name of the axis that it goes before.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// let (x, y) = (tensor![1, 2, 3], tensor![4, 5, 6]);
+/// let points: Tensor<Int, (Const<3>, Const<2>)> = stack(&[&x, &y], Last);
+/// assert_eq!(points.to_vec::<i64>()?, [1, 4, 2, 5, 3, 6]);
+/// assert_eq!(stack(&vec![x, y], Axis::<0>).dims(), (Dyn(2), Const::<3>));
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Panics
+/// If there are no parts, or they differ in the size of an axis.
+#[track_caller]
+pub fn stack<L, S: Selector, At, D>(parts: L, _place: S) -> Tensor<L::Kind, D::Inserted, L::Device>
+where
+    L: TensorList<Dims = D>,
+    D: Insert<S::Key, At, <L::Count as Length>::Axis>,
+{
+    let stacked = or_panic(DynTensor::stack(&parts.untyped(), D::PLACE as isize));
+    let first = parts.tensors()[0].tensor().dims;
+    for part in parts.tensors() {
+        matching::same_dims("stack", first, part.tensor().dims);
+    }
+    Tensor::typed(stacked, first.inserted(Dim::nearest(parts.tensors().len())))
+}
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// Grows `axis` by `rows`, in amortised constant time a row. The type and the precision stay.
+    ///
+    /// Spare room is kept after the axis, so the tensor may not be contiguous. It is copied whole if a clone or a view
+    /// of it is still alive, or if the op is recorded.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Head, Seq, HeadDim = 64 }
+    /// let mut cache = Float::zeros((Head(3), Seq(0), HeadDim), &Cpu);
+    /// for _ in 0..5 {
+    ///     cache.append_(&Float::ones((Head(3), Seq(1), HeadDim), &Cpu), Seq);
+    /// }
+    /// assert_eq!(cache.dims(), (Head(3), Seq(5), HeadDim));
+    /// ```
+    ///
+    /// # Panics
+    /// If `rows` differs in the size of another axis.
+    #[track_caller]
+    #[doc(alias = "push", alias = "extend")]
+    pub fn append_<S: Selector, At, A: Resizable>(&mut self, rows: &Self, _axis: S)
+    where
+        D: HasAxis<S::Key, At, Axis = A, Put<A> = D>,
+    {
+        matching::same_axes("append_", (self.dims.without(), rows.dims.without()), (self.dims, rows.dims));
+        or_panic(self.raw.append_(&rows.raw, D::POSITION as isize));
+        self.dims = self.dims.put(A::sized(self.shape()[D::POSITION]));
+    }
+}
+
+/// An array, a slice or a `Vec` of tensors of one type, or of references to them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a list of tensors",
+    label = "expected an array, a slice or a `Vec`, such as `&[&a, &b]`"
+)]
+pub trait TensorList {
+    /// The tensors' kind.
+    type Kind: Kind;
+    /// The tensors' shape.
+    type Dims: Dims;
+    /// The tensors' device.
+    type Device: Device;
+    /// How many there are: `Const<N>` for an array, and otherwise `usize`.
+    type Count: Length;
+
+    #[doc(hidden)]
+    fn tensors(&self) -> &[impl Member<Kind = Self::Kind, Dims = Self::Dims, Device = Self::Device>];
+}
+
+macro_rules! lists {
+    ($([$($generics:tt)*] $List:ty: $Count:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: Member, $($generics)*> TensorList for $List {
+            type Kind = T::Kind;
+            type Dims = T::Dims;
+            type Device = T::Device;
+            type Count = $Count;
+
+            fn tensors(&self) -> &[impl Member<Kind = T::Kind, Dims = T::Dims, Device = T::Device>] {
+                &self[..]
+            }
+        }
+    )*};
+}
+
+lists! {
+    [const N: usize] [T; N]: Const<N>;
+    [const N: usize] &[T; N]: Const<N>;
+    [] &[T]: usize;
+    [] Vec<T>: usize;
+    [] &Vec<T>: usize;
+}
+
+/// What [`cat`] joins: a [`TensorList`], or a tuple of references to tensors of one kind and on one device.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a list of tensors of one kind and on one device",
+    label = "expected an array, a slice, a `Vec` or a tuple, such as `&[&a, &b]` or `(&a, &b)`"
+)]
+pub trait Parts {
+    /// The tensors' kind.
+    type Kind: Kind;
+    /// The first tensor's shape.
+    type First: Dims;
+    /// The tensors' device.
+    type Device: Device;
+
+    #[doc(hidden)]
+    fn untyped(&self) -> Vec<&DynTensor>;
+}
+
+/// [`Parts`] that can be joined along the axis `Key`. The compiler infers `At`, its position.
+pub trait PartsAlong<Key, At>: Parts {
+    /// The joined shape.
+    type Whole: Dims;
+
+    /// The joined shape, in which the axis has this size; or a panic. There is at least one part.
+    #[doc(hidden)]
+    #[track_caller]
+    fn whole(&self, size: usize) -> Self::Whole;
+}
+
+#[diagnostic::do_not_recommend]
+impl<L: TensorList> Parts for L {
+    type Kind = L::Kind;
+    type First = L::Dims;
+    type Device = L::Device;
+
+    fn untyped(&self) -> Vec<&DynTensor> {
+        self.tensors().iter().map(|part| &part.tensor().raw).collect()
+    }
+}
+
+impl<L: TensorList<Dims = D>, D: HasAxis<Key, At, Axis: Scale<L::Count>>, Key, At> PartsAlong<Key, At> for L {
+    type Whole = D::Put<<D::Axis as Scale<L::Count>>::Out>;
+
+    fn whole(&self, size: usize) -> Self::Whole {
+        let first = self.tensors()[0].tensor().dims;
+        for dims in self.tensors().iter().map(|part| part.tensor().dims) {
+            matching::same_axes("cat", (first.without(), dims.without()), (first, dims));
+        }
+        first.put(Dim::nearest(size))
+    }
+}
+
+/// Each later part is `Shape value: SoFar => Joined`.
+macro_rules! tuple {
+    ($($D:ident $part:ident: $Before:ident => $After:ident),+; $Whole:ident) => {
+        #[diagnostic::do_not_recommend]
+        impl<K: Kind, D: Dims, $($D: Dims,)+ Dev: Device> Parts for (&Tensor<K, D, Dev>, $(&Tensor<K, $D, Dev>),+) {
+            type Kind = K;
+            type First = D;
+            type Device = Dev;
+
+            fn untyped(&self) -> Vec<&DynTensor> {
+                let (first, $($part),+) = self;
+                vec![&first.raw, $(&$part.raw),+]
+            }
+        }
+
+        impl<K: Kind, D: Dims, $($D: Dims, $After: Dims,)+ Dev: Device, Key, At> PartsAlong<Key, At>
+            for (&Tensor<K, D, Dev>, $(&Tensor<K, $D, Dev>),+)
+        where
+            $($Before: Abut<$D, At, Whole = $After>,)+
+        {
+            type Whole = $Whole;
+
+            fn whole(&self, _: usize) -> $Whole {
+                let (first, $($part),+) = self;
+                first.dims$(.abutted($part.dims))+
+            }
+        }
+    };
+}
+tuple!(D1 second: D => W1; W1);
+tuple!(D1 second: D => W1, D2 third: W1 => W2; W2);
+tuple!(D1 second: D => W1, D2 third: W1 => W2, D3 fourth: W2 => W3; W3);
+
+mod plumbing {
+    use super::{Device, Dims, Kind, Tensor};
+
+    /// A tensor, or a reference to one.
+    pub trait Member {
+        type Kind: Kind;
+        type Dims: Dims;
+        type Device: Device;
+
+        fn tensor(&self) -> &Tensor<Self::Kind, Self::Dims, Self::Device>;
+    }
+
+    impl<K: Kind, D: Dims, Dev: Device> Member for Tensor<K, D, Dev> {
+        type Kind = K;
+        type Dims = D;
+        type Device = Dev;
+
+        fn tensor(&self) -> &Self {
+            self
+        }
+    }
+
+    impl<T: Member> Member for &T {
+        type Kind = T::Kind;
+        type Dims = T::Dims;
+        type Device = T::Device;
+
+        fn tensor(&self) -> &Tensor<T::Kind, T::Dims, T::Device> {
+            T::tensor(self)
+        }
+    }
+}

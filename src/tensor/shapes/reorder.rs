@@ -1,0 +1,135 @@
+//! Reordering axes, and the elements along them.
+
+use crate::backend::Device;
+use crate::base::Kind;
+use crate::shape::{Dim, Dims, HasAxes, HasAxis, Insert, Matrices, Permute, Selection, Selector, Swap, Turn};
+use crate::tensor::Tensor;
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// A view with the axes in the order given. Each must be chosen once.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Height, Width, Rgb = 3 }
+    /// let image = Float::zeros((Height(4), Width(5), Rgb), &Cpu);
+    /// assert_eq!(image.permute((Rgb, Height, Width)).dims(), (Rgb, Height(4), Width(5)));
+    /// ```
+    #[track_caller]
+    pub fn permute<S: Selection, At>(&self, _order: S) -> Tensor<K, D::Chosen, Dev>
+    where
+        D: Permute<S::Keys, At>,
+    {
+        Tensor::wrap(self.raw.permute(D::POSITIONS), self.dims.chosen())
+    }
+
+    /// A view with two axes exchanged.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Seq, Head, HeadDim = 64 }
+    /// let x = Float::zeros((Seq(5), Head(9), HeadDim), &Cpu);
+    /// assert_eq!(x.transpose(Seq, Head).dims(), (Head(9), Seq(5), HeadDim));
+    /// ```
+    #[track_caller]
+    #[doc(alias = "swapaxes", alias = "swapdims")]
+    pub fn transpose<A: Selector, B: Selector, AtA, AtB>(&self, _first: A, _second: B) -> Tensor<K, D::Swapped, Dev>
+    where
+        D: HasAxis<A::Key, AtA> + HasAxis<B::Key, AtB> + Swap<AtA, AtB>,
+    {
+        let (first, second) = (<D as HasAxis<A::Key, AtA>>::POSITION, <D as HasAxis<B::Key, AtB>>::POSITION);
+        Tensor::wrap(self.raw.transpose(first as isize, second as isize), self.dims.swapped())
+    }
+
+    /// A view with the last two axes exchanged.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x: Tensor<Int, (Const<3>, Const<2>)> = tensor![[1, 2, 3], [4, 5, 6]].t();
+    /// assert_eq!(x.to_vec::<i64>()?, [1, 4, 2, 5, 3, 6]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    #[doc(alias = "mT")]
+    pub fn t(&self) -> Tensor<K, D::Transposed, Dev>
+    where
+        D: Matrices,
+    {
+        Tensor::wrap(self.raw.t(), self.dims.transposed())
+    }
+
+    /// A view with one axis moved, and the others in their order.
+    ///
+    /// `place` is the axis's position in the result, or the name of the axis that it goes before.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Height, Width, Rgb = 3 }
+    /// let image = Float::zeros((Rgb, Height(4), Width(5)), &Cpu);
+    /// assert_eq!(image.movedim(Rgb, Last).dims(), (Height(4), Width(5), Rgb));
+    /// ```
+    #[track_caller]
+    #[doc(alias = "moveaxis")]
+    pub fn movedim<S: Selector, At, Place: Selector, To, A: Dim, Rest>(
+        &self,
+        _axis: S,
+        _place: Place,
+    ) -> Tensor<K, Rest::Inserted, Dev>
+    where
+        D: HasAxis<S::Key, At, Axis = A, Without = Rest>,
+        Rest: Insert<Place::Key, To, A>,
+    {
+        let moved = self.raw.movedim(&[D::POSITION as isize], &[Rest::PLACE as isize]);
+        Tensor::wrap(moved, self.dims.without().inserted(self.dims.axis()))
+    }
+
+    /// A view with one axis or several reversed. The shape stays.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![[1, 2], [3, 4]].flip(Last).to_vec::<i64>()?, [2, 1, 4, 3]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    #[doc(alias = "fliplr", alias = "flipud")]
+    pub fn flip<S: Selection, At>(&self, _axes: S) -> Self
+    where
+        D: HasAxes<S::Keys, At>,
+    {
+        Tensor::wrap(self.raw.flip(D::POSITIONS), self.dims)
+    }
+
+    /// A view turned by quarter turns, from the first axis of `plane` towards the second.
+    ///
+    /// An odd number of turns exchanges the two sizes. The names stay where they are, and a fixed axis becomes `Dyn`.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Height, Width }
+    /// let image = tensor![[1, 2, 3], [4, 5, 6]].with_dims((Height, Width))?;
+    /// let turned = image.rot90(1, (Height, Width));
+    /// assert_eq!((turned.dims(), turned.to_vec::<i64>()?), ((Height(3), Width(2)), vec![3, 6, 2, 5, 1, 4]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn rot90<S: Selection, At>(&self, turns: isize, _plane: S) -> Tensor<K, D::Turned, Dev>
+    where
+        D: HasAxes<S::Keys, At> + Turn<At>,
+    {
+        Tensor::wrap_with(self.raw.rot90(turns, D::POSITIONS[0], D::POSITIONS[1]), |sizes| self.dims.turned(sizes))
+    }
+
+    /// Moves the elements `shift` places along `axis`. Those that leave one end come in at the other.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![1, 2, 3, 4].roll(1, Last).to_vec::<i64>()?, [4, 1, 2, 3]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn roll<S: Selector, At>(&self, shift: isize, _axis: S) -> Self
+    where
+        D: HasAxis<S::Key, At>,
+    {
+        Tensor::wrap(self.raw.roll(&[shift], &[D::POSITION as isize]), self.dims)
+    }
+}

@@ -1,0 +1,106 @@
+//! Stretching and repeating.
+
+use crate::backend::Device;
+use crate::base::{Kind, Shape};
+use crate::raw::op;
+use crate::shape::{BroadcastsTo, Dims, HasAxis, Length, Scale, Selector, matching};
+use crate::tensor::Tensor;
+
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// A view stretched to `dims`, which this shape must [broadcast to](BroadcastsTo). Nothing is copied.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Batch }
+    /// let rows = tensor![1, 2].expand((Batch(2), Const::<2>));
+    /// assert_eq!(rows.to_vec::<i64>()?, [1, 2, 1, 2]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If an axis that does not stretch has another size in `dims`.
+    #[track_caller]
+    #[doc(alias = "broadcast_to")]
+    pub fn expand<To: Dims>(&self, dims: To) -> Tensor<K, To, Dev>
+    where
+        D: BroadcastsTo<To>,
+    {
+        self.stretched("expand", dims)
+    }
+
+    /// A view stretched to the shape of `other`, which may be of any kind.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let mask = tensor![true, false].expand_as(&tensor![[1.0, 2.0], [3.0, 4.0]]);
+    /// assert_eq!(mask.to_vec::<bool>()?, [true, false, true, false]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::expand`].
+    #[track_caller]
+    pub fn expand_as<To: Dims>(&self, other: &Tensor<impl Kind, To, impl Device>) -> Tensor<K, To, Dev>
+    where
+        D: BroadcastsTo<To>,
+    {
+        self.stretched("expand_as", other.dims)
+    }
+
+    /// The whole of `axis`, `count` times over. The axis is [`Scale`]d.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x: Tensor<Int, (Const<4>,)> = tensor![1, 2].repeat(Const::<2>, Last);
+    /// assert_eq!(x.to_vec::<i64>()?, [1, 2, 1, 2]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If the result has more elements than can be addressed.
+    #[track_caller]
+    #[doc(alias = "tile")]
+    pub fn repeat<Count: Length, S: Selector, At, A>(&self, count: Count, _axis: S) -> Tensor<K, D::Put<A::Out>, Dev>
+    where
+        D: HasAxis<S::Key, At, Axis = A>,
+        A: Scale<Count>,
+    {
+        let mut counts = Shape::from_elem(1, D::RANK);
+        counts[D::POSITION] = count.length();
+        self.resized(self.raw.repeat(&counts))
+    }
+
+    /// Each position of `axis`, `count` times in a row. The axis is [`Scale`]d.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Head }
+    /// let heads = tensor![1, 2].with_axis(Last, Head).repeat_interleave(2, Head);
+    /// assert_eq!((heads.dims(), heads.to_vec::<i64>()?), ((Head(4),), vec![1, 1, 2, 2]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If the result has more elements than can be addressed.
+    #[track_caller]
+    pub fn repeat_interleave<Count: Length, S: Selector, At, A>(
+        &self,
+        count: Count,
+        _axis: S,
+    ) -> Tensor<K, D::Put<A::Out>, Dev>
+    where
+        D: HasAxis<S::Key, At, Axis = A>,
+        A: Scale<Count>,
+    {
+        self.resized(self.raw.repeat_interleave(count.length(), D::POSITION as isize))
+    }
+
+    #[track_caller]
+    fn stretched<To: Dims>(&self, name: &'static str, dims: To) -> Tensor<K, To, Dev>
+    where
+        D: BroadcastsTo<To>,
+    {
+        matching::broadcast_to(name, dims, self.dims);
+        Tensor::wrap(op(name, || self.raw.expanded(dims.sizes().as_ref())), dims)
+    }
+}
