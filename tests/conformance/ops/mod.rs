@@ -1,6 +1,8 @@
 //! Each op name as a call on `DynTensor` and as a typed call, one file a family.
 
 mod binary;
+mod layers;
+mod linalg;
 mod reductions;
 mod unary;
 
@@ -9,8 +11,13 @@ use crate::call::{Call, Outcome, Stop};
 type Mapping = fn(&Call) -> Outcome;
 
 /// Each family's `dynamic` and `typed`. They give `Stop::Unknown` for another family's op.
-const FAMILIES: &[[Mapping; 2]] =
-    &[[unary::dynamic, unary::typed], [binary::dynamic, binary::typed], [reductions::dynamic, reductions::typed]];
+const FAMILIES: &[[Mapping; 2]] = &[
+    [binary::dynamic, binary::typed],
+    [layers::dynamic, layers::typed],
+    [linalg::dynamic, linalg::typed],
+    [reductions::dynamic, reductions::typed],
+    [unary::dynamic, unary::typed],
+];
 
 pub fn dynamic(call: &Call) -> Outcome {
     first_known(FAMILIES.iter().map(|[dynamic, _]| dynamic(call)))

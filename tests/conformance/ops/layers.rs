@@ -1,0 +1,166 @@
+//! Norms, rope, attention, convolution, pooling and losses.
+
+use crate::{
+    call::{Call, Outcome, Stop},
+    typed::{boolean, float},
+};
+use dimwise::prelude::*;
+
+pub fn dynamic(call: &Call) -> Outcome {
+    let (x, other) = (|| call.tensor(0), || call.tensor(1));
+    let optional = |position, name| call.optional::<DynTensor>(position, name);
+    let (weight, bias) = (|position| optional(position, "weight"), |position| optional(position, "bias"));
+    Ok(vec![match call.op.as_str() {
+        "layer_norm" => x().layer_norm(weight(2).as_ref(), bias(3).as_ref(), last_axis_eps(call))?,
+        "rms_norm" => x().rms_norm(weight(2).as_ref(), last_axis_eps(call))?,
+        "group_norm" => x().group_norm(call.get(1, "num_groups"), weight(2).as_ref(), bias(3).as_ref(), eps(call))?,
+        "batch_norm_train" => x().batch_norm_train(1, weight(1).as_ref(), bias(2).as_ref(), eps(call))?.0,
+        "rope" => x().rope(-2, rope(call))?,
+        "scaled_dot_product_attention" => {
+            let mask: Option<DynTensor> = call.named("attn_mask");
+            x().scaled_dot_product_attention(&other(), &call.tensor(2), attention(call).mask(mask.as_ref()))?
+        }
+        "conv1d" => x().conv1d(&other(), bias(2).as_ref(), conv(call))?,
+        "conv2d" => x().conv2d(&other(), bias(2).as_ref(), conv(call))?,
+        "conv_transpose1d" => x().conv_transpose1d(&other(), bias(2).as_ref(), conv(call))?,
+        "conv_transpose2d" => x().conv_transpose2d(&other(), bias(2).as_ref(), conv(call))?,
+        "max_pool2d" => x().max_pool2d(pool(call))?,
+        "avg_pool2d" => x().avg_pool2d(pool(call))?,
+        "adaptive_avg_pool2d" => x().adaptive_avg_pool2d(new_sizes(call).into())?,
+        "interpolate" => x().interpolate(&call.get::<Vec<usize>>(1, "size"), interpolation(call))?,
+        "mse_loss" => x().mse_loss(&other(), reduction(call))?,
+        "l1_loss" => x().l1_loss(&other(), reduction(call))?,
+        "huber_loss" => x().huber_loss(&other(), delta(call), reduction(call))?,
+        "binary_cross_entropy_with_logits" => x().binary_cross_entropy_with_logits(&other(), reduction(call))?,
+        "cross_entropy" => x().cross_entropy(&other(), 1, classes(call).reduction(reduction(call)))?,
+        "nll_loss" => x().nll_loss(&other(), 1, classes(call).reduction(reduction(call)))?,
+        _ => return Err(Stop::Unknown),
+    }])
+}
+
+pub fn typed(call: &Call) -> Outcome {
+    let (vector, matrix) = (|position| call.float::<Rank1>(position), |position| call.float::<Rank2>(position));
+    let (signals, images) = (|position| call.float::<Rank3>(position), |position| call.float::<Rank4>(position));
+    let optional = |position| vector(position).ok();
+    let labels = || call.int::<Rank1>(1);
+    // The reduction decides the result's type, so each loss is written out for both.
+    macro_rules! loss {
+        (|$reduction:ident| $loss:expr) => {
+            match reduction(call) {
+                Some($reduction) => $loss.into_dyn(),
+                None => {
+                    let $reduction = Unreduced;
+                    $loss.into_dyn()
+                }
+            }
+        };
+    }
+    Ok(vec![match call.op.as_str() {
+        "layer_norm" => matrix(0)?.layer_norm(optional(2).as_ref(), optional(3).as_ref(), eps(call)).into_dyn(),
+        "rms_norm" => matrix(0)?.rms_norm(optional(2).as_ref(), eps(call)).into_dyn(),
+        "group_norm" => {
+            let groups = call.get(1, "num_groups");
+            signals(0)?.group_norm(groups, optional(2).as_ref(), optional(3).as_ref(), eps(call)).into_dyn()
+        }
+        "batch_norm_train" => {
+            images(0)?.batch_norm_train(Axis::<1>, optional(1).as_ref(), optional(2).as_ref(), eps(call)).0.into_dyn()
+        }
+        "rope" => signals(0)?.rope(Axis::<1>, rope(call)).into_dyn(),
+        "scaled_dot_product_attention" => {
+            let (q, k, v, mask) = (images(0)?, images(1)?, images(2)?, call.named::<DynTensor>("attn_mask"));
+            match mask.clone().map(boolean::<Rank2>) {
+                Some(Ok(seen)) => scaled_dot_product_attention(&q, &k, &v, attention(call).mask(&seen)).into_dyn(),
+                _ => {
+                    let added = mask.map(float::<Rank2>).transpose()?;
+                    scaled_dot_product_attention(&q, &k, &v, attention(call).mask(added.as_ref())).into_dyn()
+                }
+            }
+        }
+        "conv1d" => signals(0)?.conv1d(&signals(1)?, optional(2).as_ref(), conv(call)).into_dyn(),
+        "conv2d" => images(0)?.conv2d(&images(1)?, optional(2).as_ref(), conv(call)).into_dyn(),
+        "conv_transpose1d" => signals(0)?.conv_transpose1d(&signals(1)?, optional(2).as_ref(), conv(call)).into_dyn(),
+        "conv_transpose2d" => images(0)?.conv_transpose2d(&images(1)?, optional(2).as_ref(), conv(call)).into_dyn(),
+        "max_pool2d" => images(0)?.max_pool2d(pool(call)).into_dyn(),
+        "avg_pool2d" => images(0)?.avg_pool2d(pool(call)).into_dyn(),
+        "adaptive_avg_pool2d" => images(0)?.adaptive_avg_pool2d(new_sizes(call)).into_dyn(),
+        "interpolate" => images(0)?.interpolate(new_sizes(call), interpolation(call)).into_dyn(),
+        "mse_loss" => loss!(|how| mse_loss_with(&matrix(0)?, &matrix(1)?, how)),
+        "l1_loss" => loss!(|how| l1_loss_with(&matrix(0)?, &matrix(1)?, how)),
+        "huber_loss" => loss!(|how| huber_loss_with(&matrix(0)?, &matrix(1)?, delta(call), how)),
+        "binary_cross_entropy_with_logits" => {
+            loss!(|how| binary_cross_entropy_with_logits_with(&matrix(0)?, &matrix(1)?, how))
+        }
+        "cross_entropy" => {
+            loss!(|how| cross_entropy_with(&matrix(0)?, &labels()?, Last, classes(call).reduction(how))?)
+        }
+        "nll_loss" => loss!(|how| nll_loss_with(&matrix(0)?, &labels()?, Last, classes(call).reduction(how))?),
+        _ => return Err(Stop::Unknown),
+    }])
+}
+
+fn eps(call: &Call) -> f64 {
+    call.named("eps").unwrap_or(1e-5)
+}
+
+/// `eps`, for a norm whose case must normalise the last axis alone.
+fn last_axis_eps(call: &Call) -> f64 {
+    assert_eq!(call.get::<Vec<usize>>(1, "normalized_shape"), [call.tensor(0).size(-1).unwrap()]);
+    eps(call)
+}
+
+fn rope(call: &Call) -> RopeOptions {
+    let pairing = if call.get(4, "interleaved") { Pairing::Interleaved } else { Pairing::Halves };
+    let options = RopeOptions::new().rotary_dim(call.get(1, "rotary_dim")).offset(call.get(2, "offset"));
+    options.theta(call.get(3, "theta")).pairing(pairing)
+}
+
+fn attention(call: &Call) -> AttentionOptions {
+    // Grouping follows from the shapes.
+    assert_ne!(call.named("enable_gqa"), Some(false));
+    let options = call.named("scale").map_or(AttentionOptions::new(), |scale| AttentionOptions::new().scale(scale));
+    if call.named("is_causal") == Some(true) { options.causal() } else { options }
+}
+
+fn conv(call: &Call) -> ConvOptions<usize, usize, usize, usize> {
+    let setting = |name, default: usize| call.named(name).unwrap_or(default);
+    let options = ConvOptions::new().stride(setting("stride", 1)).padding(setting("padding", 0));
+    options.dilation(setting("dilation", 1)).groups(setting("groups", 1))
+}
+
+fn pool(call: &Call) -> PoolOptions<(usize, usize), usize, usize> {
+    let kernel: usize = call.get(1, "kernel_size");
+    let (stride, padding) = (call.named("stride").unwrap_or(kernel), call.named::<usize>("padding").unwrap_or(0));
+    let options = PoolOptions::new((kernel, kernel)).stride(stride).padding(padding);
+    if call.named("ceil_mode") == Some(true) { options.ceil_mode() } else { options }
+}
+
+fn new_sizes(call: &Call) -> (usize, usize) {
+    let sizes: [usize; 2] = call.get::<Vec<usize>>(1, "size").try_into().expect("there are two sizes");
+    sizes.into()
+}
+
+fn interpolation(call: &Call) -> Interpolation {
+    match call.named::<String>("mode").as_deref() {
+        None | Some("nearest") => Interpolation::Nearest,
+        Some("bilinear") => Interpolation::Linear,
+        Some(other) => panic!("`{other}` is not a mode"),
+    }
+}
+
+fn reduction(call: &Call) -> Option<LossReduction> {
+    match call.named::<String>("reduction").as_deref() {
+        None | Some("mean") => Some(LossReduction::Mean),
+        Some("sum") => Some(LossReduction::Sum),
+        Some("none") => None,
+        Some(other) => panic!("`{other}` is not a reduction"),
+    }
+}
+
+fn delta(call: &Call) -> f64 {
+    call.named("delta").unwrap_or(1.0)
+}
+
+fn classes(call: &Call) -> ClassLossOptions {
+    let options = ClassLossOptions::new().label_smoothing(call.named("label_smoothing").unwrap_or(0.0));
+    call.named("ignore_index").map_or(options, |label| options.ignore_index(label))
+}
