@@ -2,3 +2,6 @@
 
 #[doc = include_str!("../docs/axes.md")]
 pub mod axes {}
+
+#[doc = include_str!("../docs/macros.md")]
+pub mod macros {}

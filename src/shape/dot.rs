@@ -1,7 +1,7 @@
 //! The shape rule of `dot_general`.
 
 use super::select::Distinct;
-use super::{Concat, Dims, HasAxes, Identical, matching::same_axes};
+use super::{Axes, Concat, Dims, HasAxes, Identical, Lead, matching::same_axes};
 
 /// A factor of `dot_general`, of which the keys `Contract` and `Batch` choose different axes. The compiler infers `At`.
 ///
@@ -30,7 +30,7 @@ pub trait DotFactor<Contract, Batch, At>: Dims {
 
 impl<D, C, B, CAt, BAt> DotFactor<C, B, (CAt, BAt)> for D
 where
-    D: HasAxes<C, CAt> + HasAxes<B, BAt> + Distinct<C::Both, CAt::Both, Removed: Dims>,
+    D: HasAxes<C, CAt> + HasAxes<B, BAt> + Distinct<C::Both, CAt::Both>,
     C: Chain<B>,
     CAt: Chain<BAt>,
 {
@@ -88,8 +88,29 @@ pub trait PairsWith<Other>: Dims {
 }
 
 #[diagnostic::do_not_recommend]
-impl<D: Dims, Other: Identical<D>> PairsWith<Other> for D {
+impl PairsWith<()> for () {
+    fn partner((): ()) {}
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: Axes, Other: Axes> PairsWith<Other> for D
+where
+    D::Last: Partner<Other::Last>,
+    D::Lead: PairsWith<Other::Lead>,
+{
     fn partner(other: Other) -> D {
+        <D::Lead as PairsWith<_>>::partner(other.lead()).push(<D::Last as Partner<_>>::partner(other.last()))
+    }
+}
+
+/// Holds between an axis and itself. Each takes a turn as `Self`, which makes the compiler wait until it has found
+/// both axes: otherwise it infers one from the other, and then reports that a position holds the wrong axis.
+pub trait Partner<Other> {
+    fn partner(other: Other) -> Self;
+}
+
+impl<A, Other: Identical<A>> Partner<Other> for A {
+    fn partner(other: Other) -> A {
         other.identity()
     }
 }

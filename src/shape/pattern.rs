@@ -3,17 +3,23 @@
 use super::{Axes, Dim, Divide, Label, One, Prod, text::Message};
 use crate::base::AxisSpec;
 
-/// Holds for every type, but only once the compiler knows which it is: until then, `Out` is unknown too.
+/// Holds only if this type is `Wanted`. Until the compiler knows that it is, `Out` is unknown.
 ///
 /// It holds back a value whose type would let the compiler go on, and report a second error for one mistake.
-pub trait Known<In, Out> {
+/// `T: Is<T, ..>` waits only for `T` to be known.
+pub trait Is<Wanted, In, Out> {
     /// Hands the value on.
-    fn pass(value: In) -> Out;
+    fn admit(value: In) -> Out;
+    /// Hands the value on, and this one with it.
+    fn pass(self, value: In) -> (Out, Wanted);
 }
 
-impl<T, Value> Known<Value, Value> for T {
-    fn pass(value: Value) -> Value {
+impl<T, Value> Is<T, Value, Value> for T {
+    fn admit(value: Value) -> Value {
         value
+    }
+    fn pass(self, value: Value) -> (Value, T) {
+        (value, self)
     }
 }
 
@@ -41,10 +47,6 @@ impl<D: Axes> Take<Back> for D {
 }
 
 /// A shape whose axes merge into one, as a group's do.
-#[diagnostic::on_unimplemented(
-    message = "cannot merge the axes of `{Self}`, whose rank is generic",
-    label = "`...` in a group needs a known number of axes"
-)]
 pub trait Merge {
     /// A `Prod` of the axes, or [`One`] if there are none.
     type Merged: Dim;
@@ -87,7 +89,6 @@ macro_rules! for_longer_tuples {
             }
         }
 
-        #[diagnostic::do_not_recommend]
         impl<A: Dim, $Second: Dim, $($Rest: Dim),*> Merge for (A, $Second, $($Rest,)*) {
             type Merged = <(Prod<A, $Second>, $($Rest,)*) as Merge>::Merged;
             fn merge(self) -> Self::Merged {

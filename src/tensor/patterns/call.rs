@@ -57,12 +57,11 @@ impl<'a> Call<'a> {
 
     /// Panics unless two axes with one label, each with the number of its operand, are equal part by part.
     #[track_caller]
-    pub fn same_size<A: Dim>(self, label: usize, first: (usize, A), other: (usize, A)) -> Self {
+    pub fn same_size<A: Dim>(self, label: usize, first: (usize, A), other: (usize, A)) {
         if first.1 != other.1 {
             let [first, other] = [first, other].map(|(operand, axis)| (operand, axis_text(axis)));
             self.refuse_sizes(label, first, other)
         }
-        self
     }
 
     /// Cuts `axis` of `operand` into `parts`, which the pattern writes as `group`.

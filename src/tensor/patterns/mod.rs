@@ -4,8 +4,8 @@ mod call;
 mod macros;
 mod rules;
 
-pub use crate::shape::pattern::{Back, Front, Known, Merge, Remainder, Take};
+pub use crate::shape::pattern::{Back, Front, Is, Remainder, Take};
 pub use call::{Call, LazyPattern, Operand};
 pub use dimwise_macros::{einsum, rearrange, reduce, repeat};
 pub use dimwise_pattern::{Operation, Reduction};
-pub use rules::{Ellipsis, NeedsBool, NeedsFloat, NeedsNumbers, NewAxis, Part, SameDevice, SameKind};
+pub use rules::*;

@@ -7,28 +7,27 @@ use super::call::Call;
 use crate::{
     backend::Device,
     base::Kind,
-    shape::{Broadcast, Dim, Dims, Label, pattern::Known, proof::check_broadcast},
-    tensor::{
-        Tensor,
-        bounds::{IsBool, IsFloat, Numeric},
-    },
+    shape::pattern::{Is, Merge},
+    shape::{Broadcast, Concat, Dims, Label, proof::check_broadcast},
+    tensor::Tensor,
+    tensor::bounds::{IsBool, IsFloat, Numeric},
 };
 
 /// Two operands are of one kind.
 #[diagnostic::on_unimplemented(
     message = "kinds do not mix: the first operand is `{First}`, but this one is `{Other}`",
-    label = "a `{Other}` tensor",
+    label = "a tensor of `{Other}`",
     note = "convert one with `.to_float()` or `.to_int()`"
 )]
-pub trait SameKind<First: Kind, Other: Kind, Out> {
+pub trait OneKind<First: Kind, Other: Kind, Out> {
     /// Applies the rule.
     fn check(_: &Tensor<First, impl Dims, impl Device>, _: &Tensor<Other, impl Dims, impl Device>, call: Self) -> Out;
 }
 
 #[diagnostic::do_not_recommend]
-impl<K: Kind> SameKind<K, K, (Self,)> for Call<'_> {
-    fn check(_: &Tensor<K, impl Dims, impl Device>, _: &Tensor<K, impl Dims, impl Device>, call: Self) -> (Self,) {
-        (call,)
+impl<K: Kind + Is<K2, (Self,), Out>, K2: Kind, Out> OneKind<K, K2, Out> for Call<'_> {
+    fn check(_: &Tensor<K, impl Dims, impl Device>, _: &Tensor<K2, impl Dims, impl Device>, call: Self) -> Out {
+        K::admit((call,))
     }
 }
 
@@ -68,15 +67,15 @@ kind_rules! {
     label = "a tensor on `{Other}`",
     note = "move one with `.to(&device)`"
 )]
-pub trait SameDevice<First: Device, Other: Device, Out> {
+pub trait OneDevice<First: Device, Other: Device, Out> {
     /// Applies the rule.
     fn check(_: &Tensor<impl Kind, impl Dims, First>, _: &Tensor<impl Kind, impl Dims, Other>, call: Self) -> Out;
 }
 
 #[diagnostic::do_not_recommend]
-impl<Dev: Device> SameDevice<Dev, Dev, (Self,)> for Call<'_> {
-    fn check(_: &Tensor<impl Kind, impl Dims, Dev>, _: &Tensor<impl Kind, impl Dims, Dev>, call: Self) -> (Self,) {
-        (call,)
+impl<Dev: Device + Is<Dev2, (Self,), Out>, Dev2: Device, Out> OneDevice<Dev, Dev2, Out> for Call<'_> {
+    fn check(_: &Tensor<impl Kind, impl Dims, Dev>, _: &Tensor<impl Kind, impl Dims, Dev2>, call: Self) -> Out {
+        Dev::admit((call,))
     }
 }
 
@@ -86,21 +85,56 @@ impl<Dev: Device> SameDevice<Dev, Dev, (Self,)> for Call<'_> {
     label = "axes are matched from the right, and only `One` stretches",
     note = "to keep both, give the axes labels"
 )]
-pub trait Ellipsis<Earlier, Other, Out> {
+pub trait Broadcasts<Earlier, Other, Out> {
     /// Applies the rule, and gives the axes broadcast together.
     #[track_caller]
     fn check(earlier: Earlier, other: Other, call: Self) -> Out;
 }
 
 #[diagnostic::do_not_recommend]
-impl<A, B: Dims, Both: Known<Self, Next>, Next> Ellipsis<A, B, (Next, Both)> for Call<'_>
+impl<A, B: Dims, Both: Is<Both, Self, Next>, Next> Broadcasts<A, B, (Next, Both)> for Call<'_>
 where
     A: Dims + Broadcast<B, Out = Both>,
 {
     fn check(earlier: A, other: B, call: Self) -> (Next, Both) {
         const { check_broadcast(A::SPECS, B::SPECS) };
         let Some(both) = Broadcast::<B>::broadcast(earlier, other) else { call.refuse_ellipses(earlier, other) };
-        (Both::pass(call), both)
+        both.pass(call)
+    }
+}
+
+/// Two runs of the result's axes, one of which holds those under `...`, make one shape.
+#[diagnostic::on_unimplemented(
+    message = "cannot join the axes `{Front}` and `{Back}` into the result's shape",
+    label = "a typed tensor has at most 8 axes",
+    note = "in generic code, `D: Axes` allows one axis after `...`, and none before it"
+)]
+pub trait Joins<Front, Back, Out> {
+    /// Applies the rule, and gives the shape.
+    fn check(front: Front, back: Back, call: Self) -> Out;
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Concat<B, Joined = Both>, B, Both: Is<Both, Self, Next>, Next> Joins<A, B, (Next, Both)> for Call<'_> {
+    fn check(front: A, back: B, call: Self) -> (Next, Both) {
+        front.concat(back).pass(call)
+    }
+}
+
+/// A group that holds `...` has a known number of members.
+#[diagnostic::on_unimplemented(
+    message = "cannot merge the axes of `{Members}`, whose rank is generic",
+    label = "`...` in a group needs a known number of axes"
+)]
+pub trait Merges<Members, Out> {
+    /// Applies the rule, and gives the merged axis.
+    fn check(members: Members, call: Self) -> Out;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: Merge<Merged = A>, A: Is<A, Self, Next>, Next> Merges<D, (Next, A)> for Call<'_> {
+    fn check(members: D, call: Self) -> (Next, A) {
+        members.merge().pass(call)
     }
 }
 
@@ -109,31 +143,31 @@ where
     message = "a part of a split must be an axis, not `{Given}`",
     label = "expected a value such as `Const::<4>` or `Dyn(4)`, or a bare name, whose size is inferred"
 )]
-pub trait Part<Given, Out> {
+pub trait IsPart<Given, Out> {
     /// Applies the rule.
     fn check(given: Given, call: Self) -> Out;
 }
 
 #[diagnostic::do_not_recommend]
-impl<L: Label<Dim: Known<Self, Next>>, Next> Part<L, (Next, L)> for Call<'_> {
-    fn check(given: L, call: Self) -> (Next, L) {
-        (L::Dim::pass(call), given)
+impl<L: Label<Dim: Is<L::Dim, (Self, L), Out>>, Out> IsPart<L, Out> for Call<'_> {
+    fn check(given: L, call: Self) -> Out {
+        L::Dim::admit((call, given))
     }
 }
 
 /// What `repeat!` adds is an axis with a size.
 #[diagnostic::on_unimplemented(
-    message = "a new axis must have a size, and `{Given}` is not an axis with one",
+    message = "a new axis must be given with its size, not as `{Given}`",
     label = "expected a value such as `Copies(2)`, `Dyn(2)` or `Const::<2>`"
 )]
-pub trait NewAxis<Given, Out> {
+pub trait IsNewAxis<Given, Out> {
     /// Applies the rule.
     fn check(given: Given, call: Self) -> Out;
 }
 
 #[diagnostic::do_not_recommend]
-impl<A: Dim<Sizing: Known<Self, Next>>, Next> NewAxis<A, (Next, A)> for Call<'_> {
-    fn check(given: A, call: Self) -> (Next, A) {
-        (A::Sizing::pass(call), given)
+impl<L: Label<Dim: Is<L, (Self, L), Out>>, Out> IsNewAxis<L, Out> for Call<'_> {
+    fn check(given: L, call: Self) -> Out {
+        L::Dim::admit((call, given))
     }
 }

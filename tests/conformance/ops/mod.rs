@@ -1,6 +1,7 @@
 //! Each op name as a call on `DynTensor` and as a typed call, one file a family.
 
 mod binary;
+mod einops;
 mod layers;
 mod linalg;
 mod reductions;
@@ -13,6 +14,7 @@ type Mapping = fn(&Call) -> Outcome;
 /// Each family's `dynamic` and `typed`. They give `Stop::Unknown` for another family's op.
 const FAMILIES: &[[Mapping; 2]] = &[
     [binary::dynamic, binary::typed],
+    [einops::dynamic, einops::typed],
     [layers::dynamic, layers::typed],
     [linalg::dynamic, linalg::typed],
     [reductions::dynamic, reductions::typed],

@@ -1,5 +1,6 @@
 //! Patterns given at run time, against naive loops and finite differences.
 
+use crate::support::{assert_gradients, normal};
 use dimwise::{Cpu, DType, DynTensor, ErrorKind, Meta, Result};
 use std::collections::BTreeMap;
 
@@ -155,7 +156,7 @@ fn einops_patterns_move_reduce_and_repeat() -> Result<()> {
 }
 
 #[test]
-fn gradients_agree_with_finite_differences() -> Result<()> {
+fn gradients_agree_with_finite_differences() {
     type Function = fn(&[DynTensor]) -> Result<DynTensor>;
     let cases: [(&[&[usize]], Function); 8] = [
         (&[&[2, 3, 4], &[2, 4, 2]], |x| einsum("bij,bjk->kbi", x)),
@@ -167,34 +168,16 @@ fn gradients_agree_with_finite_differences() -> Result<()> {
         (&[&[2, 6]], |x| x[0].reduce("a (b 3) -> b a", "mean", &[])),
         (&[&[2, 3]], |x| x[0].repeat_axes("a b -> (b r) a 2", &[("r", 2)])),
     ];
-    for (case, (shapes, function)) in cases.into_iter().enumerate() {
-        let loss = |inputs: &[DynTensor]| {
-            let output = function(inputs)?;
-            output.mul(tensor(output.shape(), 9))?.sum_all()
-        };
-        let inputs = shapes.iter().enumerate().map(|(seed, shape)| tensor(shape, seed).requires_grad());
-        let inputs: Vec<DynTensor> = inputs.collect::<Result<_>>()?;
-        let gradients = loss(&inputs)?.backward()?;
-        for (which, input) in inputs.iter().enumerate() {
-            let nudged = |position: usize, step: f64| {
-                let (mut data, mut inputs) = (input.to_vec::<f64>()?, inputs.clone());
-                data[position] += step;
-                inputs[which] = DynTensor::from_slice(&data, input.shape(), &Cpu)?;
-                loss(&inputs)?.item::<f64>()
-            };
-            for (position, found) in gradients.get_dyn(input).unwrap().to_vec::<f64>()?.into_iter().enumerate() {
-                let expected = (nudged(position, 1e-3)? - nudged(position, -1e-3)?) / 2e-3;
-                assert!((found - expected).abs() < 1e-7, "case {case}, input {which}: {found} is not {expected}");
-            }
-        }
+    for (shapes, function) in cases {
+        let inputs: Vec<DynTensor> = shapes.iter().zip(0..).map(|(shape, seed)| normal(shape, seed)).collect();
+        assert_gradients(&inputs, function);
     }
-    Ok(())
 }
 
 #[test]
 fn refusals_name_the_op_and_the_cause() -> Result<()> {
     let (x, y) = (tensor(&[2, 3], 0), tensor(&[4, 5], 0));
-    let error = einsum("ij,jk->ik", &[x.clone(), y.clone()]).err().unwrap();
+    let error = einsum("ij,jk->ik", &[x.clone(), y.clone()]).unwrap_err();
     assert_eq!(
         error.to_string(),
         "einsum: label `j` is 3 in operand 1 but 4 in operand 2, at column 4 of \"ij,jk->ik\". \
@@ -221,7 +204,7 @@ fn refusals_name_the_op_and_the_cause() -> Result<()> {
         (x.dot_general(&x, (&[1], &[1]), (&[-1], &[0])), ErrorKind::Shape, "named twice"),
     ];
     for (result, kind, words) in refusals {
-        let error = result.err().unwrap();
+        let error = result.unwrap_err();
         assert!(error.kind() == kind && error.to_string().contains(words), "{error}");
     }
     Ok(())

@@ -61,23 +61,27 @@ impl<'a> Expansion<'a> {
             message: format!("einsum label `{name}` is {clash}"),
             label: format!("`{name}` is `{{Other}}` in `{}`", pattern.quote(&pattern.inputs[operand].span)),
             notes: vec!["axes with the same label must have the same type; `with_axis` relabels one".into()],
-            generics: quote!(A: #root::Dim,),
-            arguments: vec![(quote!(first), quote!(A)), (quote!(other), quote!(A))],
-            returns: quote!((Self,)),
-            body: quote!((call.same_size(#label, (#first_operand, first), (#operand, other)),)),
+            generics: quote!(A: #root::Dim, B: Is<A, (Self,), Out>, Out),
+            arguments: vec![(quote!(first), quote!(A)), (quote!(other), quote!(B))],
+            returns: quote!(Out),
+            body: quote! {
+                let (next, other) = other.pass((call,));
+                call.same_size(#label, (#first_operand, first), (#operand, other));
+                next
+            },
         };
         self.apply(rule, self.operand_place(operand), quote!(#first, #value), &[]);
     }
 
     fn bind_ellipsis(&mut self, operand: usize, value: Ident) {
         if let Some(earlier) = self.ellipsis.replace(value.clone()) {
-            self.apply_shared("Ellipsis", self.operand_place(operand), quote!(#earlier, #value), &[value]);
+            self.apply_shared("Broadcasts", self.operand_place(operand), quote!(#earlier, #value), &[value]);
         }
     }
 
     /// The rule that an operand has the rank of its term. It gives one value for each entry.
     fn term_rule(&self, operand: usize, term: &Term) -> Rule {
-        let (pattern, private) = (&self.invocation.pattern, &self.private);
+        let pattern = &self.invocation.pattern;
         let (types, values) = numbered(term.axes.len());
         let mut rule = Rule {
             name: "FitsTerm",
@@ -86,16 +90,12 @@ impl<'a> Expansion<'a> {
                 pattern.operand_name(operand),
                 pattern.rank_needed(operand)
             ),
-            label: "this has the wrong number of axes".into(),
+            label: format!("does not fit `{}`", pattern.quote(&term.span)),
             notes: self.term_notes(term),
             ..Rule::default()
         };
         let Some(ellipsis) = term.ellipsis() else {
-            rule.generics = quote!(#(#types,)*);
-            rule.arguments = vec![(quote!((#(#values,)*)), quote!((#(#types,)*)))];
-            rule.returns = quote!((Self, #(#types,)*));
-            rule.body = quote!((call, #(#values,)*));
-            return rule;
+            return unpacking(rule, (quote!((#(#types,)*)), quote!((#(#values,)*))), term.axes.len());
         };
 
         // Axes come off one at a time, from the back first, which is all that `D: Axes` allows.
@@ -105,13 +105,12 @@ impl<'a> Expansion<'a> {
         rule.arguments = vec![(rest.to_token_stream(), rest_type.to_token_stream())];
         for (position, end) in steps {
             let (axis, value, shorter) = (&types[position], &values[position], format_ident!("Rest{position}"));
-            rule.generics
-                .extend(quote!(#axis, #rest_type: #private::Take<#private::#end, Axis = #axis, Rest = #shorter>,));
-            rule.body.extend(quote!(let (#value, #rest) = #private::Take::<#private::#end>::take(#rest);));
+            rule.generics.extend(quote!(#axis, #rest_type: Take<#end, Axis = #axis, Rest = #shorter>,));
+            rule.body.extend(quote!(let (#value, #rest) = Take::<#end>::take(#rest);));
             rest_type = shorter;
         }
-        rule.generics.extend(quote!(#rest_type: #private::Known<Self, Next>, Next,));
-        rule.body.extend(quote!((<#rest_type as #private::Known<_, _>>::pass(call), #(#values,)*)));
+        rule.generics.extend(quote!(#rest_type: Is<#rest_type, Self, Next>, Next));
+        rule.body.extend(quote!(let (call, #rest) = #rest.pass(call); (call, #(#values,)*)));
         let (before, after) = (&types[..ellipsis], &types[ellipsis + 1..]);
         rule.returns = quote!((Next, #(#before,)* #rest_type, #(#after,)*));
         rule
@@ -143,16 +142,14 @@ impl<'a> Expansion<'a> {
         let example: Vec<String> =
             labels.map(|(index, name)| format!("{name} = {}", if index == 0 { "Dyn" } else { "Const::<4>" })).collect();
         let (text, name) = (pattern.quote(&group.span), pattern.operand_name(operand));
-        Rule {
+        let rule = Rule {
             name: "Splits",
             message: format!("`{text}` cannot split axis `{{Found}}` of {name}"),
             label: format!("that axis is not a `{wanted}`"),
             notes: vec![format!("to split any axis, give its parts, as in `{}`", example.join(", "))],
-            generics: quote!(#(#types,)*),
-            arguments: vec![(self.product(&values), product.to_token_stream())],
-            returns: quote!((Self, #(#types,)*)),
-            body: quote!((call, #(#values,)*)),
-        }
+            ..Rule::default()
+        };
+        unpacking(rule, (product.to_token_stream(), self.product(&values)), members.len())
     }
 
     fn split_by_size(&mut self, Entry { operand, axis, value }: Entry) {
@@ -176,17 +173,29 @@ impl<'a> Expansion<'a> {
 
     /// The rule that gives a type to the one part of a split that the call does not name.
     fn remainder_rule(&self, label: Label) -> Rule {
-        let (private, name) = (&self.private, &self.invocation.pattern.labels[label].name);
+        let name = &self.invocation.pattern.labels[label].name;
         Rule {
             name: "LeavesPart",
             message: format!("cannot work out what axis `{name}` is when `{{Found}}` is split"),
             label: format!("say what it is, as in `{name} = Dyn`"),
             notes: vec!["a part may go unnamed if the axis is `Resizable`, or fixed at 1024 or less".into()],
-            generics: quote!(A: #private::Remainder<Parts, Rest>, Parts, Rest: #private::Known<Self, Next>, Next,),
+            generics: quote!(A: Remainder<Parts, Rest>, Parts, Rest: Is<Rest, Self, Next>, Next),
             arguments: vec![(quote!(_), quote!(A)), (quote!(_), quote!(Parts))],
             returns: quote!((Next, fn(usize) -> Rest)),
-            body: quote!((Rest::pass(call), A::remainder)),
+            body: quote!((Rest::admit(call), A::remainder)),
         }
+    }
+}
+
+/// Completes a rule that its argument has a form, given as a type and as a pattern over `count` numbered axes.
+fn unpacking(rule: Rule, (form, pattern): (TokenStream, TokenStream), count: usize) -> Rule {
+    let (types, values) = numbered(count);
+    Rule {
+        generics: quote!(T: Is<#form, Self, Next>, Next, #(#types,)*),
+        arguments: vec![(quote!(found), quote!(T))],
+        returns: quote!((Next, #(#types,)*)),
+        body: quote!(let (call, #pattern) = found.pass(call); (call, #(#values,)*)),
+        ..rule
     }
 }
 

@@ -7,16 +7,15 @@ mod output;
 mod rule;
 
 use super::check::{Invocation, is_new};
-use dimwise_pattern::{Label, Operation};
+use dimwise_pattern::Label;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
-use rule::{Place, Rule};
+use rule::{Place, Rule, application};
 
 pub fn expand(invocation: &Invocation) -> TokenStream {
     let Invocation { root, literal, pattern, operands, parts, .. } = invocation;
     let mut expansion = Expansion {
         invocation,
-        private: quote!(#root::__private::patterns),
         statements: TokenStream::new(),
         variable_count: 0,
         axes: vec![None; pattern.labels.len()],
@@ -27,7 +26,7 @@ pub fn expand(invocation: &Invocation) -> TokenStream {
     expansion.read_inputs();
     let result = expansion.result();
 
-    let Expansion { private, statements, .. } = expansion;
+    let statements = expansion.statements;
     let operation = format_ident!("{}", format!("{:?}", pattern.operation));
     let tensors: Vec<Ident> = (0..operands.len()).map(tensor).collect();
     let coercions = operands.iter().zip(&tensors).map(|(operand, tensor)| {
@@ -40,10 +39,11 @@ pub fn expand(invocation: &Invocation) -> TokenStream {
     quote! {
         match (#(&(#operands),)* #(#part_values,)*) {
             (#(#tensors,)* #(#part_names,)*) => {
-                static PATTERN: #private::LazyPattern = #private::LazyPattern::new(#private::Operation::#operation, #literal);
+                use #root::__private::patterns::*;
+                static PATTERN: LazyPattern = LazyPattern::new(Operation::#operation, #literal);
                 #(#coercions)*
-                let #list: &[&dyn #private::Operand] = &[#(#tensors),*];
-                let #call = #private::Call::new(&PATTERN, #list);
+                let #list: &[&dyn Operand] = &[#(#tensors),*];
+                let #call = Call::new(&PATTERN, #list);
                 #statements
                 #result
             }
@@ -67,8 +67,6 @@ fn part(label: Label) -> Ident {
 /// The body of an expansion, as it is written.
 struct Expansion<'a> {
     invocation: &'a Invocation,
-    /// The path of what expansions may name.
-    private: TokenStream,
     statements: TokenStream,
     variable_count: usize,
     /// Where each label was first met.
@@ -96,23 +94,20 @@ impl Expansion<'_> {
 
     /// Applies a rule that dimwise declares, and binds what it gives to `results`.
     fn apply_shared(&mut self, name: &str, place: Place, arguments: TokenStream, results: &[Ident]) {
-        let (private, name, call) = (&self.private, format_ident!("{name}"), variable("call"));
-        let check = place.spanning(quote!(#private::#name::check(#arguments, #call)));
+        let (call, check) = (variable("call"), application(name, place, arguments));
         self.statements.extend(quote!(let (#call, #(#results,)*) = #check;));
     }
 
     /// Declares a rule, applies it, and binds what it gives to `results`.
     fn apply(&mut self, rule: Rule, place: Place, arguments: TokenStream, results: &[Ident]) {
-        let (name, call) = (format_ident!("{}", rule.name), variable("call"));
-        let declaration = rule.declare(&self.private);
-        let check = place.spanning(quote!(#name::check(#arguments, #call)));
-        self.statements.extend(quote!(let (#call, #(#results,)*) = { #declaration #check };));
+        let (call, check) = (variable("call"), application(rule.name, place, arguments));
+        self.statements.extend(quote!(let (#call, #(#results,)*) = { #rule #check };));
     }
 
     fn check_operands_agree(&mut self) {
         for operand in 1..self.invocation.operands.len() {
             let (first, other) = (tensor(0), tensor(operand));
-            for rule in ["SameKind", "SameDevice"] {
+            for rule in ["OneKind", "OneDevice"] {
                 self.apply_shared(rule, self.operand_place(operand), quote!(#first, #other), &[]);
             }
         }
@@ -123,11 +118,10 @@ impl Expansion<'_> {
         let Invocation { pattern, parts, .. } = self.invocation;
         for given in parts {
             let name = part(given.label);
-            let rule = if is_new(pattern, given.label) { "NewAxis" } else { "Part" };
+            let rule = if is_new(pattern, given.label) { "IsNewAxis" } else { "IsPart" };
             self.apply_shared(rule, Place::of(&given.value), name.to_token_stream(), &[name]);
         }
         for label in pattern.output.labels().filter(|&label| is_new(pattern, label)) {
-            debug_assert_eq!(pattern.operation, Operation::Repeat);
             let (value, given) = (self.fresh_variable(), self.given(label));
             self.statements.extend(quote!(let #value = #given;));
             self.axes[label] = Some(FirstUse { value, operand: 0 });

@@ -7,7 +7,7 @@ use quote::{ToTokens, format_ident, quote};
 
 impl Expansion<'_> {
     pub(super) fn result(&mut self) -> TokenStream {
-        let Invocation { root, pattern, literal, reduction, .. } = self.invocation;
+        let Invocation { root, pattern, reduction, .. } = self.invocation;
         let (call, first) = (variable("call"), tensor(0));
         let kind_rule = match reduction {
             Some(Reduction::Mean) => Some("NeedsFloat"),
@@ -18,16 +18,21 @@ impl Expansion<'_> {
             self.apply_shared(rule, self.operand_place(0), first.to_token_stream(), &[]);
         }
 
-        let shape = Place::of(literal).spanning(self.shape(&pattern.output.axes));
+        let shape = self.shape(&pattern.output.axes);
         let axes = (0..pattern.labels.len()).map(|label| self.value_of(label));
         let reduction = match reduction {
             Some(reduction) => {
-                let (private, variant) = (&self.private, format_ident!("{}", format!("{reduction:?}")));
-                quote!(::core::option::Option::Some(#private::Reduction::#variant))
+                let variant = format_ident!("{}", format!("{reduction:?}"));
+                quote!(::core::option::Option::Some(Reduction::#variant))
             }
             None => quote!(::core::option::Option::None),
         };
-        quote!(#call.finish(#first, #shape, &[#(#root::Dim::size(#axes)),*], #reduction))
+        // Were the call the last expression, a wrong result type would be reported axis by axis.
+        let result = variable("result");
+        quote! {
+            let #result = #call.finish(#first, #shape, &[#(#root::Dim::size(#axes)),*], #reduction);
+            #result
+        }
     }
 
     fn value_of(&self, label: Label) -> TokenStream {
@@ -35,33 +40,49 @@ impl Expansion<'_> {
     }
 
     /// The tuple of `axes`, with the axes that `...` stands for spliced in.
-    fn shape(&self, axes: &[Axis]) -> TokenStream {
-        let root = &self.invocation.root;
-        let tuple = |axes: &[Axis]| {
-            let values = axes.iter().filter_map(|axis| self.axis(axis));
-            quote!((#(#values,)*))
-        };
+    fn shape(&mut self, axes: &[Axis]) -> TokenStream {
         let position = axes.iter().position(|axis| axis.form == Form::Ellipsis);
-        let Some((position, ellipsis)) = position.zip(self.ellipsis.as_ref()) else { return tuple(axes) };
+        let Some((position, ellipsis)) = position.zip(self.ellipsis.clone()) else { return self.tuple(axes) };
         // Empty ends are left out, so that a generic shape is asked for no more than it must give.
-        let end = |axes: &[Axis]| (!axes.is_empty()).then(|| tuple(axes));
-        let runs = [end(&axes[..position]), Some(ellipsis.to_token_stream()), end(&axes[position + 1..])];
-        runs.into_iter()
-            .flatten()
-            .reduce(|front, back| quote!(#root::shape::Concat::concat(#front, #back)))
-            .to_token_stream()
+        let (before, after) = (&axes[..position], &axes[position + 1..]);
+        let mut shape = ellipsis.into_token_stream();
+        if !before.is_empty() {
+            let before = self.tuple(before);
+            shape = self.derive("Joins", quote!(#before, #shape));
+        }
+        if !after.is_empty() {
+            let after = self.tuple(after);
+            shape = self.derive("Joins", quote!(#shape, #after));
+        }
+        shape
     }
 
-    /// The value of one axis, which `...` is not.
-    fn axis(&self, axis: &Axis) -> Option<TokenStream> {
-        match &axis.form {
+    fn tuple(&mut self, axes: &[Axis]) -> TokenStream {
+        let values = self.values(axes);
+        quote!((#(#values,)*))
+    }
+
+    /// The value of each of `axes` but `...`.
+    fn values(&mut self, axes: &[Axis]) -> Vec<TokenStream> {
+        let value = |axis: &Axis| match &axis.form {
             Form::Label(label) => Some(self.value_of(*label)),
             Form::Ellipsis => None,
             Form::Group(members) if members.iter().any(|member| member.form == Form::Ellipsis) => {
-                let (private, members) = (&self.private, self.shape(members));
-                Some(quote!(#private::Merge::merge(#members)))
+                let members = self.shape(members);
+                Some(self.derive("Merges", members))
             }
-            Form::Group(members) => Some(self.product(members.iter().filter_map(|member| self.axis(member)))),
-        }
+            Form::Group(members) => {
+                let members = self.values(members);
+                Some(self.product(members))
+            }
+        };
+        axes.iter().filter_map(value).collect()
+    }
+
+    /// What a rule about the pattern's output makes of `arguments`.
+    fn derive(&mut self, rule: &str, arguments: TokenStream) -> TokenStream {
+        let value = self.fresh_variable();
+        self.apply_shared(rule, Place::of(&self.invocation.literal), arguments, std::slice::from_ref(&value));
+        value.into_token_stream()
     }
 }

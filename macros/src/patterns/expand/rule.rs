@@ -5,10 +5,10 @@
 //!
 //! - The type of what it returns is a parameter of the trait. If the rule fails, the call's type stays unknown, and
 //!   the compiler has nothing to say about the rules that follow or about the result.
-//! - The call is the last argument. Were its type known sooner, the compiler would take the arguments' types from
-//!   the only impl, and report mismatched types instead.
+//! - The impl fits any arguments, and fails in a bound. The compiler then reports the trait's message alone, and does
+//!   not go on to compare it with the impl.
 
-use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 
 /// The trait's parameters for its arguments, as messages name them.
@@ -20,7 +20,7 @@ pub struct Rule {
     pub message: String,
     pub label: String,
     pub notes: Vec<String>,
-    /// The impl's parameters, each followed by a comma.
+    /// The impl's parameters, with their bounds.
     pub generics: TokenStream,
     /// The pattern and the type of each argument.
     pub arguments: Vec<(TokenStream, TokenStream)>,
@@ -29,27 +29,37 @@ pub struct Rule {
     pub body: TokenStream,
 }
 
-impl Rule {
-    pub fn declare(&self, private: &TokenStream) -> TokenStream {
+impl ToTokens for Rule {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
         let Rule { message, label, notes, generics, returns, body, .. } = self;
         let name = format_ident!("{}", self.name);
         let parameters: Vec<_> = ARGUMENTS[..self.arguments.len()].iter().map(|name| format_ident!("{name}")).collect();
         let (patterns, types): (Vec<_>, Vec<_>) = self.arguments.iter().cloned().unzip();
-        quote! {
+        tokens.extend(quote! {
             #[diagnostic::on_unimplemented(message = #message, label = #label, #(note = #notes,)*)]
             trait #name<#(#parameters,)* Out> {
                 fn check(#(_: #parameters,)* _: Self) -> Out;
             }
             #[diagnostic::do_not_recommend]
-            impl<'a, #generics> #name<#(#types,)* #returns> for #private::Call<'a> {
+            impl<'a, #generics> #name<#(#types,)* #returns> for Call<'a> {
                 #[inline]
                 #[track_caller]
                 fn check(#(#patterns: #types,)* call: Self) -> #returns {
                     #body
                 }
             }
-        }
+        });
     }
+}
+
+/// A use of the rule `name`, whose failure underlines `place`.
+pub fn application(name: &str, place: Place, arguments: TokenStream) -> TokenStream {
+    // The compiler points at the path or at the call, so each is made of several tokens and spans the whole place.
+    let (name, call) = (format_ident!("{name}"), super::variable("call"));
+    let [path, call] = [quote!(#name::check), quote!(*&#call)].map(|tokens| place.spanning(tokens));
+    let mut arguments = Group::new(Delimiter::Parenthesis, quote!(#arguments, #call));
+    arguments.set_span(Span::mixed_site().located_at(place.last));
+    quote!(#path #arguments)
 }
 
 /// A run of the user's tokens, for errors to underline.
