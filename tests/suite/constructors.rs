@@ -68,7 +68,7 @@ fn integers_stay_within_any_range() -> Result<()> {
 fn multinomial_draws_in_proportion() -> Result<()> {
     let (weights, count) = (tensor![0.0, 1.0, 0.0, 3.0, 6.0, 0.0, 0.0], 20_000);
     let independent = weights.multinomial(Dyn(count), Replacement::With, &mut Rng::new(3))?.to_vec::<i64>()?;
-    let rows = Float::ones((Dyn(count), One), &Cpu) * &weights;
+    let rows = Float::ones((Dyn(count), One), &Cpu) * weights.slice(s![None]);
     let distinct = rows.multinomial(Const::<3>, Replacement::Without, &mut Rng::new(4))?;
     for drawn in [independent, distinct.slice(s![.., 0]).to_vec::<i64>()?] {
         for (position, weight) in (0..).zip(weights.to_vec::<f64>()?) {
