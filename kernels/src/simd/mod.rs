@@ -173,12 +173,6 @@ pub trait Vector:
         unsafe { self.write(target[..Self::LANES].as_mut_ptr()) }
     }
 
-    /// Keeps the first `count` lanes and puts `fill` in the others.
-    #[inline(always)]
-    fn fill_from(self, count: usize, fill: Self::Element) -> Self {
-        Self::select(Self::first_lanes(self.simd(), count), self, Self::splat(self.simd(), fill))
-    }
-
     /// The absolute value.
     #[inline(always)]
     fn abs(self) -> Self {

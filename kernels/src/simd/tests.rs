@@ -8,7 +8,8 @@ fn check_vector<T: Float, S: Simd>(simd: S) {
         let vector = T::Vector::<S>::load_partial(simd, &values[..count]);
         assert_eq!(vector.reduce_sum().to_f64(), (kept * (kept + 1) / 2) as f64);
         assert_eq!(vector.reduce_max().to_f64(), kept as f64);
-        assert_eq!(vector.fill_from(count, -T::ONE).to_array().contains(&-T::ONE), count < lanes);
+        let (first, whole) = (T::Vector::<S>::first_lanes(simd, count), T::Vector::<S>::load(simd, &values));
+        assert_eq!(T::Vector::<S>::select(first, whole, Vector::zero(simd)).to_array(), vector.to_array());
 
         let mut stored = vec![-T::ONE; lanes + 2];
         (-vector).abs().store_partial(&mut stored[..count]);
