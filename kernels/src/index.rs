@@ -1,4 +1,14 @@
 //! Reads and writes a table at positions that are data.
+//!
+//! ```
+//! use dimwise_kernels::index::{Lookup, Movable, Offsets};
+//!
+//! let axes = [(3, Offsets { elements: 1, index: 1, table: 0 })];
+//! let lookup = Lookup { axes: &axes, start: Offsets::default(), indices: &[1, -1, 0], size: 3, stride: 1 };
+//! let mut elements = [0; 3];
+//! u32::gather(lookup, &[10, 20, 30], &mut elements);
+//! assert_eq!(elements, [20, 30, 10]);
+//! ```
 
 use crate::Isa;
 use crate::arithmetic::Arithmetic;

@@ -25,8 +25,7 @@ pub(super) fn accumulate<T: Arithmetic>(
                 }
             }
             if let Some((start, found)) = winner {
-                let within = matrix[start..].iter().take_while(|&&value| value != found && !value.is_nan()).count();
-                *position = (first_row + start + within) as i64;
+                *position = (first_row + start + find(&matrix[start..], found)) as i64;
             }
             continue;
         }
@@ -38,4 +37,23 @@ pub(super) fn accumulate<T: Arithmetic>(
             }
         }
     }
+}
+
+/// Where `wanted`, which may be NaN, first occurs among `values`, whose first NaN comes no sooner.
+#[inline(always)]
+fn find<T: Arithmetic>(values: &[T], wanted: T) -> usize {
+    const LANES: usize = 32;
+    let is_it = |value: T| (value == wanted) | value.is_nan();
+    let mut start = 0;
+    for lanes in values.as_chunks::<LANES>().0 {
+        let mut any = false;
+        for &value in lanes {
+            any |= is_it(value);
+        }
+        if any {
+            break;
+        }
+        start += LANES;
+    }
+    start + values[start..].iter().take_while(|&&value| !is_it(value)).count()
 }

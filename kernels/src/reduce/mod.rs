@@ -9,7 +9,8 @@
 //!
 //! let mut totals = Totals { values: &mut [0.0; 2], errors: &mut [0.0; 2], positions: &mut [0; 2] };
 //! f32::start(Fold::Sum, &mut totals);
-//! f32::accumulate(Fold::Sum, Block { values: &[1.0, 10.0, 2.0, 20.0], rows: 2, columns: 2, first_row: 0 }, &mut totals);
+//! let block = Block { values: &[1.0, 10.0, 2.0, 20.0], rows: 2, columns: 2, first_row: 0 };
+//! f32::accumulate(Fold::Sum, block, &mut totals);
 //! f32::finish(Fold::Sum, &mut totals);
 //! assert_eq!(totals.values, [3.0, 30.0]);
 //! ```

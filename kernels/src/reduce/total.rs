@@ -1,7 +1,10 @@
 //! The loops of sums, products, maxima and minima. They are plain, and shaped so that the compiler vectorises them.
 
+use std::hint::black_box;
+
 use super::{Block, Totals};
 use crate::arithmetic::Arithmetic;
+use crate::simd::prefetch;
 
 /// How many values each lane combines in their own type before they join a total.
 const DEPTH: usize = 32;
@@ -13,6 +16,8 @@ const GROUP: usize = 8;
 pub(super) const RUN: usize = DEPTH * LANES;
 /// How many columns are combined at once.
 const STRIP: usize = 256;
+/// How many bytes ahead of a run its memory is asked for.
+const LOOK_AHEAD: usize = 2048;
 
 /// Combines values by `combine`, and hands the partial results to `absorb` with their total and its error.
 #[inline(always)]
@@ -69,6 +74,9 @@ fn fold_groups<T: Copy>(groups: &[[T; GROUP]], combine: impl Fn(T, T) -> T + Cop
         ([first, others @ ..], rest) => {
             let [mut a, mut b, mut c, mut d] = *first;
             for next in others {
+                for line in 0..size_of_val(next).div_ceil(64) {
+                    prefetch(next.as_ptr().wrapping_byte_add(LOOK_AHEAD + 64 * line));
+                }
                 (a, b) = (lanewise(a, next[0], combine), lanewise(b, next[1], combine));
                 (c, d) = (lanewise(c, next[2], combine), lanewise(d, next[3], combine));
             }
@@ -79,6 +87,8 @@ fn fold_groups<T: Copy>(groups: &[[T; GROUP]], combine: impl Fn(T, T) -> T + Cop
     for &group in rest {
         lanes = lanewise(lanes, group, combine);
     }
+    // Seeing the halving below, the compiler would narrow the vectors of the loops above to match.
+    lanes = black_box(lanes);
     for half in [4, 2, 1] {
         for lane in 0..half {
             lanes[lane] = combine(lanes[lane], lanes[lane + half]);

@@ -17,7 +17,7 @@ use dimwise_kernels::{
 use std::ops::Range;
 
 /// The elements in a tile of a copy, which passes through no register.
-const COPY_TILE: usize = 16 << 10;
+const COPY_TILE: usize = 32 << 10;
 
 pub(super) fn map(map: Map, outputs: &mut [&mut Array]) {
     Plan::with(map.program, |plan| {
@@ -70,13 +70,13 @@ fn run_directly(plan: &Plan, map: Map, output: &mut Array) -> Option<()> {
 
     let routine = instruction.routine(map.precision);
     in_parallel(plan.isa, len, items_per_task(len, plan.cost).next_multiple_of(64), |range| {
-        let args = instruction.args.map(|step| match loaded[step] {
+        let arg = |arg: usize| match loaded[instruction.args[arg]] {
             (Value::Each(address), size) => Value::Each(address.wrapping_add(range.start * size)),
             (uniform, _) => uniform,
-        });
+        };
         // SAFETY: each array has `len` elements of the routine's type, and this task alone has this range of them.
         // The output's buffer is shared with no operand but itself.
-        unsafe { routine.run(&args, target.at(range.start as isize).address, range.len()) }
+        unsafe { routine.run(&[arg(0), arg(1), arg(2)], target.at(range.start as isize).address, range.len()) }
     });
     Some(())
 }

@@ -5,8 +5,9 @@ use dimwise_kernels::copy::Axis;
 use smallvec::SmallVec;
 use std::ops::Range;
 
-/// How wide the tiles of a transposing walk are. They then use whole cache lines of every array.
-const TRANSPOSED_WIDTH: usize = 64;
+/// The smallest tile of a transposing walk. It takes several cache lines in a row from every array.
+const TRANSPOSED_WIDTH: usize = 128;
+const TRANSPOSED_HEIGHT: usize = 64;
 
 /// How the elements of a tile lie in one array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,12 +73,13 @@ impl Walk {
         self.tile_shape.extend(self.shape.iter().map(|&size| take_room(size, &mut room)));
     }
 
-    /// As [`Walk::cut`], but where an array's innermost axis is not the walk's, tiles are made to span both.
+    /// As [`Walk::cut`], but where an array's innermost axis is not the walk's, tiles grow to span both.
     pub fn cut_for_any_order(&mut self, capacity: usize) {
         let Some(crossing) = self.tracks.iter().find_map(Track::crossing_axis) else { return self.cut(capacity) };
+        let capacity = capacity.max(TRANSPOSED_WIDTH * TRANSPOSED_HEIGHT);
         self.shape[1..=crossing].rotate_right(1);
         self.tracks.iter_mut().for_each(|track| track.strides[1..=crossing].rotate_right(1));
-        let widest = TRANSPOSED_WIDTH.min(capacity.isqrt().next_power_of_two()).max(capacity / self.shape[1]);
+        let widest = TRANSPOSED_WIDTH.max(capacity / self.shape[1]);
         let width = self.shape[0].min(widest);
         let mut room = capacity / width;
         self.tile_shape.push(width);

@@ -13,9 +13,12 @@ use crate::{
     backend::{Array, Input, Map},
     base::{DType, Layout},
 };
-use dimwise_kernels::copy::positions;
+use dimwise_kernels::copy::{positions, prefetch};
 use smallvec::SmallVec;
 use std::cell::Cell;
+
+/// From this size on, operands are unlikely to be in a near cache.
+const STREAMED_ELEMENTS: usize = 128 << 10;
 
 /// The layouts of the operands that need a track, in the order in which [`Launch::new`] expects them.
 pub(in super::super) fn input_layouts<'a>(plan: &'a Plan, map: Map<'a>) -> impl Iterator<Item = &'a Layout> + Clone {
@@ -55,13 +58,16 @@ pub(in super::super) struct Launch<'a> {
     fetches: SmallVec<[Fetch; 12]>,
     /// How many of the program's outputs are stored by [`Evaluator::store`].
     stored: usize,
+    /// The dense tracks whose next tile is prefetched while this one is computed.
+    streams: SmallVec<[usize; 12]>,
 }
 
 impl<'a> Launch<'a> {
     /// The last tracks of `walk`, which is cut, are those of [`input_layouts`], and the first are those of `outputs`.
     pub fn new(plan: &'a Plan, map: Map<'a>, walk: &'a Walk, outputs: &'a mut [&mut Array]) -> Launch<'a> {
         let stored = outputs.len();
-        let mut launch = Launch { walk, plan, map, memories: SmallVec::new(), fetches: SmallVec::new(), stored };
+        let (memories, fetches, streams) = Default::default();
+        let mut launch = Launch { walk, plan, map, memories, fetches, stored, streams };
         let spread = |track| Memory { start: None, spread: walk.spread(track) };
         launch.memories.extend(walk.tracks.iter().map(spread));
         for (index, output) in outputs.iter_mut().enumerate() {
@@ -85,6 +91,10 @@ impl<'a> Launch<'a> {
                 Input::Iota(_) => next += 1,
             }
             launch.fetches.push(fetch);
+        }
+        if plan.instructions.len() > 1 && walk.shape.iter().product::<usize>() >= STREAMED_ELEMENTS {
+            let is_stream = |&track: &usize| launch.memories[track].spread == Spread::Dense;
+            launch.streams.extend((0..walk.tracks.len()).filter(is_stream));
         }
         launch
     }
@@ -125,6 +135,8 @@ pub(in super::super) struct Evaluator<'a> {
     staging_lines: usize,
     register_lines: usize,
     whole_tile: usize,
+    /// How many elements of each stream an instruction prefetches.
+    share: usize,
 }
 
 impl<'a> Evaluator<'a> {
@@ -148,7 +160,8 @@ impl<'a> Evaluator<'a> {
         let lines = |width: usize| (whole_tile * width).div_ceil(size_of::<CacheLine>());
         let (staging_lines, register_lines) = (lines(size_of::<u64>()), lines(plan.width(map.precision)));
         let memory = Scratch::take(&REGISTERS, staging_lines + plan.registers * register_lines, CacheLine([0; 64]));
-        Evaluator { launch, slots, memory, staging_lines, register_lines, whole_tile }
+        let share = whole_tile.div_ceil(plan.instructions.len().max(1)).next_multiple_of(16);
+        Evaluator { launch, slots, memory, staging_lines, register_lines, whole_tile, share }
     }
 
     fn staging(&mut self, dtype: DType) -> Place {
@@ -172,7 +185,13 @@ impl<'a> Evaluator<'a> {
                 unsafe { self.fetch(fetch, load, tile) };
             }
         }
-        for instruction in &launch.plan.instructions {
+        // Most steps touch only registers, and would leave the memory idle. So each asks for a share of the next tile.
+        let starts = launch.streams.iter().filter_map(|&track| launch.place(track, tile));
+        let next_tile: SmallVec<[Place; 12]> = starts.map(|start| start.at(tile.len as isize)).collect();
+        for (index, instruction) in launch.plan.instructions.iter().enumerate() {
+            for start in &next_tile {
+                prefetch(start.at((index * self.share) as isize).address, self.share * start.dtype.size_in_bytes());
+            }
             let slots = &mut *self.slots;
             if slots[instruction.step].settled {
                 continue;

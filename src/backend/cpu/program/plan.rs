@@ -119,7 +119,8 @@ impl Plan {
 
     /// How many elements a tile should have, so that the registers and `arrays` operands share the nearest cache.
     pub fn tile_capacity(&self, precision: DType, arrays: usize) -> usize {
-        const CACHE_BYTES: usize = 24 << 10;
+        // Overflowing a 32 KiB cache a little costs less than starting each routine twice as often.
+        const CACHE_BYTES: usize = 48 << 10;
         let per_element = (self.registers - self.loads.len() + arrays) * self.width(precision);
         1 << (CACHE_BYTES / per_element).clamp(256, 2048).ilog2()
     }
