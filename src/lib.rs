@@ -1,10 +1,15 @@
 //! Tensors whose kind, rank, axes and device are checked at compile time.
 
+// `#[derive(Module)]` names the crate as its users do.
+extern crate self as dimwise;
+
 pub mod autograd;
 mod backend;
 mod base;
 pub mod guide;
 mod ir;
+pub mod nn;
+pub mod optim;
 pub mod prelude;
 mod raw;
 pub mod shape;
@@ -34,9 +39,16 @@ pub use tensor::layers::{rope_tables, scaled_dot_product_attention};
 pub use tensor::{Tensor, bounds};
 pub use tensor::{cat, stack};
 
+/// Closures over scalars that run as one pass over memory. Start with [`Tensor::map`].
+pub mod fused {
+    pub use crate::raw::{Condition, Expr, ExprOrNumber, Fused};
+    pub use crate::tensor::fuse;
+}
+
 /// What the expansions of macros name. It is not part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::nn::derive::{Field, IfCopy, IfModule, Otherwise};
     pub use crate::raw::{Tolerance, assert_close};
     pub use crate::shape::plumbing::*;
     pub use crate::tensor::AsDyn;

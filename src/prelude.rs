@@ -18,5 +18,6 @@ pub use crate::{cat, stack};
 pub use crate::{cross_entropy, cross_entropy_with, nll_loss, nll_loss_with};
 pub use crate::{dims, s, tensor};
 pub use crate::{einsum, rearrange, reduce, repeat};
+pub use crate::{fused::fuse, nn::Module, nn::ToDevice, optim::Optimizer};
 pub use crate::{l1_loss, l1_loss_with, mse_loss, mse_loss_with};
 pub use crate::{rope_tables, scaled_dot_product_attention};

@@ -1,5 +1,6 @@
 //! The procedural macros of dimwise.
 
+mod module;
 mod patterns;
 mod slice;
 mod syntax;
@@ -59,4 +60,10 @@ pub fn reduce(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn repeat(input: TokenStream) -> TokenStream {
     finish(patterns::expand(Operation::Repeat, input.into()))
+}
+
+/// Implements `Module`, and `ToDevice` if there is a `Dev: Device` parameter. The trait's docs give the attributes.
+#[proc_macro_derive(Module, attributes(module))]
+pub fn module(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(module::derive))
 }

@@ -6,6 +6,7 @@
 mod composite;
 mod derivative;
 mod graph;
+mod interned;
 mod primitive;
 mod program;
 mod sym;
@@ -14,4 +15,4 @@ pub(crate) use composite::{Composite, composite};
 pub(crate) use derivative::{Derivative, Mask, Source};
 pub(crate) use primitive::{CpuRoutine, Primitive};
 pub(crate) use program::{Program, Step};
-pub(crate) use sym::Sym;
+pub(crate) use sym::{Sym, Term};

@@ -41,10 +41,19 @@ impl Program {
     pub const MAX_OPERANDS: usize = super::Mask::BITS as usize;
 
     pub fn trace(inputs: &[Class], function: impl for<'g> FnOnce(&[Sym<'g>]) -> Vec<Sym<'g>>) -> Arc<Program> {
+        let (trace, outputs) = Program::record(inputs, function);
+        Program::lower(inputs.to_vec(), trace, outputs)
+    }
+
+    /// The nodes of a trace, and the positions of its outputs.
+    pub(super) fn record(
+        inputs: &[Class],
+        function: impl for<'g> FnOnce(&[Sym<'g>]) -> Vec<Sym<'g>>,
+    ) -> (Vec<(Node, Class)>, Vec<usize>) {
         let graph = Graph::default();
         let operands: Vec<_> = inputs.iter().enumerate().map(|(i, &class)| graph.add(Node::Input(i), class)).collect();
         let outputs = function(&operands).iter().map(|output| output.position).collect();
-        Program::lower(inputs.to_vec(), graph.take_nodes(), outputs)
+        (graph.take_nodes(), outputs)
     }
 
     /// Drops what no output needs, and looks through overridden derivatives.

@@ -24,9 +24,9 @@ impl DynTensor {
         /// `log(1 + exp(x))`, without overflow.
         softplus() for Float: |x| softplus(x);
         /// `x * sigmoid(x)`.
-        silu() for Float: |x| x * x.sigmoid();
+        silu() for Float: |x| silu(x);
         /// `x` times the standard normal distribution function of `x`.
-        gelu() for Float: |x| x * x.normal_cdf();
+        gelu() for Float: |x| gelu(x);
         /// The approximation of `gelu` by `tanh`.
         gelu_tanh() for Float: |x| gelu_tanh(x);
         /// `x * tanh(softplus(x))`.
@@ -67,7 +67,7 @@ impl DynTensor {
 }
 
 /// Its derivative reads the result, which the next layer keeps anyway, and lets the input go.
-fn relu(x: Sym) -> Sym {
+pub(super) fn relu(x: Sym) -> Sym {
     x.max(0.0).with_derivative(&[x], &[|at| at.y.le(0.0).select(0.0, at.g)])
 }
 
@@ -82,13 +82,21 @@ fn exponential_unit<'g>(x: Sym<'g>, alpha: Sym<'g>, exponent: Sym<'g>) -> Sym<'g
 }
 
 /// The kinks of `max` and `abs` cancel in the value, but would not in a mechanical second derivative.
-fn softplus(x: Sym) -> Sym {
+pub(super) fn softplus(x: Sym) -> Sym {
     (x.max(0.0) + (-x.abs()).exp().log1p()).with_derivative(&[x], &[|at| at.g * at.a.sigmoid()])
 }
 
 /// `(1 + tanh(u)) / 2` is `sigmoid(2u)`, which does not cancel for negative `u`.
-fn gelu_tanh(x: Sym) -> Sym {
+pub(super) fn gelu_tanh(x: Sym) -> Sym {
     const LINEAR: f64 = SQRT_2 * FRAC_2_SQRT_PI;
     const CUBIC: f64 = 0.044715 * LINEAR;
     x * (x * (x * x * CUBIC + LINEAR)).sigmoid()
+}
+
+pub(super) fn silu(x: Sym) -> Sym {
+    x * x.sigmoid()
+}
+
+pub(super) fn gelu(x: Sym) -> Sym {
+    x * x.normal_cdf()
 }

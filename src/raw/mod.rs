@@ -13,7 +13,9 @@ mod construct;
 mod convert;
 mod display;
 mod division;
+mod expr;
 mod fake_quantize;
+mod fused;
 mod grad_mode;
 mod host;
 mod in_place;
@@ -41,6 +43,8 @@ mod unary;
 
 pub(crate) use arithmetic::{Operator, invert, negate};
 pub use close::{Tolerance, assert_close};
+pub use expr::{Condition, Expr, ExprOrNumber};
+pub use fused::Fused;
 pub(crate) use grad_mode::with_grad_mode;
 pub use grad_mode::{NoGradGuard, is_grad_enabled, no_grad};
 pub use indexing::ScatterReduce;

@@ -137,7 +137,17 @@ impl DynTensor {
         self
     }
 
-    /// The shape as messages show it: `(Batch=32, Hidden=64)`.
+    /// The shape as messages show it. A tensor that has just come from a typed one has its axes' names.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Batch }
+    /// assert_eq!(Float::zeros((Batch(32), Dyn(4)), &Cpu).as_dyn().shape_text().to_string(), "(Batch=32, 4)");
+    /// ```
+    pub fn shape_text(&self) -> impl std::fmt::Display {
+        self.describe()
+    }
+
     pub(crate) fn describe(&self) -> ShapeText<'_> {
         ShapeText { sizes: self.shape(), labels: self.labels() }
     }

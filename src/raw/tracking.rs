@@ -2,9 +2,12 @@
 
 use super::{
     DynTensor, Site, TensorId, no_grad, op,
-    tape::{Op, Recording},
+    tape::{Edge, Op, Recording},
 };
-use crate::base::{Class, Result, ensure};
+use crate::{
+    backend::{AnyDevice, Array},
+    base::{AxisSpec, Class, DType, Layout, Result, Shape, ShapeText, ensure, error},
+};
 
 impl DynTensor {
     /// Makes this tensor a leaf: ops on it are recorded, and a backward pass gives its gradient.
@@ -51,25 +54,17 @@ impl DynTensor {
     /// Changes a leaf's values without recording, and keeps its identity, as an optimiser must.
     ///
     /// # Errors
-    /// If the tensor is not a leaf, if `change` fails, or if it leaves another shape, precision or device.
+    /// If the tensor is not a leaf, or `change` fails. Also if `change` leaves another shape, precision or device; the
+    /// old values are gone by then, so every read of the tensor gives that error too.
     #[track_caller]
     pub fn update_leaf(&mut self, change: impl FnOnce(&mut DynTensor) -> Result<()>) -> Result<()> {
         op("update_leaf", || {
             ensure!(self.is_leaf(), Autograd, "the tensor is the result of a recorded op, not a leaf");
             Ok(())
         })?;
-        let inner = self.inner_mut();
-        let (id, labels, origin) = (inner.id, inner.labels, inner.origin.take());
-        let before = (self.layout().shape.clone(), self.dtype(), self.device().clone());
-        let outcome = no_grad(|| change(self));
-        op("update_leaf", || {
-            let same = *self.shape() == *before.0 && self.dtype() == before.1 && *self.device() == before.2;
-            ensure!(same, Shape, "the change left another shape, precision or device: {}", self.describe());
-            let inner = self.inner_mut();
-            (inner.id, inner.labels, inner.origin) = (id, labels, origin);
-            Ok(())
-        })?;
-        outcome
+        let mut lent = LentLeaf::new(self);
+        let outcome = no_grad(|| change(lent.tensor));
+        lent.require_unchanged_type().and(outcome)
     }
 
     /// The same values as a result of their own, so that a gradient can be asked of this use of them alone.
@@ -102,5 +97,44 @@ impl DynTensor {
     fn become_leaf(&mut self, id: TensorId) {
         self.inner_mut().id = id;
         Recording::root(Some(id)).finish(Op::Identity, std::slice::from_mut(self));
+    }
+}
+
+/// A leaf that is off the tape for a while. Dropping this puts it back as it was, but for its values, even in a panic.
+struct LentLeaf<'a> {
+    tensor: &'a mut DynTensor,
+    id: TensorId,
+    labels: &'static [AxisSpec],
+    origin: Option<Edge>,
+    shape: Shape,
+    dtype: DType,
+    device: AnyDevice,
+}
+
+impl<'a> LentLeaf<'a> {
+    fn new(tensor: &'a mut DynTensor) -> Self {
+        let inner = tensor.inner_mut();
+        let (id, labels, origin, device) = (inner.id, inner.labels, inner.origin.take(), inner.device.clone());
+        LentLeaf { id, labels, origin, shape: Shape::from_slice(tensor.shape()), dtype: tensor.dtype(), device, tensor }
+    }
+
+    fn require_unchanged_type(&mut self) -> Result<()> {
+        let LentLeaf { tensor, shape, dtype, device, .. } = self;
+        if tensor.shape() == &shape[..] && tensor.dtype() == *dtype && tensor.device() == device {
+            return Ok(());
+        }
+        let before = ShapeText { sizes: shape, labels: self.labels };
+        let error = error!(Shape, "the leaf was {dtype} {before} on {device}, but the change left {tensor:?}")
+            .in_op("update_leaf");
+        **tensor = DynTensor::new(Array::faulted(error.clone(), Layout::contiguous(shape), *dtype), device.clone());
+        Err(error)
+    }
+}
+
+impl Drop for LentLeaf<'_> {
+    fn drop(&mut self) {
+        let _ = self.require_unchanged_type();
+        let inner = self.tensor.inner_mut();
+        (inner.id, inner.labels, inner.origin) = (self.id, self.labels, self.origin.take());
     }
 }

@@ -3,7 +3,7 @@
 use super::Tensor;
 use super::bounds::Mixes;
 use crate::backend::Device;
-use crate::base::{AxisSpec, Bool, Class, Element, Float, Int, Kind, Result, Scalar, ShapeText, element_count, ensure};
+use crate::base::{AxisSpec, Bool, DType, Element, Float, Int, Kind, Result, Scalar, ShapeText, element_count, ensure};
 use crate::raw::{DynTensor, op};
 use crate::shape::{Dims, Labels};
 
@@ -40,6 +40,27 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         let sizes = dims.sizes();
         require_count(values.len(), sizes.as_ref(), D::SPECS).map_err(|error| error.in_op("from_slice"))?;
         Self::try_wrap(DynTensor::from_slice(values, sizes.as_ref(), device), dims)
+    }
+
+    /// As [`Float::from_dyn`], for code that is generic over the kind.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x: Tensor<Int, (Dyn,)> = Tensor::from_dyn(tensor![1, 2].into_dyn(), (Dyn,), &Cpu)?;
+    /// assert_eq!(x.dims(), (Dyn(2),));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the kind, the rank or a given size differs.
+    #[track_caller]
+    pub fn from_dyn(tensor: DynTensor, dims: impl Labels<Dims = D>, device: &Dev) -> Result<Self> {
+        let (moved, dims) = op("from_dyn", || {
+            tensor.require("the tensor", &[Into::<DType>::into(K::DType::default()).class()])?;
+            let dims = dims.fit_shape(tensor.shape())?;
+            Ok((tensor.to(device)?, dims))
+        })?;
+        Ok(Tensor::typed(moved, dims))
     }
 }
 
@@ -147,12 +168,7 @@ macro_rules! constructors {
                 dims: L,
                 device: &Dev,
             ) -> Result<Tensor<$kind, L::Dims, Dev>> {
-                let (moved, dims) = op("from_dyn", || {
-                    tensor.require("the tensor", &[Class::$kind])?;
-                    let dims = dims.fit_shape(tensor.shape())?;
-                    Ok((tensor.to(device)?, dims))
-                })?;
-                Ok(Tensor::typed(moved, dims))
+                Tensor::from_dyn(tensor, dims, device)
             }
         }
     };

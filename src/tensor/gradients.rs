@@ -5,6 +5,7 @@ use super::bounds::{IsFloat, IsScalar};
 use crate::autograd::Gradients;
 use crate::backend::Device;
 use crate::base::{Kind, Result};
+use crate::raw::DynTensor;
 use crate::shape::{Dims, matching};
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -64,6 +65,42 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         K: IsFloat,
     {
         self.raw.is_leaf()
+    }
+
+    /// Changes a leaf's values without recording, and keeps its identity, as an optimiser must.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let mut w = tensor![1.0, 2.0].requires_grad();
+    /// let id = w.id();
+    /// w.update_leaf(|values| values.mul_(0.5))?;
+    /// assert_eq!((w.id(), w.to_vec::<f32>()?), (id, vec![0.5, 1.0]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`DynTensor::update_leaf`].
+    #[track_caller]
+    pub fn update_leaf(&mut self, change: impl FnOnce(&mut DynTensor) -> Result<()>) -> Result<()>
+    where
+        K: IsFloat,
+    {
+        self.raw.update_leaf(change)
+    }
+
+    /// The name of the recorded op that made this tensor.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let w = tensor![1.0].requires_grad();
+    /// assert_eq!((w.producer(), (&w * 2.0).producer()), (None, Some("mul")));
+    /// ```
+    #[doc(alias = "grad_fn")]
+    pub fn producer(&self) -> Option<&'static str>
+    where
+        K: IsFloat,
+    {
+        self.raw.producer()
     }
 
     /// The gradient of this rank-0 tensor with respect to every leaf that it depends on.

@@ -5,6 +5,7 @@ pub mod bounds;
 mod cast;
 mod create;
 mod dot_general;
+mod fused;
 mod gradients;
 mod indexing;
 mod inspect;
@@ -22,6 +23,7 @@ mod relabel;
 mod shapes;
 mod slice;
 
+pub use fused::fuse;
 pub use inspect::AsDyn;
 pub use literal::literal;
 pub use shapes::{cat, stack};

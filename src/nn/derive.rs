@@ -1,0 +1,66 @@
+//! How `#[derive(Module)]` treats a field, which depends on the traits that its type has.
+//!
+//! The expansion calls `(&&&Field::of(field)).walker()`. Method resolution tries the most borrowed impl first, so a
+//! module is walked, a `Copy` value is passed over, and anything else gets the error that it is not a module.
+
+use super::{Member, MemberMut, Members, Module};
+use std::marker::PhantomData;
+
+/// Stands for a field's type.
+pub struct Field<T>(PhantomData<T>);
+
+impl<T> Field<T> {
+    /// The stand-in for this field's type.
+    pub fn of(_: &T) -> Field<T> {
+        Field(PhantomData)
+    }
+}
+
+/// Lists a field's members.
+pub struct Walk;
+
+impl Walk {
+    /// See [`Module::list`].
+    pub fn list<'a, M: Module>(self, field: &'a M, members: &mut Members<Member<'a>>) {
+        field.list(members);
+    }
+
+    /// See [`Module::list_mut`].
+    pub fn list_mut<'a, M: Module>(self, field: &'a mut M, members: &mut Members<MemberMut<'a>>) {
+        field.list_mut(members);
+    }
+}
+
+/// Lists nothing.
+pub struct PassOver;
+
+impl PassOver {
+    /// Does nothing.
+    pub fn list<T, M>(self, _: &T, _: &mut Members<M>) {}
+
+    /// Does nothing.
+    pub fn list_mut<T, M>(self, _: &mut T, _: &mut Members<M>) {}
+}
+
+macro_rules! choices {
+    ($($(#[$doc:meta])* $choice:ident: [$($bound:tt)*] $field:ty => $walker:ident;)*) => {$(
+        $(#[$doc])*
+        pub trait $choice {
+            /// What to do with the field.
+            fn walker(&self) -> $walker {
+                $walker
+            }
+        }
+
+        impl<T: $($bound)*> $choice for $field {}
+    )*};
+}
+
+choices! {
+    /// The first choice.
+    IfModule: [Module] &&Field<T> => Walk;
+    /// The second choice.
+    IfCopy: [Copy] &Field<T> => PassOver;
+    /// The last choice, which then fails the bound that [`Walk`] has.
+    Otherwise: [] Field<T> => Walk;
+}

@@ -1,0 +1,72 @@
+//! What a module is made of, listed by name.
+
+use super::{AnyBuffer, AnyParam, Mode};
+use std::fmt::{Display, Write};
+
+/// A part of a module that has no parts of its own.
+#[non_exhaustive]
+pub enum Member<'a> {
+    /// A [`Param`](super::Param).
+    Param(&'a dyn AnyParam),
+    /// A [`Buffer`](super::Buffer).
+    Buffer(&'a dyn AnyBuffer),
+}
+
+/// As [`Member`], for changing it.
+#[non_exhaustive]
+pub enum MemberMut<'a> {
+    /// A [`Param`](super::Param).
+    Param(&'a mut dyn AnyParam),
+    /// A [`Buffer`](super::Buffer).
+    Buffer(&'a mut dyn AnyBuffer),
+    /// A [`Mode`].
+    Mode(&'a mut Mode),
+}
+
+/// Collects a module's members under dotted names, such as `blocks.0.norm.weight`.
+///
+/// `#[derive(Module)]` fills it. Only a container of your own needs to:
+///
+/// ```
+/// # use dimwise::{nn::{Member, MemberMut, Members, Param}, prelude::*};
+/// struct Shelf(Vec<(char, Param<()>)>);
+///
+/// impl Module for Shelf {
+///     fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
+///         self.0.iter().for_each(|(key, param)| members.under(key, |members| param.list(members)));
+///     }
+///     fn list_mut<'a>(&'a mut self, members: &mut Members<MemberMut<'a>>) {
+///         self.0.iter_mut().for_each(|(key, param)| members.under(key, |members| param.list_mut(members)));
+///     }
+/// }
+///
+/// assert_eq!(Shelf(vec![('a', Param::new(Float::ones((), &Cpu)))]).parameters()[0].0, "a");
+/// ```
+pub struct Members<M> {
+    path: String,
+    found: Vec<(String, M)>,
+}
+
+impl<M> Members<M> {
+    /// Puts `name` after the names so far, for whatever `list` adds. An empty name adds no level.
+    pub fn under(&mut self, name: impl Display, list: impl FnOnce(&mut Self)) {
+        let outer = self.path.len();
+        let separator = if outer == 0 { "" } else { "." };
+        write!(self.path, "{separator}{name}").expect("a name can be written to a string");
+        if self.path.len() == outer + separator.len() {
+            self.path.truncate(outer);
+        }
+        list(self);
+        self.path.truncate(outer);
+    }
+
+    pub(super) fn push(&mut self, member: M) {
+        self.found.push((self.path.clone(), member));
+    }
+
+    pub(super) fn collect(list: impl FnOnce(&mut Self)) -> Vec<(String, M)> {
+        let mut members = Members { path: String::new(), found: Vec::new() };
+        list(&mut members);
+        members.found
+    }
+}

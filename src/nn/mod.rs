@@ -1,0 +1,49 @@
+//! Layers, and the parameters that they are made of.
+//!
+//! A model is a struct with `#[derive(Module)]` and a `forward(&self, ..)` of its own.
+//!
+//! ```
+//! use dimwise::{nn::Linear, prelude::*};
+//!
+//! dims! { Batch, Pixel, Hidden, Digit = 10 }
+//!
+//! #[derive(Module)]
+//! struct Classifier<Dev: Device = Cpu> {
+//!     up: Linear<Pixel, Hidden, Dev>,
+//!     down: Linear<Hidden, Digit, Dev>,
+//! }
+//!
+//! impl<Dev: Device> Classifier<Dev> {
+//!     fn forward(&self, x: &Tensor<Float, (Batch, Pixel), Dev>) -> Tensor<Float, (Batch, Digit), Dev> {
+//!         self.down.forward(&self.up.forward(x).relu())
+//!     }
+//! }
+//!
+//! let rng = &mut Rng::new(0);
+//! let model = Classifier {
+//!     up: Linear::new(Pixel(784), Hidden(32), rng, &Cpu),
+//!     down: Linear::new(Hidden(32), Digit, rng, &Cpu),
+//! };
+//! assert_eq!(model.forward(&Float::zeros((Batch(4), Pixel(784)), &Cpu)).shape(), [4, 10]);
+//! assert_eq!(model.parameters()[0].0, "up.weight");
+//! ```
+
+mod buffer;
+mod containers;
+pub(crate) mod derive;
+mod embedding;
+mod linear;
+mod members;
+mod module;
+mod norm;
+mod param;
+mod summary;
+
+pub use buffer::{AnyBuffer, Buffer};
+pub use dimwise_macros::Module;
+pub use embedding::Embedding;
+pub use linear::Linear;
+pub use members::{Member, MemberMut, Members};
+pub use module::{Mode, Module, ToDevice};
+pub use norm::LayerNorm;
+pub use param::{AnyParam, Param, ParamId};

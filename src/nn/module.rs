@@ -1,0 +1,169 @@
+//! What every model and layer can do.
+
+use super::{AnyBuffer, AnyParam, Member, MemberMut, Members};
+use crate::{Device, FloatType};
+
+/// A model or a layer: something that holds [`Param`](super::Param)s and [`Buffer`](super::Buffer)s.
+///
+/// Derive it. The derive walks fields that are modules, also in `Vec`, `Option`, `Box`, arrays and tuples. It passes
+/// over `Copy` fields, which cannot hold a tensor; any other field is an error unless it is marked.
+///
+/// | on a field | meaning |
+/// |---|---|
+/// | `#[module(name = "self_attn.q_proj")]` | its name in lists and files. An empty name adds no level |
+/// | `#[module(skip)]` | it is not part of the model: never trained, saved or moved |
+///
+/// Cloning a model gives an independent one. To tie weights, use one field twice.
+///
+/// ```
+/// # use dimwise::{nn::Param, prelude::*};
+/// #[derive(Module)]
+/// struct Scales {
+///     #[module(name = "gamma")]
+///     each: Vec<Param<(Const<2>,)>>,
+///     eps: f64,
+/// }
+///
+/// let mut model = Scales { each: vec![Param::new(tensor![1.0, 2.0])], eps: 1e-5 };
+/// assert_eq!((model.parameters()[0].0.as_str(), model.parameter_count()), ("gamma.0", 2));
+/// model.freeze();
+/// model.set_dtype(BF16);
+/// assert!(!model.each[0].is_tracked() && model.each[0].dtype() == BF16);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a module",
+    label = "not a module",
+    note = "a tensor in a model is a `Param` if it is trained, and a `Buffer` if it is not",
+    note = "put `#[derive(Module)]` on a struct of your own, or `#[module(skip)]` on a field that is not part of the model"
+)]
+pub trait Module {
+    /// Adds this module's members to a list. The derive writes this.
+    fn list<'a>(&'a self, members: &mut Members<Member<'a>>);
+
+    /// As [`Module::list`], for changing them.
+    fn list_mut<'a>(&'a mut self, members: &mut Members<MemberMut<'a>>);
+
+    /// Every parameter, frozen or not, with its name, in the order of the fields.
+    #[doc(alias = "named_parameters")]
+    fn parameters(&self) -> Vec<(String, &dyn AnyParam)> {
+        let param = |(name, member)| if let Member::Param(param) = member { Some((name, param)) } else { None };
+        Members::collect(|members| self.list(members)).into_iter().filter_map(param).collect()
+    }
+
+    /// As [`Module::parameters`], for changing them.
+    fn parameters_mut(&mut self) -> Vec<(String, &mut dyn AnyParam)> {
+        let param = |(name, member)| if let MemberMut::Param(param) = member { Some((name, param)) } else { None };
+        Members::collect(|members| self.list_mut(members)).into_iter().filter_map(param).collect()
+    }
+
+    /// Every buffer, with its name, in the order of the fields.
+    #[doc(alias = "named_buffers")]
+    fn buffers(&self) -> Vec<(String, &dyn AnyBuffer)> {
+        let buffer = |(name, member)| if let Member::Buffer(buffer) = member { Some((name, buffer)) } else { None };
+        Members::collect(|members| self.list(members)).into_iter().filter_map(buffer).collect()
+    }
+
+    /// The number of elements in all the parameters.
+    fn parameter_count(&self) -> usize {
+        self.parameters().iter().map(|(_, param)| param.value().numel()).sum()
+    }
+
+    /// A table of the parameters and buffers, with their shapes and sizes.
+    fn summary(&self) -> String {
+        super::summary::table(&Members::collect(|members| self.list(members)))
+    }
+
+    /// Puts every layer in [`Mode::Train`], in which each starts.
+    fn train(&mut self) {
+        set_mode(Members::collect(|members| self.list_mut(members)), Mode::Train);
+    }
+
+    /// Puts every layer in [`Mode::Eval`]. It does not stop recording: for that, use `no_grad` or [`Module::freeze`].
+    fn eval(&mut self) {
+        set_mode(Members::collect(|members| self.list_mut(members)), Mode::Eval);
+    }
+
+    /// Stops tracking the parameters, on every thread. They get no gradients, so optimisers leave them alone.
+    #[doc(alias = "requires_grad_")]
+    fn freeze(&mut self) {
+        self.parameters_mut().into_iter().for_each(|(_, param)| param.set_trainable(false));
+    }
+
+    /// Undoes [`Module::freeze`].
+    fn unfreeze(&mut self) {
+        self.parameters_mut().into_iter().for_each(|(_, param)| param.set_trainable(true));
+    }
+
+    /// Converts the parameters and the `Float` buffers to `precision`.
+    #[doc(alias = "to_dtype", alias = "half", alias = "bfloat16", alias = "double")]
+    fn set_dtype(&mut self, precision: FloatType) {
+        for (_, member) in Members::collect(|members| self.list_mut(members)) {
+            match member {
+                MemberMut::Param(param) => param.set_precision(precision),
+                MemberMut::Buffer(buffer) => buffer.set_precision(precision),
+                MemberMut::Mode(_) => {}
+            }
+        }
+    }
+}
+
+fn set_mode(members: Vec<(String, MemberMut)>, mode: Mode) {
+    for (_, member) in members {
+        if let MemberMut::Mode(own) = member {
+            *own = mode;
+        }
+    }
+}
+
+/// A module that can be copied to another device. The derive gives this to a struct with a `Dev: Device` parameter.
+///
+/// ```
+/// # use dimwise::{nn::Linear, prelude::*};
+/// let layer = Linear::new(Dyn(3), Dyn(2), &mut Rng::new(0), &Cpu);
+/// let shapes_only: Linear<Dyn, Dyn, Meta> = layer.to(&Meta);
+/// assert_eq!(shapes_only.parameter_count(), 8);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot move to another device",
+    note = "give the struct a parameter `Dev: Device`, and pass it on to its fields"
+)]
+pub trait ToDevice {
+    /// The same struct on the device `To`.
+    type On<To: Device>;
+
+    /// An independent copy on `device`.
+    ///
+    /// # Panics
+    /// If the values cannot be read, as on `Meta`.
+    fn to<To: Device>(&self, device: &To) -> Self::On<To>;
+}
+
+/// Whether a layer such as dropout acts as in training. A field of this type is set by `train()` and `eval()`.
+///
+/// ```
+/// # use dimwise::{nn::Mode, prelude::*};
+/// #[derive(Module)]
+/// struct Noise {
+///     mode: Mode,
+/// }
+///
+/// let mut layers = vec![Noise { mode: Mode::Train }];
+/// layers.eval();
+/// assert_eq!(layers[0].mode, Mode::Eval);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// Dropout drops, and batch norm uses and tracks the batch's statistics.
+    #[default]
+    Train,
+    /// Dropout does nothing, and batch norm uses its running statistics.
+    Eval,
+}
+
+impl Module for Mode {
+    fn list<'a>(&'a self, _: &mut Members<Member<'a>>) {}
+
+    fn list_mut<'a>(&'a mut self, members: &mut Members<MemberMut<'a>>) {
+        members.push(MemberMut::Mode(self));
+    }
+}

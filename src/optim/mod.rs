@@ -1,0 +1,32 @@
+//! Optimisers and learning-rate schedules. The algorithms and their defaults are PyTorch's.
+//!
+//! Each updates a parameter in one pass over memory, in place. Its state is at least f32, and a half-precision
+//! parameter is trained through an f32 master copy, so that small updates are not rounded away.
+//!
+//! ```
+//! use dimwise::{nn::Param, optim::AdamW, prelude::*};
+//!
+//! let mut w = Param::new(tensor![5.0, -3.0]);
+//! let mut optimizer = AdamW::new(0.1).weight_decay(0.0);
+//! for _ in 0..300 {
+//!     let gradients = (&w - 1.0).square().sum_all().backward()?;
+//!     optimizer.step(&mut w, &gradients)?;
+//! }
+//! assert_close!(w, tensor![1.0, 1.0], atol = 1e-3);
+//! # Ok::<(), dimwise::Error>(())
+//! ```
+
+mod adam;
+mod group;
+mod optimizer;
+mod rmsprop;
+mod schedule;
+mod sgd;
+mod state;
+
+pub use adam::{Adam, AdamW};
+pub use group::Group;
+pub use optimizer::Optimizer;
+pub use rmsprop::RmsProp;
+pub use schedule::Schedule;
+pub use sgd::Sgd;

@@ -1,0 +1,56 @@
+//! An optimiser's state as named tensors, for checkpoints.
+
+use super::optimizer::{MASTER, ParamState, Shared};
+use crate::{
+    Cpu, DynTensor, Error, ErrorKind, Result,
+    nn::{Module, ParamId},
+};
+use std::collections::BTreeMap;
+
+const STEPS: &str = "step";
+
+pub(super) fn export(shared: &Shared, model: &dyn Module) -> Result<BTreeMap<String, DynTensor>> {
+    let mut named = BTreeMap::new();
+    for (name, param) in model.parameters() {
+        let Some(state) = shared.states.get(&param.param_id()) else { continue };
+        named.insert(format!("{name}.{STEPS}"), DynTensor::from_slice(&[state.steps as i64], &[], &Cpu)?);
+        named.extend(state.tensors.iter().map(|(slot, tensor)| (format!("{name}.{slot}"), tensor.clone())));
+    }
+    Ok(named)
+}
+
+pub(super) fn import(
+    slots: &[&'static str],
+    model: &dyn Module,
+    mut named: BTreeMap<String, DynTensor>,
+) -> Result<Vec<(ParamId, ParamState)>> {
+    let (mut states, mut faults) = (Vec::new(), Vec::new());
+    for (name, param) in model.parameters() {
+        // A parameter that has never had a gradient has no state.
+        let Some(steps) = named.remove(&format!("{name}.{STEPS}")) else { continue };
+        let mut state = ParamState::default();
+        match steps.item::<i64>().map(u64::try_from) {
+            Ok(Ok(steps)) => state.steps = steps,
+            _ => faults.push(format!("`{name}.{STEPS}` is not a count")),
+        }
+        let value = param.value();
+        for &slot in slots.iter().chain(&[MASTER]) {
+            match named.remove(&format!("{name}.{slot}")) {
+                Some(tensor) if tensor.shape() == value.shape() && tensor.dtype().is_float() => {
+                    state.tensors.insert(slot, tensor.detach().to(value.device())?);
+                }
+                Some(tensor) => {
+                    faults.push(format!("`{name}.{slot}` is {tensor:?}, but the parameter is {}", value.shape_text()))
+                }
+                None if slot == MASTER => {}
+                None => faults.push(format!("`{name}.{slot}` is missing")),
+            }
+        }
+        states.push((param.param_id(), state));
+    }
+    faults.extend(named.keys().map(|name| format!("`{name}` is unexpected")));
+    if faults.is_empty() {
+        return Ok(states);
+    }
+    Err(Error::new(ErrorKind::Value, format!("the state does not fit this model and optimiser: {}", faults.join("; "))))
+}
