@@ -1,0 +1,84 @@
+//! Whole training steps: forward, backward and AdamW.
+
+use crate::{Case, Work};
+use dimwise::{
+    Result,
+    nn::{Embedding, LayerNorm, Linear, Param},
+    optim::AdamW,
+    prelude::*,
+};
+
+dims! { Batch, Seq, Pixel, Digit, Vocab, Hidden, Inner, Head, HeadDim }
+
+pub const CASES: &[Case] = &[("mlp_step", mlp_step), ("gpt_step", gpt_step)];
+
+fn train_step<M: Module + 'static>(mut model: M, loss: impl Fn(&M) -> Result<Tensor<Float, ()>> + 'static) -> Work {
+    // A memorised batch drives gradients into denormals, which would time something else: hence the tiny rate.
+    let mut optimizer = AdamW::new(1e-6);
+    Box::new(move || {
+        let gradients = loss(&model).and_then(|loss| loss.backward()).expect("the labels are in range");
+        optimizer.step(&mut model, &gradients).expect("the model has gradients");
+    })
+}
+
+fn mlp_step() -> Work {
+    let rng = &mut Rng::new(0);
+    let model = (Linear::new(Pixel(784), Hidden(256), rng, &Cpu), Linear::new(Hidden(256), Digit(10), rng, &Cpu));
+    let (x, labels) =
+        (Float::randn((Batch(128), Pixel(784)), rng, &Cpu), Int::randint((Batch(128),), 0..10, rng, &Cpu));
+    train_step(model, move |(up, down)| cross_entropy(&down.forward(&up.forward(&x).relu()), &labels, Digit))
+}
+
+type Heads = Prod<Head, HeadDim>;
+
+#[derive(Module)]
+struct Block {
+    norms: [LayerNorm<Hidden>; 2],
+    qkv: Linear<Hidden, Prod<Const<3>, Heads>>,
+    out: Linear<Heads, Hidden>,
+    up: Linear<Hidden, Inner>,
+    down: Linear<Inner, Hidden>,
+}
+
+impl Block {
+    fn forward(&self, x: Tensor<Float, (Batch, Seq, Hidden)>) -> Tensor<Float, (Batch, Seq, Hidden)> {
+        let qkv = self.qkv.forward(&self.norms[0].forward(&x));
+        let [q, k, v] = rearrange!("b t (n (h d)) -> n b h t d", qkv).unbind(Axis::<0>);
+        let mixed = scaled_dot_product_attention(&q, &k, &v, AttentionOptions::new().causal());
+        let x = self.out.forward(&rearrange!("b h t d -> b t (h d)", mixed)) + x;
+        self.down.forward(&self.up.forward(&self.norms[1].forward(&x)).gelu()) + x
+    }
+}
+
+#[derive(Module)]
+struct Gpt {
+    tokens: Embedding<Vocab, Hidden>,
+    positions: Param<(Seq, Hidden)>,
+    blocks: [Block; 4],
+    norm: LayerNorm<Hidden>,
+    head: Linear<Hidden, Vocab>,
+}
+
+fn gpt_step() -> Work {
+    let (hidden, inner, heads, vocab, seq) =
+        (Hidden(128), Inner(512), Prod(Head(4), HeadDim(32)), Vocab(256), Seq(128));
+    let rng = &mut Rng::new(0);
+    let model = Gpt {
+        tokens: Embedding::new(vocab, hidden, rng, &Cpu),
+        positions: Param::new(Float::normal((seq, hidden), 0.0, 0.02, rng, &Cpu)),
+        blocks: std::array::from_fn(|_| Block {
+            norms: std::array::from_fn(|_| LayerNorm::new(hidden, &Cpu)),
+            qkv: Linear::new(hidden, Prod(Const, heads), rng, &Cpu),
+            out: Linear::new(heads, hidden, rng, &Cpu),
+            up: Linear::new(hidden, inner, rng, &Cpu),
+            down: Linear::new(inner, hidden, rng, &Cpu),
+        }),
+        norm: LayerNorm::new(hidden, &Cpu),
+        head: Linear::new(hidden, vocab, rng, &Cpu),
+    };
+    let [ids, labels] = std::array::from_fn(|_| Int::randint((Batch(16), seq), 0..256, rng, &Cpu));
+    train_step(model, move |model| {
+        let x = model.blocks.iter().fold(model.tokens.forward(&ids)? + &model.positions, |x, block| block.forward(x));
+        cross_entropy(&model.head.forward(&model.norm.forward(&x)), &labels, Vocab)
+    })
+}
