@@ -21,7 +21,7 @@ use super::{
     Reduction, Scan,
 };
 use crate::{
-    base::{DType, Result, Shape, bail},
+    base::{DType, Result, Shape},
     ir::composite,
 };
 pub use device::Cpu;
