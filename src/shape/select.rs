@@ -3,7 +3,7 @@
 //! A selector's type gives a key, and the compiler infers the position at which the shape holds that key. The
 //! position of the last axis is always `Last`, which is what lets `D: Axes` choose it at any rank.
 
-use super::{Axes, Dim, Dims, Identical, Label, Lead, One, With};
+use super::{Axes, Dim, Dims, Label, Lead, One, With};
 
 /// Chooses the axis at position `I`, counting from 0: `x.sum(Axis::<1>)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -119,10 +119,26 @@ pub trait OccursOnceIn<D, At> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<D: Axes, Key: Names<Named<D::Last>: Identical<D::Last>>> OccursOnceIn<D, Last> for Key {
-    type Shape = D;
-    fn shape(dims: D) -> D {
-        dims
+impl<D: Axes, Key: Names, Shape: Axes> OccursOnceIn<D, Last> for Key
+where
+    Key::Named<D::Last>: Unlocks<D::Last, D, Unlocked = Shape>,
+{
+    type Shape = Shape;
+    fn shape(dims: D) -> Shape {
+        <Key::Named<D::Last>>::unlock(dims)
+    }
+}
+
+/// Gives `T` only if `Self` is `Lock`. Otherwise the result has no type, so what follows a mistake makes no more errors.
+pub trait Unlocks<Lock, T> {
+    type Unlocked;
+    fn unlock(value: T) -> Self::Unlocked;
+}
+
+impl<Lock, T> Unlocks<Lock, T> for Lock {
+    type Unlocked = T;
+    fn unlock(value: T) -> T {
+        value
     }
 }
 

@@ -3,11 +3,11 @@ use dimwise::prelude::*;
 
 dims! { Batch, Seq }
 
-fn width<D: Dims>(x: &Tensor<Float, D>) -> usize {
-    x.size(Last)
+fn reduced_rank<D: Dims>(x: &Tensor<Float, D>) -> usize {
+    x.sum(Last).rank()
 }
 
 fn main() {
     let x = Float::ones((Batch(2), Seq(3)), &Cpu);
-    assert_eq!(width(&x), 3);
+    assert_eq!(reduced_rank(&x), 1);
 }

@@ -1,0 +1,8 @@
+use dimwise::prelude::*;
+
+dims! { Batch, Seq, Key }
+
+fn main() {
+    let scores = Float::ones((Batch(2), Seq(3), Key(3)), &Cpu);
+    let _ = scores.softmax(Key);
+}

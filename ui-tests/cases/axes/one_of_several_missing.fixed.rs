@@ -1,0 +1,8 @@
+use dimwise::prelude::*;
+
+dims! { Batch, Seq, Hidden, Inner }
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(3), Hidden(4)), &Cpu);
+    let _ = x.sum((Batch, Hidden));
+}
