@@ -311,8 +311,12 @@ impl<const I: usize> Shift<Last> for Axis<I> {
     type Shifted = Self;
 }
 
-impl<const I: usize> Shift<Axis<I>> for Last {
+impl<Gone: Numbered> Shift<Gone> for Last {
     type Shifted = Self;
 }
+
+/// Any position but `Last`. Naming `Axis<I>` in the impl above would let it guess a position that is not yet found.
+pub trait Numbered {}
+impl<const I: usize> Numbered for Axis<I> {}
 
 dimwise_macros::impl_for_tuples!(select);

@@ -55,13 +55,23 @@ macro_rules! first_few_methods {
 
 /// Ops along one axis, which is chosen by name, as `Axis::<1>` or as `Last`.
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
-    same_shape_methods! {
-        /// Exponentials that sum to 1 along the axis. The shape stays.
-        ///
-        /// Large values do not overflow. A row in which every value is minus infinity gives NaN.
-        softmax for IsFloat,
-        "assert_close!(tensor![[0.0, 0.0], [100.0, 101.0]].softmax(Last), tensor![[0.5, 0.5], [0.268941, 0.731059]]);";
+    /// Exponentials that sum to 1 along the axis. The shape stays.
+    ///
+    /// Large values do not overflow. A row in which every value is minus infinity gives NaN.
+    #[doc = example!(
+        "assert_close!(tensor![[0.0, 0.0], [100.0, 101.0]].softmax(Last), tensor![[0.5, 0.5], [0.268941, 0.731059]]);"
+    )]
+    // Outside the macro, which errors would quote: attention is where a shape most often holds a name twice.
+    #[track_caller]
+    pub fn softmax<S: Selector, At>(&self, _axis: S) -> Self
+    where
+        K: IsFloat,
+        D: HasAxis<S::Key, At>,
+    {
+        Tensor::wrap(self.raw.softmax(D::POSITION as isize), self.dims)
+    }
 
+    same_shape_methods! {
         /// The logarithm of the [`softmax`](Tensor::softmax), without underflow. The shape stays.
         log_softmax for IsFloat,
         "assert_close!(tensor![0.0, 200.0].log_softmax(Last), tensor![-200.0, 0.0]);";
