@@ -3,8 +3,9 @@
 //! These errors come from `cargo build`; `cargo check` does not evaluate them. The compiler points at the caller of
 //! the function that holds the `const { .. }` block, so the block belongs in the public method itself.
 
-use super::text::Message;
+use super::{Dims, text::Message};
 use crate::base::AxisSpec;
+use std::marker::PhantomData;
 
 /// Refuses an outer product between operands of unequal rank, such as `(Batch, One) - (Batch,)`.
 #[track_caller]
@@ -12,6 +13,13 @@ pub const fn check_broadcast(left: &[AxisSpec], right: &[AxisSpec]) {
     if is_unintended_outer_product(left, right) {
         refuse_outer_product("broadcasting ", left, right)
     }
+}
+
+/// [`check_broadcast`] for a method that a macro writes: the error would quote the macro twice around a `const` block.
+pub(crate) struct Broadcasting<Left, Right>(PhantomData<(Left, Right)>);
+
+impl<Left: Dims, Right: Dims> Broadcasting<Left, Right> {
+    pub const IS_INTENDED: () = check_broadcast(Left::SPECS, Right::SPECS);
 }
 
 /// As [`check_broadcast`], for the leading axes of a matrix product.

@@ -249,10 +249,7 @@ impl<D: HasAxis<Key, At>, Key, At> HasAxes<(Key,), (At,)> for D {
 }
 
 /// Drops or collapses the axes at several positions. `Keys` is here for the message.
-#[diagnostic::on_unimplemented(
-    message = "`{Keys}` chooses one axis of shape `{Self}` twice",
-    label = "each axis may be chosen once"
-)]
+#[diagnostic::on_unimplemented(message = "`{Keys}` chooses one axis of shape `{Self}` twice")]
 pub trait Distinct<Keys, At> {
     type Removed: Dims;
     type Collapsed: Dims;

@@ -1,9 +1,11 @@
 //! The basic constructors. The kind names them, since `Tensor::<Float, _>::zeros` would fix the device to its default.
+//!
+//! They are written out for each kind: a malformed shape is a common mistake, and its error would quote a macro.
 
 use super::Tensor;
 use super::bounds::Mixes;
 use crate::backend::Device;
-use crate::base::{AxisSpec, Bool, DType, Element, Float, Int, Kind, Result, Scalar, ShapeText, element_count, ensure};
+use crate::base::{AxisSpec, Bool, DType, Element, Float, Int, Kind, Number, Result, ShapeText, element_count, ensure};
 use crate::raw::{DynTensor, op};
 use crate::shape::{Dims, Labels};
 
@@ -70,110 +72,263 @@ fn require_count(given: usize, sizes: &[usize], labels: &[AxisSpec]) -> Result<(
     Ok(())
 }
 
-macro_rules! constructors {
-    ($kind:ident $element:ident: zero $zero:literal, one $one:literal, other $other:literal) => {
-        impl $kind {
-            #[doc = concat!("A tensor of `", stringify!($element), "` that is `", stringify!($zero), "` everywhere.")]
-            ///
-            /// ```
-            /// # use dimwise::prelude::*;
-            #[doc = concat!("let x = ", stringify!($kind), "::zeros((Dyn(2),), &Cpu);")]
-            #[doc = concat!("assert_eq!(x.to_vec::<", stringify!($element), ">()?, [", stringify!($zero), "; 2]);")]
-            /// # Ok::<(), dimwise::Error>(())
-            /// ```
-            ///
-            /// # Panics
-            /// If `dims` has more elements than can be addressed.
-            #[track_caller]
-            pub fn zeros<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<$kind, D, Dev> {
-                Tensor::wrap(DynTensor::zeros(dims.sizes().as_ref(), $element::DTYPE, device), dims)
-            }
+impl Float {
+    /// A tensor of `f32` that is `0.0` everywhere.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(Float::zeros((Dyn(2),), &Cpu).to_vec::<f32>()?, [0.0, 0.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `dims` has more elements than can be addressed.
+    #[track_caller]
+    pub fn zeros<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<Float, D, Dev> {
+        Tensor::wrap(DynTensor::zeros(dims.sizes().as_ref(), f32::DTYPE, device), dims)
+    }
 
-            #[doc = concat!("A tensor of `", stringify!($element), "` that is `", stringify!($one), "` everywhere.")]
-            ///
-            /// ```
-            /// # use dimwise::prelude::*;
-            #[doc = concat!("let x = ", stringify!($kind), "::ones((Dyn(2),), &Cpu);")]
-            #[doc = concat!("assert_eq!(x.to_vec::<", stringify!($element), ">()?, [", stringify!($one), "; 2]);")]
-            /// # Ok::<(), dimwise::Error>(())
-            /// ```
-            ///
-            /// # Panics
-            /// If `dims` has more elements than can be addressed.
-            #[track_caller]
-            pub fn ones<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<$kind, D, Dev> {
-                Tensor::wrap(DynTensor::ones(dims.sizes().as_ref(), $element::DTYPE, device), dims)
-            }
+    /// A tensor of `f32` that is `1.0` everywhere.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(Float::ones((Dyn(2),), &Cpu).to_vec::<f32>()?, [1.0, 1.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `dims` has more elements than can be addressed.
+    #[track_caller]
+    pub fn ones<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<Float, D, Dev> {
+        Tensor::wrap(DynTensor::ones(dims.sizes().as_ref(), f32::DTYPE, device), dims)
+    }
 
-            #[doc = concat!("A tensor of `", stringify!($element), "` that is `value` everywhere.")]
-            ///
-            /// ```
-            /// # use dimwise::prelude::*;
-            #[doc = concat!("let x = ", stringify!($kind), "::full((Dyn(2),), ", stringify!($other), ", &Cpu);")]
-            #[doc = concat!("assert_eq!(x.to_vec::<", stringify!($element), ">()?, [", stringify!($other), "; 2]);")]
-            /// # Ok::<(), dimwise::Error>(())
-            /// ```
-            ///
-            /// # Panics
-            /// If `dims` has more elements than can be addressed.
-            #[track_caller]
-            pub fn full<D: Dims, V: Into<Scalar>, Dev: Device>(dims: D, value: V, device: &Dev) -> Tensor<$kind, D, Dev>
-            where
-                $kind: Mixes<V>,
-            {
-                Tensor::wrap(DynTensor::full(dims.sizes().as_ref(), value, $element::DTYPE, device), dims)
-            }
+    /// A tensor of `f32` that is `value` everywhere.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(Float::full((Dyn(2),), 0.5, &Cpu).to_vec::<f32>()?, [0.5, 0.5]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `dims` has more elements than can be addressed.
+    #[track_caller]
+    pub fn full<D: Dims, N: Number, Dev: Device>(dims: D, value: N, device: &Dev) -> Tensor<Float, D, Dev> {
+        Tensor::wrap(DynTensor::full(dims.sizes().as_ref(), value, f32::DTYPE, device), dims)
+    }
 
-            #[doc = concat!("A tensor of these `", stringify!($element), "` values, in row-major order.")]
-            ///
-            /// [`Tensor::from_vec`] takes any element type.
-            ///
-            /// ```
-            /// # use dimwise::prelude::*;
-            #[doc = concat!("let values = vec![", stringify!($zero), ", ", stringify!($other), "];")]
-            #[doc = concat!("let x = ", stringify!($kind), "::from_vec(values, (Dyn(2), One), &Cpu)?;")]
-            #[doc = concat!("assert_eq!(x.slice(s![1]).item::<", stringify!($element), ">()?, ", stringify!($other), ");")]
-            /// # Ok::<(), dimwise::Error>(())
-            /// ```
-            ///
-            /// # Errors
-            /// If `dims` has another number of elements.
-            #[track_caller]
-            pub fn from_vec<D: Dims, Dev: Device>(
-                values: Vec<$element>,
-                dims: D,
-                device: &Dev,
-            ) -> Result<Tensor<$kind, D, Dev>> {
-                Tensor::from_vec(values, dims, device)
-            }
+    /// A tensor of these `f32` values, in row-major order. [`Tensor::from_vec`] takes any element type.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = Float::from_vec(vec![0.0, 0.5], (Dyn(2), One), &Cpu)?;
+    /// assert_eq!(x.slice(s![1]).to_vec::<f32>()?, [0.5]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `dims` has another number of elements.
+    #[track_caller]
+    pub fn from_vec<D: Dims, Dev: Device>(values: Vec<f32>, dims: D, device: &Dev) -> Result<Tensor<Float, D, Dev>> {
+        Tensor::from_vec(values, dims, device)
+    }
 
-            /// Gives types to an untyped tensor, and moves it to `device` if it is elsewhere. Its precision stays.
-            ///
-            /// In `dims`, a bare name takes the size that is there, and a value must agree with it.
-            ///
-            /// ```
-            /// # use dimwise::prelude::*;
-            /// dims! { Batch, Hidden }
-            #[doc = concat!("let untyped = ", stringify!($kind), "::ones((Dyn(2), Dyn(4)), &Cpu).into_dyn();")]
-            #[doc = concat!("let x = ", stringify!($kind), "::from_dyn(untyped, (Batch, Hidden(4)), &Cpu)?;")]
-            /// assert_eq!(x.dims(), (Batch(2), Hidden(4)));
-            /// # Ok::<(), dimwise::Error>(())
-            /// ```
-            ///
-            /// # Errors
-            /// If the kind, the rank or a given size differs.
-            #[track_caller]
-            pub fn from_dyn<L: Labels, Dev: Device>(
-                tensor: DynTensor,
-                dims: L,
-                device: &Dev,
-            ) -> Result<Tensor<$kind, L::Dims, Dev>> {
-                Tensor::from_dyn(tensor, dims, device)
-            }
-        }
-    };
+    /// Gives types to an untyped tensor, and moves it to `device` if it is elsewhere. Its precision stays.
+    ///
+    /// In `dims`, a bare name takes the size that is there, and a value must agree with it.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Batch, Hidden }
+    /// let untyped = tensor![[0.0, 0.5]].into_dyn();
+    /// assert_eq!(Float::from_dyn(untyped, (Batch, Hidden(2)), &Cpu)?.dims(), (Batch(1), Hidden(2)));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the kind, the rank or a given size differs.
+    #[track_caller]
+    pub fn from_dyn<L: Labels, Dev: Device>(
+        tensor: DynTensor,
+        dims: L,
+        device: &Dev,
+    ) -> Result<Tensor<Float, L::Dims, Dev>> {
+        Tensor::from_dyn(tensor, dims, device)
+    }
 }
 
-constructors!(Float f32: zero 0.0, one 1.0, other 0.5);
-constructors!(Int i64: zero 0, one 1, other 7);
-constructors!(Bool bool: zero false, one true, other true);
+impl Int {
+    /// A tensor of `i64` that is `0` everywhere.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(Int::zeros((Dyn(2),), &Cpu).to_vec::<i64>()?, [0, 0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `dims` has more elements than can be addressed.
+    #[track_caller]
+    pub fn zeros<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<Int, D, Dev> {
+        Tensor::wrap(DynTensor::zeros(dims.sizes().as_ref(), i64::DTYPE, device), dims)
+    }
+
+    /// A tensor of `i64` that is `1` everywhere.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(Int::ones((Dyn(2),), &Cpu).to_vec::<i64>()?, [1, 1]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `dims` has more elements than can be addressed.
+    #[track_caller]
+    pub fn ones<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<Int, D, Dev> {
+        Tensor::wrap(DynTensor::ones(dims.sizes().as_ref(), i64::DTYPE, device), dims)
+    }
+
+    /// A tensor of `i64` that is `value` everywhere.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(Int::full((Dyn(2),), 7, &Cpu).to_vec::<i64>()?, [7, 7]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `dims` has more elements than can be addressed.
+    #[track_caller]
+    pub fn full<D: Dims, N: Number, Dev: Device>(dims: D, value: N, device: &Dev) -> Tensor<Int, D, Dev>
+    where
+        Int: Mixes<N>,
+    {
+        Tensor::wrap(DynTensor::full(dims.sizes().as_ref(), value, i64::DTYPE, device), dims)
+    }
+
+    /// A tensor of these `i64` values, in row-major order. [`Tensor::from_vec`] takes any element type.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = Int::from_vec(vec![0, 7], (Dyn(2), One), &Cpu)?;
+    /// assert_eq!(x.slice(s![1]).to_vec::<i64>()?, [7]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `dims` has another number of elements.
+    #[track_caller]
+    pub fn from_vec<D: Dims, Dev: Device>(values: Vec<i64>, dims: D, device: &Dev) -> Result<Tensor<Int, D, Dev>> {
+        Tensor::from_vec(values, dims, device)
+    }
+
+    /// Gives types to an untyped tensor, and moves it to `device` if it is elsewhere. Its precision stays.
+    ///
+    /// In `dims`, a bare name takes the size that is there, and a value must agree with it.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Batch, Hidden }
+    /// let untyped = tensor![[0, 7]].into_dyn();
+    /// assert_eq!(Int::from_dyn(untyped, (Batch, Hidden(2)), &Cpu)?.dims(), (Batch(1), Hidden(2)));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the kind, the rank or a given size differs.
+    #[track_caller]
+    pub fn from_dyn<L: Labels, Dev: Device>(
+        tensor: DynTensor,
+        dims: L,
+        device: &Dev,
+    ) -> Result<Tensor<Int, L::Dims, Dev>> {
+        Tensor::from_dyn(tensor, dims, device)
+    }
+}
+
+impl Bool {
+    /// A tensor of `bool` that is `false` everywhere.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(Bool::zeros((Dyn(2),), &Cpu).to_vec::<bool>()?, [false, false]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `dims` has more elements than can be addressed.
+    #[track_caller]
+    pub fn zeros<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<Bool, D, Dev> {
+        Tensor::wrap(DynTensor::zeros(dims.sizes().as_ref(), bool::DTYPE, device), dims)
+    }
+
+    /// A tensor of `bool` that is `true` everywhere.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(Bool::ones((Dyn(2),), &Cpu).to_vec::<bool>()?, [true, true]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `dims` has more elements than can be addressed.
+    #[track_caller]
+    pub fn ones<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<Bool, D, Dev> {
+        Tensor::wrap(DynTensor::ones(dims.sizes().as_ref(), bool::DTYPE, device), dims)
+    }
+
+    /// A tensor of `bool` that is `value` everywhere.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(Bool::full((Dyn(2),), true, &Cpu).to_vec::<bool>()?, [true, true]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `dims` has more elements than can be addressed.
+    #[track_caller]
+    pub fn full<D: Dims, Dev: Device>(dims: D, value: bool, device: &Dev) -> Tensor<Bool, D, Dev> {
+        Tensor::wrap(DynTensor::full(dims.sizes().as_ref(), value, bool::DTYPE, device), dims)
+    }
+
+    /// A tensor of these `bool` values, in row-major order. [`Tensor::from_vec`] takes any element type.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = Bool::from_vec(vec![false, true], (Dyn(2), One), &Cpu)?;
+    /// assert_eq!(x.slice(s![1]).to_vec::<bool>()?, [true]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `dims` has another number of elements.
+    #[track_caller]
+    pub fn from_vec<D: Dims, Dev: Device>(values: Vec<bool>, dims: D, device: &Dev) -> Result<Tensor<Bool, D, Dev>> {
+        Tensor::from_vec(values, dims, device)
+    }
+
+    /// Gives types to an untyped tensor, and moves it to `device` if it is elsewhere. Its precision stays.
+    ///
+    /// In `dims`, a bare name takes the size that is there, and a value must agree with it.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Batch, Hidden }
+    /// let untyped = tensor![[false, true]].into_dyn();
+    /// assert_eq!(Bool::from_dyn(untyped, (Batch, Hidden(2)), &Cpu)?.dims(), (Batch(1), Hidden(2)));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the kind, the rank or a given size differs.
+    #[track_caller]
+    pub fn from_dyn<L: Labels, Dev: Device>(
+        tensor: DynTensor,
+        dims: L,
+        device: &Dev,
+    ) -> Result<Tensor<Bool, L::Dims, Dev>> {
+        Tensor::from_dyn(tensor, dims, device)
+    }
+}

@@ -8,7 +8,7 @@ use super::{Tensor, or_panic};
 use crate::backend::Device;
 use crate::base::Kind;
 use crate::raw::{Operator, invert, negate};
-use crate::shape::{Broadcast, Broadcasted, BroadcastsTo, Dims, matching, proof::check_broadcast};
+use crate::shape::{Broadcast, Broadcasted, BroadcastsTo, Dims, matching, proof::Broadcasting};
 use std::ops;
 
 macro_rules! binary {
@@ -44,7 +44,7 @@ macro_rules! binary {
 
             #[track_caller]
             fn $method(self, rhs: Rhs) -> Self::Output {
-                const { check_broadcast(D::SPECS, Rhs::Dims::SPECS) };
+                let () = Broadcasting::<D, Rhs::Dims>::IS_INTENDED;
                 let dims = matching::broadcast(stringify!($method), self.dims, rhs.operand_dims());
                 Tensor::wrap(Operator::$operator.apply(self.into_operand(), rhs.into_operand()), dims)
             }

@@ -44,7 +44,7 @@ fn several_axes_are_chosen_in_any_order() {
     assert_eq!(dropped(SHAPE, (Batch, Seq)), (Hidden(8),));
     assert_eq!(dropped(SHAPE, (Last, Axis::<1>)), (Batch(2),));
     assert_eq!(dropped(SHAPE, (Batch, Hidden)), (Seq(5),));
-    assert_eq!(dropped(SHAPE, (Seq, Last, Batch)).sizes(), []);
+    let () = dropped(SHAPE, (Seq, Last, Batch));
     assert_eq!(kept(SHAPE, (Hidden, Batch)), (One, Seq(5), One));
     assert_eq!(kept(SHAPE, Seq), (Batch(2), One, Hidden(8)));
 }

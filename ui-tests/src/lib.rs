@@ -40,10 +40,16 @@ fn place<'a>(lines: &[&'a str]) -> Option<&'a str> {
     lines[note.unwrap_or(0)..].iter().find_map(|line| line.trim_start().strip_prefix("--> "))
 }
 
-/// The error without the lines that only quote the user's source or name its file.
+/// The error without the lines that only quote the user's source or name its file, and without the crate's name.
 fn prose(lines: &[&str]) -> String {
     let is_quoted = |line: &str| line.starts_with(|first: char| first.is_ascii_digit()) || line.starts_with("--> ");
-    lines.iter().copied().filter(|line| !is_quoted(line.trim_start())).collect::<Vec<_>>().join("\n")
+    lines
+        .iter()
+        .copied()
+        .filter(|line| !is_quoted(line.trim_start()))
+        .collect::<Vec<_>>()
+        .join("\n")
+        .replace("dimwise::", "")
 }
 
 fn required_words(source: &str) -> Vec<&str> {

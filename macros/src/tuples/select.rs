@@ -55,6 +55,7 @@ fn take_apart(rank: usize, position: usize) -> TokenStream {
                 let (#(#values,)*) = self;
                 ((#(#head,)*), #value, (#(#tail,)*))
             }
+            #[allow(clippy::unused_unit)]
             fn rest(self) -> Self::Rest {
                 let (#(#head,)* _, #(#tail,)*) = self;
                 (#(#head,)* #(#tail,)*)

@@ -47,6 +47,7 @@ fn last_axis(rank: usize) -> TokenStream {
             type Last = X;
             type Lead = (#(#lead,)*);
 
+            #[allow(clippy::unused_unit)]
             fn lead(self) -> Self::Lead {
                 let (#(#values,)* _,) = self;
                 (#(#values,)*)
@@ -83,6 +84,7 @@ pub fn labels() -> TokenStream {
                     let (#(#values,)*) = self;
                     [#((#labels::BARE_PARTS, #values.given_size())),*]
                 }
+                #[allow(clippy::unused_unit)]
                 fn fill_shape(self, sizes: &[usize]) -> Self::Dims {
                     let (#(#values,)*) = self;
                     (#(#values.fill(sizes[#positions]),)*)

@@ -4,6 +4,6 @@ dims! { Batch, Seq, Key }
 
 fn main() -> dimwise::Result<()> {
     let x = Float::ones((Batch(2), Seq(3)), &Cpu);
-    x.with_dims((Batch, Key))?;
+    let _ = x.with_dims((Batch, Key))?;
     Ok(())
 }

@@ -5,6 +5,6 @@ dims! { Batch, Seq, Key }
 
 fn main() -> dimwise::Result<()> {
     let x = Float::ones((Batch(2), Seq(3)), &Cpu);
-    x.with_dims((Batch,))?;
+    let _ = x.with_dims((Batch,))?;
     Ok(())
 }

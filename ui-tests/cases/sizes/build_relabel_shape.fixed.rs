@@ -4,6 +4,6 @@ dims! { Seq, Rgb = 3 }
 
 fn main() -> dimwise::Result<()> {
     let x = Float::ones((Rgb, Const::<5>), &Cpu);
-    x.with_dims((Const::<3>, Seq))?;
+    let _ = x.with_dims((Const::<3>, Seq))?;
     Ok(())
 }
