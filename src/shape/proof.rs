@@ -160,12 +160,6 @@ pub const fn check_slice(fault: Option<OutOfRange>) {
     }
 }
 
-/// Refuses an index outside a fixed axis. A negative one counts from the end.
-#[track_caller]
-pub const fn check_index(axis: &AxisSpec, index: isize) {
-    check_slice(OutOfRange::find(*axis, index, true));
-}
-
 /// Refuses to take `length` elements from `start` of a fixed axis that has too few. `None` is a run-time value.
 #[track_caller]
 pub const fn check_span(axis: &AxisSpec, start: Option<usize>, length: Option<usize>) {
