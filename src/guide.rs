@@ -5,3 +5,6 @@ pub mod axes {}
 
 #[doc = include_str!("../docs/macros.md")]
 pub mod macros {}
+
+#[doc = include_str!("../docs/autograd.md")]
+pub mod autograd {}

@@ -1,4 +1,4 @@
-//! Whole training steps: forward, backward and AdamW.
+//! Forward and backward passes, and whole training steps with AdamW.
 
 use crate::{Case, Work};
 use dimwise::{
@@ -10,7 +10,12 @@ use dimwise::{
 
 dims! { Batch, Seq, Pixel, Digit, Vocab, Hidden, Inner, Head, HeadDim }
 
-pub const CASES: &[Case] = &[("mlp_step", mlp_step), ("gpt_step", gpt_step)];
+pub const CASES: &[Case] = &[
+    ("mlp_step", mlp_step),
+    ("gpt_step", gpt_step),
+    ("slices_1000", || slices(1000)),
+    ("slices_10000", || slices(10_000)),
+];
 
 fn train_step<M: Module + 'static>(mut model: M, loss: impl Fn(&M) -> Result<Tensor<Float, ()>> + 'static) -> Work {
     // A memorised batch drives gradients into denormals, which would time something else: hence the tiny rate.
@@ -80,5 +85,14 @@ fn gpt_step() -> Work {
     train_step(model, move |model| {
         let x = model.blocks.iter().fold(model.tokens.forward(&ids)? + &model.positions, |x, block| block.forward(x));
         cross_entropy(&model.head.forward(&model.norm.forward(&x)), &labels, Vocab)
+    })
+}
+
+/// Ten times the slices should take ten times as long, not a hundred.
+fn slices(count: usize) -> Work {
+    let x = Float::randn((Seq(count), Hidden(64)), &mut Rng::new(0), &Cpu).requires_grad();
+    Box::new(move || {
+        let total = (0..count).map(|row| x.slice(s![row])).reduce(|total, row| total + row).expect("there are rows");
+        total.sum_all().backward().expect("the rows are tracked");
     })
 }

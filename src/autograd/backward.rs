@@ -1,6 +1,9 @@
 //! Asking for gradients.
 
-use super::{Gradients, walk::walk};
+use super::{
+    Gradients,
+    walk::{Targets, walk},
+};
 use crate::{
     base::{Class, Result, Scalar, ensure, error},
     raw::{
@@ -58,7 +61,7 @@ impl DynTensor {
     #[track_caller]
     pub fn backward_with(&self, seed: &DynTensor) -> Result<Gradients> {
         op("backward_with", || {
-            let found = walk(vec![self.root(seed)?], None, GradOptions::new())?;
+            let found = walk(vec![self.root(seed)?], Targets::Leaves, GradOptions::new())?;
             let by_leaf = found.into_iter().filter_map(|(edge, gradient)| Some((edge.node.leaf?, gradient))).collect();
             Ok(Gradients { by_leaf })
         })
@@ -81,12 +84,16 @@ impl DynTensor {
         self.constant(&[], 1.0)
     }
 
-    fn root(&self, seed: &DynTensor) -> Result<(Edge, DynTensor)> {
+    pub(super) fn require_seed(&self, seed: &DynTensor) -> Result<()> {
         self.require("the output", &[Class::Float])?;
         self.common_dtype(seed)?;
         let (own, given) = (self.describe(), seed.describe());
-        ensure!(own.sizes == given.sizes, Shape, "the seed is {given}, but the output is {own}");
-        self.fault().cloned().map_or(Ok(()), Err)?;
+        ensure!(own.sizes == given.sizes, Shape, "the seed is {given}, but it must be {own}");
+        self.fault().cloned().map_or(Ok(()), Err)
+    }
+
+    fn root(&self, seed: &DynTensor) -> Result<(Edge, DynTensor)> {
+        self.require_seed(seed)?;
         let origin = self.origin().ok_or_else(|| {
             error!(
                 Autograd,
@@ -115,7 +122,7 @@ pub(crate) fn gradients_of(
     let targets =
         inputs.iter().enumerate().map(|(position, input)| input.origin().cloned().ok_or_else(|| untracked(position)));
     let targets = targets.collect::<Result<Vec<_>>>()?;
-    let found = walk(roots, Some(&targets), options)?;
+    let found = walk(roots, Targets::Results(&targets), options)?;
     let found: std::collections::HashMap<_, _> = found.iter().map(|(edge, gradient)| (edge.key(), gradient)).collect();
 
     let gradient = |target: &Edge| {

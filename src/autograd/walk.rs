@@ -1,10 +1,10 @@
 //! The order in which nodes run, and the sums of their gradients. Nothing here recurses.
 
-use super::{GradOptions, rules};
+use super::{GradOptions, hooks, region::Region, rules};
 use crate::{
     base::{Error, Result, Scalar, error},
     raw::{
-        DynTensor, Operator, Site, TensorId,
+        DynTensor, Operator, Site, TensorId, anomaly,
         tape::{Edge, Node, Op, Slot},
         with_grad_mode,
     },
@@ -15,12 +15,22 @@ use std::{
     sync::Arc,
 };
 
-/// Sends each seed back from its edge. Gives the gradients that reach `targets`, or every leaf if there are none.
+/// Whose gradients a walk gives.
+#[derive(Clone, Copy)]
+pub(super) enum Targets<'a> {
+    Leaves,
+    Results(&'a [Edge]),
+    /// Results from before a region. The walk stops at them, since it is one step of a larger walk.
+    Boundary(&'a [Edge], Region),
+}
+
+/// Sends each seed back from its edge, and gives the gradients that reach the targets.
 pub(super) fn walk(
     roots: Vec<(Edge, DynTensor)>,
-    targets: Option<&[Edge]>,
+    targets: Targets,
     options: GradOptions,
 ) -> Result<Vec<(Edge, DynTensor)>> {
+    anomaly::require_none()?;
     let mut walk = Walk::plan(&roots, targets, options)?;
     with_grad_mode(options.record, || {
         for (edge, seed) in roots {
@@ -46,13 +56,21 @@ type Totals = SmallVec<[Option<DynTensor>; 1]>;
 
 struct Walk {
     visits: HashMap<TensorId, Visit>,
+    /// `None` for every leaf.
     targets: Option<HashSet<(TensorId, usize)>>,
+    /// Nodes before this one belong to an enclosing walk.
+    floor: Option<TensorId>,
     options: GradOptions,
 }
 
 impl Walk {
     /// Finds the nodes to visit. It refuses a freed graph before any more of it is freed.
-    fn plan(roots: &[(Edge, DynTensor)], targets: Option<&[Edge]>, options: GradOptions) -> Result<Walk> {
+    fn plan(roots: &[(Edge, DynTensor)], targets: Targets, options: GradOptions) -> Result<Walk> {
+        let (targets, floor) = match targets {
+            Targets::Leaves => (None, None),
+            Targets::Results(edges) => (Some(edges), None),
+            Targets::Boundary(edges, region) => (Some(edges), Some(region.start)),
+        };
         // No node older than every target can depend on one.
         let oldest = targets.and_then(|targets| targets.iter().map(|target| target.node.order).min());
         let mut frontier: Vec<&Arc<Node>> = roots.iter().map(|(edge, _)| &edge.node).collect();
@@ -60,16 +78,16 @@ impl Walk {
         while let Some(node) = frontier.pop() {
             if oldest.is_none_or(|oldest| node.order >= oldest) && seen.insert(node.order) {
                 reached.push(node);
-                frontier.extend(node.inputs.iter().flatten().map(|edge| &edge.node));
+                frontier.extend(edges_within(node, floor).map(|edge| &edge.node));
             }
         }
         reached.sort_unstable_by_key(|node| node.order);
 
         let targets = targets.map(|targets| targets.iter().map(Edge::key).collect());
-        let mut walk = Walk { visits: HashMap::with_capacity(reached.len()), targets, options };
+        let mut walk = Walk { visits: HashMap::with_capacity(reached.len()), targets, floor, options };
         for node in reached {
             let mut leads_on = false;
-            for edge in node.inputs.iter().flatten() {
+            for edge in edges_within(node, floor) {
                 if walk.wants(edge) {
                     walk.visit(edge).waiting += 1;
                     leads_on = true;
@@ -108,8 +126,11 @@ impl Walk {
         let mut ready: BinaryHeap<_> = self.visits.values().filter(|visit| visit.waiting == 0).map(priority).collect();
         let mut found = Vec::new();
         while let Some((_, order)) = ready.pop() {
-            let visit = self.visits.remove(&order).expect("a node is ready only once");
+            let mut visit = self.visits.remove(&order).expect("a node is ready only once");
             let node = visit.node.clone();
+            if self.floor.is_none_or(|floor| order > floor) {
+                hooks::run(&node, &mut visit.totals, self.targets.is_none())?;
+            }
             for (output, total) in visit.totals.iter().enumerate().filter(|&(output, _)| self.is_target(&node, output))
             {
                 found.extend(total.clone().map(|total| (Edge { node: node.clone(), output }, total)));
@@ -117,7 +138,7 @@ impl Walk {
             if visit.leads_on {
                 self.run_rule(visit)?;
             }
-            for edge in node.inputs.iter().flatten() {
+            for edge in edges_within(&node, self.floor) {
                 if self.wants(edge) {
                     let input = self.visit(edge);
                     input.waiting -= 1;
@@ -138,7 +159,12 @@ impl Walk {
             return Ok(());
         }
         let _entered = Site::enter(Some(node.site));
-        rules::apply(op, &mut Step { node: &node, gradients: totals, walk: self })
+        rules::apply(op, &mut Step { node: &node, gradients: totals, walk: self })?;
+        if anomaly::is_watching() {
+            let total = |edge: &Edge| self.visits.get(&edge.node.order)?.totals[edge.output].as_ref();
+            anomaly::rule_ended(node.site, node.inputs.iter().flatten().filter_map(total))?;
+        }
+        Ok(())
     }
 
     /// Adds to the gradient of `edge`, undoing any broadcast, promotion or move on the way.
@@ -163,6 +189,10 @@ impl Walk {
         });
         Ok(())
     }
+}
+
+fn edges_within(node: &Node, floor: Option<TensorId>) -> impl Iterator<Item = &Edge> {
+    node.inputs.iter().flatten().filter(move |_| floor.is_none_or(|floor| node.order > floor))
 }
 
 fn already_freed(node: &Node) -> Error {

@@ -43,6 +43,13 @@ macro_rules! pointers {
 
 pointers!(Box<M>, &mut M);
 
+/// The module with nothing in it.
+impl Module for () {
+    fn list<'a>(&'a self, _: &mut Members<Member<'a>>) {}
+
+    fn list_mut<'a>(&'a mut self, _: &mut Members<MemberMut<'a>>) {}
+}
+
 macro_rules! tuples {
     ($(($($item:ident $position:tt),*))*) => {$(
         impl<$($item: Module),*> Module for ($($item,)*) {

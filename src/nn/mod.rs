@@ -29,6 +29,7 @@
 //! ```
 
 mod buffer;
+mod checkpoint;
 mod containers;
 pub(crate) mod derive;
 mod embedding;
@@ -40,6 +41,7 @@ mod param;
 mod summary;
 
 pub use buffer::{AnyBuffer, Buffer};
+pub use checkpoint::checkpoint;
 pub use dimwise_macros::Module;
 pub use embedding::Embedding;
 pub use linear::Linear;

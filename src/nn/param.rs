@@ -163,7 +163,7 @@ impl<D: Dims, Dev: Device> crate::bounds::Value for &Param<D, Dev> {
 /// assert_eq!(layer.weight.sum_all().item::<f32>()?, 3.0);
 /// # Ok::<(), dimwise::Error>(())
 /// ```
-pub trait AnyParam: sealed::Sealed + Send + Sync {
+pub trait AnyParam: sealed::Tie + Send + Sync {
     /// What an optimiser knows this parameter by.
     fn param_id(&self) -> ParamId;
 
@@ -188,9 +188,19 @@ pub trait AnyParam: sealed::Sealed + Send + Sync {
 
 pub(super) mod sealed {
     pub trait Sealed {}
+
+    pub trait Tie {
+        /// Makes this parameter's tensor that very one, of which it is a clone.
+        fn tie_to(&mut self, original: &crate::DynTensor) -> crate::Result<()>;
+    }
 }
 
-impl<D: Dims, Dev: Device> sealed::Sealed for Param<D, Dev> {}
+impl<D: Dims, Dev: Device> sealed::Tie for Param<D, Dev> {
+    fn tie_to(&mut self, original: &DynTensor) -> Result<()> {
+        self.tensor = Tensor::from_dyn(original.clone(), self.dims(), &self.device())?;
+        Ok(())
+    }
+}
 
 impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
     fn param_id(&self) -> ParamId {
@@ -220,5 +230,13 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
         if precision != self.dtype() {
             self.set(self.detach().to_dtype(precision));
         }
+    }
+}
+
+impl<D: Dims, Dev: Device> crate::autograd::Borrowed for &Param<D, Dev> {
+    type Owned = Tensor<Float, D, Dev>;
+
+    fn owned(self) -> Self::Owned {
+        self.tensor.clone()
     }
 }

@@ -55,11 +55,8 @@ fn compare(found: &DynTensor, expected: &DynTensor, tolerance: Tolerance) -> Res
         let (found, expected) = (found.to_int()?.to_vec::<i64>()?, expected.to_int()?.to_vec()?);
         worst_element(&found, &expected, |a, b| excess(a.abs_diff(b) as f64, b as f64))
     };
-    let Some((mut position, values)) = worst else { return Ok(()) };
-    let mut index = vec![0; found.rank()];
-    for (coordinate, size) in index.iter_mut().zip(found.shape()).rev() {
-        (*coordinate, position) = (position % size, position / size);
-    }
+    let Some((position, values)) = worst else { return Ok(()) };
+    let index = found.coordinates(position);
     let total = found.numel();
     Err(error!(
         Value,

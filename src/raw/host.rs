@@ -1,6 +1,6 @@
 //! Moving values between the host and a device, and between devices.
 
-use super::{DynTensor, no_grad, op, tape::Op};
+use super::{DynTensor, anomaly, no_grad, op, tape::Op};
 use crate::{
     backend::{AnyDevice, Array, Device},
     base::{Class, DType, Element, ErrorKind, Layout, Result, ShapeText, bail, element_count, ensure},
@@ -103,7 +103,12 @@ impl DynTensor {
         let text = ShapeText::unnamed(shape);
         ensure!(given == wanted, Shape, "shape {text} has {wanted} elements, but {given} values were given");
         let buffer = device.backend().upload(bytes)?;
-        Ok(DynTensor::new(Array { buffer, layout: Layout::contiguous(shape), dtype }, device.clone()))
+        let array = Array { buffer, layout: Layout::contiguous(shape), dtype };
+        if anomaly::is_watching() {
+            anomaly::reads(&array, device);
+            anomaly::wrote([&array].into_iter(), device);
+        }
+        Ok(DynTensor::new(array, device.clone()))
     }
 
     /// A contiguous tensor of `dtype` with these values, that has not faulted as far as is known.

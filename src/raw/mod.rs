@@ -4,6 +4,7 @@
 //! every device and has derivatives of every order.
 
 mod activation;
+pub(crate) mod anomaly;
 mod arithmetic;
 mod binary;
 mod cast;
@@ -28,6 +29,7 @@ mod patterns;
 mod primitive;
 mod random;
 mod reduction;
+mod replay;
 mod rng;
 mod scan;
 mod scope;
@@ -41,6 +43,7 @@ mod tensor;
 mod tracking;
 mod unary;
 
+pub use anomaly::detect_anomalies;
 pub(crate) use arithmetic::{Operator, invert, negate};
 pub use close::{Tolerance, assert_close};
 pub use expr::{Condition, Expr, ExprOrNumber};
@@ -53,6 +56,7 @@ pub use layers::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};
 pub use operand::Operand;
 pub(crate) use primitive::{AxisSet, Elementwise, FastComposite, Write, fast, map, update};
 pub use random::Replacement;
+pub(crate) use replay::Draws;
 pub use rng::Rng;
 pub(crate) use scope::{Site, op};
 pub use shapes::PadMode;

@@ -60,7 +60,10 @@ impl Rng {
 
     /// The numbers of one tensor.
     pub(super) fn draw(&mut self, distribution: Distribution) -> Random {
-        Random { key: self.seed, stream: self.next_stream(), distribution }
+        Random {
+            distribution,
+            ..super::replay::next_draw(|| Random { key: self.seed, stream: self.next_stream(), distribution })
+        }
     }
 
     fn next_stream(&mut self) -> u64 {

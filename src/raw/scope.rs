@@ -1,5 +1,6 @@
 //! The op that the user called. Errors and tape nodes carry its name, not those of the steps inside it.
 
+use super::anomaly;
 use crate::base::Result;
 use std::{cell::Cell, panic::Location};
 
@@ -42,6 +43,11 @@ impl Site {
 #[inline]
 pub(crate) fn op<T>(name: &'static str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let outer = CURRENT.get();
-    let _entered = Site::enter(Some(outer.unwrap_or(Site { op: name, location: Location::caller() })));
-    body().map_err(|error| error.in_op(name))
+    let site = outer.unwrap_or(Site { op: name, location: Location::caller() });
+    let _entered = Site::enter(Some(site));
+    let outcome = body();
+    if outer.is_none() && anomaly::is_watching() {
+        anomaly::op_ended(site);
+    }
+    outcome.map_err(|error| error.in_op(name))
 }

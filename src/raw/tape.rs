@@ -1,9 +1,9 @@
 //! What ops record. Edges are `Float` by type; `Int` and `Bool` operands are saved as plain values.
 
-use super::{DynTensor, FastComposite, Site, TensorId, Write, is_grad_enabled};
+use super::{Draws, DynTensor, FastComposite, Site, TensorId, Write, is_grad_enabled};
 use crate::{
     backend::{AnyDevice, Array, Combine, FastForm, Reduction, Scan},
-    base::{AxisSpec, FloatType, Layout, PerAxis, Scalar, Shape},
+    base::{AxisSpec, FloatType, Layout, PerAxis, Result, Scalar, Shape},
     ir::{Program, Source},
 };
 use smallvec::SmallVec;
@@ -37,6 +37,7 @@ pub(crate) struct Node {
     /// The identity of the tensor, if this node is a leaf.
     pub leaf: Option<TensorId>,
     pub site: Site,
+    hooks: Mutex<Vec<Arc<Callback>>>,
 }
 
 pub(crate) type Edges = SmallVec<[Option<Edge>; 3]>;
@@ -111,6 +112,39 @@ pub(crate) enum Op {
         inputs: Vec<Option<DynTensor>>,
         saved: Vec<Array>,
     },
+    Custom {
+        rule: Arc<UserRule>,
+        inputs: Vec<DynTensor>,
+        results: Vec<Array>,
+    },
+    /// The backward pass of the custom op of this name, which cannot be differentiated.
+    Underivable {
+        name: &'static str,
+    },
+    /// The operands are whatever tracked tensors the function used.
+    Checkpoint {
+        again: Arc<Recompute>,
+        draws: Draws,
+    },
+}
+
+/// The gradient of a custom op.
+pub(crate) struct UserRule {
+    pub name: &'static str,
+    pub is_differentiable: bool,
+    pub backward: Box<BackwardFn>,
+}
+
+/// From the inputs, the outputs and the outputs' gradients to the inputs' gradients.
+type BackwardFn = dyn Fn(&[DynTensor], &[DynTensor], &[DynTensor]) -> Result<Vec<DynTensor>> + Send + Sync;
+pub(crate) type Recompute = dyn Fn() -> Result<Vec<DynTensor>> + Send + Sync;
+pub(crate) type HookFn = dyn Fn(&DynTensor) -> Option<DynTensor> + Send + Sync;
+
+/// A hook on one result of a node.
+pub(crate) struct Callback {
+    pub output: usize,
+    pub on_completion: bool,
+    pub run: Box<HookFn>,
 }
 
 /// An operand or a result of a program.
@@ -160,10 +194,14 @@ impl Node {
         self.op.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn hooks(&self) -> MutexGuard<'_, Vec<Arc<Callback>>> {
+        self.hooks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// A saved result as a tensor again, so that a further derivative can pass through it.
     pub fn result(self: &Arc<Node>, output: usize, array: Array) -> DynTensor {
-        let device = &self.outputs.iter().flatten().next().expect("a node has a Float result").device;
-        let mut tensor = DynTensor::new(array, device.clone());
+        let slot = self.outputs[output].iter().chain(self.outputs.iter().flatten()).next();
+        let mut tensor = DynTensor::new(array, slot.expect("a node has a Float result").device.clone());
         if self.outputs[output].is_some() && is_grad_enabled() {
             tensor.inner_mut().origin = Some(Edge { node: self.clone(), output });
         }
@@ -210,6 +248,10 @@ impl Recording {
         Recording { edges: Edges::new(), leaf }
     }
 
+    pub fn from_edges(edges: Vec<Edge>) -> Recording {
+        Recording { edges: edges.into_iter().map(Some).collect(), leaf: None }
+    }
+
     pub fn tracks(&self, operand: usize) -> bool {
         self.edges[operand].is_some()
     }
@@ -228,6 +270,7 @@ impl Recording {
             order: TensorId::next(),
             leaf: self.leaf,
             site: Site::current(),
+            hooks: Mutex::default(),
         });
         for (output, result) in results.iter_mut().enumerate() {
             result.inner_mut().origin = node.outputs[output].is_some().then(|| Edge { node: node.clone(), output });

@@ -41,7 +41,7 @@ pub struct TensorId(u64);
 
 impl TensorId {
     /// Greater than every identity made before it.
-    pub(super) fn next() -> TensorId {
+    pub(crate) fn next() -> TensorId {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         TensorId(NEXT.fetch_add(1, Ordering::Relaxed))
     }
@@ -155,6 +155,15 @@ impl DynTensor {
     /// What messages put after the word "axis": its name, or else its position.
     pub(crate) fn axis_name(&self, axis: usize) -> String {
         self.labels().get(axis).filter(|label| label.has_name()).map_or(axis.to_string(), AxisSpec::to_string)
+    }
+
+    /// The index along each axis of the element at this row-major position.
+    pub(crate) fn coordinates(&self, mut position: usize) -> Vec<usize> {
+        let mut index = vec![0; self.rank()];
+        for (coordinate, size) in index.iter_mut().zip(self.shape()).rev() {
+            (*coordinate, position) = (position % size, position / size);
+        }
+        index
     }
 
     /// An axis as a position from the front.

@@ -1,7 +1,7 @@
 //! Tracking tensors, and asking for their gradients.
 
-use super::Tensor;
 use super::bounds::{IsFloat, IsScalar};
+use super::{Tensor, or_panic};
 use crate::autograd::Gradients;
 use crate::backend::Device;
 use crate::base::{Kind, Result};
@@ -166,5 +166,40 @@ impl Gradients {
     /// ```
     pub fn get<K: IsFloat, D: Dims, Dev: Device>(&self, leaf: &Tensor<K, D, Dev>) -> Option<Tensor<K, D, Dev>> {
         self.get_dyn(&leaf.raw).map(|gradient| Tensor::typed(gradient.clone(), leaf.dims))
+    }
+
+    /// Sets the gradient of `leaf`, converting it to the leaf's precision. Gives the one that it replaces.
+    ///
+    /// ```
+    /// # use dimwise::{autograd::Gradients, prelude::*};
+    /// let (w, mut gradients) = (tensor![1.0].requires_grad(), Gradients::new());
+    /// assert!(gradients.insert(&w, tensor![5.0]).is_none());
+    /// assert_eq!(gradients.get(&w).unwrap().item::<f32>()?, 5.0);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `leaf` is not a tracked leaf, or an axis of `gradient` has another size.
+    #[track_caller]
+    pub fn insert<K: IsFloat, D: Dims, Dev: Device>(
+        &mut self,
+        leaf: &Tensor<K, D, Dev>,
+        gradient: Tensor<K, D, Dev>,
+    ) -> Option<Tensor<K, D, Dev>> {
+        matching::same_dims("insert", leaf.dims, gradient.dims);
+        or_panic(self.insert_dyn(&leaf.raw, gradient.raw)).map(|old| Tensor::typed(old, leaf.dims))
+    }
+
+    /// Takes out the gradient of `leaf`, so that an optimiser leaves that alone.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let w = tensor![1.0].requires_grad();
+    /// let mut gradients = w.sum_all().backward()?;
+    /// assert!(gradients.remove(&w).is_some() && gradients.is_empty());
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    pub fn remove<K: IsFloat, D: Dims, Dev: Device>(&mut self, leaf: &Tensor<K, D, Dev>) -> Option<Tensor<K, D, Dev>> {
+        self.remove_dyn(&leaf.raw).map(|gradient| Tensor::typed(gradient, leaf.dims))
     }
 }

@@ -1,6 +1,7 @@
 //! The typed shell. A method checks types, makes one call into the untyped core, and labels the result.
 
 mod access;
+pub(crate) mod autograd;
 pub mod bounds;
 mod cast;
 mod create;

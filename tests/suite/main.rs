@@ -1,9 +1,12 @@
 //! The behaviour of the public API, as modules of one binary.
 
 mod constructors;
+mod custom_ops;
+mod derivatives;
 mod panics;
 mod patterns;
 mod shape_rules;
 mod support;
+mod tape;
 mod typed_slices;
 mod typed_tensor;

@@ -7,9 +7,10 @@ mod fast;
 mod index;
 mod matmul;
 mod reduce;
+mod user;
 mod view;
 
-use super::walk::Step;
+use super::{checkpoint, walk::Step};
 use crate::{base::Result, raw::tape::Op};
 
 pub(super) fn apply(op: Op, step: &mut Step) -> Result<()> {
@@ -28,6 +29,9 @@ pub(super) fn apply(op: Op, step: &mut Step) -> Result<()> {
         Op::Matmul { factors, column_major, alpha, beta } => matmul::matmul(step, factors, column_major, alpha, beta),
         Op::Gather { at } => index::gather(step, &at),
         Op::Scatter { combine, at, saved } => index::scatter(step, combine, &at, saved.map(|saved| *saved)),
+        Op::Custom { rule, inputs, results } => user::custom(step, &rule, &inputs, results),
+        Op::Underivable { name } => Err(user::underivable(name)),
+        Op::Checkpoint { again, draws } => checkpoint::backward(step, again, &draws),
         Op::Softmax { log, result } => fast::softmax(step, log, result),
         Op::Fast { form, composite, inputs, saved } => fast::form(step, &form, composite, &inputs, &saved),
     }

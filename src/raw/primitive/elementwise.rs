@@ -6,7 +6,7 @@ use crate::{
     base::{Class, DType, Error, Layout, Result, Shape, ShapeText, bail, broadcast_shapes, element_count, error},
     ir::{Composite, Mask, Program, Source},
     raw::{
-        DynTensor, Operand,
+        DynTensor, Operand, anomaly,
         operand::Value,
         tape::{Op, Recording, Saved},
         tensor::mixed_kinds,
@@ -247,9 +247,18 @@ pub(super) fn execute(
     device: &AnyDevice,
     outputs: &mut [&mut Array],
 ) -> Result<()> {
+    if anomaly::is_watching() {
+        for operand in operands {
+            match operand.0 {
+                Value::Output(output) => anomaly::reads(outputs[output], device),
+                Value::Scalar(value) => anomaly::reads_number(value.to_f64()),
+                _ => {}
+            }
+        }
+    }
     let arrays = operands.iter().filter_map(Operand::tensor).map(DynTensor::array);
-    launch(arrays, outputs, |outputs| {
-        device.backend().map(Map { program, inputs: &inputs_of(operands), precision }, outputs)
+    launch(device, arrays, outputs, |backend, outputs| {
+        backend.map(Map { program, inputs: &inputs_of(operands), precision }, outputs)
     })
 }
 

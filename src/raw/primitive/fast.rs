@@ -4,7 +4,7 @@ use crate::{
     backend::{FastForm, FastResult},
     base::{ErrorKind, Result},
     raw::{
-        DynTensor,
+        DynTensor, anomaly,
         tape::{Op, Recording},
     },
 };
@@ -32,6 +32,10 @@ pub(crate) fn fast(form: FastForm, inputs: &[Option<&DynTensor>], composite: Fas
         Some(Err(_)) | None => return composite(&form, inputs),
     };
 
+    if anomaly::is_watching() {
+        present().for_each(|input| anomaly::reads(input.array(), first.device()));
+        anomaly::wrote([&output].into_iter(), first.device());
+    }
     let mut result = DynTensor::new(output, first.device().clone());
     if let Some(recording) = recording {
         let op = match form {

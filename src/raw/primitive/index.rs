@@ -22,8 +22,8 @@ impl DynTensor {
     pub(crate) fn gathered_unnamed(&self, axis: usize, index: &DynTensor, wraps: bool) -> Result<DynTensor> {
         self.check_index(axis, index)?;
         let mut output = allocate(self.device(), Layout::contiguous(index.shape()), self.dtype());
-        launch([self.array(), index.array()], &mut [&mut output], |outputs| {
-            self.device().backend().gather(self.array(), Indexing { axis, index: index.array(), wraps }, outputs[0])
+        launch(self.device(), [self.array(), index.array()], &mut [&mut output], |backend, outputs| {
+            backend.gather(self.array(), Indexing { axis, index: index.array(), wraps }, outputs[0])
         })?;
         let result = DynTensor::new(output, self.device().clone());
         Ok(result.recorded(&[self], |_| Op::Gather { at: SavedIndex { axis, index: index.clone(), wraps } }))
@@ -60,10 +60,15 @@ impl DynTensor {
                 self.describe()
             );
             self.make_writable(true)?;
-            launch([values.array(), index.array()], &mut [&mut self.inner_mut().array], |outputs| {
-                let at = Indexing { axis, index: index.array(), wraps };
-                index.device().backend().scatter(combine, values.array(), at, outputs[0])
-            })
+            launch(
+                index.device(),
+                [values.array(), index.array()],
+                &mut [&mut self.inner_mut().array],
+                |backend, outputs| {
+                    let at = Indexing { axis, index: index.array(), wraps };
+                    backend.scatter(combine, values.array(), at, outputs[0])
+                },
+            )
             .map_err(|error| self.with_axis_named(axis, error))?;
         }
         let saved = before.map(|table| Box::new((table, values, self.array().clone())));

@@ -1,9 +1,9 @@
 //! Calling a device. A fault does not stop an op: it marks the result, and reading that gives the error.
 
 use crate::{
-    backend::{AnyDevice, Array},
+    backend::{AnyDevice, Array, Backend},
     base::{DType, ErrorKind, Layout, Result, ShapeText, error},
-    raw::Site,
+    raw::{Site, anomaly},
 };
 
 /// Memory for a layout without gaps.
@@ -24,15 +24,22 @@ pub(crate) fn allocate(device: &AnyDevice, layout: Layout, dtype: DType) -> Arra
 /// Makes the call, unless there is nothing to compute or an operand has faulted.
 #[inline]
 pub(crate) fn launch<'a>(
-    inputs: impl IntoIterator<Item = &'a Array>,
+    device: &AnyDevice,
+    inputs: impl IntoIterator<Item = &'a Array, IntoIter: Clone>,
     outputs: &mut [&mut Array],
-    call: impl FnOnce(&mut [&mut Array]) -> Result<()>,
+    call: impl FnOnce(&dyn Backend, &mut [&mut Array]) -> Result<()>,
 ) -> Result<()> {
-    let inherited = inputs.into_iter().find_map(|input| input.buffer.fault().cloned());
+    let inputs = inputs.into_iter();
+    let inherited = inputs.clone().find_map(|input| input.buffer.fault().cloned());
     let fault = match inherited.or_else(|| outputs.iter().find_map(|output| output.buffer.fault().cloned())) {
         Some(fault) => fault,
         None if outputs[0].shape().contains(&0) => return Ok(()),
-        None => match call(outputs) {
+        None => match call(device.backend(), outputs) {
+            Ok(()) if anomaly::is_watching() => {
+                inputs.for_each(|input| anomaly::reads(input, device));
+                anomaly::wrote(outputs.iter().map(|output| &**output), device);
+                return Ok(());
+            }
             Err(fault) if fault.kind() == ErrorKind::Fault => fault.in_op(Site::current().op),
             outcome => return outcome,
         },

@@ -19,7 +19,7 @@ impl DynTensor {
         element_count(shape)?;
         let random = rng.draw(distribution);
         let mut output = allocate(device, Layout::contiguous(shape), dtype);
-        launch([], &mut [&mut output], |outputs| device.backend().random(random, outputs[0]))?;
+        launch(device, [], &mut [&mut output], |backend, outputs| backend.random(random, outputs[0]))?;
         Ok(DynTensor::new(output, device.clone()))
     }
 }

@@ -45,9 +45,10 @@ impl Elementwise<'_, '_> {
         let mut output = allocate(&self.device, Layout::contiguous(&kept), dtype);
         let first = Map { program: self.program, inputs: &inputs_of(self.operands), precision: self.precision() };
         launch(
+            &self.device,
             self.operands.iter().filter_map(Operand::tensor).map(DynTensor::array),
             &mut [&mut output],
-            |outputs| self.device.backend().reduce(reduction, first, &self.shape, outputs[0]),
+            |backend, outputs| backend.reduce(reduction, first, &self.shape, outputs[0]),
         )?;
         Ok(DynTensor::new(output, self.device.clone()))
     }
@@ -95,8 +96,8 @@ impl DynTensor {
         )?;
         let dtype = if self.dtype().is_int() { DType::I64 } else { self.dtype() };
         let mut output = allocate(self.device(), Layout::contiguous(self.shape()), dtype);
-        launch([self.array()], &mut [&mut output], |outputs| {
-            self.device().backend().scan(scan, self.array(), axis, outputs[0])
+        launch(self.device(), [self.array()], &mut [&mut output], |backend, outputs| {
+            backend.scan(scan, self.array(), axis, outputs[0])
         })?;
         Ok(DynTensor::new(output, self.device().clone()).recorded(&[self], |result| match scan {
             Scan::Sum => Op::RunningSum { axis },
@@ -107,8 +108,8 @@ impl DynTensor {
     /// The i64 positions that would sort `axis`. The sort is stable, and NaN is largest.
     pub(crate) fn sort_order(&self, axis: usize, descending: bool) -> Result<DynTensor> {
         let mut output = allocate(self.device(), Layout::contiguous(self.shape()), DType::I64);
-        launch([self.array()], &mut [&mut output], |outputs| {
-            self.device().backend().sort(self.array(), axis, descending, outputs[0])
+        launch(self.device(), [self.array()], &mut [&mut output], |backend, outputs| {
+            backend.sort(self.array(), axis, descending, outputs[0])
         })?;
         Ok(DynTensor::new(output, self.device().clone()))
     }

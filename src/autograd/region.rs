@@ -1,0 +1,52 @@
+//! The part of the tape that one call of a user's function records.
+
+use crate::{
+    base::Result,
+    raw::{DynTensor, Site, TensorId, tape::Edge, with_grad_mode},
+};
+use std::collections::HashSet;
+
+/// All the nodes that are recorded from some moment on.
+#[derive(Clone, Copy)]
+pub(crate) struct Region {
+    pub start: TensorId,
+}
+
+impl Region {
+    pub fn begin() -> Region {
+        Region { start: TensorId::next() }
+    }
+
+    /// The results from before this region that `outputs` depend on directly, in the order in which they are met.
+    pub fn boundary(self, outputs: &[DynTensor]) -> Vec<Edge> {
+        self.edges_under(outputs).filter(|edge| edge.node.order < self.start).cloned().collect()
+    }
+
+    /// Whether `outputs` depend on a leaf that was made within this region and is not one of `except`.
+    pub fn has_other_leaves(self, outputs: &[DynTensor], except: &[DynTensor]) -> bool {
+        let is_other = |leaf| except.iter().all(|known| known.id() != leaf);
+        self.edges_under(outputs).any(|edge| edge.node.order > self.start && edge.node.leaf.is_some_and(is_other))
+    }
+
+    /// Each edge that leads from `outputs` into this region or just out of it, once.
+    fn edges_under(self, outputs: &[DynTensor]) -> impl Iterator<Item = &Edge> {
+        let mut frontier: Vec<&Edge> = outputs.iter().filter_map(DynTensor::origin).collect();
+        let mut seen = HashSet::new();
+        std::iter::from_fn(move || {
+            let edge = std::iter::from_fn(|| frontier.pop()).find(|edge| seen.insert(edge.key()))?;
+            if edge.node.order > self.start {
+                frontier.extend(edge.node.inputs.iter().flatten());
+            }
+            Some(edge)
+        })
+    }
+}
+
+/// A user's function, with its types forgotten.
+pub(crate) type Function<'a> = &'a mut dyn FnMut(&[DynTensor]) -> Result<Vec<DynTensor>>;
+
+/// Calls user code with recording on or off. The ops in it count as the user's own.
+pub(crate) fn call_user<T>(recording: bool, body: impl FnOnce() -> T) -> T {
+    let _user_code = Site::enter(None);
+    with_grad_mode(recording, body)
+}

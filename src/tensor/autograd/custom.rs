@@ -1,0 +1,121 @@
+//! Ops with a gradient of their own, the check of one, and recomputed ones.
+
+use super::tensors::{Borrowed, Returned, Tensors, flatten, rebuild};
+use crate::autograd;
+use crate::base::Result;
+use crate::raw::{DynTensor, op, tape::UserRule};
+use std::sync::{Arc, OnceLock};
+
+/// An op with a forward and a backward pass of your own, on `Inputs`: one `Float` tensor, or a tuple of them.
+///
+/// Anything else that the op needs, `Int` and `Bool` tensors included, is a field of the type. Test it with
+/// [`gradcheck`].
+///
+/// ```
+/// # use dimwise::{Result, autograd::CustomOp, prelude::*};
+/// /// Rounds, but passes the gradient on as if it had not.
+/// struct StraightThrough;
+///
+/// impl<D: Dims> CustomOp<Tensor<Float, D>> for StraightThrough {
+///     type Output = Tensor<Float, D>;
+///     const NAME: &str = "straight_through";
+///
+///     fn forward(&self, x: &Tensor<Float, D>) -> Result<Self::Output> {
+///         Ok(x.round())
+///     }
+///     fn backward(&self, _: &Tensor<Float, D>, _: &Self::Output, gradient: &Self::Output) -> Result<Tensor<Float, D>> {
+///         Ok(gradient.clone())
+///     }
+/// }
+///
+/// let x = tensor![0.4, 1.6].requires_grad();
+/// let gradients = StraightThrough.apply(&x)?.square().sum_all().backward()?;
+/// assert_eq!(gradients.get(&x).unwrap().to_vec::<f32>()?, [0.0, 4.0]);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+#[doc(alias = "Function", alias = "custom_vjp")]
+pub trait CustomOp<Inputs: Tensors>: Sized + Send + Sync + 'static {
+    /// One `Float` tensor, or a tuple of them.
+    type Output: Tensors;
+
+    /// What errors and graphs call the op.
+    const NAME: &'static str;
+
+    /// Whether [`CustomOp::backward`] computes with tensor ops alone, so that recording it gives further derivatives.
+    ///
+    /// If not, asking for one is an `Err` that names the op. Values that went through the host would otherwise count as
+    /// constants, and give a wrong answer.
+    const BACKWARD_IS_DIFFERENTIABLE: bool = false;
+
+    /// Computes the output. The inputs are not tracked here.
+    fn forward(&self, inputs: &Inputs) -> Result<Self::Output>;
+
+    /// Computes the inputs' gradients from the output's. An output that nothing used has a gradient of zeros.
+    fn backward(&self, inputs: &Inputs, output: &Self::Output, gradient: &Self::Output) -> Result<Inputs>;
+
+    /// Runs the op, and records it if an input is tracked.
+    ///
+    /// # Errors
+    /// If `forward` fails, or uses a tracked tensor that is not an input.
+    #[track_caller]
+    fn apply(self, inputs: impl Borrowed<Owned = Inputs>) -> Result<Self::Output> {
+        let inputs = inputs.owned();
+        let shared = Arc::new((self, inputs.shapes(), OnceLock::new()));
+        let (this, input_shapes, output_shapes) = &*shared;
+        let mut forward = |flat: &[DynTensor]| {
+            let output = this.forward(&rebuild(input_shapes, flat))?;
+            output_shapes.get_or_init(|| output.shapes());
+            Ok(flatten(&output))
+        };
+        let kept = shared.clone();
+        let backward = Box::new(move |inputs: &[DynTensor], outputs: &[DynTensor], seeds: &[DynTensor]| {
+            let (this, input_shapes, output_shapes) = &*kept;
+            let [output, gradient] = [outputs, seeds].map(|flat| rebuild(output_shapes.wait(), flat));
+            Ok(flatten(&this.backward(&rebuild(input_shapes, inputs), &output, &gradient)?))
+        });
+        let rule = UserRule { name: Self::NAME, is_differentiable: Self::BACKWARD_IS_DIFFERENTIABLE, backward };
+        let outputs = op(Self::NAME, || autograd::custom::apply(&flatten(&inputs), &mut forward, rule))?;
+        Ok(rebuild(output_shapes.wait(), &outputs))
+    }
+}
+
+/// Checks the derivative of each element of a function's value by each element of `inputs`, in f64.
+///
+/// Central differences with a step of 1e-6 must agree to within 1e-5 of their magnitude, or of 1 if that is more. It
+/// calls the function twice for each input element, so keep the inputs small, and away from kinks. To check a second
+/// derivative, check a function that returns the first.
+///
+/// ```
+/// # use dimwise::{autograd::gradcheck, prelude::*};
+/// let x = tensor![0.3, -1.2];
+/// gradcheck(|x| x.softmax(Last), &x)?;
+/// let error = gradcheck(|x| x * x.detach(), &x).unwrap_err();
+/// assert!(error.to_string().contains("is 3.000000e-1, but finite differences give 6.000000e-1"));
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// At the first derivative that disagrees, naming it. Also if the function fails, or returns less than f64.
+#[track_caller]
+pub fn gradcheck<In: Borrowed, R: Returned>(mut function: impl FnMut(&In::Owned) -> R, inputs: In) -> Result<()> {
+    let inputs = inputs.owned();
+    let mut untyped = |flat: &[DynTensor]| Ok(flatten(&function(&rebuild(&inputs.shapes(), flat)).into_result()?));
+    op("gradcheck", || autograd::gradcheck::gradcheck(&mut untyped, &flatten(&inputs)))
+}
+
+/// What `nn::checkpoint` rests on: the result of `first`, whose graph is dropped and later made anew by `again`.
+#[track_caller]
+pub fn checkpoint<R: Returned>(
+    first: impl FnOnce() -> R,
+    again: impl Fn() -> Result<R::Value> + Send + Sync + 'static,
+) -> Result<R::Value> {
+    let (mut first, mut shapes) = (Some(first), None);
+    let mut untyped = || {
+        let outputs = first.take().expect("the first run is one call")().into_result()?;
+        shapes = Some(outputs.shapes());
+        Ok(flatten(&outputs))
+    };
+    let outputs =
+        op("checkpoint", || autograd::checkpoint::checkpoint(&mut untyped, Box::new(move || Ok(flatten(&again()?)))))?;
+    Ok(rebuild(&shapes.expect("the function has returned"), &outputs))
+}

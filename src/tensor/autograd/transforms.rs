@@ -1,0 +1,230 @@
+//! Derivatives of recorded results, and of functions.
+
+use super::tensors::{Borrowed, Returned, Tensors, flatten, rebuild};
+use crate::autograd::{GradOptions, transform::Trace};
+use crate::backend::Device;
+use crate::base::{Float, Kind, Result};
+use crate::raw::op;
+use crate::shape::{Concat, Dims};
+use crate::tensor::{
+    Tensor,
+    bounds::{IsFloat, IsScalar},
+};
+
+/// The gradient of a rank-0 `output` by each of `inputs`, which need not be leaves. It has their type.
+///
+/// That of an input on which the output does not depend is zero.
+///
+/// ```
+/// # use dimwise::{autograd::{GradOptions, grad}, prelude::*};
+/// let (x, y) = (tensor![1.0, 2.0].requires_grad(), Float::full((), 3.0, &Cpu).requires_grad());
+/// let (dx, dy) = grad(&(x.square() * &y).sum_all(), (&x, &y), GradOptions::new().create_graph())?;
+/// assert_eq!((dx.to_vec::<f32>()?, dy.item::<f32>()?), (vec![6.0, 12.0], 5.0));
+/// assert_eq!(grad(&dy, &x, GradOptions::new())?.to_vec::<f32>()?, [2.0, 4.0]);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// If the output or an input is not tracked, or an earlier pass has freed the graph.
+#[track_caller]
+pub fn grad<K: IsFloat, D: IsScalar, Dev: Device, In: Borrowed>(
+    output: &Tensor<K, D, Dev>,
+    inputs: In,
+    options: GradOptions,
+) -> Result<In::Owned> {
+    let inputs = inputs.owned();
+    Ok(rebuild(&inputs.shapes(), &output.raw.grad(&flatten(&inputs).iter().collect::<Vec<_>>(), options)?))
+}
+
+/// Calls `function` on the tape. Gives the trace, and the shapes of what it returned.
+fn trace<In: Tensors, R: Returned>(
+    function: impl FnOnce(&In) -> R,
+    inputs: &In,
+) -> Result<(Trace, <R::Value as Tensors>::Shapes)> {
+    let (mut function, mut shapes) = (Some(function), None);
+    let trace = Trace::new(
+        &mut |flat| {
+            let outputs =
+                function.take().expect("a trace is one call")(&rebuild(&inputs.shapes(), flat)).into_result()?;
+            shapes = Some(outputs.shapes());
+            Ok(flatten(&outputs))
+        },
+        &flatten(inputs),
+    )?;
+    Ok((trace, shapes.expect("the function has returned")))
+}
+
+/// The value of a function with a rank-0 result, and its gradient at `inputs`.
+///
+/// As with every transform here, the inputs need not be tracked, and the results are tracked only if they depend on
+/// something else that is. So transforms nest, and a loss may be made from their results.
+///
+/// ```
+/// # use dimwise::{autograd::value_and_grad, prelude::*};
+/// let (value, (da, db)) = value_and_grad(|(a, b)| (a * b).sum_all(), (&tensor![1.0, 2.0], &tensor![3.0, 4.0]))?;
+/// assert_eq!((value.item::<f32>()?, da.to_vec::<f32>()?, db.to_vec::<f32>()?), (11.0, vec![3.0, 4.0], vec![1.0, 2.0]));
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// If the function fails, or an op in it lacks the derivative.
+#[track_caller]
+#[allow(clippy::type_complexity)]
+pub fn value_and_grad<In: Borrowed, D: IsScalar, Dev: Device, R: Returned<Value = Tensor<Float, D, Dev>>>(
+    function: impl FnOnce(&In::Owned) -> R,
+    inputs: In,
+) -> Result<(Tensor<Float, D, Dev>, In::Owned)> {
+    let inputs = inputs.owned();
+    op("value_and_grad", || {
+        let (trace, dims) = trace(function, &inputs)?;
+        let value = trace.outputs();
+        let gradients = trace.pull_back(&[value[0].ones_like()?])?;
+        Ok((rebuild(&dims, &value), rebuild(&inputs.shapes(), &gradients)))
+    })
+}
+
+/// The value of a function, and `seed` times its Jacobian: the gradient of the sum of `value * seed`.
+///
+/// ```
+/// # use dimwise::{autograd::vjp, prelude::*};
+/// let (value, gradient) = vjp(|x| x.cumsum(Last), &tensor![1.0, 2.0], &tensor![1.0, 10.0])?;
+/// assert_eq!((value.to_vec::<f32>()?, gradient.to_vec::<f32>()?), (vec![1.0, 3.0], vec![11.0, 10.0]));
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`value_and_grad`].
+///
+/// # Panics
+/// If an axis of `seed` has another size than that of the value.
+#[track_caller]
+pub fn vjp<In: Borrowed, R: Returned>(
+    function: impl FnOnce(&In::Owned) -> R,
+    inputs: In,
+    seed: impl Borrowed<Owned = R::Value>,
+) -> Result<(R::Value, In::Owned)> {
+    let (inputs, seed) = (inputs.owned(), seed.owned());
+    let (trace, shapes) = op("vjp", || trace(function, &inputs))?;
+    R::Value::match_shapes("vjp", &shapes, &seed.shapes());
+    let gradients = op("vjp", || trace.pull_back(&flatten(&seed)))?;
+    Ok((rebuild(&shapes, &trace.outputs()), rebuild(&inputs.shapes(), &gradients)))
+}
+
+/// The value of a function, and its Jacobian times `tangent`: how fast it changes as the inputs move that way.
+///
+/// ```
+/// # use dimwise::{autograd::jvp, prelude::*};
+/// let (value, change) = jvp(|x| x.cumsum(Last), &tensor![1.0, 2.0], &tensor![1.0, 10.0])?;
+/// assert_eq!((value.to_vec::<f32>()?, change.to_vec::<f32>()?), (vec![1.0, 3.0], vec![1.0, 11.0]));
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`value_and_grad`]. It differentiates the backward pass, so a custom op must have a second derivative.
+///
+/// # Panics
+/// If an axis of `tangent` has another size than that of the input.
+#[track_caller]
+pub fn jvp<In: Borrowed, R: Returned>(
+    function: impl FnOnce(&In::Owned) -> R,
+    inputs: In,
+    tangent: impl Borrowed<Owned = In::Owned>,
+) -> Result<(R::Value, R::Value)> {
+    let (inputs, tangent) = (inputs.owned(), tangent.owned());
+    In::Owned::match_shapes("jvp", &inputs.shapes(), &tangent.shapes());
+    op("jvp", || {
+        let (trace, shapes) = trace(function, &inputs)?;
+        Ok((rebuild(&shapes, &trace.outputs()), rebuild(&shapes, &trace.push_forward(&flatten(&tangent))?)))
+    })
+}
+
+/// The derivative of each element of a function's value by each element of `input`.
+///
+/// Its axes are the value's and then the input's: from `(In,)` to `(Batch, Out)` it is `(Batch, Out, In)`. It takes one
+/// pass for each element of the value or of the input, whichever has fewer.
+///
+/// ```
+/// # use dimwise::{autograd::jacobian, prelude::*};
+/// dims! { Batch, In, Out }
+/// let weights = Float::full((Batch(4), Out(3), In(2)), 0.5, &Cpu);
+/// let slopes: Tensor<Float, (Batch, Out, In)> = jacobian(|x| weights.matmul(x), &Float::ones((In(2),), &Cpu))?;
+/// assert_close!(slopes, weights);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`value_and_grad`].
+#[track_caller]
+pub fn jacobian<K, In, Out, Dev, R>(
+    function: impl FnOnce(&Tensor<K, In, Dev>) -> R,
+    input: &Tensor<K, In, Dev>,
+) -> Result<Tensor<K, Out::Joined, Dev>>
+where
+    K: Kind + IsFloat,
+    In: Dims,
+    Out: Concat<In>,
+    Dev: Device,
+    R: Returned<Value = Tensor<Float, Out, Dev>>,
+{
+    op("jacobian", || {
+        let (trace, dims) = trace(function, input)?;
+        Tensor::try_wrap(trace.jacobian(), dims.concat(input.dims))
+    })
+}
+
+/// The second derivatives of a function with a rank-0 result. It has the axes of `input` twice.
+///
+/// ```
+/// # use dimwise::{autograd::hessian, prelude::*};
+/// let curvature = hessian(|x| x.slice(s![0]).square() * x.slice(s![1]), &tensor![3.0, 5.0])?;
+/// assert_close!(curvature, tensor![[10.0, 6.0], [6.0, 0.0]]);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`value_and_grad`].
+#[track_caller]
+pub fn hessian<K, In, Out, Dev, R>(
+    function: impl FnOnce(&Tensor<K, In, Dev>) -> R,
+    input: &Tensor<K, In, Dev>,
+) -> Result<Tensor<K, In::Joined, Dev>>
+where
+    K: IsFloat,
+    In: Concat<In>,
+    Out: IsScalar,
+    Dev: Device,
+    R: Returned<Value = Tensor<Float, Out, Dev>>,
+{
+    op("hessian", || {
+        let (trace, dims) = trace(|x| Ok(value_and_grad(function, x)?.1), input)?;
+        Tensor::try_wrap(trace.jacobian(), dims.concat(input.dims))
+    })
+}
+
+/// The Hessian of a function with a rank-0 result, times `vector`, without forming the Hessian.
+///
+/// ```
+/// # use dimwise::{autograd::hvp, prelude::*};
+/// assert_close!(hvp(|x| x.pow(3.0).sum_all(), &tensor![1.0, 2.0], &tensor![1.0, -1.0])?, tensor![6.0, -12.0]);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`value_and_grad`].
+///
+/// # Panics
+/// If an axis of `vector` has another size than that of the input.
+#[track_caller]
+pub fn hvp<In: Borrowed, D: IsScalar, Dev: Device, R: Returned<Value = Tensor<Float, D, Dev>>>(
+    function: impl FnOnce(&In::Owned) -> R,
+    inputs: In,
+    vector: impl Borrowed<Owned = In::Owned>,
+) -> Result<In::Owned> {
+    let (inputs, vector) = (inputs.owned(), vector.owned());
+    In::Owned::match_shapes("hvp", &inputs.shapes(), &vector.shapes());
+    let gradient = |inputs: &In::Owned| {
+        let (trace, _) = trace(function, inputs)?;
+        Ok(rebuild::<In::Owned>(&inputs.shapes(), &trace.pull_back(&[trace.outputs()[0].ones_like()?])?))
+    };
+    op("hvp", || Ok(rebuild(&inputs.shapes(), &trace(gradient, &inputs)?.0.pull_back(&flatten(&vector))?)))
+}

@@ -1,0 +1,152 @@
+//! What training holds and copies, counted through the pool's statistics. Those are global, so the tests take turns.
+
+use dimwise::{
+    Result,
+    nn::{Buffer, LayerNorm, Linear, checkpoint},
+    optim::AdamW,
+    prelude::*,
+};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+dims! { Batch, Seq, Hidden, Inner, Head, HeadDim }
+
+fn alone() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The most bytes that were in use at once while `body` ran, beyond those before it.
+fn peak_of<T>(body: impl FnOnce() -> T) -> (T, usize) {
+    Cpu::reset_peak();
+    let before = Cpu::pool_stats().bytes_in_use;
+    (body(), Cpu::pool_stats().peak_bytes_in_use - before)
+}
+
+type Activations = Tensor<Float, (Batch, Seq, Hidden)>;
+type Heads = Prod<Head, HeadDim>;
+
+#[derive(Clone, Module)]
+struct Block {
+    norms: [LayerNorm<Hidden>; 2],
+    qkv: Linear<Hidden, Prod<Const<3>, Heads>>,
+    merge: Linear<Heads, Hidden>,
+    up: Linear<Hidden, Inner>,
+    down: Linear<Inner, Hidden>,
+}
+
+impl Block {
+    fn new(rng: &mut Rng) -> Block {
+        let (hidden, inner, heads) = (Hidden(32), Inner(128), Prod(Head(2), HeadDim(16)));
+        Block {
+            norms: std::array::from_fn(|_| LayerNorm::new(hidden, &Cpu)),
+            qkv: Linear::new(hidden, Prod(Const, heads), rng, &Cpu),
+            merge: Linear::new(heads, hidden, rng, &Cpu),
+            up: Linear::new(hidden, inner, rng, &Cpu),
+            down: Linear::new(inner, hidden, rng, &Cpu),
+        }
+    }
+
+    fn forward(&self, x: &Activations) -> Activations {
+        let qkv = self.qkv.forward(&self.norms[0].forward(x));
+        let [q, k, v] = rearrange!("b t (n (h d)) -> n b h t d", qkv).unbind(Axis::<0>);
+        let mixed = scaled_dot_product_attention(&q, &k, &v, AttentionOptions::new().causal());
+        let x = self.merge.forward(&rearrange!("b h t d -> b t (h d)", mixed)) + x;
+        self.down.forward(&self.up.forward(&self.norms[1].forward(&x)).gelu()) + x
+    }
+}
+
+#[test]
+fn checkpointing_each_of_32_blocks_takes_under_a_third_of_the_memory() -> Result<()> {
+    let _alone = alone();
+    let rng = &mut Rng::new(0);
+    let blocks: Vec<_> = (0..32).map(|_| Block::new(rng)).collect();
+    let x = Float::randn((Batch(4), Seq(64), Hidden(32)), rng, &Cpu);
+    let run = |apply: fn(&Block, &Activations) -> Result<Activations>| {
+        peak_of(|| blocks.iter().try_fold(x.clone(), |x, block| apply(block, &x))?.square().mean_all().backward())
+    };
+    let (plain, plain_peak) = run(|block, x| Ok(block.forward(x)));
+    let (thrifty, thrifty_peak) = run(|block, x| checkpoint(block, x, Block::forward));
+    println!("peak bytes: {plain_peak} plain, {thrifty_peak} with checkpoints");
+    assert!(thrifty_peak * 3 < plain_peak, "{thrifty_peak} against {plain_peak}");
+
+    let (plain, thrifty) = (plain?, thrifty?);
+    for (name, param) in blocks.parameters() {
+        let [plain, thrifty] =
+            [&plain, &thrifty].map(|gradients| gradients.get_dyn(param.value()).unwrap().to_vec::<f32>());
+        assert!(plain? == thrifty?, "{name}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_training_step_copies_no_weight() -> Result<()> {
+    let _alone = alone();
+    for precision in [F32, BF16] {
+        let rng = &mut Rng::new(0);
+        let (mut block, mut optimizer) = (Block::new(rng), AdamW::new(1e-3));
+        block.set_dtype(precision);
+        let x = Float::randn((Batch(2), Seq(8), Hidden(32)), rng, &Cpu).to_dtype(precision);
+        for step in 0..3 {
+            // The loss is still alive during the step, as it is in a loop that prints it.
+            let loss = checkpoint(&block, &block.forward(&x), Block::forward)?.square().mean_all();
+            let gradients = loss.backward()?;
+            let (weight, before) = (block.up.weight.to_vec::<f32>()?, Cpu::pool_stats().buffers_handed_out);
+            optimizer.step(&mut block, &gradients)?;
+            assert!(step == 0 || Cpu::pool_stats().buffers_handed_out == before, "{precision}, step {step}");
+            assert!(block.up.weight.to_vec::<f32>()? != weight);
+        }
+    }
+    Ok(())
+}
+
+#[derive(Module)]
+struct Normed {
+    layer: Linear<Hidden, Inner>,
+    running_mean: Buffer<Float, (Inner,)>,
+}
+
+#[test]
+fn memory_is_flat_over_10_000_steps() -> Result<()> {
+    let _alone = alone();
+    let rng = &mut Rng::new(0);
+    let running_mean = Buffer::new(Float::zeros((Inner(64),), &Cpu));
+    let mut model = Normed { layer: Linear::new(Hidden(4), Inner(64), rng, &Cpu), running_mean };
+    let (x, mut optimizer) = (Float::randn((Batch(4), Hidden(4)), rng, &Cpu), AdamW::new(1e-3));
+    let loss = |model: &Normed| {
+        let features = model.layer.forward(&x);
+        model.running_mean.set(model.running_mean.get() * 0.9 + features.mean(Batch) * 0.1);
+        features.batch_norm_train(Inner, None, None, 1e-5).0.relu().mean_all()
+    };
+    let mut held = Vec::new();
+    for step in 0..=10_000 {
+        drop(loss(&model));
+        let gradients = loss(&model).backward()?;
+        optimizer.step(&mut model, &gradients)?;
+        let stats = Cpu::pool_stats();
+        held.extend([100, 10_000].contains(&step).then_some((stats.bytes_in_use, stats.bytes_cached)));
+    }
+    assert!(held[0].0 > 0 && held[0] == held[1], "{held:?}");
+    Ok(())
+}
+
+#[test]
+fn the_gradient_of_many_slices_is_built_in_one_buffer() -> Result<()> {
+    let _alone = alone();
+    let x = Float::ones((Seq(2000), Hidden(8)), &Cpu).requires_grad();
+    let loss = x.unbind(Seq).iter().fold(Float::zeros((), &Cpu), |total, row| total + row.sum_all());
+    let before = Cpu::pool_stats().buffers_handed_out;
+    let gradient = loss.backward()?.get(&x).unwrap();
+    assert_eq!(Cpu::pool_stats().buffers_handed_out - before, 1);
+    assert_close!(gradient, x.ones_like());
+    Ok(())
+}
+
+#[test]
+fn a_fused_closure_makes_one_buffer() {
+    let _alone = alone();
+    let x = Float::full((Batch(1 << 16),), 2.0, &Cpu);
+    let before = Cpu::pool_stats().buffers_handed_out;
+    let [y] = fuse([&x, &x, &x], |[a, b, c]| [((a * b + c).relu() * a - b) * c]);
+    assert_eq!(Cpu::pool_stats().buffers_handed_out - before, 1);
+    assert_close!(y, x.full_like(20.0));
+}

@@ -1,0 +1,162 @@
+//! Users' own ops, and recomputed ones.
+
+use dimwise::{
+    Result,
+    autograd::{CustomOp, GradOptions, grad, gradcheck, hessian, jacobian, jvp},
+    nn::{Buffer, Linear, checkpoint},
+    prelude::*,
+};
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicBool, Ordering},
+};
+
+type Vector = Tensor<Float, (Dyn,)>;
+
+fn vector(values: &[f64]) -> Vector {
+    Tensor::from_slice(values, (Dyn(values.len()),), &Cpu).unwrap()
+}
+
+/// `x³`, with a backward pass that is right if `slope` is 3.
+struct Cube<const DIFFERENTIABLE: bool> {
+    slope: f64,
+}
+
+impl<const DIFFERENTIABLE: bool> CustomOp<Vector> for Cube<DIFFERENTIABLE> {
+    type Output = Vector;
+    const NAME: &str = "cube";
+    const BACKWARD_IS_DIFFERENTIABLE: bool = DIFFERENTIABLE;
+
+    fn forward(&self, x: &Vector) -> Result<Vector> {
+        Ok(vector(&x.to_vec::<f64>()?.iter().map(|x| x.powi(3)).collect::<Vec<_>>()))
+    }
+
+    fn backward(&self, x: &Vector, cube: &Vector, gradient: &Vector) -> Result<Vector> {
+        Ok(gradient * cube / x * self.slope)
+    }
+}
+
+#[test]
+fn gradcheck_tells_a_right_backward_pass_from_a_wrong_one() -> Result<()> {
+    let x = vector(&[1.0, -2.0]);
+    gradcheck(|x| Cube::<false> { slope: 3.0 }.apply(x), &x)?;
+    let error = gradcheck(|x| Cube::<false> { slope: 3.001 }.apply(x), &x).unwrap_err().to_string();
+    assert!(error.starts_with("gradcheck: the derivative of output 1 at [0] by input 1 at [0] is 3.001"), "{error}");
+    assert_eq!(Cube::<false> { slope: 3.0 }.apply(&x.requires_grad())?.producer(), Some("cube"));
+    Ok(())
+}
+
+#[test]
+fn a_missing_derivative_is_an_error_that_names_the_op() -> Result<()> {
+    let x = vector(&[1.0, -2.0]);
+    assert_close!(
+        hessian(|x| Ok(Cube::<true> { slope: 3.0 }.apply(x)?.sum_all()), &x)?,
+        tensor![[6.0, 0.0], [0.0, -12.0]]
+    );
+
+    let once = |x: &Vector| Cube::<false> { slope: 3.0 }.apply(x);
+    let errors = [hessian(|x| Ok((once(x)? + x.square()).sum_all()), &x).unwrap_err(), jvp(once, &x, &x).unwrap_err()];
+    for error in errors.map(|error| error.to_string()) {
+        assert!(error.contains("the custom op `cube` has no second derivative"), "{error}");
+    }
+    // A tall Jacobian would rather use forward mode, but does not need to.
+    let tall = jacobian(|x| Ok(once(x)? * vector(&[1.0, 2.0, 3.0])), &vector(&[2.0]))?;
+    assert_close!(tall, tensor![[12.0], [24.0], [36.0]]);
+    Ok(())
+}
+
+/// Gives `(a * b, a + gain)`.
+struct Pair {
+    gain: Vector,
+    drops_an_element: bool,
+}
+
+impl CustomOp<(Vector, Vector)> for Pair {
+    type Output = (Vector, Vector);
+    const NAME: &str = "pair";
+
+    fn forward(&self, (a, b): &(Vector, Vector)) -> Result<Self::Output> {
+        Ok((a * b, a + &self.gain))
+    }
+
+    fn backward(
+        &self,
+        (a, b): &(Vector, Vector),
+        _: &Self::Output,
+        (product, sum): &Self::Output,
+    ) -> Result<(Vector, Vector)> {
+        Ok((product * b + sum, (product * a).slice(s![usize::from(self.drops_an_element)..])))
+    }
+}
+
+#[test]
+fn a_custom_op_takes_and_gives_several_tensors_and_cuts_no_gradient_silently() -> Result<()> {
+    let (a, b) = (vector(&[1.0, 2.0]).requires_grad(), vector(&[3.0, 4.0]).requires_grad());
+    gradcheck(|(a, b)| Pair { gain: vector(&[1.0]), drops_an_element: false }.apply((a, b)), (&a, &b))?;
+
+    let (product, _) = Pair { gain: vector(&[1.0]), drops_an_element: true }.apply((&a, &b))?;
+    let error = product.sum_all().backward().unwrap_err().to_string();
+    assert!(error.contains("`pair` gave a gradient of (1,) for input 2, which is (2,)"), "{error}");
+
+    let error = Pair { gain: b.clone(), drops_an_element: false }.apply((&a, &b)).unwrap_err().to_string();
+    assert!(error.starts_with("pair: the forward pass used a tracked tensor that is not one of its inputs"), "{error}");
+    Ok(())
+}
+
+#[derive(Clone, Module)]
+struct Noisy {
+    layer: Linear<Dyn, Dyn>,
+    calls: Buffer<Float, ()>,
+    #[module(skip)]
+    rng: Arc<Mutex<Rng>>,
+}
+
+impl Noisy {
+    fn forward(&self, x: &Vector) -> Vector {
+        self.calls.set(self.calls.get() + 1.0);
+        (self.layer.forward(x) * self.calls.get()).tanh().dropout(0.5, &mut self.rng.lock().unwrap())
+    }
+}
+
+#[test]
+fn checkpointing_changes_no_gradient_random_number_or_buffer() -> Result<()> {
+    let run = |apply: fn(&Noisy, &Vector) -> Result<Vector>| -> Result<_> {
+        let layer = Linear::new(Dyn(16), Dyn(16), &mut Rng::new(0), &Cpu);
+        let model = Noisy { layer, calls: Buffer::new(Float::zeros((), &Cpu)), rng: Arc::new(Mutex::new(Rng::new(1))) };
+        let x = Float::randn((Dyn(16),), &mut Rng::new(2), &Cpu).requires_grad();
+        let loss = apply(&model, &apply(&model, &x)?)?.square().sum_all();
+        let (dx, dw) = grad(&loss, (&x, &model.layer.weight), GradOptions::new().create_graph())?;
+        let second = (dx.square().sum_all() + dw.sum_all()).backward()?.get(&model.layer.weight).unwrap();
+        let state = model.rng.lock().unwrap().state();
+        Ok((dx, dw, second, model.calls.get().item::<f32>()?, state))
+    };
+    let plain = run(|model, x| Ok(model.forward(&model.forward(x))))?;
+    let thrifty =
+        run(|model, x| checkpoint(model, x, |model, x| checkpoint(model, &model.forward(x), Noisy::forward)))?;
+    assert!(plain.0.abs().sum_all().item::<f32>()? > 0.0);
+    assert_close!(thrifty.0, plain.0);
+    assert_close!(thrifty.1, plain.1);
+    assert_close!(thrifty.2, plain.2, rtol = 1e-4);
+    assert_eq!((thrifty.3, thrifty.4), (plain.3, plain.4));
+    Ok(())
+}
+
+#[test]
+fn a_checkpoint_follows_captured_tensors_that_depend_on_its_input() -> Result<()> {
+    gradcheck(
+        |x| {
+            let captured = x.sin();
+            checkpoint(&(), x, move |(), x| (x * &captured, x.clone(), vector(&[1.0])))
+        },
+        &vector(&[0.5, -1.0]),
+    )
+}
+
+#[test]
+fn a_function_that_changes_between_runs_is_an_error() -> Result<()> {
+    let (x, other, has_run) = (vector(&[1.0]).requires_grad(), vector(&[2.0]).requires_grad(), AtomicBool::new(false));
+    let y = checkpoint(&(), &x, move |(), x| if has_run.swap(true, Ordering::Relaxed) { x * &other } else { x.exp() })?;
+    let error = y.sum_all().backward().unwrap_err().to_string();
+    assert!(error.contains("used other tensors, when it was run again"), "{error}");
+    Ok(())
+}
