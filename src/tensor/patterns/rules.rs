@@ -25,9 +25,9 @@ pub trait OneKind<First: Kind, Other: Kind, Out> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<K: Kind + Is<K2, (Self,), Out>, K2: Kind, Out> OneKind<K, K2, Out> for Call<'_> {
+impl<K: Kind, K2: Kind + Is<K, (Self,), Out>, Out> OneKind<K, K2, Out> for Call<'_> {
     fn check(_: &Tensor<K, impl Dims, impl Device>, _: &Tensor<K2, impl Dims, impl Device>, call: Self) -> Out {
-        K::admit((call,))
+        K2::admit((call,))
     }
 }
 
@@ -73,9 +73,9 @@ pub trait OneDevice<First: Device, Other: Device, Out> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<Dev: Device + Is<Dev2, (Self,), Out>, Dev2: Device, Out> OneDevice<Dev, Dev2, Out> for Call<'_> {
+impl<Dev: Device, Dev2: Device + Is<Dev, (Self,), Out>, Out> OneDevice<Dev, Dev2, Out> for Call<'_> {
     fn check(_: &Tensor<impl Kind, impl Dims, Dev>, _: &Tensor<impl Kind, impl Dims, Dev2>, call: Self) -> Out {
-        Dev::admit((call,))
+        Dev2::admit((call,))
     }
 }
 

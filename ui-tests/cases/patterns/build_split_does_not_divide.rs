@@ -1,0 +1,9 @@
+// Says: `Side`, `not a multiple of 2`
+use dimwise::prelude::*;
+
+dims! { Side = 7 }
+
+fn main() {
+    let row = Float::ones((Side,), &Cpu);
+    let _y = rearrange!("(n p) -> n p", row, n = Dyn, p = Const::<2>);
+}

@@ -1,0 +1,12 @@
+use dimwise::prelude::*;
+
+dims! { Batch, Seq, Hidden }
+
+fn norm<D: Axes>(x: &Tensor<Float, D>) -> Tensor<Float, ()> {
+    einsum!("... d, ... d ->", x, x)
+}
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(3), Hidden(8)), &Cpu);
+    let _y = norm(&x);
+}

@@ -1,0 +1,9 @@
+// Says: `takes 2 operands`
+use dimwise::prelude::*;
+
+dims! { Batch, Seq, Hidden }
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(3), Hidden(8)), &Cpu);
+    let _y = einsum!("b s h, h o -> b s o", x);
+}

@@ -1,0 +1,8 @@
+use dimwise::prelude::*;
+
+dims! { Seq }
+
+fn main() {
+    let loaded = Float::from_vec(vec![1.0, 2.0], (Seq(2),), &Cpu).unwrap();
+    let _total = einsum!("s->", loaded);
+}

@@ -1,0 +1,12 @@
+// Says: `t = Dyn`
+use dimwise::prelude::*;
+
+dims! { Seq }
+
+fn pool<T: Dim>(x: &Tensor<Float, (T,)>) {
+    let _pooled = reduce!("(t 2) -> t", x, max);
+}
+
+fn main() {
+    pool(&Float::ones((Seq(4),), &Cpu));
+}

@@ -1,0 +1,9 @@
+// Says: `needs a size`
+use dimwise::prelude::*;
+
+dims! { Hidden, Out }
+
+fn main() {
+    let w = Float::ones((Hidden(8), Out(5)), &Cpu);
+    let _y = repeat!("h o -> (h r) o", w);
+}
