@@ -138,6 +138,7 @@ impl<const N: usize> Dim for Const<N> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl Resizable for Dyn {}
 impl Declared for Dyn {}
 impl Dim for Dyn {
@@ -224,6 +225,7 @@ macro_rules! __declare_axis {
             pub usize,
         );
 
+        #[diagnostic::do_not_recommend]
         impl $crate::shape::Resizable for $name {}
         $crate::__declare_axis! {
             @implement $name, ::core::option::Option::None, $crate::__private::RunTime<Self>, |axis| axis.0, |size| Self(size)

@@ -4,7 +4,7 @@ use super::formula::{Literal, Times};
 use super::resize::{Fixed, RunTime};
 use super::select::{AxisAt, Remove};
 use super::slice::entry::Position;
-use super::{Concat, Const, Dim, Dims, Identical, Join, Length, Resized, matching};
+use super::{Concat, Const, Dim, Dims, Identical, Join, Length, Resized, Scale, matching};
 
 /// A position along an axis, or an offset: any integer, or a [`Const`].
 #[diagnostic::on_unimplemented(
@@ -67,10 +67,23 @@ impl<A: Dim> Portion<A> for usize {
 }
 
 #[diagnostic::do_not_recommend]
-impl<A, X: Dim> Portion<A> for X {
-    type Taken = X;
+impl<A, X: Itself<Axis = Taken>, Taken: Dim> Portion<A> for X {
+    type Taken = Taken;
 
-    fn portion(self) -> X {
+    fn portion(self) -> Taken {
+        self.itself()
+    }
+}
+
+/// An axis. Going through this makes anything else fail with the message of [`Portion`].
+pub trait Itself: Copy {
+    type Axis;
+    fn itself(self) -> Self::Axis;
+}
+
+impl<X: Dim> Itself for X {
+    type Axis = X;
+    fn itself(self) -> X {
         self
     }
 }
@@ -123,34 +136,83 @@ impl<D: AxisAt<At>, Other: AxisAt<At, Rest: Identical<D::Rest>>, At> AgreesBesid
     }
 }
 
-/// A shape that can be joined end to end with `Other` along the axis at `At`.
+/// The shapes of several tensors, in an array, a `Vec` or a tuple, that can be joined along the axis at `At`.
 #[diagnostic::on_unimplemented(
-    message = "cannot join shape `{Self}` with shape `{Other}`",
-    label = "every other axis must be the same in both",
-    note = "the joined axes must have the same name if they are sized at run time, and at most 1024 in all if fixed"
+    message = "cannot join tensors with the shapes `{Self}`",
+    label = "every other axis must be the same in all",
+    note = "axes that are sized at run time must have one name; fixed ones that add up to over 1024 join from a slice"
 )]
-pub trait Abut<Other, At>: Dims {
+pub trait Abut<At> {
     /// The joined shape.
     type Whole: Dims;
 
-    /// The joined shape, or a panic in the name of `cat`.
+    /// The joined shape, or a panic in the name of `cat`. There is at least one shape.
     #[doc(hidden)]
     #[track_caller]
-    fn abutted(self, other: Other) -> Self::Whole;
+    fn abutted(self) -> Self::Whole;
 }
 
 #[diagnostic::do_not_recommend]
-impl<D, Other: AxisAt<At>, At> Abut<Other, At> for D
-where
-    D: AxisAt<At, Found: Join<Other::Found>> + AgreesBesides<Other, At>,
-{
-    type Whole = D::Replaced<<D::Found as Join<Other::Found>>::Out>;
+impl<D: AxisAt<At, Found: Scale<Const<N>, Out = Long>>, At, Long: Dim, const N: usize> Abut<At> for [D; N] {
+    type Whole = D::Replaced<Long>;
 
-    fn abutted(self, other: Other) -> Self::Whole {
-        self.require_agreement("cat", other);
-        self.replace(Dim::nearest(self.split().1.size().saturating_add(other.split().1.size())))
+    fn abutted(self) -> Self::Whole {
+        end_to_end(&self)
     }
 }
+
+#[diagnostic::do_not_recommend]
+impl<D: AxisAt<At>, At> Abut<At> for Vec<D> {
+    type Whole = D::Replaced<Resized<D::Found, usize>>;
+
+    fn abutted(self) -> Self::Whole {
+        end_to_end(&self)
+    }
+}
+
+#[track_caller]
+fn end_to_end<D: AxisAt<At>, At, Long: Dim>(shapes: &[D]) -> D::Replaced<Long> {
+    let (first, mut size) = (shapes[0], 0_usize);
+    for &shape in shapes {
+        matching::same_axes("cat", (first.rest(), shape.rest()), (first, shape));
+        size = size.saturating_add(shape.split().1.size());
+    }
+    first.replace(Long::nearest(size))
+}
+
+#[diagnostic::do_not_recommend]
+impl<A, B: AxisAt<At>, At, Long: Dim> Abut<At> for (A, B)
+where
+    A: AxisAt<At, Found: Join<B::Found, Out = Long>> + AgreesBesides<B, At>,
+{
+    type Whole = A::Replaced<Long>;
+
+    fn abutted(self) -> Self::Whole {
+        let (first, second) = self;
+        first.require_agreement("cat", second);
+        first.replace(Long::nearest(first.split().1.size().saturating_add(second.split().1.size())))
+    }
+}
+
+/// Longer tuples join their first two shapes, and then the rest.
+macro_rules! longer_tuples {
+    ($($($Rest:ident $rest:ident)+;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<A, B, $($Rest,)+ At, Pair, Whole: Dims> Abut<At> for (A, B, $($Rest),+)
+        where
+            (A, B): Abut<At, Whole = Pair>,
+            (Pair, $($Rest),+): Abut<At, Whole = Whole>,
+        {
+            type Whole = Whole;
+
+            fn abutted(self) -> Whole {
+                let (first, second, $($rest),+) = self;
+                ((first, second).abutted(), $($rest),+).abutted()
+            }
+        }
+    )*};
+}
+longer_tuples! { C third; C third D fourth; }
 
 /// A shape whose leading axes, at the positions `At`, give way to the axes `Picked` of the tensors that index them.
 #[diagnostic::on_unimplemented(

@@ -182,12 +182,9 @@ impl<N: Dim, C: Dim, H: Dim, W: Dim> Images for (N, C, H, W) {}
 #[diagnostic::do_not_recommend]
 impl<N: Dim, C: Dim, T: Dim, H: Dim, W: Dim> Images for (N, C, T, H, W) {}
 
-/// A shape whose axes at the two positions `At` may exchange their sizes.
-#[diagnostic::on_unimplemented(
-    message = "a turn needs two axes of shape `{Self}`",
-    label = "choose them as a pair, such as `(Height, Width)`"
-)]
-pub trait Turn<At>: Dims {
+/// A shape whose axes at two positions, which [`HasAxis`] inferred, may exchange their sizes.
+#[diagnostic::on_unimplemented(message = "cannot turn these axes of shape `{Self}`")]
+pub trait Turn<First, Second>: Dims {
     /// The shape with both axes [`Resized`] at run time.
     type Turned: Dims;
 
@@ -198,7 +195,7 @@ pub trait Turn<At>: Dims {
 type Loosened<D, At> = Replaced<D, At, Resized<Found<D, At>, usize>>;
 
 #[diagnostic::do_not_recommend]
-impl<D: AxisAt<First>, First, Second> Turn<(First, Second)> for D
+impl<D: AxisAt<First>, First, Second> Turn<First, Second> for D
 where
     Loosened<D, First>: AxisAt<Second>,
 {

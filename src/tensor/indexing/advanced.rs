@@ -3,32 +3,9 @@
 use crate::backend::Device;
 use crate::base::{Kind, Result};
 use crate::raw::DynTensor;
-use crate::shape::{Axis, Broadcast, Broadcast3, Broadcasted, BroadcastsTo, Dims, Indexed, matching};
+use crate::shape::{Axis, Broadcast, Broadcast3, BroadcastsTo, Dims, Indexed, matching};
 use crate::tensor::Tensor;
 use crate::tensor::bounds::{IsInt, Numeric, TensorOrNumber};
-
-macro_rules! writers {
-    ($($(#[$doc:meta])* $name:ident for $Kinds:ident;)*) => {$(
-        $(#[$doc])*
-        ///
-        /// # Errors
-        /// If an index is out of range.
-        ///
-        /// # Panics
-        /// If the indices differ from each other, or `values` from what they pick, in the size of an axis.
-        #[track_caller]
-        pub fn $name<I: Indices<Dev>, V: TensorOrNumber<K, Dev>>(&self, indices: I, values: V) -> Result<Self>
-        where
-            K: $Kinds,
-            D: Indexed<I::Leading, I::Picked>,
-            V::Dims: BroadcastsTo<D::Selected>,
-        {
-            let selected = self.dims.selected(indices.picked(stringify!($name)));
-            matching::broadcast_to(stringify!($name), selected, values.operand_dims());
-            Tensor::try_wrap(self.raw.$name(indices.untyped().as_ref(), values.into_operand()), self.dims)
-        }
-    )*};
-}
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// NumPy's `x[i, j]`: picks along the leading axes with one index tensor, or with a tuple of two or three.
@@ -58,34 +35,64 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::try_wrap(self.raw.index(indices.untyped().as_ref()), selected)
     }
 
-    writers! {
-        /// A copy with `values` at the elements that [`Tensor::index`] would read. The last of several wins.
-        ///
-        /// `values` is a number, or a tensor that broadcasts to the shape of those elements.
-        ///
-        /// ```
-        /// # use dimwise::prelude::*;
-        /// let x = tensor![[1, 2], [3, 4]].index_put((&tensor![0, 1], &tensor![1, 0]), 0)?;
-        /// assert_eq!(x.to_vec::<i64>()?, [1, 0, 0, 4]);
-        /// # Ok::<(), dimwise::Error>(())
-        /// ```
-        index_put for Kind;
-        /// As [`Tensor::index_put`], adding to what is there.
-        ///
-        /// ```
-        /// # use dimwise::prelude::*;
-        /// let (truth, guess) = (tensor![0, 1, 1], tensor![0, 0, 0]);
-        /// let confusion = tensor![[0, 0], [0, 0]].index_put_add((&truth, &guess), 1)?;
-        /// assert_eq!(confusion.to_vec::<i64>()?, [1, 0, 2, 0]);
-        /// # Ok::<(), dimwise::Error>(())
-        /// ```
-        index_put_add for Numeric;
+    /// A copy with `values` at the elements that [`Tensor::index`] would read. The last of several wins.
+    ///
+    /// `values` is a number, or a tensor that broadcasts to the shape of those elements.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![[1, 2], [3, 4]].index_put((&tensor![0, 1], &tensor![1, 0]), 0)?;
+    /// assert_eq!(x.to_vec::<i64>()?, [1, 0, 0, 4]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an index is out of range.
+    ///
+    /// # Panics
+    /// If the indices differ from each other, or `values` from what they pick, in the size of an axis.
+    #[track_caller]
+    pub fn index_put<I: Indices<Dev>, V: TensorOrNumber<K, Dev>>(&self, indices: I, values: V) -> Result<Self>
+    where
+        D: Indexed<I::Leading, I::Picked>,
+        V::Dims: BroadcastsTo<D::Selected>,
+    {
+        let selected = self.dims.selected(indices.picked("index_put"));
+        matching::broadcast_to("index_put", selected, values.operand_dims());
+        Tensor::try_wrap(self.raw.index_put(indices.untyped().as_ref(), values.into_operand()), self.dims)
+    }
+
+    /// As [`Tensor::index_put`], adding to what is there.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let (truth, guess) = (tensor![0, 1, 1], tensor![0, 0, 0]);
+    /// let confusion = tensor![[0, 0], [0, 0]].index_put_add((&truth, &guess), 1)?;
+    /// assert_eq!(confusion.to_vec::<i64>()?, [1, 0, 2, 0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::index_put`].
+    ///
+    /// # Panics
+    /// As for [`Tensor::index_put`].
+    #[track_caller]
+    pub fn index_put_add<I: Indices<Dev>, V: TensorOrNumber<K, Dev>>(&self, indices: I, values: V) -> Result<Self>
+    where
+        K: Numeric,
+        D: Indexed<I::Leading, I::Picked>,
+        V::Dims: BroadcastsTo<D::Selected>,
+    {
+        let selected = self.dims.selected(indices.picked("index_put_add"));
+        matching::broadcast_to("index_put_add", selected, values.operand_dims());
+        Tensor::try_wrap(self.raw.index_put_add(indices.untyped().as_ref(), values.into_operand()), self.dims)
     }
 }
 
 /// A reference to an `Int` tensor on `Dev`, or a tuple of two or three whose shapes broadcast together.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not an index tensor on `{Dev}`, or a tuple of them",
+    message = "`{Self}` is not an `Int` tensor on `{Dev}`, or a tuple of them that broadcast together",
     label = "expected `&i`, `(&i, &j)` or `(&i, &j, &k)`",
     note = "to index with numbers and ranges, use `.slice(s![..])`"
 )]
@@ -104,6 +111,7 @@ pub trait Indices<Dev> {
     fn untyped(&self) -> impl AsRef<[&DynTensor]>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<I: IsInt, A: Dims, Dev: Device> Indices<Dev> for &Tensor<I, A, Dev> {
     type Leading = (Axis<0>,);
     type Picked = A;
@@ -117,11 +125,12 @@ impl<I: IsInt, A: Dims, Dev: Device> Indices<Dev> for &Tensor<I, A, Dev> {
     }
 }
 
-impl<I: IsInt, J: IsInt, A: Dims + Broadcast<B>, B: Dims, Dev: Device> Indices<Dev>
+#[diagnostic::do_not_recommend]
+impl<I: IsInt, J: IsInt, A: Dims + Broadcast<B, Out = Both>, B: Dims, Both: Dims, Dev: Device> Indices<Dev>
     for (&Tensor<I, A, Dev>, &Tensor<J, B, Dev>)
 {
     type Leading = (Axis<0>, Axis<1>);
-    type Picked = Broadcasted<A, B>;
+    type Picked = Both;
 
     fn picked(&self, op: &'static str) -> Self::Picked {
         matching::broadcast(op, self.0.dims, self.1.dims)
@@ -132,13 +141,14 @@ impl<I: IsInt, J: IsInt, A: Dims + Broadcast<B>, B: Dims, Dev: Device> Indices<D
     }
 }
 
-impl<I: IsInt, J: IsInt, K: IsInt, A: Broadcast3<B, C>, B: Dims, C: Dims, Dev: Device> Indices<Dev>
-    for (&Tensor<I, A, Dev>, &Tensor<J, B, Dev>, &Tensor<K, C, Dev>)
+#[diagnostic::do_not_recommend]
+impl<I: IsInt, J: IsInt, K: IsInt, A: Broadcast3<B, C, Common = All>, B: Dims, C: Dims, All: Dims, Dev: Device>
+    Indices<Dev> for (&Tensor<I, A, Dev>, &Tensor<J, B, Dev>, &Tensor<K, C, Dev>)
 {
     type Leading = (Axis<0>, Axis<1>, Axis<2>);
-    type Picked = A::Common;
+    type Picked = All;
 
-    fn picked(&self, op: &'static str) -> A::Common {
+    fn picked(&self, op: &'static str) -> All {
         self.0.dims.broadcast3(op, self.1.dims, self.2.dims)
     }
 

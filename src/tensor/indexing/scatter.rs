@@ -8,103 +8,68 @@ use crate::shape::{AgreesBesides, BroadcastsTo, Dim, Dims, HasAxis, SameRank, Se
 use crate::tensor::Tensor;
 use crate::tensor::bounds::{IsInt, Mixes, Numeric, TensorOrNumber};
 
-/// Declares ops that differ only in how a value meets the one that is there, and in the kinds that this allows.
-macro_rules! writers {
-    (along an axis: $($(#[$doc:meta])* $name:ident for $Kinds:ident;)*) => {$(
-        $(#[$doc])*
-        ///
-        /// # Errors
-        /// If an index is out of range. A negative one counts from the end.
-        ///
-        /// # Panics
-        /// If `index` differs from this tensor in the size of another axis, or from `values` in that of any.
-        #[track_caller]
-        pub fn $name<S: Selector, At, I: IsInt, Picked: Dims, V: TensorOrNumber<K, Dev>>(
-            &self,
-            _axis: S,
-            index: &Tensor<I, Picked, Dev>,
-            values: V,
-        ) -> Result<Self>
-        where
-            K: $Kinds,
-            D: HasAxis<S::Key, At> + AgreesBesides<Picked, At>,
-            V::Dims: BroadcastsTo<Picked>,
-        {
-            self.dims.require_agreement(stringify!($name), index.dims);
-            matching::broadcast_to(stringify!($name), index.dims, values.operand_dims());
-            Tensor::try_wrap(self.raw.$name(D::POSITION as isize, &index.raw, values.into_operand()), self.dims)
-        }
-    )*};
-    (at listed positions: $($(#[$doc:meta])* $name:ident for $Kinds:ident;)*) => {$(
-        $(#[$doc])*
-        ///
-        /// # Errors
-        /// If an index is out of range. A negative one counts from the end.
-        ///
-        /// # Panics
-        /// If an axis of `source` has another size than [`Tensor::index_select`] would give.
-        #[track_caller]
-        pub fn $name<S: Selector, At, I: IsInt, X: Dim>(
-            &self,
-            _axis: S,
-            index: &Tensor<I, (X,), Dev>,
-            source: &Tensor<K, D::Put<X>, Dev>,
-        ) -> Result<Self>
-        where
-            K: $Kinds,
-            D: HasAxis<S::Key, At>,
-        {
-            matching::same_dims(stringify!($name), self.dims.put(index.dims.0), source.dims);
-            Tensor::try_wrap(self.raw.$name(D::POSITION as isize, &index.raw, &source.raw), self.dims)
-        }
-    )*};
-    (in row-major order: $($(#[$doc:meta])* $name:ident for $Kinds:ident;)*) => {$(
-        $(#[$doc])*
-        ///
-        /// # Errors
-        /// If an index is out of range. A negative one counts from the end.
-        ///
-        /// # Panics
-        /// If `values` differs from `index` in the size of an axis.
-        #[track_caller]
-        pub fn $name<I: IsInt, Picked: Dims, V: TensorOrNumber<K, Dev>>(
-            &self,
-            index: &Tensor<I, Picked, Dev>,
-            values: V,
-        ) -> Result<Self>
-        where
-            K: $Kinds,
-            V::Dims: BroadcastsTo<Picked>,
-        {
-            matching::broadcast_to(stringify!($name), index.dims, values.operand_dims());
-            Tensor::try_wrap(self.raw.$name(&index.raw, values.into_operand()), self.dims)
-        }
-    )*};
-}
-
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
-    writers! {
-        along an axis:
-        /// A copy with each of `values` at the position of `axis` that `index` gives for it. The last of several wins.
-        ///
-        /// `index` is as for [`Tensor::gather`]. `values` is a number, or a tensor that broadcasts to `index`.
-        ///
-        /// ```
-        /// # use dimwise::prelude::*;
-        /// let x = tensor![[1, 2, 3], [4, 5, 6]].scatter(Last, &tensor![[2], [0]], 0)?;
-        /// assert_eq!(x.to_vec::<i64>()?, [1, 2, 0, 0, 5, 6]);
-        /// # Ok::<(), dimwise::Error>(())
-        /// ```
-        scatter for Kind;
-        /// As [`Tensor::scatter`], adding each value to what is there.
-        ///
-        /// ```
-        /// # use dimwise::prelude::*;
-        /// let counts = tensor![0, 0, 0].scatter_add(Last, &tensor![2, 0, 2, 2], 1)?;
-        /// assert_eq!(counts.to_vec::<i64>()?, [1, 0, 3]);
-        /// # Ok::<(), dimwise::Error>(())
-        /// ```
-        scatter_add for Numeric;
+    /// A copy with each of `values` at the position of `axis` that `index` gives for it. The last of several wins.
+    ///
+    /// `index` is as for [`Tensor::gather`]. `values` is a number, or a tensor that broadcasts to `index`.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![[1, 2, 3], [4, 5, 6]].scatter(Last, &tensor![[2], [0]], 0)?;
+    /// assert_eq!(x.to_vec::<i64>()?, [1, 2, 0, 0, 5, 6]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an index is out of range. A negative one counts from the end.
+    ///
+    /// # Panics
+    /// If `index` differs from this tensor in the size of another axis, or from `values` in that of any.
+    #[track_caller]
+    pub fn scatter<S: Selector, At, I: IsInt, Picked: Dims, V: TensorOrNumber<K, Dev>>(
+        &self,
+        _axis: S,
+        index: &Tensor<I, Picked, Dev>,
+        values: V,
+    ) -> Result<Self>
+    where
+        D: HasAxis<S::Key, At> + AgreesBesides<Picked, At>,
+        V::Dims: BroadcastsTo<Picked>,
+    {
+        self.dims.require_agreement("scatter", index.dims);
+        matching::broadcast_to("scatter", index.dims, values.operand_dims());
+        Tensor::try_wrap(self.raw.scatter(D::POSITION as isize, &index.raw, values.into_operand()), self.dims)
+    }
+
+    /// As [`Tensor::scatter`], adding each value to what is there.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let counts = tensor![0, 0, 0].scatter_add(Last, &tensor![2, 0, 2, 2], 1)?;
+    /// assert_eq!(counts.to_vec::<i64>()?, [1, 0, 3]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::scatter`].
+    ///
+    /// # Panics
+    /// As for [`Tensor::scatter`].
+    #[track_caller]
+    pub fn scatter_add<S: Selector, At, I: IsInt, Picked: Dims, V: TensorOrNumber<K, Dev>>(
+        &self,
+        _axis: S,
+        index: &Tensor<I, Picked, Dev>,
+        values: V,
+    ) -> Result<Self>
+    where
+        K: Numeric,
+        D: HasAxis<S::Key, At> + AgreesBesides<Picked, At>,
+        V::Dims: BroadcastsTo<Picked>,
+    {
+        self.dims.require_agreement("scatter_add", index.dims);
+        matching::broadcast_to("scatter_add", index.dims, values.operand_dims());
+        Tensor::try_wrap(self.raw.scatter_add(D::POSITION as isize, &index.raw, values.into_operand()), self.dims)
     }
 
     /// As [`Tensor::scatter`], reducing the values that go to one place, along with what is there if `include_self`.
@@ -144,28 +109,63 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::try_wrap(reduced, self.dims)
     }
 
-    writers! {
-        at listed positions:
-        /// A copy with `source` at the positions of `axis` that `index` lists. The last of several wins.
-        ///
-        /// `source` has the shape that [`Tensor::index_select`] would give.
-        ///
-        /// ```
-        /// # use dimwise::prelude::*;
-        /// let x = tensor![[1, 2], [3, 4]].index_copy(Axis::<0>, &tensor![1], &tensor![[8, 9]])?;
-        /// assert_eq!(x.to_vec::<i64>()?, [1, 2, 8, 9]);
-        /// # Ok::<(), dimwise::Error>(())
-        /// ```
-        index_copy for Kind;
-        /// As [`Tensor::index_copy`], adding to what is there.
-        ///
-        /// ```
-        /// # use dimwise::prelude::*;
-        /// let x = tensor![1, 2].index_add(Last, &tensor![0, 0], &tensor![10, 20])?;
-        /// assert_eq!(x.to_vec::<i64>()?, [31, 2]);
-        /// # Ok::<(), dimwise::Error>(())
-        /// ```
-        index_add for Numeric;
+    /// A copy with `source` at the positions of `axis` that `index` lists. The last of several wins.
+    ///
+    /// `source` has the shape that [`Tensor::index_select`] would give.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![[1, 2], [3, 4]].index_copy(Axis::<0>, &tensor![1], &tensor![[8, 9]])?;
+    /// assert_eq!(x.to_vec::<i64>()?, [1, 2, 8, 9]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an index is out of range. A negative one counts from the end.
+    ///
+    /// # Panics
+    /// If an axis of `source` has another size than [`Tensor::index_select`] would give.
+    #[track_caller]
+    pub fn index_copy<S: Selector, At, I: IsInt, X: Dim>(
+        &self,
+        _axis: S,
+        index: &Tensor<I, (X,), Dev>,
+        source: &Tensor<K, D::Put<X>, Dev>,
+    ) -> Result<Self>
+    where
+        D: HasAxis<S::Key, At>,
+    {
+        matching::same_dims("index_copy", self.dims.put(index.dims.0), source.dims);
+        Tensor::try_wrap(self.raw.index_copy(D::POSITION as isize, &index.raw, &source.raw), self.dims)
+    }
+
+    /// As [`Tensor::index_copy`], adding to what is there.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![1, 2].index_add(Last, &tensor![0, 0], &tensor![10, 20])?;
+    /// assert_eq!(x.to_vec::<i64>()?, [31, 2]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::index_copy`].
+    ///
+    /// # Panics
+    /// As for [`Tensor::index_copy`].
+    #[track_caller]
+    pub fn index_add<S: Selector, At, I: IsInt, X: Dim>(
+        &self,
+        _axis: S,
+        index: &Tensor<I, (X,), Dev>,
+        source: &Tensor<K, D::Put<X>, Dev>,
+    ) -> Result<Self>
+    where
+        K: Numeric,
+        D: HasAxis<S::Key, At>,
+    {
+        matching::same_dims("index_add", self.dims.put(index.dims.0), source.dims);
+        Tensor::try_wrap(self.raw.index_add(D::POSITION as isize, &index.raw, &source.raw), self.dims)
     }
 
     /// A copy with `value` at the positions of `axis` that `index` lists.
@@ -193,26 +193,59 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::try_wrap(self.raw.index_fill(D::POSITION as isize, &index.raw, value), self.dims)
     }
 
-    writers! {
-        in row-major order:
-        /// A copy with `values` at these positions in row-major order. The last of several wins.
-        ///
-        /// `values` is a number, or a tensor that broadcasts to `index`.
-        ///
-        /// ```
-        /// # use dimwise::prelude::*;
-        /// assert_eq!(tensor![[1, 2], [3, 4]].put(&tensor![1, -1], &tensor![8, 9])?.to_vec::<i64>()?, [1, 8, 3, 9]);
-        /// # Ok::<(), dimwise::Error>(())
-        /// ```
-        put for Kind;
-        /// As [`Tensor::put`], adding to what is there.
-        ///
-        /// ```
-        /// # use dimwise::prelude::*;
-        /// assert_eq!(tensor![[1, 2], [3, 4]].put_add(&tensor![1, 1], 10)?.to_vec::<i64>()?, [1, 22, 3, 4]);
-        /// # Ok::<(), dimwise::Error>(())
-        /// ```
-        put_add for Numeric;
+    /// A copy with `values` at these positions in row-major order. The last of several wins.
+    ///
+    /// `values` is a number, or a tensor that broadcasts to `index`.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![[1, 2], [3, 4]].put(&tensor![1, -1], &tensor![8, 9])?.to_vec::<i64>()?, [1, 8, 3, 9]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an index is out of range. A negative one counts from the end.
+    ///
+    /// # Panics
+    /// If `values` differs from `index` in the size of an axis.
+    #[track_caller]
+    pub fn put<I: IsInt, Picked: Dims, V: TensorOrNumber<K, Dev>>(
+        &self,
+        index: &Tensor<I, Picked, Dev>,
+        values: V,
+    ) -> Result<Self>
+    where
+        V::Dims: BroadcastsTo<Picked>,
+    {
+        matching::broadcast_to("put", index.dims, values.operand_dims());
+        Tensor::try_wrap(self.raw.put(&index.raw, values.into_operand()), self.dims)
+    }
+
+    /// As [`Tensor::put`], adding to what is there.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![[1, 2], [3, 4]].put_add(&tensor![1, 1], 10)?.to_vec::<i64>()?, [1, 22, 3, 4]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::put`].
+    ///
+    /// # Panics
+    /// As for [`Tensor::put`].
+    #[track_caller]
+    pub fn put_add<I: IsInt, Picked: Dims, V: TensorOrNumber<K, Dev>>(
+        &self,
+        index: &Tensor<I, Picked, Dev>,
+        values: V,
+    ) -> Result<Self>
+    where
+        K: Numeric,
+        V::Dims: BroadcastsTo<Picked>,
+    {
+        matching::broadcast_to("put_add", index.dims, values.operand_dims());
+        Tensor::try_wrap(self.raw.put_add(&index.raw, values.into_operand()), self.dims)
     }
 
     /// A copy with `update`, of the same rank, in the window whose corner is `starts`. They are clamped so that it fits.

@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::Kind;
 use crate::raw::DynTensor;
-use crate::shape::{Abut, Const, Dim, Dims, HasAxis, Insert, Length, Resizable, Scale, Selector, matching};
+use crate::shape::{Abut, Const, Dim, Dims, HasAxis, Insert, Length, Listed, Resizable, Selector, matching};
 use crate::tensor::{Tensor, or_panic};
 use plumbing::Member;
 
@@ -28,14 +28,14 @@ use plumbing::Member;
 /// If there are no parts, or they differ in the size of another axis.
 #[track_caller]
 #[doc(alias = "concat", alias = "concatenate", alias = "hstack", alias = "vstack")]
-pub fn cat<P, S: Selector, At>(parts: P, _axis: S) -> Tensor<P::Kind, P::Whole, P::Device>
+pub fn cat<P, S: Selector, At, First, Shapes>(parts: P, _axis: S) -> Tensor<P::Kind, Shapes::Whole, P::Device>
 where
-    P: PartsAlong<S::Key, At>,
-    P::First: HasAxis<S::Key, At>,
+    P: Parts<First = First, Shapes = Shapes>,
+    First: HasAxis<S::Key, At>,
+    Shapes: Abut<At>,
 {
-    let joined = or_panic(DynTensor::cat(&parts.untyped(), P::First::POSITION as isize));
-    let dims = parts.whole(joined.shape()[P::First::POSITION]);
-    Tensor::typed(joined, dims)
+    let joined = or_panic(DynTensor::cat(&parts.untyped(), First::POSITION as isize));
+    Tensor::typed(joined, parts.shapes().abutted())
 }
 
 /// Joins tensors of one shape along a new axis, in the precision that holds them all.
@@ -111,7 +111,7 @@ pub trait TensorList {
     /// The tensors' device.
     type Device: Device;
     /// How many there are: `Const<N>` for an array, and otherwise `usize`.
-    type Count: Length;
+    type Count: Length<Axis: Listed>;
 
     #[doc(hidden)]
     fn tensors(&self) -> &[impl Member<Kind = Self::Kind, Dims = Self::Dims, Device = Self::Device>];
@@ -151,79 +151,55 @@ pub trait Parts {
     type Kind: Kind;
     /// The first tensor's shape.
     type First: Dims;
+    /// All the tensors' shapes, in an array, a `Vec` or a tuple.
+    type Shapes;
     /// The tensors' device.
     type Device: Device;
 
     #[doc(hidden)]
-    fn untyped(&self) -> Vec<&DynTensor>;
-}
+    fn shapes(&self) -> Self::Shapes;
 
-/// [`Parts`] that can be joined along the axis `Key`. The compiler infers `At`, its position.
-pub trait PartsAlong<Key, At>: Parts {
-    /// The joined shape.
-    type Whole: Dims;
-
-    /// The joined shape, in which the axis has this size; or a panic. There is at least one part.
     #[doc(hidden)]
-    #[track_caller]
-    fn whole(&self, size: usize) -> Self::Whole;
+    fn untyped(&self) -> Vec<&DynTensor>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<L: TensorList> Parts for L {
     type Kind = L::Kind;
     type First = L::Dims;
+    type Shapes = <<L::Count as Length>::Axis as Listed>::List<L::Dims>;
     type Device = L::Device;
+
+    fn shapes(&self) -> Self::Shapes {
+        let shapes: Vec<_> = self.tensors().iter().map(|part| part.tensor().dims).collect();
+        shapes.try_into().ok().expect("a list has as many tensors as its type says")
+    }
 
     fn untyped(&self) -> Vec<&DynTensor> {
         self.tensors().iter().map(|part| &part.tensor().raw).collect()
     }
 }
 
-impl<L: TensorList<Dims = D>, D: HasAxis<Key, At, Axis: Scale<L::Count>>, Key, At> PartsAlong<Key, At> for L {
-    type Whole = D::Put<<D::Axis as Scale<L::Count>>::Out>;
-
-    fn whole(&self, size: usize) -> Self::Whole {
-        let first = self.tensors()[0].tensor().dims;
-        for dims in self.tensors().iter().map(|part| part.tensor().dims) {
-            matching::same_axes("cat", (first.without(), dims.without()), (first, dims));
-        }
-        first.put(Dim::nearest(size))
-    }
-}
-
-/// Each later part is `Shape value: SoFar => Joined`.
-macro_rules! tuple {
-    ($($D:ident $part:ident: $Before:ident => $After:ident),+; $Whole:ident) => {
+macro_rules! tuples {
+    ($($($D:ident $position:tt)+;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<K: Kind, D: Dims, $($D: Dims,)+ Dev: Device> Parts for (&Tensor<K, D, Dev>, $(&Tensor<K, $D, Dev>),+) {
+        impl<K: Kind, $($D: Dims,)+ Dev: Device> Parts for ($(&Tensor<K, $D, Dev>),+) {
             type Kind = K;
-            type First = D;
+            type First = A;
+            type Shapes = ($($D),+);
             type Device = Dev;
 
+            fn shapes(&self) -> Self::Shapes {
+                ($(self.$position.dims),+)
+            }
+
             fn untyped(&self) -> Vec<&DynTensor> {
-                let (first, $($part),+) = self;
-                vec![&first.raw, $(&$part.raw),+]
+                vec![$(&self.$position.raw),+]
             }
         }
-
-        impl<K: Kind, D: Dims, $($D: Dims, $After: Dims,)+ Dev: Device, Key, At> PartsAlong<Key, At>
-            for (&Tensor<K, D, Dev>, $(&Tensor<K, $D, Dev>),+)
-        where
-            $($Before: Abut<$D, At, Whole = $After>,)+
-        {
-            type Whole = $Whole;
-
-            fn whole(&self, _: usize) -> $Whole {
-                let (first, $($part),+) = self;
-                first.dims$(.abutted($part.dims))+
-            }
-        }
-    };
+    )*};
 }
-tuple!(D1 second: D => W1; W1);
-tuple!(D1 second: D => W1, D2 third: W1 => W2; W2);
-tuple!(D1 second: D => W1, D2 third: W1 => W2, D3 fourth: W2 => W3; W3);
+tuples! { A 0 B 1; A 0 B 1 C 2; A 0 B 1 C 2 D 3; }
 
 mod plumbing {
     use super::{Device, Dims, Kind, Tensor};

@@ -9,7 +9,7 @@ mod repeat;
 mod reshape;
 mod split;
 
-pub use join::{Parts, PartsAlong, TensorList, cat, stack};
+pub use join::{Parts, TensorList, cat, stack};
 pub use split::Portions;
 
 use super::Tensor;

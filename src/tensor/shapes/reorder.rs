@@ -50,9 +50,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     #[track_caller]
     #[doc(alias = "mT")]
-    pub fn t(&self) -> Tensor<K, D::Transposed, Dev>
+    pub fn t<Transposed: Dims>(&self) -> Tensor<K, Transposed, Dev>
     where
-        D: Matrices,
+        D: Matrices<Transposed = Transposed>,
     {
         Tensor::wrap(self.raw.t(), self.dims.transposed())
     }
@@ -98,7 +98,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::wrap(self.raw.flip(D::POSITIONS), self.dims)
     }
 
-    /// A view turned by quarter turns, from the first axis of `plane` towards the second.
+    /// A view turned by quarter turns, from the axis `from` towards the axis `to`.
     ///
     /// An odd number of turns exchanges the two sizes. The names stay where they are, and a fixed axis becomes `Dyn`.
     ///
@@ -106,14 +106,14 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # use dimwise::prelude::*;
     /// dims! { Height, Width }
     /// let image = tensor![[1, 2, 3], [4, 5, 6]].with_dims((Height, Width))?;
-    /// let turned = image.rot90(1, (Height, Width));
+    /// let turned = image.rot90(1, Height, Width);
     /// assert_eq!((turned.dims(), turned.to_vec::<i64>()?), ((Height(3), Width(2)), vec![3, 6, 2, 5, 1, 4]));
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
-    pub fn rot90<S: Selection, At>(&self, turns: isize, _plane: S) -> Tensor<K, D::Turned, Dev>
+    pub fn rot90<A: Selector, B: Selector, AtA, AtB>(&self, turns: isize, _from: A, _to: B) -> Tensor<K, D::Turned, Dev>
     where
-        D: HasAxes<S::Keys, At> + Turn<At>,
+        D: HasAxes<(A::Key, B::Key), (AtA, AtB)> + Turn<AtA, AtB>,
     {
         Tensor::wrap_with(self.raw.rot90(turns, D::POSITIONS[0], D::POSITIONS[1]), |sizes| self.dims.turned(sizes))
     }
