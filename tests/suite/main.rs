@@ -6,6 +6,7 @@ mod derivatives;
 mod panics;
 mod patterns;
 mod shape_rules;
+mod shapes;
 mod support;
 mod tape;
 mod typed_slices;

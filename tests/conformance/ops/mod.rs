@@ -2,9 +2,11 @@
 
 mod binary;
 mod einops;
+mod indexing;
 mod layers;
 mod linalg;
 mod reductions;
+mod shapes;
 mod unary;
 
 use crate::call::{Call, Outcome, Stop};
@@ -15,9 +17,11 @@ type Mapping = fn(&Call) -> Outcome;
 const FAMILIES: &[[Mapping; 2]] = &[
     [binary::dynamic, binary::typed],
     [einops::dynamic, einops::typed],
+    [indexing::dynamic, indexing::typed],
     [layers::dynamic, layers::typed],
     [linalg::dynamic, linalg::typed],
     [reductions::dynamic, reductions::typed],
+    [shapes::dynamic, shapes::typed],
     [unary::dynamic, unary::typed],
 ];
 
