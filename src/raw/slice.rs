@@ -1,7 +1,7 @@
 //! NumPy's basic indexing.
 
 use super::{DynTensor, Operand, Write, op};
-use crate::base::{Layout, Result, SliceEntry, SliceRange, ensure, error, resolve_index};
+use crate::base::{Layout, Result, Shape, SliceEntry, SliceRange, ensure, error, resolve_index};
 use smallvec::SmallVec;
 
 /// A slice entry that has been checked against its axis.
@@ -47,6 +47,13 @@ impl DynTensor {
             let cuts = self.cuts(entries)?;
             self.write(|layout| apply(&cuts, layout), Write::Replace, values)
         })
+    }
+
+    /// The shape that [`DynTensor::slice`] would give, without the allocation that making the view takes.
+    pub(crate) fn sliced_shape(&self, entries: &[SliceEntry]) -> Result<Shape> {
+        let mut layout = self.layout().clone();
+        apply(&self.cuts(entries)?, &mut layout);
+        Ok(layout.shape)
     }
 
     fn cuts(&self, entries: &[SliceEntry]) -> Result<SmallVec<[Cut; 8]>> {

@@ -31,7 +31,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         D: FitsSlice<AXES, Fitting: Slices<Rule>>,
     {
         const { check_slice(D::Fitting::OUT_OF_RANGE) };
-        let (view, dims) = self.view_of("slice", &slice);
+        let view = or_panic(self.raw.slice(&slice));
+        let dims = self.sliced_dims::<Rule, AXES>("slice", view.shape());
         Tensor::typed(view, dims)
     }
 
@@ -61,31 +62,26 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         V::Dims: BroadcastsTo<Sliced<D, Rule, AXES>>,
     {
         const { check_slice(D::Fitting::OUT_OF_RANGE) };
-        // The view is dropped before the write, which would otherwise find the buffer shared and copy it.
-        let target = self.view_of("slice_assign", &slice).1;
+        let shape = or_panic(self.raw.sliced_shape(&slice).map_err(|error| error.in_op("slice_assign")));
+        let target = self.sliced_dims::<Rule, AXES>("slice_assign", &shape);
         matching::broadcast_to("slice_assign", target, Value::operand_dims(&values));
         or_panic(self.raw.slice_assign(&slice, values.into_operand()));
     }
 
     #[track_caller]
-    fn view_of<Rule, const AXES: usize, const LEN: usize>(
-        &self,
-        op: &'static str,
-        slice: &Slice<Rule, AXES, LEN>,
-    ) -> (DynTensor, Sliced<D, Rule, AXES>)
+    fn sliced_dims<Rule, const AXES: usize>(&self, op: &'static str, shape: &[usize]) -> Sliced<D, Rule, AXES>
     where
         D: FitsSlice<AXES, Fitting: Slices<Rule>>,
     {
-        let view = or_panic(self.raw.slice(slice).map_err(|error| error.in_op(op)));
-        let dims = self.dims.fitting().left(view.shape());
-        require_unclamped(op, &self.raw, &view, dims.sizes().as_ref(), <Sliced<D, Rule, AXES>>::SPECS);
-        (view, dims)
+        let dims = self.dims.fitting().left(shape);
+        require_unclamped(op, &self.raw, shape, dims.sizes().as_ref(), <Sliced<D, Rule, AXES>>::SPECS);
+        dims
     }
 }
 
 /// A constant range makes a `Prod` a `Const`, though its size may be known only now, so it cannot be clamped.
 #[track_caller]
-fn require_unclamped(op: &str, source: &DynTensor, view: &DynTensor, sizes: &[usize], labels: &[AxisSpec]) {
+fn require_unclamped(op: &str, source: &DynTensor, shape: &[usize], sizes: &[usize], labels: &[AxisSpec]) {
     let (source, wanted) = (source.describe(), ShapeText { sizes, labels });
-    assert!(view.shape() == sizes, "{op}: a constant range runs off its axis: {source} has no slice of {wanted}.");
+    assert!(shape == sizes, "{op}: a constant range runs off its axis: {source} has no slice of {wanted}.");
 }
