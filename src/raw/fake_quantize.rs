@@ -88,7 +88,7 @@ impl DynTensor {
     }
 }
 
-/// The nearest multiple of `scale`, from `fewest` to `most` steps. Gradients treat the rounding as if it were not there.
+/// The nearest multiple of `scale`, from `fewest` to `most` steps. Gradients pass straight through the rounding.
 fn snapped<'g>(x: Sym<'g>, scale: Sym<'g>, fewest: Sym<'g>, most: Sym<'g>) -> Sym<'g> {
     let steps = (x * scale.reciprocal()).round();
     let is_within = steps.ge(fewest) & steps.le(most);

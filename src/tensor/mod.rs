@@ -63,6 +63,8 @@ use std::marker::PhantomData;
 /// buffer of an owned operand is reused where it can be. An operator panics if two axes that it matches differ in size.
 #[derive(Clone)]
 #[must_use = "an operation returns a new tensor, and leaves its operands as they were"]
+#[doc(alias = "logical_and", alias = "logical_or", alias = "logical_xor", alias = "logical_not")]
+#[doc(alias = "bitwise_and", alias = "bitwise_or", alias = "bitwise_xor", alias = "bitwise_not")]
 pub struct Tensor<K: Kind, D: Dims, Dev: Device = Cpu> {
     raw: DynTensor,
     dims: D,

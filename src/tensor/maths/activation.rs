@@ -12,52 +12,52 @@ use crate::tensor::bounds::{IsFloat, Numeric};
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     elementwise_methods! {
         /// `max(x, 0)`. NaN stays NaN, and the gradient at zero is zero.
-        relu() for Numeric -> K,
+        fn relu() for Numeric -> K,
         "assert_close!(tensor![-1.0, 2.0].relu(), tensor![0.0, 2.0]);";
 
         /// `x` where it is positive, and `negative_slope * x` elsewhere. PyTorch's default slope is 0.01.
-        leaky_relu(negative_slope) for IsFloat -> K,
+        fn leaky_relu(negative_slope) for IsFloat -> K,
         "assert_close!(tensor![-1.0, 2.0].leaky_relu(0.1), tensor![-0.1, 2.0]);";
 
         /// `x` where it is above `threshold`, and `value` elsewhere.
-        threshold(threshold, value) for IsFloat -> K,
+        fn threshold(threshold, value) for IsFloat -> K,
         "assert_close!(tensor![1.0, 2.0].threshold(1.0, 9.0), tensor![9.0, 2.0]);";
 
         /// `x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere. PyTorch's default `alpha` is 1.
-        elu(alpha) for IsFloat -> K,
+        fn elu(alpha) for IsFloat -> K,
         "assert_close!(tensor![-1.0, 2.0].elu(1.0), tensor![-0.632121, 2.0]);";
 
         /// `1 / (1 + exp(-x))`.
         #[doc(alias = "expit", alias = "logistic")]
-        sigmoid() for IsFloat -> K,
+        fn sigmoid() for IsFloat -> K,
         "assert_close!(tensor![0.0, 2.0].sigmoid(), tensor![0.5, 0.880797]);";
 
         /// The logarithm of the sigmoid, without underflow.
         #[doc(alias = "log_sigmoid")]
-        logsigmoid() for IsFloat -> K,
+        fn logsigmoid() for IsFloat -> K,
         "assert_close!(tensor![-200.0, 0.0].logsigmoid(), tensor![-200.0, -0.693147]);";
 
         /// `log(1 + exp(x))`, without overflow. For PyTorch's `beta`, write `(x * beta).softplus() / beta`.
-        softplus() for IsFloat -> K,
+        fn softplus() for IsFloat -> K,
         "assert_close!(tensor![0.0, 200.0].softplus(), tensor![0.693147, 200.0]);";
 
         /// `x * sigmoid(x)`.
         #[doc(alias = "swish")]
-        silu() for IsFloat -> K,
+        fn silu() for IsFloat -> K,
         "assert_close!(tensor![-1.0, 2.0].silu(), tensor![-0.268941, 1.761594]);";
 
         /// `x` times the standard normal distribution function of `x`. This is the exact form.
         #[doc(alias = "gelu_erf")]
-        gelu() for IsFloat -> K,
+        fn gelu() for IsFloat -> K,
         "assert_close!(tensor![-1.0, 2.0].gelu(), tensor![-0.158655, 1.9545]);";
 
         /// The approximation of [`gelu`](Tensor::gelu) by `tanh`, which GPT-2 was trained with.
         #[doc(alias = "gelu_new", alias = "approximate")]
-        gelu_tanh() for IsFloat -> K,
+        fn gelu_tanh() for IsFloat -> K,
         "assert_close!(tensor![-1.0, 2.0].gelu_tanh(), tensor![-0.158808, 1.954598]);";
 
         /// `x * tanh(softplus(x))`.
-        mish() for IsFloat -> K,
+        fn mish() for IsFloat -> K,
         "assert_close!(tensor![-1.0, 2.0].mish(), tensor![-0.303401, 1.943959]);";
     }
 

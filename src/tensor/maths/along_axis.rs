@@ -10,14 +10,14 @@ use crate::tensor::bounds::{IsFloat, Numeric};
 
 /// Declares methods that keep the shape.
 macro_rules! same_shape_methods {
-    ($($(#[$attribute:meta])* $name:ident for $Kinds:ident, $example:literal;)*) => {$(
+    (shape $Shape:tt; $($(#[$attribute:meta])* fn $name:tt for $Kinds:tt, $example:literal;)*) => {$(
         $(#[$attribute])*
         #[doc = example!($example)]
         #[track_caller]
         pub fn $name<S: Selector, At>(&self, _axis: S) -> Self
         where
             K: $Kinds,
-            D: HasAxis<S::Key, At>,
+            D: $Shape,
         {
             Tensor::wrap(self.raw.$name(D::POSITION as isize), self.dims)
         }
@@ -29,7 +29,7 @@ type Cut<D, Key, At, L> = <D as HasAxis<Key, At>>::Put<Resized<<D as HasAxis<Key
 
 /// Declares methods that take the first `k` values in some order.
 macro_rules! first_few_methods {
-    ($($(#[$attribute:meta])* $name:ident, $($example:literal),+;)*) => {$(
+    (shape $Shape:tt, check $check:tt; $($(#[$attribute:meta])* fn $name:tt, $($example:literal),+;)*) => {$(
         $(#[$attribute])*
         ///
         /// An axis that is sized at run time keeps its name. A fixed one becomes `Const<K>` if `k` is `Const::<K>`, and
@@ -45,9 +45,9 @@ macro_rules! first_few_methods {
             _axis: S,
         ) -> (Tensor<K, Cut<D, S::Key, At, L>, Dev>, Tensor<Int, Cut<D, S::Key, At, L>, Dev>)
         where
-            D: HasAxis<S::Key, At>,
+            D: $Shape,
         {
-            const { check_span(&D::Axis::SPEC, None, L::FIXED) };
+            $check;
             wrap_pair(self.raw.$name(k.length(), D::POSITION as isize), self.dims.put(Dim::nearest(k.length())))
         }
     )*};
@@ -61,7 +61,6 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[doc = example!(
         "assert_close!(tensor![[0.0, 0.0], [100.0, 101.0]].softmax(Last), tensor![[0.5, 0.5], [0.268941, 0.731059]]);"
     )]
-    // Outside the macro, which errors would quote: attention is where a shape most often holds a name twice.
     #[track_caller]
     pub fn softmax<S: Selector, At>(&self, _axis: S) -> Self
     where
@@ -72,24 +71,26 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     }
 
     same_shape_methods! {
+        shape (HasAxis<S::Key, At>);
+
         /// The logarithm of the [`softmax`](Tensor::softmax), without underflow. The shape stays.
-        log_softmax for IsFloat,
+        fn log_softmax for IsFloat,
         "assert_close!(tensor![0.0, 200.0].log_softmax(Last), tensor![-200.0, 0.0]);";
 
         /// The [`softmax`](Tensor::softmax) of `-self`. The shape stays.
-        softmin for IsFloat,
+        fn softmin for IsFloat,
         "assert_close!(tensor![0.0, 1.0].softmin(Last), tensor![0.731059, 0.268941]);";
 
         /// Running sums along the axis. The shape stays, and those of integers are i64.
-        cumsum for Numeric,
+        fn cumsum for Numeric,
         "assert_close!(tensor![1, 2, 3].cumsum(Last), tensor![1, 3, 6]);";
 
         /// Running products along the axis. The shape stays, and those of integers are i64.
-        cumprod for Numeric,
+        fn cumprod for Numeric,
         "assert_close!(tensor![2.0, 3.0, 4.0].cumprod(Last), tensor![2.0, 6.0, 24.0]);";
 
         /// The running [`logsumexp`](Tensor::logsumexp) along the axis. The shape stays.
-        logcumsumexp for IsFloat,
+        fn logcumsumexp for IsFloat,
         "assert_close!(tensor![0.0, 0.0, 200.0].logcumsumexp(Last), tensor![0.0, 0.693147, 200.0]);";
     }
 
@@ -123,15 +124,17 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     }
 
     first_few_methods! {
+        shape (HasAxis<S::Key, At>), check { const { check_span(&D::Axis::SPEC, None, L::FIXED) } };
+
         /// The `k` largest values along the axis, largest first, and their positions.
         #[doc(alias = "top_k")]
-        topk,
+        fn topk,
         "let (values, positions) = tensor![1.0, 9.0, 4.0].topk(Const::<2>, Last);",
         "assert_close!(values, tensor![9.0, 4.0]);",
         "assert_close!(positions, tensor![1, 2]);";
 
         /// The `k` smallest values along the axis, smallest first, and their positions: `topk` with `largest=False`.
-        bottomk,
+        fn bottomk,
         "let (values, positions) = tensor![1.0, 9.0, 4.0].bottomk(Const::<2>, Last);",
         "assert_close!(values, tensor![1.0, 4.0]);",
         "assert_close!(positions, tensor![0, 2]);";

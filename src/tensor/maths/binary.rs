@@ -8,26 +8,26 @@ use crate::tensor::bounds::{IsFloat, Mixes, Numeric, TensorOrNumber};
 
 /// Declares methods whose second operand broadcasts with the tensor. `$K` is the tensor's kind.
 macro_rules! binary_methods {
-    ($K:ident: $(
+    (kind $K:ident, operand $Operand:tt, shape $Shape:tt, check $check:tt; $(
         $(#[$attribute:meta])*
-        $name:ident($other:ident $(, $factor:ident: $Factor:ident)?) $(for $Kinds:ident)? -> $Out:ident, $example:literal;
+        fn $name:tt($other:ident $(, $factor:ident: $Factor:ident)?) $(for $Kinds:tt)? -> $Out:ident, $example:literal;
     )*) => {$(
         $(#[$attribute])*
         #[doc = example!($example)]
         /// # Panics
         /// If two axes that [broadcasting](Broadcast) matches differ in size.
         #[track_caller]
-        pub fn $name<R: TensorOrNumber<$K, Dev> $(, $Factor: Number)?>(
+        pub fn $name<R: $Operand $(, $Factor: Number)?>(
             &self,
             $other: R,
             $($factor: $Factor,)?
         ) -> Tensor<$Out, Broadcasted<D, R::Dims>, Dev>
         where
-            D: Broadcast<R::Dims>,
+            D: $Shape,
             $($K: $Kinds,)?
             $($K: Mixes<$Factor>,)?
         {
-            const { check_broadcast(D::SPECS, R::Dims::SPECS) };
+            $check;
             let dims = matching::broadcast(stringify!($name), self.dims, $other.operand_dims());
             Tensor::wrap(self.raw.$name($other.into_operand() $(, $factor)?), dims)
         }
@@ -36,33 +36,11 @@ macro_rules! binary_methods {
 
 pub(super) use binary_methods;
 
-/// Declares methods that add a scaled combination of two more operands.
-macro_rules! ternary_methods {
-    ($($(#[$attribute:meta])* $name:ident for $Kinds:ident, $example:literal;)*) => {$(
-        $(#[$attribute])*
-        #[doc = example!($example)]
-        /// # Panics
-        /// If two axes that [broadcasting](Broadcast) matches differ in size.
-        #[track_caller]
-        pub fn $name<L, R, N>(&self, left: L, right: R, value: N) -> Tensor<K, D::Common, Dev>
-        where
-            L: TensorOrNumber<K, Dev>,
-            R: TensorOrNumber<K, Dev>,
-            N: Number,
-            K: $Kinds + Mixes<N>,
-            D: Broadcast3<L::Dims, R::Dims>,
-        {
-            const { check_broadcast(D::SPECS, L::Dims::SPECS) };
-            const { check_broadcast(D::Pair::SPECS, R::Dims::SPECS) };
-            let dims = self.dims.broadcast3(stringify!($name), left.operand_dims(), right.operand_dims());
-            Tensor::wrap(self.raw.$name(left.into_operand(), right.into_operand(), value), dims)
-        }
-    )*};
-}
-
 /// Declares methods whose bounds stretch to the tensor's shape.
 macro_rules! clamp_methods {
-    ($($(#[$attribute:meta])* $name:ident($($bound:ident: $Bound:ident),*), $example:literal;)*) => {$(
+    (kinds $Kinds:tt, operand $Operand:tt, shape $Shape:tt; $(
+        $(#[$attribute:meta])* fn $name:tt($($bound:ident: $Bound:ident),*), $example:literal;
+    )*) => {$(
         $(#[$attribute])*
         ///
         /// A bound is a number, or a tensor that broadcasts to this shape. NaN stays NaN. An element that is exactly on
@@ -71,10 +49,10 @@ macro_rules! clamp_methods {
         /// # Panics
         /// If two axes that [broadcasting](BroadcastsTo) matches differ in size.
         #[track_caller]
-        pub fn $name<$($Bound: TensorOrNumber<K, Dev>),*>(&self $(, $bound: $Bound)*) -> Self
+        pub fn $name<$($Bound: $Operand),*>(&self $(, $bound: $Bound)*) -> Self
         where
-            K: Numeric,
-            $($Bound::Dims: BroadcastsTo<D>,)*
+            K: $Kinds,
+            $($Bound::Dims: $Shape,)*
         {
             $(matching::broadcast_to(stringify!($name), self.dims, $bound.operand_dims());)*
             Tensor::wrap(self.raw.$name($($bound.into_operand()),*), self.dims)
@@ -84,79 +62,115 @@ macro_rules! clamp_methods {
 
 /// Elementwise ops on several operands. As with the operators, each is a tensor, borrowed or owned, or a number.
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
-    binary_methods! { K:
+    binary_methods! {
+        kind K, operand (TensorOrNumber<K, Dev>), shape (Broadcast<R::Dims>),
+        check { const { check_broadcast(D::SPECS, R::Dims::SPECS) } };
+
         /// Whether each element equals `other`. NaN equals nothing.
-        eq(other) -> Bool, "assert_close!(tensor![1, 2, 3].eq(2), tensor![false, true, false]);";
+        fn eq(other) -> Bool, "assert_close!(tensor![1, 2, 3].eq(2), tensor![false, true, false]);";
 
         /// Whether each element differs from `other`. NaN differs from everything.
         #[doc(alias = "not_equal")]
-        ne(other) -> Bool, "assert_close!(tensor![1, 2, 3].ne(2), tensor![true, false, true]);";
+        fn ne(other) -> Bool, "assert_close!(tensor![1, 2, 3].ne(2), tensor![true, false, true]);";
 
         /// Whether each element is less than `other`.
         #[doc(alias = "less")]
-        lt(other) -> Bool, "assert_close!(tensor![1, 2, 3].lt(2), tensor![true, false, false]);";
+        fn lt(other) -> Bool, "assert_close!(tensor![1, 2, 3].lt(2), tensor![true, false, false]);";
 
         /// Whether each element is at most `other`.
         #[doc(alias = "less_equal")]
-        le(other) -> Bool, "assert_close!(tensor![1, 2, 3].le(2), tensor![true, true, false]);";
+        fn le(other) -> Bool, "assert_close!(tensor![1, 2, 3].le(2), tensor![true, true, false]);";
 
         /// Whether each element is greater than `other`.
         #[doc(alias = "greater")]
-        gt(other) -> Bool, "assert_close!(tensor![1.0, 5.0].gt(tensor![2.0, 4.0]), tensor![false, true]);";
+        fn gt(other) -> Bool, "assert_close!(tensor![1.0, 5.0].gt(tensor![2.0, 4.0]), tensor![false, true]);";
 
         /// Whether each element is at least `other`.
         #[doc(alias = "greater_equal")]
-        ge(other) -> Bool, "assert_close!(tensor![1, 2, 3].ge(2), tensor![false, true, true]);";
+        fn ge(other) -> Bool, "assert_close!(tensor![1, 2, 3].ge(2), tensor![false, true, true]);";
 
         /// The larger of each element and `other`, or NaN if either is. On a tie, the two share the gradient.
-        maximum(other) for Numeric -> K, "assert_close!(tensor![1, 5].maximum(tensor![2, 4]), tensor![2, 5]);";
+        fn maximum(other) for Numeric -> K, "assert_close!(tensor![1, 5].maximum(tensor![2, 4]), tensor![2, 5]);";
 
         /// The smaller of each element and `other`, or NaN if either is. On a tie, the two share the gradient.
-        minimum(other) for Numeric -> K, "assert_close!(tensor![1, 5].minimum(tensor![2, 4]), tensor![1, 4]);";
+        fn minimum(other) for Numeric -> K, "assert_close!(tensor![1, 5].minimum(tensor![2, 4]), tensor![1, 4]);";
 
         /// The angle of the point `(x, self)`, from -π to π.
         #[doc(alias = "arctan2")]
-        atan2(x) for IsFloat -> K, "assert_close!(tensor![1.0, -1.0].atan2(-1.0), tensor![2.356194, -2.356194]);";
+        fn atan2(x) for IsFloat -> K, "assert_close!(tensor![1.0, -1.0].atan2(-1.0), tensor![2.356194, -2.356194]);";
 
         /// `self + alpha * other`, in one pass.
         #[doc(alias = "axpy")]
-        add_scaled(other, alpha: N) for Numeric -> K,
+        fn add_scaled(other, alpha: N) for Numeric -> K,
         "assert_close!(tensor![1.0, 2.0].add_scaled(tensor![4.0, 8.0], 0.5), tensor![3.0, 6.0]);";
 
         /// `self - alpha * other`, in one pass.
         #[doc(alias = "rsub")]
-        sub_scaled(other, alpha: N) for Numeric -> K,
+        fn sub_scaled(other, alpha: N) for Numeric -> K,
         "assert_close!(tensor![1.0, 2.0].sub_scaled(tensor![4.0, 8.0], 0.5), tensor![-1.0, -2.0]);";
     }
 
-    ternary_methods! {
-        /// `self + value * left * right`, in one pass.
-        addcmul for Numeric,
-        "assert_close!(tensor![1, 1].addcmul(tensor![2, 3], tensor![4, 5], 10), tensor![81, 151]);";
+    /// `self + value * left * right`, in one pass.
+    #[doc = example!("assert_close!(tensor![1, 1].addcmul(tensor![2, 3], tensor![4, 5], 10), tensor![81, 151]);")]
+    /// # Panics
+    /// If two axes that [broadcasting](Broadcast) matches differ in size.
+    #[track_caller]
+    pub fn addcmul<L, R, N>(&self, left: L, right: R, value: N) -> Tensor<K, D::Common, Dev>
+    where
+        L: TensorOrNumber<K, Dev>,
+        R: TensorOrNumber<K, Dev>,
+        N: Number,
+        K: Numeric + Mixes<N>,
+        D: Broadcast3<L::Dims, R::Dims>,
+    {
+        const { check_broadcast(D::SPECS, L::Dims::SPECS) };
+        const { check_broadcast(D::Pair::SPECS, R::Dims::SPECS) };
+        let dims = self.dims.broadcast3("addcmul", left.operand_dims(), right.operand_dims());
+        Tensor::wrap(self.raw.addcmul(left.into_operand(), right.into_operand(), value), dims)
+    }
 
-        /// `self + value * left / right`, in one pass.
-        addcdiv for IsFloat,
-        "assert_close!(tensor![1.0, 1.0].addcdiv(tensor![2.0, 3.0], 4.0, 10.0), tensor![6.0, 8.5]);";
+    /// `self + value * left / right`, in one pass.
+    #[doc = example!("assert_close!(tensor![1.0, 1.0].addcdiv(tensor![2.0, 3.0], 4.0, 10.0), tensor![6.0, 8.5]);")]
+    /// # Panics
+    /// If two axes that [broadcasting](Broadcast) matches differ in size.
+    #[track_caller]
+    pub fn addcdiv<L, R, N>(&self, left: L, right: R, value: N) -> Tensor<K, D::Common, Dev>
+    where
+        L: TensorOrNumber<K, Dev>,
+        R: TensorOrNumber<K, Dev>,
+        N: Number,
+        K: IsFloat + Mixes<N>,
+        D: Broadcast3<L::Dims, R::Dims>,
+    {
+        const { check_broadcast(D::SPECS, L::Dims::SPECS) };
+        const { check_broadcast(D::Pair::SPECS, R::Dims::SPECS) };
+        let dims = self.dims.broadcast3("addcdiv", left.operand_dims(), right.operand_dims());
+        Tensor::wrap(self.raw.addcdiv(left.into_operand(), right.into_operand(), value), dims)
     }
 
     clamp_methods! {
+        kinds Numeric, operand (TensorOrNumber<K, Dev>), shape (BroadcastsTo<D>);
+
         /// Holds each element within `min..=max`. Where `min` is above `max`, the result is `max`.
         #[doc(alias = "clip", alias = "hardtanh", alias = "relu6")]
-        clamp(min: Min, max: Max), "assert_close!(tensor![-5, 1, 5].clamp(0, tensor![2, 2, 3]), tensor![0, 1, 3]);";
+        fn clamp(min: Min, max: Max), "assert_close!(tensor![-5, 1, 5].clamp(0, tensor![2, 2, 3]), tensor![0, 1, 3]);";
 
         /// Raises the elements that are below `min` to it.
-        clamp_min(min: Min), "assert_close!(tensor![-5.0, 5.0].clamp_min(1.0), tensor![1.0, 5.0]);";
+        fn clamp_min(min: Min), "assert_close!(tensor![-5.0, 5.0].clamp_min(1.0), tensor![1.0, 5.0]);";
 
         /// Lowers the elements that are above `max` to it.
-        clamp_max(max: Max), "assert_close!(tensor![-5.0, 5.0].clamp_max(1.0), tensor![-5.0, 1.0]);";
+        fn clamp_max(max: Max), "assert_close!(tensor![-5.0, 5.0].clamp_max(1.0), tensor![-5.0, 1.0]);";
     }
 }
 
 impl<D: Dims, Dev: Device> Tensor<Float, D, Dev> {
-    binary_methods! { Float:
+    binary_methods! {
+        kind Float, operand (TensorOrNumber<Float, Dev>), shape (Broadcast<R::Dims>),
+        check { const { check_broadcast(D::SPECS, R::Dims::SPECS) } };
+
         /// Each element to the power of `exponent`, which is a tensor or a number.
         #[doc(alias = "powf", alias = "powi")]
-        pow(exponent) -> Float, "assert_close!(tensor![2.0, 9.0].pow(tensor![3.0, 0.5]), tensor![8.0, 3.0]);";
+        fn pow(exponent) -> Float, "assert_close!(tensor![2.0, 9.0].pow(tensor![3.0, 0.5]), tensor![8.0, 3.0]);";
     }
 }
 

@@ -9,42 +9,49 @@ use crate::tensor::{Tensor, or_panic};
 
 /// Division of real numbers that rounds. A zero divisor gives an infinity or NaN.
 impl<D: Dims, Dev: Device> Tensor<Float, D, Dev> {
-    binary_methods! { Float:
+    binary_methods! {
+        kind Float, operand (TensorOrNumber<Float, Dev>), shape (Broadcast<R::Dims>),
+        check { const { check_broadcast(D::SPECS, R::Dims::SPECS) } };
+
         /// The quotient, rounded down.
         #[doc(alias = "div_floor")]
-        floor_divide(divisor) -> Float, "assert_close!(tensor![7.0, -7.0].floor_divide(2.0), tensor![3.0, -4.0]);";
+        fn floor_divide(divisor) -> Float, "assert_close!(tensor![7.0, -7.0].floor_divide(2.0), tensor![3.0, -4.0]);";
 
         /// The quotient, rounded towards zero.
         #[doc(alias = "rounding_mode")]
-        trunc_divide(divisor) -> Float, "assert_close!(tensor![7.0, -7.0].trunc_divide(2.0), tensor![3.0, -3.0]);";
+        fn trunc_divide(divisor) -> Float, "assert_close!(tensor![7.0, -7.0].trunc_divide(2.0), tensor![3.0, -3.0]);";
 
         /// What `floor_divide` leaves, which has the sign of the divisor, as Python's `%` does.
         #[doc(alias = "modulo")]
-        remainder(divisor) -> Float, "assert_close!(tensor![7.5, -7.5].remainder(2.0), tensor![1.5, 0.5]);";
+        fn remainder(divisor) -> Float, "assert_close!(tensor![7.5, -7.5].remainder(2.0), tensor![1.5, 0.5]);";
 
         /// What `trunc_divide` leaves, which has the sign of the dividend, as Rust's `%` does.
         #[doc(alias = "rem")]
-        fmod(divisor) -> Float, "assert_close!(tensor![7.5, -7.5].fmod(2.0), tensor![1.5, -1.5]);";
+        fn fmod(divisor) -> Float, "assert_close!(tensor![7.5, -7.5].fmod(2.0), tensor![1.5, -1.5]);";
     }
 
-    in_place_methods! { Float:
+    in_place_methods! {
+        kind Float, operand (TensorOrNumber<Float, Dev>), shape (BroadcastsTo<D>);
+
         /// `floor_divide` in place.
-        floor_divide_(divisor: R), "tensor![7.0, -7.0]", "x.floor_divide_(2.0);", "tensor![3.0, -4.0]";
+        fn floor_divide_(divisor: R), "tensor![7.0, -7.0]", "x.floor_divide_(2.0);", "tensor![3.0, -4.0]";
 
         /// `trunc_divide` in place.
-        trunc_divide_(divisor: R), "tensor![7.0, -7.0]", "x.trunc_divide_(2.0);", "tensor![3.0, -3.0]";
+        fn trunc_divide_(divisor: R), "tensor![7.0, -7.0]", "x.trunc_divide_(2.0);", "tensor![3.0, -3.0]";
 
         /// `remainder` in place.
-        remainder_(divisor: R), "tensor![7.5, -7.5]", "x.remainder_(2.0);", "tensor![1.5, 0.5]";
+        fn remainder_(divisor: R), "tensor![7.5, -7.5]", "x.remainder_(2.0);", "tensor![1.5, 0.5]";
 
         /// `fmod` in place.
-        fmod_(divisor: R), "tensor![7.5, -7.5]", "x.fmod_(2.0);", "tensor![1.5, -1.5]";
+        fn fmod_(divisor: R), "tensor![7.5, -7.5]", "x.fmod_(2.0);", "tensor![1.5, -1.5]";
     }
 }
 
 /// Declares a division of integers and its in-place form, with what each makes of 7 and -7 over 3.
 macro_rules! integer_methods {
-    ($($(#[$attribute:meta])* $name:ident $in_place:ident, $expected:literal;)*) => {$(
+    (operand $Operand:tt, shape $Shape:tt, in_place $InPlaceShape:tt, check $check:tt; $(
+        $(#[$attribute:meta])* fn $name:tt $in_place:tt, $expected:literal;
+    )*) => {$(
         $(#[$attribute])*
         #[doc = example!(
             concat!("assert_close!(tensor![7, -7].", stringify!($name), "(3)?, ", $expected, ");"),
@@ -56,11 +63,11 @@ macro_rules! integer_methods {
         /// # Panics
         /// If two axes that [broadcasting](Broadcast) matches differ in size.
         #[track_caller]
-        pub fn $name<R: TensorOrNumber<Int, Dev>>(&self, divisor: R) -> Result<Tensor<Int, Broadcasted<D, R::Dims>, Dev>>
+        pub fn $name<R: $Operand>(&self, divisor: R) -> Result<Tensor<Int, Broadcasted<D, R::Dims>, Dev>>
         where
-            D: Broadcast<R::Dims>,
+            D: $Shape,
         {
-            const { check_broadcast(D::SPECS, R::Dims::SPECS) };
+            $check;
             let dims = matching::broadcast(stringify!($name), self.dims, divisor.operand_dims());
             Tensor::try_wrap(self.raw.$name(divisor.into_operand()), dims)
         }
@@ -77,9 +84,9 @@ macro_rules! integer_methods {
         /// # Panics
         /// If two axes that [broadcasting](BroadcastsTo) matches differ in size.
         #[track_caller]
-        pub fn $in_place<R: TensorOrNumber<Int, Dev>>(&mut self, divisor: R) -> Result<()>
+        pub fn $in_place<R: $Operand>(&mut self, divisor: R) -> Result<()>
         where
-            R::Dims: BroadcastsTo<D>,
+            R::Dims: $InPlaceShape,
         {
             matching::broadcast_to(stringify!($in_place), self.dims, divisor.operand_dims());
             self.raw.$in_place(divisor.into_operand())
@@ -92,13 +99,16 @@ macro_rules! integer_methods {
 /// A divisor that is a tensor is searched for zeros first, which waits for its device and allocates a mask.
 impl<D: Dims, Dev: Device> Tensor<Int, D, Dev> {
     integer_methods! {
+        operand (TensorOrNumber<Int, Dev>), shape (Broadcast<R::Dims>), in_place (BroadcastsTo<D>),
+        check { const { check_broadcast(D::SPECS, R::Dims::SPECS) } };
+
         /// The quotient, rounded down.
-        floor_divide floor_divide_, "tensor![2, -3]";
+        fn floor_divide floor_divide_, "tensor![2, -3]";
         /// The quotient, rounded towards zero, as by Rust's `/`.
-        trunc_divide trunc_divide_, "tensor![2, -2]";
+        fn trunc_divide trunc_divide_, "tensor![2, -2]";
         /// What `floor_divide` leaves, which has the sign of the divisor, as Python's `%` does.
-        remainder remainder_, "tensor![1, 2]";
+        fn remainder remainder_, "tensor![1, 2]";
         /// What `trunc_divide` leaves, which has the sign of the dividend, as Rust's `%` does.
-        fmod fmod_, "tensor![1, -1]";
+        fn fmod fmod_, "tensor![1, -1]";
     }
 }

@@ -8,9 +8,9 @@ use crate::tensor::{Tensor, or_panic};
 
 /// Declares methods that write over a tensor of the kind `$K`, and whose operands stretch to its shape.
 macro_rules! in_place_methods {
-    ($K:ident: $(
+    (kind $K:ident, operand $IsOperand:tt, shape $Shape:tt; $(
         $(#[$attribute:meta])*
-        $name:ident($($operand:ident: $Operand:ident),* $(; $factor:ident: $Factor:ident)?) $(for $Kinds:ident)?,
+        fn $name:tt($($operand:ident: $Operand:ident),* $(; $factor:ident: $Factor:ident)?) $(for $Kinds:tt)?,
         $before:literal, $call:literal, $after:literal;
     )*) => {$(
         $(#[$attribute])*
@@ -18,12 +18,12 @@ macro_rules! in_place_methods {
         /// # Panics
         /// If two axes that [broadcasting](BroadcastsTo) matches differ in size.
         #[track_caller]
-        pub fn $name<$($Operand: TensorOrNumber<$K, Dev>),* $(, $Factor: Number)?>(
+        pub fn $name<$($Operand: $IsOperand),* $(, $Factor: Number)?>(
             &mut self,
             $($operand: $Operand,)*
             $($factor: $Factor,)?
         ) where
-            $($Operand::Dims: BroadcastsTo<D>,)*
+            $($Operand::Dims: $Shape,)*
             $($K: $Kinds,)?
             $($K: Mixes<$Factor>,)?
         {
@@ -37,7 +37,7 @@ pub(super) use in_place_methods;
 
 /// In-place ops. Each keeps the shape and the precision, and no other tensor sees the change.
 ///
-/// They allocate only if the buffer is shared or overlaps itself, or the op is recorded for a gradient.
+/// They take a new buffer only if theirs is shared or overlaps itself, or the op is recorded for a gradient.
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// Sets every element to `value`.
     #[doc = example!("let mut x = tensor![1.0, 2.0];", "x.fill_(7.0);", "assert_close!(x, tensor![7.0, 7.0]);")]
@@ -56,31 +56,33 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         or_panic(self.raw.zero_());
     }
 
-    in_place_methods! { K:
+    in_place_methods! {
+        kind K, operand (TensorOrNumber<K, Dev>), shape (BroadcastsTo<D>);
+
         /// Copies `source` into this tensor, stretched to its shape and converted to its precision.
         #[doc(alias = "copy_", alias = "copy_from")]
-        assign(source: R),
+        fn assign(source: R),
         "tensor![[1, 2], [3, 4]]", "x.assign(tensor![5, 6]);", "tensor![[5, 6], [5, 6]]";
 
         /// [`clamp`](Tensor::clamp) in place.
         #[doc(alias = "clip_")]
-        clamp_(min: Min, max: Max) for Numeric,
+        fn clamp_(min: Min, max: Max) for Numeric,
         "tensor![-5.0, 0.5, 5.0]", "x.clamp_(-1.0, 1.0);", "tensor![-1.0, 0.5, 1.0]";
 
         /// [`clamp_min`](Tensor::clamp_min) in place.
-        clamp_min_(min: Min) for Numeric,
+        fn clamp_min_(min: Min) for Numeric,
         "tensor![-5, 5]", "x.clamp_min_(0);", "tensor![0, 5]";
 
         /// [`clamp_max`](Tensor::clamp_max) in place.
-        clamp_max_(max: Max) for Numeric,
+        fn clamp_max_(max: Max) for Numeric,
         "tensor![-5, 5]", "x.clamp_max_(tensor![0, 1]);", "tensor![-5, 1]";
 
         /// `self += alpha * other`, in one pass.
-        add_scaled_(other: R; alpha: N) for Numeric,
+        fn add_scaled_(other: R; alpha: N) for Numeric,
         "tensor![1.0, 2.0]", "x.add_scaled_(tensor![4.0, 8.0], 0.5);", "tensor![3.0, 6.0]";
 
         /// `self -= alpha * other`, in one pass.
-        sub_scaled_(other: R; alpha: N) for Numeric,
+        fn sub_scaled_(other: R; alpha: N) for Numeric,
         "tensor![1.0, 2.0]", "x.sub_scaled_(tensor![4.0, 8.0], 0.25);", "tensor![0.0, 0.0]";
     }
 }

@@ -1,4 +1,7 @@
 //! Elementwise maths, reductions and sorting.
+//!
+//! Like methods are declared in tables. A bound or a constant check that a user can fail is written in the table, and
+//! reaches the macro as one `tt`: the compiler then quotes that line alone, and not the macro and its whole invocation.
 
 /// A doc example from its lines, for the tables of like methods in these modules.
 macro_rules! example {

@@ -8,7 +8,7 @@ use crate::tensor::bounds::{IsFloat, Numeric};
 
 /// Declares methods that keep the shape, each with its numeric arguments, its kinds and its example.
 macro_rules! elementwise_methods {
-    ($($(#[$attribute:meta])* $name:ident($($number:ident),*) for $Kinds:ident -> $Out:ident, $example:literal;)*) => {$(
+    ($($(#[$attribute:meta])* fn $name:tt($($number:ident),*) for $Kinds:tt -> $Out:ident, $example:literal;)*) => {$(
         $(#[$attribute])*
         #[doc = example!($example)]
         #[track_caller]
@@ -28,160 +28,160 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     elementwise_methods! {
         /// The magnitude of each element.
         #[doc(alias = "absolute")]
-        abs() for Numeric -> K,
+        fn abs() for Numeric -> K,
         "assert_close!(tensor![-2, 3].abs(), tensor![2, 3]);";
 
         /// -1, 0 or 1, as each element is negative, zero or positive. NaN stays NaN.
         #[doc(alias = "signum", alias = "sgn")]
-        sign() for Numeric -> K,
+        fn sign() for Numeric -> K,
         "assert_close!(tensor![-2.5, 0.0, 4.0].sign(), tensor![-1.0, 0.0, 1.0]);";
 
         /// Each element times itself.
         #[doc(alias = "sqr")]
-        square() for Numeric -> K,
+        fn square() for Numeric -> K,
         "assert_close!(tensor![-2, 3].square(), tensor![4, 9]);";
 
         /// The square root of each element.
-        sqrt() for IsFloat -> K,
+        fn sqrt() for IsFloat -> K,
         "assert_close!(tensor![4.0, 2.25].sqrt(), tensor![2.0, 1.5]);";
 
         /// One over the square root of each element.
-        rsqrt() for IsFloat -> K,
+        fn rsqrt() for IsFloat -> K,
         "assert_close!(tensor![4.0, 0.25].rsqrt(), tensor![0.5, 2.0]);";
 
         /// One over each element.
         #[doc(alias = "recip")]
-        reciprocal() for IsFloat -> K,
+        fn reciprocal() for IsFloat -> K,
         "assert_close!(tensor![4.0, -0.5].reciprocal(), tensor![0.25, -2.0]);";
 
         /// Rounds down.
-        floor() for IsFloat -> K,
+        fn floor() for IsFloat -> K,
         "assert_close!(tensor![-1.5, 1.5].floor(), tensor![-2.0, 1.0]);";
 
         /// Rounds up.
-        ceil() for IsFloat -> K,
+        fn ceil() for IsFloat -> K,
         "assert_close!(tensor![-1.5, 1.5].ceil(), tensor![-1.0, 2.0]);";
 
         /// Rounds to the nearest whole number, and halves to the even one.
-        round() for IsFloat -> K,
+        fn round() for IsFloat -> K,
         "assert_close!(tensor![0.5, 1.5, 1.6].round(), tensor![0.0, 2.0, 2.0]);";
 
         /// Rounds towards zero.
         #[doc(alias = "fix")]
-        trunc() for IsFloat -> K,
+        fn trunc() for IsFloat -> K,
         "assert_close!(tensor![-1.5, 1.5].trunc(), tensor![-1.0, 1.0]);";
 
         /// The fractional part of each element, with its sign.
         #[doc(alias = "fract")]
-        frac() for IsFloat -> K,
+        fn frac() for IsFloat -> K,
         "assert_close!(tensor![-1.25, 2.5].frac(), tensor![-0.25, 0.5]);";
 
         /// `e` to the power of each element.
-        exp() for IsFloat -> K,
+        fn exp() for IsFloat -> K,
         "assert_close!(tensor![0.0, 1.0].exp(), tensor![1.0, 2.718282]);";
 
         /// 2 to the power of each element.
-        exp2() for IsFloat -> K,
+        fn exp2() for IsFloat -> K,
         "assert_close!(tensor![-1.0, 3.0].exp2(), tensor![0.5, 8.0]);";
 
         /// `exp(x) - 1`, accurate near zero.
         #[doc(alias = "exp_m1")]
-        expm1() for IsFloat -> K,
+        fn expm1() for IsFloat -> K,
         "assert_close!(tensor![0.0, 1.0].expm1(), tensor![0.0, 1.718282]);";
 
         /// The natural logarithm of each element.
         #[doc(alias = "ln")]
-        log() for IsFloat -> K,
+        fn log() for IsFloat -> K,
         "assert_close!(tensor![1.0, 2.0].log(), tensor![0.0, 0.693147]);";
 
         /// The logarithm to base 2.
-        log2() for IsFloat -> K,
+        fn log2() for IsFloat -> K,
         "assert_close!(tensor![0.5, 8.0].log2(), tensor![-1.0, 3.0]);";
 
         /// The logarithm to base 10.
-        log10() for IsFloat -> K,
+        fn log10() for IsFloat -> K,
         "assert_close!(tensor![0.1, 100.0].log10(), tensor![-1.0, 2.0]);";
 
         /// `log(1 + x)`, accurate near zero.
         #[doc(alias = "ln_1p")]
-        log1p() for IsFloat -> K,
+        fn log1p() for IsFloat -> K,
         "assert_close!(tensor![0.0, 1.0].log1p(), tensor![0.0, 0.693147]);";
 
         /// The sine of each element, in radians.
-        sin() for IsFloat -> K,
+        fn sin() for IsFloat -> K,
         "assert_close!(tensor![0.0, 1.0].sin(), tensor![0.0, 0.841471]);";
 
         /// The cosine of each element, in radians.
-        cos() for IsFloat -> K,
+        fn cos() for IsFloat -> K,
         "assert_close!(tensor![0.0, 1.0].cos(), tensor![1.0, 0.540302]);";
 
         /// The tangent of each element, in radians.
-        tan() for IsFloat -> K,
+        fn tan() for IsFloat -> K,
         "assert_close!(tensor![0.0, 1.0].tan(), tensor![0.0, 1.557408]);";
 
         /// The inverse sine, in radians.
         #[doc(alias = "arcsin")]
-        asin() for IsFloat -> K,
+        fn asin() for IsFloat -> K,
         "assert_close!(tensor![0.0, 0.5].asin(), tensor![0.0, 0.523599]);";
 
         /// The inverse cosine, in radians.
         #[doc(alias = "arccos")]
-        acos() for IsFloat -> K,
+        fn acos() for IsFloat -> K,
         "assert_close!(tensor![1.0, 0.5].acos(), tensor![0.0, 1.047198]);";
 
         /// The inverse tangent, in radians.
         #[doc(alias = "arctan")]
-        atan() for IsFloat -> K,
+        fn atan() for IsFloat -> K,
         "assert_close!(tensor![0.0, 1.0].atan(), tensor![0.0, 0.785398]);";
 
         /// The hyperbolic sine.
-        sinh() for IsFloat -> K,
+        fn sinh() for IsFloat -> K,
         "assert_close!(tensor![0.0, 1.0].sinh(), tensor![0.0, 1.175201]);";
 
         /// The hyperbolic cosine.
-        cosh() for IsFloat -> K,
+        fn cosh() for IsFloat -> K,
         "assert_close!(tensor![0.0, 1.0].cosh(), tensor![1.0, 1.543081]);";
 
         /// The hyperbolic tangent.
-        tanh() for IsFloat -> K,
+        fn tanh() for IsFloat -> K,
         "assert_close!(tensor![0.0, 1.0].tanh(), tensor![0.0, 0.761594]);";
 
         /// The inverse hyperbolic sine.
         #[doc(alias = "arcsinh")]
-        asinh() for IsFloat -> K,
+        fn asinh() for IsFloat -> K,
         "assert_close!(tensor![0.0, 1.0].asinh(), tensor![0.0, 0.881374]);";
 
         /// The inverse hyperbolic cosine.
         #[doc(alias = "arccosh")]
-        acosh() for IsFloat -> K,
+        fn acosh() for IsFloat -> K,
         "assert_close!(tensor![1.0, 2.0].acosh(), tensor![0.0, 1.316958]);";
 
         /// The inverse hyperbolic tangent.
         #[doc(alias = "arctanh")]
-        atanh() for IsFloat -> K,
+        fn atanh() for IsFloat -> K,
         "assert_close!(tensor![0.0, 0.5].atanh(), tensor![0.0, 0.549306]);";
 
         /// The error function.
-        erf() for IsFloat -> K,
+        fn erf() for IsFloat -> K,
         "assert_close!(tensor![0.0, 1.0].erf(), tensor![0.0, 0.842701]);";
 
         /// `sin(πx) / πx`, which is 1 at zero.
-        sinc() for IsFloat -> K,
+        fn sinc() for IsFloat -> K,
         "assert_close!(tensor![0.0, 0.5, 1.0].sinc(), tensor![1.0, 0.63662, 0.0]);";
 
         /// Whether each element is NaN.
         #[doc(alias = "is_nan")]
-        isnan() for IsFloat -> Bool,
+        fn isnan() for IsFloat -> Bool,
         "assert_close!(tensor![1.0, f32::NAN].isnan(), tensor![false, true]);";
 
         /// Whether each element is infinite.
         #[doc(alias = "is_infinite")]
-        isinf() for IsFloat -> Bool,
+        fn isinf() for IsFloat -> Bool,
         "assert_close!(tensor![f32::NAN, f32::INFINITY].isinf(), tensor![false, true]);";
 
         /// Whether each element is neither infinite nor NaN.
         #[doc(alias = "is_finite")]
-        isfinite() for IsFloat -> Bool,
+        fn isfinite() for IsFloat -> Bool,
         "assert_close!(tensor![1.0, f32::NAN].isfinite(), tensor![true, false]);";
     }
 }
