@@ -3,6 +3,7 @@
 mod constructors;
 mod custom_ops;
 mod derivatives;
+mod maths;
 mod panics;
 mod patterns;
 mod shape_rules;

@@ -1,0 +1,12 @@
+//! Elementwise maths and reductions, where the conformance cases do not reach.
+
+mod conversions;
+mod elementwise;
+mod gradients;
+mod reductions;
+
+/// The message of the error that `result` must be.
+#[track_caller]
+fn message<T: std::fmt::Debug>(result: dimwise::Result<T>) -> String {
+    result.unwrap_err().to_string()
+}
