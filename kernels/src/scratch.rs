@@ -64,3 +64,19 @@ impl<T: Pod> DerefMut for Scratch<T> {
         &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Scratch;
+
+    #[test]
+    fn nested_buffers_are_aligned_distinct_and_reused() {
+        let addresses = || {
+            let (outer, inner) = (Scratch::<f32>::new(100), Scratch::<f64>::new(1000));
+            [outer.as_ptr().addr(), inner.as_ptr().addr()]
+        };
+        let first = addresses();
+        assert!(first[0] != first[1] && first.iter().all(|address| address % 64 == 0));
+        assert_eq!(addresses(), first);
+    }
+}

@@ -163,13 +163,11 @@ impl<T: Real> Pass<'_, T> {
         let Sizes { heads, queries, value_width, .. } = self.inputs.sizes;
         let zeros = [T::ZERO; TILE_QUERIES];
         let mut statistics = Statistics { shift: zeros, factor: zeros, mean_gradient: zeros };
-        with_simd!(self.inputs.isa, |simd| {
-            for (lane, row) in rows.enumerate() {
-                [statistics.shift[lane], statistics.factor[lane]] = self.normalizers[head * queries + row];
-                let output = &self.output[((head / heads * queries + row) * heads + head % heads) * value_width..];
-                statistics.mean_gradient[lane] = dot(simd, gradient.row(lane), &output[..value_width]);
-            }
-        });
+        for (lane, row) in rows.enumerate() {
+            [statistics.shift[lane], statistics.factor[lane]] = self.normalizers[head * queries + row];
+            let output = &self.output[((head / heads * queries + row) * heads + head % heads) * value_width..];
+            statistics.mean_gradient[lane] = dot(self.inputs.isa, gradient.row(lane), &output[..value_width]);
+        }
         statistics
     }
 }

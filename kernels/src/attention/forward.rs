@@ -65,11 +65,9 @@ fn attend<T: Real>(inputs: &Inputs<T>, queries: &Queries<T>, mut sums: MatrixMut
         multiply_block(T::ONE, &weights, &values.row_block(keys).as_right(isa, &mut buffer), &plus, &mut sums);
         plus = Plus::Output(T::ONE);
     }
-    with_simd!(isa, |_simd| {
-        for (row, normalizer) in normalizers.iter_mut().enumerate() {
-            *normalizer = normalize(sums.row(row), softmax.greatest[row], softmax.total[row]);
-        }
-    });
+    for (row, normalizer) in normalizers.iter_mut().enumerate() {
+        *normalizer = normalize(sums.row(row), softmax.greatest[row], softmax.total[row]);
+    }
 }
 
 /// For each query, the greatest score so far and the total of the weights measured against it.

@@ -145,7 +145,6 @@ pub(super) fn shift_for<V: Vector>(greatest: V) -> V {
 }
 
 /// Divides a query's weighted sum of values by the `total` of its weights, and gives its normalizer.
-#[inline(always)]
 pub(super) fn normalize<T: Real>(sums: &mut [T], greatest: T, total: T) -> [T; 2] {
     if total == T::ZERO {
         sums.fill(T::ZERO);

@@ -3,15 +3,17 @@
 use std::ops::Range;
 
 use super::Sizes;
-use crate::matmul::{Matrix, MatrixMut, Plus, Real, Term, add_up, even_step, padded_stride, product_work, ranges};
+use crate::matmul::{
+    Matrix, MatrixMut, Panels, Plus, Real, Term, add_up, even_step, multiply_block, padded_stride, product_work, ranges,
+};
 use crate::parallel::{SharedSlice, for_each_range, items_per_task};
 use crate::scratch::Scratch;
 use crate::simd::Isa;
 
 /// About how many rows of the patch matrix a block has.
-const BLOCK_ROWS: usize = 144;
+const BLOCK_ROWS: usize = 288;
 /// The most columns that a block has.
-const BLOCK_POSITIONS: usize = 256;
+const BLOCK_POSITIONS: usize = 128;
 /// Work is cut further, at some cost, until there are about this many pieces for threads to take.
 const ENOUGH_PIECES: usize = 16;
 
@@ -71,8 +73,26 @@ impl<'a> Blocks<'a> {
         group.block(0..group.rows(), self.terms(channels))
     }
 
-    fn gradient<'b, T: Real>(&self, gradient: &'b [T], unit: usize, positions: Range<usize>) -> Matrix<'b, T> {
-        self.outputs_of(gradient, unit, self.positions).block(0..self.sizes.group_outputs, positions)
+    /// Writes the gradient of some channels of one image, given their transposed weights.
+    fn write_input_gradient<T: Real>(
+        &self,
+        weights: Matrix<T>,
+        gradient: Matrix<T>,
+        buffer: &mut [T],
+        images: &mut [T],
+    ) {
+        if self.sizes.is_pointwise() {
+            let images = &mut MatrixMut::new(images, [weights.rows(), self.pixels], self.pixels);
+            return Term::new(weights, gradient, Plus::Nothing).write(self.isa, images);
+        }
+        images.fill(T::ZERO);
+        for positions in ranges(self.positions, self.position_step) {
+            let patches =
+                &mut MatrixMut::new(buffer, [weights.rows(), positions.len()], padded_stride(positions.len()));
+            let gradient = gradient.block(0..gradient.rows(), positions.clone());
+            Term::new(weights, gradient, Plus::Nothing).write(self.isa, patches);
+            self.sizes.fold(self.isa, buffer, positions, images);
+        }
     }
 }
 
@@ -106,9 +126,16 @@ pub(super) fn convolve<T: Real>(sizes: &Sizes, input: &[T], weight: &[T], bias: 
             }
             for channels in ranges(sizes.group_inputs, blocks.channel_step) {
                 let images = &input[blocks.input_range(unit, &channels)];
-                let patches = sizes.unfold(blocks.isa, images, positions.clone(), &mut buffer);
                 let weights = blocks.weights(weight, unit, &channels).row_block(rows.clone());
-                Term::new(weights, patches, plus).write(blocks.isa, &mut sums);
+                let patches = sizes.unfold(blocks.isa, images, positions.clone(), &mut buffer);
+                if sizes.is_pointwise() {
+                    Term::new(weights, patches, plus).write(blocks.isa, &mut sums);
+                } else {
+                    // The buffer's rows are padded to whole vectors, so they need not be packed.
+                    let (shape, stride) = (patches.shape(), padded_stride(positions.len()));
+                    let panels = Panels::padded(blocks.isa, &buffer, shape, stride);
+                    multiply_block(T::ONE, &weights, &panels, &plus, &mut sums);
+                }
                 plus = Plus::Output(T::ONE);
             }
         }
@@ -118,26 +145,28 @@ pub(super) fn convolve<T: Real>(sizes: &Sizes, input: &[T], weight: &[T], bias: 
 pub(super) fn input_gradient<T: Real>(sizes: &Sizes, gradient: &[T], weight: &[T], result: &mut [T]) {
     let blocks = Blocks::new(sizes);
     let result = SharedSlice::new(result);
-    let pieces = sizes.batch * sizes.groups * blocks.channel_blocks();
-    for_each_range(pieces, items_per_task(pieces, blocks.work_per_block() * blocks.position_blocks()), |task| {
+    // A piece transposes one block of the weights, and takes it through as many images as repay that.
+    let image_step = even_step(sizes.batch, 8 * BLOCK_POSITIONS / blocks.positions, 1);
+    let weight_blocks = sizes.groups * blocks.channel_blocks();
+    let pieces = sizes.batch.div_ceil(image_step) * weight_blocks;
+    let work = blocks.work_per_block() * blocks.position_blocks() * image_step;
+    for_each_range(pieces, items_per_task(pieces, work), |task| {
         let mut buffer = blocks.buffer();
+        let mut transposed = Scratch::new(blocks.channel_step * sizes.taps() * padded_stride(sizes.group_outputs));
         for piece in task {
-            let unit = piece / blocks.channel_blocks();
+            let group = piece % weight_blocks / blocks.channel_blocks();
             let channels = nth_range(sizes.group_inputs, blocks.channel_step, piece % blocks.channel_blocks());
-            let weights = blocks.weights(weight, unit, &channels).transposed();
-            let term = |positions| Term::new(weights, blocks.gradient(gradient, unit, positions), Plus::Nothing);
-            // SAFETY: each piece has its own channels.
-            let images = unsafe { result.range(blocks.input_range(unit, &channels)) };
-            if sizes.is_pointwise() {
-                let images = &mut MatrixMut::new(images, [channels.len(), blocks.pixels], blocks.pixels);
-                term(0..blocks.positions).write(blocks.isa, images);
-                continue;
-            }
-            images.fill(T::ZERO);
-            for positions in ranges(blocks.positions, blocks.position_step) {
-                let (shape, stride) = ([weights.rows(), positions.len()], padded_stride(positions.len()));
-                term(positions.clone()).write(blocks.isa, &mut MatrixMut::new(&mut buffer, shape, stride));
-                sizes.fold(blocks.isa, &buffer, positions, images);
+            let weights = blocks.weights(weight, group, &channels).transposed().as_left(blocks.isa, &mut transposed);
+            for image in nth_range(sizes.batch, image_step, piece / weight_blocks) {
+                let unit = image * sizes.groups + group;
+                // SAFETY: each piece has its own channels of its own images.
+                let images = unsafe { result.range(blocks.input_range(unit, &channels)) };
+                blocks.write_input_gradient(
+                    weights,
+                    blocks.outputs_of(gradient, unit, blocks.positions),
+                    &mut buffer,
+                    images,
+                );
             }
         }
     });
@@ -168,7 +197,7 @@ pub(super) fn weight_gradient<T: Real>(sizes: &Sizes, gradient: &[T], input: &[T
                 let positions = nth_range(blocks.positions, blocks.position_step, step % blocks.position_blocks());
                 let images = &input[blocks.input_range(unit, &channels)];
                 let patches = sizes.unfold(blocks.isa, images, positions.clone(), &mut buffer);
-                let gradient = blocks.gradient(gradient, unit, positions);
+                let gradient = blocks.outputs_of(gradient, unit, blocks.positions).block(0..outputs, positions);
                 Term::new(gradient, patches.transposed(), plus).write(blocks.isa, &mut sums);
                 plus = Plus::Output(T::ONE);
             }

@@ -5,7 +5,7 @@
 //! one long loop of whole vectors, however narrow its rows.
 
 use super::Sizes;
-use super::patches::{gather, scatter_add};
+use super::rows::Rows;
 use crate::matmul::{Real, dot, product_of};
 use crate::parallel::{chunks, for_each_chunk, items_per_task};
 use crate::scratch::Scratch;
@@ -65,35 +65,30 @@ impl<'a> Depthwise<'a> {
         zeros(grids + self.grid[1] + VECTORS * MAX_LANES)
     }
 
-    /// Calls `visit(pixel, staged position, count)` for each run of pixels, a stride apart, that are staged together.
-    #[inline(always)]
-    fn for_each_run(&self, mut visit: impl FnMut(usize, usize, usize)) {
+    /// Calls `visit(rows, first pixel, staged position)` for the pixels of each grid.
+    fn for_each_grid(&self, mut visit: impl FnMut(Rows, usize, usize)) {
         let Sizes { image: [height, width], stride: [down, across], padding, .. } = *self.sizes;
-        for column in 0..across.min(width) {
-            let (column_start, count) = (self.column_start(padding[1] + column), (width - column).div_ceil(across));
-            for first_row in 0..down.min(height) {
-                let start = self.row_start(padding[0] + first_row) + column_start;
-                for (index, row) in (first_row..height).step_by(down).enumerate() {
-                    visit(row * width + column, start + index * self.grid[1], count);
-                }
+        for row in 0..down.min(height) {
+            for column in 0..across.min(width) {
+                let (count, len) = ((height - row).div_ceil(down), (width - column).div_ceil(across));
+                let rows = Rows { count, len, dense_stride: self.grid[1], spread_stride: down * width, step: across };
+                visit(
+                    rows,
+                    row * width + column,
+                    self.row_start(padding[0] + row) + self.column_start(padding[1] + column),
+                );
             }
         }
     }
 
-    #[inline(always)]
-    fn stage<T: Real, S: Simd>(&self, simd: S, image: &[T], staged: &mut [T]) {
-        self.for_each_run(
-            #[inline(always)]
-            |pixel, start, count| gather(simd, &image[pixel..], self.sizes.stride[1], &mut staged[start..][..count]),
-        );
+    fn stage<T: Real>(&self, image: &[T], staged: &mut [T]) {
+        self.for_each_grid(|rows, pixel, start| rows.gather(self.isa, &image[pixel..], &mut staged[start..]));
     }
 
     /// Copies the rows of an output image from one pitch to another.
-    #[inline(always)]
-    fn repitch<T: Real, S: Simd>(&self, simd: S, source: &[T], from: usize, target: &mut [T], to: usize) {
-        for row in 0..self.output[0] {
-            gather(simd, &source[row * from..], 1, &mut target[row * to..][..self.output[1]]);
-        }
+    fn repitch<T: Real>(&self, source: &[T], from: usize, target: &mut [T], to: usize) {
+        let [count, len] = self.output;
+        Rows { count, len, dense_stride: to, spread_stride: from, step: 1 }.gather(self.isa, source, target);
     }
 
     /// The work of one input channel of one image.
@@ -107,16 +102,15 @@ impl<'a> Depthwise<'a> {
         let per_task = items_per_task(batch * groups, self.work());
         for_each_chunk(chunks(output, per_task * group_outputs * positions), |task, part| {
             let (mut staged, mut sums) = (self.staged(), Scratch::new(self.span));
-            with_simd!(self.isa, |simd| {
-                for (unit, outputs) in (task * per_task..).zip(part.chunks_mut(group_outputs * positions)) {
-                    self.stage(simd, &input[unit * pixels..], &mut staged);
-                    for (channel, output) in (unit % groups * group_outputs..).zip(outputs.chunks_mut(positions)) {
-                        let bias = bias.map_or(T::ZERO, |bias| bias[channel]);
-                        correlate(simd, &staged, &self.offsets, &weight[channel * taps..], bias, &mut sums);
-                        self.repitch(simd, &sums, self.grid[1], output, self.output[1]);
-                    }
+            for (unit, outputs) in (task * per_task..).zip(part.chunks_mut(group_outputs * positions)) {
+                self.stage(&input[unit * pixels..], &mut staged);
+                for (channel, output) in (unit % groups * group_outputs..).zip(outputs.chunks_mut(positions)) {
+                    let bias = bias.map_or(T::ZERO, |bias| bias[channel]);
+                    sums.fill(bias);
+                    add_shifted(self.isa, &staged, &self.offsets, &weight[channel * taps..], &mut sums);
+                    self.repitch(&sums, self.grid[1], output, self.output[1]);
                 }
-            });
+            }
         });
     }
 
@@ -124,31 +118,23 @@ impl<'a> Depthwise<'a> {
         let Sizes { batch, groups, group_outputs, stride, .. } = *self.sizes;
         let (pixels, positions, taps) = (self.sizes.pixels(), self.sizes.positions(), self.sizes.taps());
         let per_task = items_per_task(batch * groups, self.work());
-        for_each_chunk(chunks(result, per_task * pixels), |task, part| {
+        for_each_chunk(chunks(result, per_task * pixels), |task, images| {
             let (mut staged, mut pitched) = (self.staged(), zeros(self.span));
-            let (staged, pitched) = (&mut *staged, &mut *pitched);
-            part.fill(T::ZERO);
-            with_simd!(self.isa, |simd| {
-                for (unit, image) in (task * per_task..).zip(part.chunks_mut(pixels)) {
-                    for member in 0..group_outputs {
-                        let gradient = &gradient[(unit * group_outputs + member) * positions..];
-                        self.repitch(simd, gradient, self.output[1], pitched, self.grid[1]);
-                        let weights = &weight[(unit % groups * group_outputs + member) * taps..];
-                        for (&offset, &weight) in self.offsets.iter().zip(weights) {
-                            for (sum, &value) in staged[offset..].iter_mut().zip(&*pitched) {
-                                *sum += weight * value;
-                            }
-                        }
+            images.fill(T::ZERO);
+            for (index, unit) in (task * per_task..).take(images.len() / pixels).enumerate() {
+                for member in 0..group_outputs {
+                    let gradient = &gradient[(unit * group_outputs + member) * positions..];
+                    self.repitch(gradient, self.output[1], &mut pitched, self.grid[1]);
+                    let weights = &weight[(unit % groups * group_outputs + member) * taps..];
+                    for (&offset, &weight) in self.offsets.iter().zip(weights) {
+                        add_shifted(self.isa, &pitched, &[0], &[weight], &mut staged[offset..][..self.span]);
                     }
-                    self.for_each_run(
-                        #[inline(always)]
-                        |pixel, start, count| {
-                            scatter_add(simd, &staged[start..][..count], stride[1], &mut image[pixel..])
-                        },
-                    );
-                    staged.fill(T::ZERO);
                 }
-            });
+                self.for_each_grid(|rows, pixel, start| {
+                    rows.scatter_add(self.isa, &staged[start..], &mut images[index * pixels + pixel..])
+                });
+                staged.fill(T::ZERO);
+            }
         });
     }
 
@@ -158,21 +144,18 @@ impl<'a> Depthwise<'a> {
         let per_task = items_per_task(groups, batch * self.work());
         for_each_chunk(chunks(result, per_task * group_outputs * taps), |task, part| {
             let (mut staged, mut pitched) = (self.staged(), zeros(self.span));
-            let (staged, pitched) = (&mut *staged, &mut *pitched);
             part.fill(T::ZERO);
-            with_simd!(self.isa, |simd| {
-                for (group, group_sums) in (task * per_task..).zip(part.chunks_mut(group_outputs * taps)) {
-                    for unit in (group..batch * groups).step_by(groups) {
-                        self.stage(simd, &input[unit * pixels..], staged);
-                        for (channel, sums) in (unit * group_outputs..).zip(group_sums.chunks_mut(taps)) {
-                            self.repitch(simd, &gradient[channel * positions..], self.output[1], pitched, self.grid[1]);
-                            for (sum, &offset) in sums.iter_mut().zip(self.offsets.iter()) {
-                                *sum += dot(simd, &staged[offset..][..self.span], pitched);
-                            }
+            for (group, group_sums) in (task * per_task..).zip(part.chunks_mut(group_outputs * taps)) {
+                for unit in (group..batch * groups).step_by(groups) {
+                    self.stage(&input[unit * pixels..], &mut staged);
+                    for (channel, sums) in (unit * group_outputs..).zip(group_sums.chunks_mut(taps)) {
+                        self.repitch(&gradient[channel * positions..], self.output[1], &mut pitched, self.grid[1]);
+                        for (sum, &offset) in sums.iter_mut().zip(self.offsets.iter()) {
+                            *sum += dot(self.isa, &staged[offset..][..self.span], &pitched);
                         }
                     }
                 }
-            });
+            }
         });
     }
 }
@@ -183,20 +166,26 @@ fn zeros<T: Real>(len: usize) -> Scratch<T> {
     scratch
 }
 
-/// Writes `bias` plus the weighted sum of `staged` shifted by each offset.
+/// Adds to `sums`, which is whole steps of the loop, a weighted copy of `source` from each offset.
+#[inline(never)]
+fn add_shifted<T: Real>(isa: Isa, source: &[T], offsets: &[usize], weights: &[T], sums: &mut [T]) {
+    with_simd!(isa, |simd| add_shifted_vectors(simd, source, offsets, weights, sums));
+}
+
 #[inline(always)]
-fn correlate<T: Real, S: Simd>(simd: S, staged: &[T], offsets: &[usize], weights: &[T], bias: T, output: &mut [T]) {
+fn add_shifted_vectors<T: Real, S: Simd>(simd: S, source: &[T], offsets: &[usize], weights: &[T], sums: &mut [T]) {
     let lanes = T::Vector::<S>::LANES;
-    for (step, output) in output.chunks_exact_mut(VECTORS * lanes).enumerate() {
-        let mut sums = [T::Vector::<S>::splat(simd, bias); VECTORS];
+    for (step, sums) in sums.chunks_exact_mut(VECTORS * lanes).enumerate() {
+        let mut totals = [T::Vector::<S>::zero(simd); VECTORS];
         for (&offset, &weight) in offsets.iter().zip(weights) {
-            let values = &staged[step * VECTORS * lanes + offset..][..VECTORS * lanes];
-            for (vector, sum) in sums.iter_mut().enumerate() {
-                *sum = T::Vector::<S>::load(simd, &values[vector * lanes..]).mul_add(Vector::splat(simd, weight), *sum);
+            let values = &source[step * VECTORS * lanes + offset..][..VECTORS * lanes];
+            for (vector, total) in totals.iter_mut().enumerate() {
+                *total =
+                    T::Vector::<S>::load(simd, &values[vector * lanes..]).mul_add(Vector::splat(simd, weight), *total);
             }
         }
-        for (vector, sum) in sums.into_iter().enumerate() {
-            sum.store(&mut output[vector * lanes..]);
+        for (vector, &total) in totals.iter().enumerate() {
+            (total + Vector::load(simd, &sums[vector * lanes..])).store(&mut sums[vector * lanes..]);
         }
     }
 }

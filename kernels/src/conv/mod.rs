@@ -2,16 +2,20 @@
 //!
 //! `dense` multiplies the weights by the input's patches, which are unfolded one cache-sized block at a time.
 //! `depthwise` slides the window directly, where a group has too few channels to make a matrix.
+//! `winograd` saves multiplications in the commonest case, a 3×3 window at stride 1 over many channels.
 
 mod dense;
 mod depthwise;
 mod patches;
+mod rows;
 #[cfg(test)]
 mod tests;
+mod winograd;
 
 use crate::Float;
 use crate::matmul::{Real, assert_len};
 use depthwise::Depthwise;
+use winograd::Winograd;
 
 /// The sizes of a convolution, none of which but the padding may be zero. Pairs are `[height, width]`.
 #[derive(Clone, Copy, Debug)]
@@ -105,17 +109,23 @@ fn convolve<T: Real>(sizes: &Sizes, input: &[T], weight: &[T], bias: Option<&[T]
     if let Some(bias) = bias {
         assert_len("bias", bias.len(), &[sizes.groups, sizes.group_outputs]);
     }
-    match Depthwise::new(sizes) {
-        Some(depthwise) => depthwise.convolve(input, weight, bias, output),
-        None => dense::convolve(sizes, input, weight, bias, output),
+    if let Some(depthwise) = Depthwise::new(sizes) {
+        depthwise.convolve(input, weight, bias, output);
+    } else if let Some(winograd) = Winograd::forward(sizes) {
+        winograd.convolve(input, weight, bias, output);
+    } else {
+        dense::convolve(sizes, input, weight, bias, output);
     }
 }
 
 fn input_gradient<T: Real>(sizes: &Sizes, gradient: &[T], weight: &[T], result: &mut [T]) {
     sizes.check(result.len(), weight.len(), gradient.len());
-    match Depthwise::new(sizes) {
-        Some(depthwise) => depthwise.input_gradient(gradient, weight, result),
-        None => dense::input_gradient(sizes, gradient, weight, result),
+    if let Some(depthwise) = Depthwise::new(sizes) {
+        depthwise.input_gradient(gradient, weight, result);
+    } else if let Some(winograd) = Winograd::backward(sizes) {
+        winograd.convolve(gradient, weight, None, result);
+    } else {
+        dense::input_gradient(sizes, gradient, weight, result);
     }
 }
 

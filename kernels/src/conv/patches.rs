@@ -5,8 +5,9 @@
 use std::ops::Range;
 
 use super::Sizes;
+use super::rows::Rows;
 use crate::matmul::{Matrix, Real, padded_stride};
-use crate::simd::{Isa, Simd, Vector, with_simd};
+use crate::simd::Isa;
 
 /// What one tap reads while the window moves along one row.
 struct Run {
@@ -31,9 +32,8 @@ impl Sizes {
         first_to_reach(self.padding[axis])..first_to_reach(self.padding[axis] + self.image[axis])
     }
 
-    #[inline(always)]
-    fn for_each_run(&self, positions: Range<usize>, mut visit: impl FnMut(Run)) {
-        let width = self.output()[1];
+    /// The window takes `width` positions in each row.
+    fn for_each_run(&self, width: usize, positions: Range<usize>, visit: &mut dyn FnMut(Run)) {
         let rows = positions.start / width..positions.end.div_ceil(width);
         let source = |axis: usize, position: usize, tap: usize| {
             position * self.stride[axis] + tap * self.dilation[axis] - self.padding[axis]
@@ -67,94 +67,46 @@ impl Sizes {
         positions: Range<usize>,
         buffer: &'a mut [T],
     ) -> Matrix<'a, T> {
-        let (pixels, taps, stride) = (self.pixels(), self.taps(), padded_stride(positions.len()));
-        let shape = [channels.len() / pixels * taps, positions.len()];
+        let shape = [channels.len() / self.pixels() * self.taps(), positions.len()];
         if self.is_pointwise() {
-            return Matrix::new(&channels[positions.start..], shape, pixels);
+            return Matrix::new(&channels[positions.start..], shape, self.pixels());
         }
-        let (count, step) = (channels.len() / pixels, self.stride[1]);
-        with_simd!(isa, |simd| self.for_each_run(
-            positions,
-            #[inline(always)]
-            |Run { tap, columns, inside, pixel }| {
-                for column in (columns.start..inside.start).chain(inside.end..columns.end) {
-                    for channel in 0..count {
-                        buffer[(channel * taps + tap) * stride + column] = T::ZERO;
-                    }
-                }
+        self.unfold_rows(isa, channels, self.output()[1], positions, buffer);
+        Matrix::new(buffer, shape, padded_stride(shape[1]))
+    }
+
+    /// Unfolds into `buffer`, with `width` positions in each row. A window that passes the padding reads zeros there too.
+    pub(super) fn unfold_rows<T: Real>(
+        &self,
+        isa: Isa,
+        channels: &[T],
+        width: usize,
+        positions: Range<usize>,
+        buffer: &mut [T],
+    ) {
+        let (count, taps, stride) = (channels.len() / self.pixels(), self.taps(), padded_stride(positions.len()));
+        self.for_each_run(width, positions, &mut |Run { tap, columns, inside, pixel }| {
+            for column in (columns.start..inside.start).chain(inside.end..columns.end) {
                 for channel in 0..count {
-                    let target = &mut buffer[(channel * taps + tap) * stride..][inside.clone()];
-                    gather(simd, &channels[channel * pixels + pixel..], step, target);
+                    buffer[(channel * taps + tap) * stride + column] = T::ZERO;
                 }
             }
-        ));
-        Matrix::new(buffer, shape, stride)
+            let target = &mut buffer[tap * stride + inside.start..];
+            self.across_channels(count, inside.len(), stride).gather(isa, &channels[pixel..], target);
+        });
     }
 
     /// The adjoint of [`Sizes::unfold`]: adds each element of `patches` to the pixel that it would be read from.
     pub(super) fn fold<T: Real>(&self, isa: Isa, patches: &[T], positions: Range<usize>, channels: &mut [T]) {
-        let (pixels, taps, stride) = (self.pixels(), self.taps(), padded_stride(positions.len()));
-        let (count, step) = (channels.len() / pixels, self.stride[1]);
-        with_simd!(isa, |simd| self.for_each_run(
-            positions,
-            #[inline(always)]
-            |Run { tap, inside, pixel, .. }| {
-                for channel in 0..count {
-                    let source = &patches[(channel * taps + tap) * stride..][inside.clone()];
-                    scatter_add(simd, source, step, &mut channels[channel * pixels + pixel..]);
-                }
-            }
-        ));
+        let (count, stride) = (channels.len() / self.pixels(), padded_stride(positions.len()));
+        self.for_each_run(self.output()[1], positions, &mut |Run { tap, inside, pixel, .. }| {
+            let source = &patches[tap * stride + inside.start..];
+            self.across_channels(count, inside.len(), stride).scatter_add(isa, source, &mut channels[pixel..]);
+        });
     }
-}
 
-/// Fills `target` with every `step`th element of `source`.
-#[inline(always)]
-pub(super) fn gather<T: Real, S: Simd>(simd: S, source: &[T], step: usize, target: &mut [T]) {
-    let (lanes, len) = (T::Vector::<S>::LANES, target.len());
-    if len < lanes || step > 2 || source.len() < step * len {
-        for (index, element) in target.iter_mut().enumerate() {
-            *element = source[index * step];
-        }
-        return;
-    }
-    // The last vector overlaps the one before it, which is cheaper than a partial one.
-    for vector in 0..len.div_ceil(lanes) {
-        let index = (vector * lanes).min(len - lanes);
-        // SAFETY: `index + lanes` is at most `len`, and `source` has `step` elements for each of those.
-        unsafe {
-            let from = source.as_ptr().add(index * step);
-            let mut values = T::Vector::<S>::read(simd, from);
-            if step == 2 {
-                values = even_lanes(values, Vector::read(simd, from.add(lanes)));
-            }
-            values.write(target.as_mut_ptr().add(index));
-        }
-    }
-}
-
-/// Interleaving again and again comes round to where it began, so one turn short of that is its inverse.
-#[inline(always)]
-fn even_lanes<V: Vector>(first: V, second: V) -> V {
-    let mut pair = [first, second];
-    for _ in 0..V::LANES.ilog2() {
-        pair = pair[0].interleave(pair[1]);
-    }
-    pair[0]
-}
-
-/// Adds `source` to every `step`th element of `target`.
-#[inline(always)]
-pub(super) fn scatter_add<T: Real, S: Simd>(simd: S, source: &[T], step: usize, target: &mut [T]) {
-    let lanes = T::Vector::<S>::LANES;
-    let mut done = 0;
-    if step == 1 {
-        for (values, sums) in source.chunks_exact(lanes).zip(target.chunks_exact_mut(lanes)) {
-            (T::Vector::<S>::load(simd, sums) + Vector::load(simd, values)).store(sums);
-        }
-        done = source.len() - source.len() % lanes;
-    }
-    for (index, &value) in source.iter().enumerate().skip(done) {
-        target[index * step] += value;
+    /// One run of `len` elements in each of `count` channels, where the block's rows are `stride` apart.
+    fn across_channels(&self, count: usize, len: usize, stride: usize) -> Rows {
+        Rows { count, len, dense_stride: self.taps() * stride, spread_stride: self.pixels(), step: self.stride[1] }
     }
 }

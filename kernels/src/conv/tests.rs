@@ -113,6 +113,18 @@ proptest! {
 }
 
 #[test]
+fn winograd_matches_a_naive_loop() {
+    for (batch, groups, image, padding) in [(1, 1, [23, 29], [1, 1]), (4, 2, [12, 14], [0, 2]), (2, 1, [8, 75], [1, 0])]
+    {
+        let (group_inputs, group_outputs, kernel, ones) = (25, 31, [3, 3], [1, 1]);
+        let sizes =
+            Sizes { batch, groups, group_inputs, group_outputs, image, kernel, stride: ones, padding, dilation: ones };
+        assert!(Winograd::forward(&sizes).is_some() && Winograd::backward(&sizes).is_some());
+        check(sizes, groups > 1);
+    }
+}
+
+#[test]
 fn a_huge_stride_and_padding_need_no_huge_buffer() {
     let (huge, ones) = ([1 << 20; 2], [1, 1]);
     let (groups, group_inputs, group_outputs, image, kernel) = (2, 1, 1, [3, 3], [2, 2]);

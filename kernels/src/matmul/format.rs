@@ -65,13 +65,16 @@ pub(super) trait Element<T: Float>: Copy + Default {
     /// `source` must be valid for reading that many.
     #[inline(always)]
     unsafe fn read_partial<S: Simd>(simd: S, source: *const Self, count: usize) -> T::Vector<S> {
-        let mut padded = [Self::default(); MAX_LANES];
-        // SAFETY: the caller vouches for `count` elements, and `padded` fills any vector.
-        unsafe {
-            padded[..count].copy_from_slice(std::slice::from_raw_parts(source, count));
-            Self::read(simd, padded.as_ptr())
-        }
+        // SAFETY: the caller vouches for `count` elements, and the padded copy fills any vector.
+        unsafe { Self::read(simd, padded(std::slice::from_raw_parts(source, count)).as_ptr()) }
     }
+}
+
+#[inline(never)]
+fn padded<E: Copy + Default>(elements: &[E]) -> [E; MAX_LANES] {
+    let mut padded = [E::default(); MAX_LANES];
+    padded[..elements.len()].copy_from_slice(elements);
+    padded
 }
 
 macro_rules! native {

@@ -3,7 +3,7 @@
 use super::format::{Element, Real};
 use super::matrix::{Matrix, ranges};
 use super::tile::{Panels, TileShape};
-use crate::simd::{Isa, MAX_LANES, Simd, Vector, with_simd};
+use crate::simd::{Isa, MAX_LANES, Simd, Vector, prefetch, with_simd};
 
 /// Rows that are read side by side, which keeps several streams of memory in flight.
 const STREAMS: usize = 8;
@@ -65,7 +65,7 @@ pub(crate) fn padded_stride(columns: usize) -> usize {
 /// `source` must be stored as `E`.
 pub(super) unsafe fn pack<T: Real, E: Element<T>>(isa: Isa, source: &Matrix<T>, target: &mut [T], width: usize) {
     let [rows, columns] = source.shape();
-    assert!(width.is_multiple_of(TileShape::of::<T>(isa).lanes));
+    assert!(TileShape::of::<T>(isa).fills_vectors(width));
     assert!(columns.next_multiple_of(width).saturating_mul(rows) <= target.len());
     let (source, target) = (*source, target.as_mut_ptr());
     // SAFETY: the target has room for whole panels, which are whole vectors wide, and each routine gets its strides.
@@ -85,6 +85,8 @@ pub(super) unsafe fn pack<T: Real, E: Element<T>>(isa: Isa, source: &Matrix<T>, 
 #[inline(always)]
 unsafe fn copy_rows<T: Real, E: Element<T>, S: Simd>(simd: S, source: Matrix<T>, target: *mut T, width: usize) {
     let lanes = T::Vector::<S>::LANES;
+    // A block's rows are too short and too far apart for the processor to see the next ones coming.
+    let ahead = source.strides()[0].wrapping_mul(2 * STREAMS as isize);
     for rows in ranges(source.rows(), STREAMS) {
         for panel in ranges(source.columns(), width) {
             let (vectors, tail) = (panel.len() / lanes, panel.len() % lanes);
@@ -94,6 +96,7 @@ unsafe fn copy_rows<T: Real, E: Element<T>, S: Simd>(simd: S, source: Matrix<T>,
                     let mut from = source.address::<E>(row, panel.start);
                     let mut to = target.add(panel.start * source.rows() + row * width);
                     for _ in 0..vectors {
+                        prefetch(from.wrapping_offset(ahead));
                         E::read(simd, from).write(to);
                         // Otherwise the loop becomes a call to `memcpy`, which is slow for a line or two.
                         std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::Release);
@@ -125,6 +128,7 @@ unsafe fn transpose_columns<T: Real, E: Element<T>, S: Simd>(simd: S, source: Ma
                 if rows.len() == lanes && columns.len() == lanes {
                     for (column, vector) in square[..lanes].iter_mut().enumerate() {
                         *vector = E::read(simd, from.offset(column as isize * column_stride));
+                        prefetch(from.wrapping_offset(((column + lanes) as isize).wrapping_mul(column_stride)));
                     }
                     Vector::transpose(&mut square);
                     for (row, vector) in square[..lanes].iter().enumerate() {

@@ -15,6 +15,11 @@ const PRODUCTS_PER_UNIT: usize = 8;
 const TASKS_PER_THREAD: usize = 4;
 /// A block of the result that is this long can be halved at little cost in operands packed twice.
 const ROOMY_SIDE: usize = 512;
+/// The fewest results that make a task of an efficient shape.
+const BLOCK_RESULTS: usize = 2048;
+/// The fewest terms in a part of a sum.
+const PART_DEPTH: usize = 1024;
+const MAX_PARTS: usize = 64;
 
 /// About how long one product takes, in the units of [`items_per_task`].
 pub(crate) fn product_work(rows: usize, depth: usize, columns: usize) -> usize {
@@ -31,7 +36,7 @@ pub(super) fn write_all<'a, T: Real>(count: usize, term: &(impl Fn(usize) -> Ter
     let method = first.method();
     let work = product_work(height, depth, width);
 
-    let parts = depth_parts(output.len(), depth, work);
+    let parts = depth_parts(count, output.len(), depth, work);
     if parts > 1 {
         for (index, output) in output.chunks_mut(height * width).enumerate() {
             write_in_depth_parts(isa, term(index), parts, output);
@@ -92,9 +97,10 @@ fn block_shape<T: Real>(isa: Isa, method: Method<T>, count: usize, sizes: [usize
 }
 
 /// Into how many parts to cut the sums of a product whose result is too small to share out. Sizes alone decide it.
-fn depth_parts(results: usize, depth: usize, work: usize) -> usize {
-    let most = (depth / 1024).min(depth * 4 / results).min(work / (4 * parallel::TASK_WORK));
-    1 << most.clamp(1, 64).ilog2()
+fn depth_parts(count: usize, results: usize, depth: usize, work: usize) -> usize {
+    let most = (depth / PART_DEPTH).min(work / (4 * parallel::TASK_WORK));
+    let parts = 1 << most.clamp(1, MAX_PARTS).ilog2();
+    if parts > count.max(results / BLOCK_RESULTS) { parts } else { 1 }
 }
 
 fn write_in_depth_parts<T: Real>(isa: Isa, term: Term<T>, parts: usize, output: &mut [T]) {

@@ -10,7 +10,7 @@ use crate::scratch::Scratch;
 use crate::simd::Isa;
 
 /// The most terms that are summed before a tile is stored.
-const BLOCK_DEPTH: usize = 512;
+const BLOCK_DEPTH: usize = 288;
 /// Rows of a left matrix that are copied at a time, when it cannot be read in place.
 const BLOCK_ROWS: usize = 16 * TILE_ROWS;
 /// The most terms and the most columns that a skinny kernel is given at a time.
@@ -105,6 +105,11 @@ impl<'a, T: Real> Term<'a, T> {
         }
         let ([height, depth], width) = (left.shape(), right.columns());
         let depth_step = depth_step(depth);
+        if depth_step == depth && left.is_plain() && depth * width * size_of::<T>() <= IN_PLACE_BYTES {
+            // It is one block, and so small that planning would show.
+            let mut buffer = Scratch::new(depth * TileShape::of::<T>(isa).round_to_panels(width));
+            return multiply_block(alpha, &left, &right.as_right(isa, &mut buffer), &plus, output);
+        }
         let column_step = even_step(width, block_columns::<T>(isa, depth), TileShape::of::<T>(isa).columns);
         let left_in_place =
             left.is_plain() || (left.is_native() && left.transposed().row_block(0..depth_step).is_compact());
@@ -147,7 +152,11 @@ fn skinny_kernel<T: Real>(rows: usize, right: Matrix<T>) -> Option<SkinnyKernel<
     let deep = rows == 1 || depth >= 16 * rows;
     if right.transposed().has_dense_rows() && depth > 1 && rows <= 12 && deep {
         Some(right.format().dot_columns)
-    } else if right.has_dense_rows() && rows <= 4 && depth.saturating_mul(width) * size_of::<T>() > IN_PLACE_BYTES {
+    } else if right.has_dense_rows()
+        && rows <= 4
+        && depth.min(width) >= 32
+        && !(right.is_native() && right.is_compact())
+    {
         Some(right.format().combine_rows)
     } else {
         None

@@ -1,6 +1,8 @@
 //! Products with few rows on the left. They are bound by memory, so the right matrix is read once, where it lies, in
 //! several streams at a time.
 
+use std::ops::Range;
+
 use super::format::{Element, Real};
 use super::matrix::{Matrix, ranges};
 use crate::simd::{Isa, Simd, Vector, with_simd};
@@ -30,7 +32,6 @@ pub(super) unsafe fn dot_columns<T: Real, E: Element<T>>(
     unsafe {
         match left.rows() {
             1 => with_simd!(isa, |simd| dot_tiles::<T, E, _, 1, 8>(simd, left, right, sums)),
-            2 | 4 => with_simd!(isa, |simd| dot_tiles::<T, E, _, 2, 4>(simd, left, right, sums)),
             _ => with_simd!(isa, |simd| dot_tiles::<T, E, _, 3, 4>(simd, left, right, sums)),
         }
     }
@@ -47,7 +48,6 @@ unsafe fn dot_tiles<T: Real, E: Element<T>, S: Simd, const ROWS: usize, const CO
 ) {
     let lanes = T::Vector::<S>::LANES;
     let [depth, width] = right.shape();
-    let whole = depth - depth % lanes;
     // A tile's columns are far apart, so that each stream runs on from one column into the next.
     let spacing = width.div_ceil(COLUMNS);
     for first_column in 0..spacing {
@@ -73,26 +73,56 @@ unsafe fn dot_tiles<T: Real, E: Element<T>, S: Simd, const ROWS: usize, const CO
                         accumulate(totals, factors, E::read(simd, column.add(step * lanes)));
                     }
                 }
-                if whole < depth {
-                    for (factor, row) in factors.iter_mut().zip(rows) {
-                        *factor = Vector::load_partial(simd, std::slice::from_raw_parts(row.add(whole), depth - whole));
-                    }
-                    for (totals, column) in tile.iter_mut().zip(columns) {
-                        accumulate(totals, factors, E::read_partial(simd, column.add(whole), depth - whole));
-                    }
-                }
             }
-            let finished = tile;
-            for (index, totals) in finished.iter().enumerate() {
-                let column = first_column + index * spacing;
-                if column < width {
-                    for (row, total) in row_range.clone().zip(totals) {
-                        sums[row * width + column] += total.reduce_sum();
-                    }
-                }
-            }
+            // A copy, since sums whose address is taken could not stay in registers.
+            let spilled = tile;
+            let place = Place { rows: row_range, first_column, spacing };
+            // SAFETY: the caller's promise is passed on.
+            unsafe { finish_dots::<T, E, S>(simd, spilled.as_flattened(), ROWS, place, &left, &right, sums) };
         }
     }
+}
+
+/// Where a tile of dot products lies in the result.
+struct Place {
+    rows: Range<usize>,
+    first_column: usize,
+    spacing: usize,
+}
+
+/// Adds a tile's dot products to `sums`, given the `totals` of their whole vectors, `height` to a column.
+///
+/// # Safety
+/// As checked in [`dot_columns`].
+#[inline(never)]
+unsafe fn finish_dots<T: Real, E: Element<T>, S: Simd>(
+    simd: S,
+    totals: &[T::Vector<S>],
+    height: usize,
+    place: Place,
+    left: &Matrix<T>,
+    right: &Matrix<T>,
+    sums: &mut [T],
+) {
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let [depth, width] = right.shape();
+            let tail = depth % T::Vector::<S>::LANES;
+            let (mut totals, mut column) = (totals, place.first_column);
+            while column < width && !totals.is_empty() {
+                for (row, mut total) in place.rows.clone().zip(totals.iter().copied()) {
+                    if tail > 0 {
+                        // SAFETY: the column exists and is dense, and these are its last elements.
+                        let values = unsafe { E::read_partial(simd, right.address(depth - tail, column), tail) };
+                        total = values.mul_add(Vector::load_partial(simd, &left.row(row)[depth - tail..]), total);
+                    }
+                    sums[row * width + column] += total.reduce_sum();
+                }
+                (totals, column) = (&totals[height..], column + place.spacing);
+            }
+        },
+    );
 }
 
 #[inline(always)]
@@ -115,66 +145,65 @@ pub(super) unsafe fn combine_rows<T: Real, E: Element<T>>(
     assert_shapes(left, right, sums);
     assert!(right.has_dense_rows());
     let (left, right) = (*left, *right);
-    // The streams are far apart, so that each runs on from one row into the next.
-    let spacing = right.rows() / STREAMS;
-    // SAFETY: the shapes and strides have just been checked, and each row of `right` is taken once.
-    with_simd!(isa, |simd| unsafe {
-        for first in 0..spacing {
-            add_scaled_rows::<T, E, _, STREAMS>(simd, left, right, first, spacing, sums);
-        }
-        for row in spacing * STREAMS..right.rows() {
-            add_scaled_rows::<T, E, _, 1>(simd, left, right, row, 0, sums);
-        }
-    });
-}
-
-/// Adds the share of `COUNT` rows of `right`, which start at `first` and are `spacing` apart.
-///
-/// # Safety
-/// As checked in [`combine_rows`], and those rows must exist.
-#[inline(always)]
-unsafe fn add_scaled_rows<T: Real, E: Element<T>, S: Simd, const COUNT: usize>(
-    simd: S,
-    left: Matrix<T>,
-    right: Matrix<T>,
-    first: usize,
-    spacing: usize,
-    sums: &mut [T],
-) {
-    let (lanes, width) = (T::Vector::<S>::LANES, right.columns());
-    let whole = width - width % lanes;
+    // SAFETY: the shapes and strides have just been checked.
+    let [rows, columns] = with_simd!(isa, |simd| unsafe { combine_streams::<T, E, _>(simd, left, right, sums) });
+    // What is left is a few last rows, and a few last columns of the others.
     for left_row in 0..left.rows() {
-        let mut terms = [(T::Vector::<S>::zero(simd), std::ptr::null::<E>()); COUNT];
-        let sums = &mut sums[left_row * width..][..width];
-        // SAFETY: each row is `width` dense elements, as is `sums`, and has a weight in the left matrix.
-        unsafe {
-            for (index, term) in terms.iter_mut().enumerate() {
-                let row = first + index * spacing;
-                *term = (Vector::splat(simd, *left.address::<T>(left_row, row)), right.address(row, 0));
-            }
-            for (step, sums) in sums.chunks_exact_mut(lanes).enumerate() {
-                let mut total = T::Vector::<S>::zero(simd);
-                for (weight, row) in terms {
-                    total = weight.mul_add(E::read(simd, row.add(step * lanes)), total);
-                }
-                (total + Vector::load(simd, sums)).store(sums);
-            }
-            if whole < width {
-                let mut total = T::Vector::<S>::zero(simd);
-                for (weight, row) in terms {
-                    total = weight.mul_add(E::read_partial(simd, row.add(whole), width - whole), total);
-                }
-                for (sum, lane) in sums[whole..].iter_mut().zip(total.to_array()) {
-                    *sum += lane;
-                }
+        let first_row = if columns == right.columns() { rows } else { 0 };
+        for (row, &weight) in left.row(left_row).iter().enumerate().skip(first_row) {
+            for column in if row < rows { columns } else { 0 }..right.columns() {
+                // SAFETY: the element is in the matrix.
+                let value = unsafe { *right.address::<E>(row, column) };
+                sums[left_row * right.columns() + column] += weight * value.widen();
             }
         }
     }
 }
 
-/// The dot product of two slices of one length.
+/// Adds the share of as many rows and columns of `right` as fill whole streams and vectors, and gives those counts.
+///
+/// # Safety
+/// As checked in [`combine_rows`].
 #[inline(always)]
-pub(crate) fn dot<T: Real, S: Simd>(simd: S, left: &[T], right: &[T]) -> T {
+unsafe fn combine_streams<T: Real, E: Element<T>, S: Simd>(
+    simd: S,
+    left: Matrix<T>,
+    right: Matrix<T>,
+    sums: &mut [T],
+) -> [usize; 2] {
+    let (lanes, width) = (T::Vector::<S>::LANES, right.columns());
+    // The streams are far apart, so that each runs on from one row into the next.
+    let spacing = right.rows() / STREAMS;
+    for first in 0..spacing {
+        for left_row in 0..left.rows() {
+            let mut terms = [(T::Vector::<S>::zero(simd), std::ptr::null::<E>()); STREAMS];
+            // SAFETY: each row is `width` dense elements, and has a weight in the left matrix.
+            unsafe {
+                for (index, term) in terms.iter_mut().enumerate() {
+                    let row = first + index * spacing;
+                    *term = (Vector::splat(simd, *left.address::<T>(left_row, row)), right.address(row, 0));
+                }
+                for (step, sums) in sums[left_row * width..][..width].chunks_exact_mut(lanes).enumerate() {
+                    let mut total = T::Vector::<S>::zero(simd);
+                    for &(weight, row) in &terms {
+                        total = weight.mul_add(E::read(simd, row.add(step * lanes)), total);
+                    }
+                    (total + Vector::load(simd, sums)).store(sums);
+                }
+            }
+        }
+    }
+    [spacing * STREAMS, width - width % lanes]
+}
+
+/// The dot product of two slices of one length.
+#[inline(never)]
+pub(crate) fn dot<T: Real>(isa: Isa, left: &[T], right: &[T]) -> T {
+    with_simd!(isa, |simd| dot_vectors(simd, left, right))
+}
+
+#[inline(always)]
+fn dot_vectors<T: Real, S: Simd>(simd: S, left: &[T], right: &[T]) -> T {
     let lanes = T::Vector::<S>::LANES;
     let mut sums = [T::Vector::<S>::zero(simd); 4];
     let (left, right) = (left.chunks_exact(4 * lanes), right.chunks_exact(4 * lanes));

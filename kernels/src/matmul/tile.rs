@@ -3,14 +3,21 @@
 //! Each step broadcasts one element from each of a few rows of the left matrix, which is read where it lies, against
 //! one row of a panel of the right matrix. A strip of left rows stays in the first cache while the panels stream by.
 
+use std::array::from_fn;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use super::format::Real;
 use super::matrix::{Matrix, MatrixMut};
-use crate::simd::{Isa, Simd, Vector, with_simd};
+use crate::simd::{Isa, Simd, Vector, prefetch, with_token};
 
 /// The rows of a full tile.
 pub(crate) const TILE_ROWS: usize = 6;
+/// The rows of a tile at the bottom edge. One with fewer would be no faster, since each sum waits on its last step.
+const SHORT_ROWS: usize = 4;
+/// A tile with fewer terms than this is over before a prefetch could help.
+const PREFETCH_DEPTH: usize = 64;
+const CACHE_LINE: usize = 64;
 
 /// The vectors in a row of a full tile. Its sums fill three quarters of the registers.
 const fn tile_vectors<S: Simd>() -> usize {
@@ -25,13 +32,25 @@ pub(crate) struct TileShape {
 }
 
 impl TileShape {
+    /// `columns` rounded up to whole panels. Both widths are powers of two, which spares a division.
+    #[inline]
+    pub fn round_to_panels(self, columns: usize) -> usize {
+        columns.saturating_add(self.columns - 1) & !(self.columns - 1)
+    }
+
+    /// Whether `columns` is a whole number of vectors.
+    #[inline]
+    pub fn fills_vectors(self, columns: usize) -> bool {
+        columns & (self.lanes - 1) == 0
+    }
+
     #[inline]
     pub fn of<T: Real>(isa: Isa) -> Self {
         #[inline(always)]
         fn of<T: Real, S: Simd>(_: S) -> TileShape {
             TileShape { lanes: T::Vector::<S>::LANES, columns: T::Vector::<S>::LANES * tile_vectors::<S>() }
         }
-        with_simd!(isa, |simd| of::<T, _>(simd))
+        with_token!(isa, |simd| of::<T, _>(simd))
     }
 }
 
@@ -49,9 +68,9 @@ pub(crate) struct Panels<'a, T> {
 impl<'a, T: Real> Panels<'a, T> {
     /// Row-major panels that follow one another in `buffer`.
     pub(super) fn packed(isa: Isa, buffer: &'a [T], shape: [usize; 2]) -> Self {
-        let width = TileShape::of::<T>(isa).columns;
-        assert!(shape[1].next_multiple_of(width).saturating_mul(shape[0]) <= buffer.len());
-        let (row_stride, panel_stride) = (width as isize, width * shape[0]);
+        let tile = TileShape::of::<T>(isa);
+        assert!(tile.round_to_panels(shape[1]).saturating_mul(shape[0]) <= buffer.len());
+        let (row_stride, panel_stride) = (tile.columns as isize, tile.columns * shape[0]);
         Self { isa, start: buffer.as_ptr(), shape, row_stride, panel_stride, borrow: PhantomData }
     }
 
@@ -59,10 +78,17 @@ impl<'a, T: Real> Panels<'a, T> {
         self.shape[1]
     }
 
+    /// Rows that start `row_stride` apart in `buffer`, each with room up to a whole vector.
+    pub fn padded(isa: Isa, buffer: &'a [T], shape: [usize; 2], row_stride: usize) -> Self {
+        assert!(shape[1] <= row_stride);
+        let whole = Self::in_place(isa, Matrix::new(buffer, [shape[0], row_stride], row_stride));
+        Self { shape, ..whole.expect("the stride is a whole number of vectors") }
+    }
+
     /// `matrix` where it lies, if its rows are slices of whole vectors.
     pub fn in_place(isa: Isa, matrix: Matrix<'a, T>) -> Option<Self> {
         let tile = TileShape::of::<T>(isa);
-        (matrix.is_plain() && matrix.columns().is_multiple_of(tile.lanes)).then(|| Self {
+        (matrix.is_plain() && tile.fills_vectors(matrix.columns())).then(|| Self {
             isa,
             start: matrix.address(0, 0),
             shape: matrix.shape(),
@@ -105,7 +131,7 @@ pub(crate) fn multiply_block<T: Real>(
     };
     let block = Block { alpha, left, right, addend, target, target_stride };
     // SAFETY: the shapes agree, and the token is of the instruction set that the panels were made for.
-    with_simd!(right.isa, |simd| unsafe { block.multiply(simd) });
+    with_token!(right.isa, |simd| unsafe { block.multiply(simd) });
 }
 
 /// The operands of [`multiply_block`], once checked.
@@ -126,23 +152,20 @@ impl<T: Real> Block<'_, T> {
     unsafe fn multiply<S: Simd>(&self, simd: S) {
         let mut row = 0;
         while row < self.left.rows() {
-            // SAFETY: each strip is no taller than the rows that are left.
+            // SAFETY: the row exists.
             row += unsafe {
                 match self.left.rows() - row {
-                    1 => self.strip::<S, 1>(simd, row),
-                    2 | 3 => self.strip::<S, 2>(simd, row),
-                    // Two strips of four keep the multipliers busier than one of six and one of two.
-                    4 | 5 | 8 => self.strip::<S, 4>(simd, row),
+                    1..=SHORT_ROWS | 7 | 8 => self.strip::<S, SHORT_ROWS>(simd, row),
                     _ => self.strip::<S, TILE_ROWS>(simd, row),
                 }
             };
         }
     }
 
-    /// Computes `ROWS` rows from `row` on, and returns that count.
+    /// Computes up to `ROWS` rows from `row` on, and returns `ROWS`.
     ///
     /// # Safety
-    /// They must exist, and `simd` must be the panels' instruction set.
+    /// The first must exist, and `simd` must be the panels' instruction set.
     #[inline(always)]
     unsafe fn strip<S: Simd, const ROWS: usize>(&self, simd: S, row: usize) -> usize {
         let vectors = self.right.shape[1].div_ceil(T::Vector::<S>::LANES);
@@ -150,17 +173,17 @@ impl<T: Real> Block<'_, T> {
         // SAFETY: the whole panels come first, and then the one that has `rest` vectors.
         unsafe {
             if const { tile_vectors::<S>() == 4 } {
-                self.tiles::<S, ROWS, 4>(simd, row, 0, panels);
+                self.tiles::<S, ROWS, 4>(simd, row, 0..panels);
                 match rest {
-                    3 => self.tiles::<S, ROWS, 3>(simd, row, panels, panels + 1),
-                    2 => self.tiles::<S, ROWS, 2>(simd, row, panels, panels + 1),
+                    3 => self.tiles::<S, ROWS, 3>(simd, row, panels..panels + 1),
+                    2 => self.tiles::<S, ROWS, 2>(simd, row, panels..panels + 1),
                     _ => {}
                 }
             } else {
-                self.tiles::<S, ROWS, 2>(simd, row, 0, panels);
+                self.tiles::<S, ROWS, 2>(simd, row, 0..panels);
             }
             if rest == 1 {
-                self.tiles::<S, ROWS, 1>(simd, row, panels, panels + 1);
+                self.tiles::<S, ROWS, 1>(simd, row, panels..panels + 1);
             }
         }
         ROWS
@@ -169,80 +192,144 @@ impl<T: Real> Block<'_, T> {
     /// Out of line, so that each shape of tile has all the registers to itself.
     ///
     /// # Safety
-    /// As for [`Block::tile`], for each panel in `first..end`.
+    /// `row` must exist, and each of the panels must be `VECTORS` vectors wide.
     #[inline(never)]
     unsafe fn tiles<S: Simd, const ROWS: usize, const VECTORS: usize>(
         &self,
         simd: S,
         row: usize,
-        first: usize,
-        end: usize,
+        panels: Range<usize>,
     ) {
+        // A strip that hangs over the bottom edge repeats the last row, and the extra sums are dropped.
+        let rows: [*const T; ROWS] = from_fn(|index| self.left.address((row + index).min(self.left.rows() - 1), 0));
         simd.vectorize(
             #[inline(always)]
             move || {
-                for panel in first..end {
-                    // SAFETY: the caller's promise is passed on.
-                    unsafe { self.tile::<S, ROWS, VECTORS>(simd, row, panel) };
+                let width = T::Vector::<S>::LANES * tile_vectors::<S>();
+                for panel in panels {
+                    if self.left.columns() >= PREFETCH_DEPTH {
+                        self.prefetch(row..row + ROWS, panel, width);
+                    }
+                    // SAFETY: the rows and the panel exist.
+                    unsafe { self.store(simd, self.sums::<S, ROWS, VECTORS>(simd, rows, panel), row, panel * width) };
                 }
             },
         );
     }
 
-    /// # Safety
-    /// `ROWS` rows from `row` on must exist, and the panel must be `VECTORS` vectors wide.
+    /// Asks for the tile of the target that is about to be summed, and for one of the next strip's left rows.
     #[inline(always)]
-    unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(&self, simd: S, row: usize, panel: usize) {
-        let lanes = T::Vector::<S>::LANES;
-        let mut sums = [[T::Vector::<S>::zero(simd); VECTORS]; ROWS];
-        let [left_row_stride, left_step] = self.left.strides();
-        let mut left = self.left.address::<T>(row, 0);
-        let mut right = self.right.start.wrapping_add(panel * self.right.panel_stride);
-        let right_step = self.right.row_stride;
+    fn prefetch(&self, rows: Range<usize>, panel: usize, width: usize) {
+        let line = CACHE_LINE / size_of::<T>();
+        for row in rows.clone() {
+            let start = self.target.wrapping_offset(row as isize * self.target_stride).wrapping_add(panel * width);
+            for offset in 0..width.div_ceil(line) {
+                prefetch(start.wrapping_add(offset * line));
+            }
+        }
+        if panel < TILE_ROWS && self.left.has_dense_rows() {
+            let start = self.left.address::<T>(rows.end + panel, 0);
+            for offset in 0..self.left.columns().div_ceil(line) {
+                prefetch(start.wrapping_add(offset * line));
+            }
+        }
+    }
+
+    /// # Safety
+    /// `rows` must be rows of the left matrix, and the panel must be `VECTORS` vectors wide.
+    #[inline(always)]
+    unsafe fn sums<S: Simd, const ROWS: usize, const VECTORS: usize>(
+        &self,
+        simd: S,
+        rows: [*const T; ROWS],
+        panel: usize,
+    ) -> [[T::Vector<S>; VECTORS]; ROWS] {
+        let zero = T::Vector::<S>::zero(simd);
+        let mut sums = [[zero; VECTORS]; ROWS];
+        let (left_step, right_step) = (self.left.strides()[1], self.right.row_stride);
+        let (mut along, mut right) = (0, self.right.start.wrapping_add(panel * self.right.panel_stride));
         for _ in 0..self.left.columns() {
-            let mut factors = [T::Vector::<S>::zero(simd); VECTORS];
+            let mut factors = [zero; VECTORS];
             for (vector, factor) in factors.iter_mut().enumerate() {
                 // SAFETY: the panel has a row for each column of the left matrix.
-                *factor = unsafe { Vector::read(simd, right.add(vector * lanes)) };
+                *factor = unsafe { Vector::read(simd, right.add(vector * T::Vector::<S>::LANES)) };
             }
-            for (index, sums) in sums.iter_mut().enumerate() {
-                // SAFETY: the row and the column are in the left matrix.
-                let weight = T::Vector::<S>::splat(simd, unsafe { *left.offset(index as isize * left_row_stride) });
-                for (sum, factor) in sums.iter_mut().zip(factors) {
-                    *sum = weight.mul_add(factor, *sum);
+            for index in 0..ROWS {
+                // SAFETY: `along` leads to a column of the left matrix.
+                let weight = T::Vector::<S>::splat(simd, unsafe { *rows[index].offset(along) });
+                for vector in 0..VECTORS {
+                    sums[index][vector] = weight.mul_add(factors[vector], sums[index][vector]);
                 }
             }
-            (left, right) = (left.wrapping_offset(left_step), right.wrapping_offset(right_step));
+            (along, right) = (along.wrapping_add(left_step), right.wrapping_offset(right_step));
         }
+        sums
+    }
 
-        let column = panel * tile_vectors::<S>() * lanes;
-        let last_count = self.right.shape[1] - column - (VECTORS - 1) * lanes;
-        let (alpha, addend, target, target_stride) = (self.alpha, self.addend, self.target, self.target_stride);
-        for (index, sums) in sums.into_iter().enumerate() {
-            for (vector, sum) in sums.into_iter().enumerate() {
-                let offset = |stride: isize| (row + index) as isize * stride + (column + vector * lanes) as isize;
-                let whole = vector + 1 < VECTORS || last_count >= lanes;
-                let mut value = sum * Vector::splat(simd, alpha);
-                // SAFETY: the addend and the target have the result's shape, and only `last_count` lanes of a vector
-                // that passes its last column are touched.
+    /// # Safety
+    /// The result must have an element at `row` and `column`, and one in each of the tile's vectors.
+    #[inline(always)]
+    unsafe fn store<S: Simd, const ROWS: usize, const VECTORS: usize>(
+        &self,
+        simd: S,
+        sums: [[T::Vector<S>; VECTORS]; ROWS],
+        row: usize,
+        column: usize,
+    ) {
+        let lanes = T::Vector::<S>::LANES;
+        if row + ROWS > self.left.rows() || column + VECTORS * lanes > self.right.shape[1] {
+            // A copy, since sums whose address is taken could not stay in registers.
+            let spilled = sums;
+            // SAFETY: the caller's promise is passed on.
+            return unsafe { self.store_edge(simd, spilled.as_flattened(), VECTORS, row, column) };
+        }
+        let (alpha, target, target_stride) = (T::Vector::<S>::splat(simd, self.alpha), self.target, self.target_stride);
+        let addend = self.addend;
+        for index in 0..ROWS {
+            let offset = |stride: isize| (row + index) as isize * stride + column as isize;
+            for vector in 0..VECTORS {
+                let mut value = sums[index][vector] * alpha;
+                // SAFETY: the whole tile is in the result, whose shape the addend and the target have.
                 unsafe {
                     if let Some((beta, start, stride)) = addend {
-                        let from = start.offset(offset(stride));
-                        let old: T::Vector<S> = if whole {
-                            Vector::read(simd, from)
-                        } else {
-                            Vector::load_partial(simd, std::slice::from_raw_parts(from, last_count))
-                        };
+                        let old = T::Vector::<S>::read(simd, start.offset(offset(stride)).add(vector * lanes));
                         value = old.mul_add(Vector::splat(simd, beta), value);
                     }
-                    let to = target.offset(offset(target_stride));
-                    if whole {
-                        value.write(to);
-                    } else {
-                        value.store_partial(std::slice::from_raw_parts_mut(to, last_count));
-                    }
+                    value.write(target.offset(offset(target_stride)).add(vector * lanes));
                 }
             }
         }
+    }
+
+    /// Stores the part of a tile that is inside the result. The tile has `vectors` in each row.
+    ///
+    /// # Safety
+    /// As for [`Block::store`].
+    #[inline(never)]
+    unsafe fn store_edge<S: Simd>(&self, simd: S, sums: &[T::Vector<S>], vectors: usize, row: usize, column: usize) {
+        simd.vectorize(
+            #[inline(always)]
+            move || {
+                let lanes = T::Vector::<S>::LANES;
+                for (row, sums) in (row..self.left.rows()).zip(sums.chunks(vectors)) {
+                    for (vector, &sum) in sums.iter().enumerate() {
+                        let column = column + vector * lanes;
+                        let offset = |stride: isize| row as isize * stride + column as isize;
+                        let count = lanes.min(self.right.shape[1] - column);
+                        let mut value = sum * Vector::splat(simd, self.alpha);
+                        // SAFETY: those `count` elements are in the result, whose shape the addend and the target have.
+                        unsafe {
+                            if let Some((beta, start, stride)) = self.addend {
+                                let old = std::slice::from_raw_parts(start.offset(offset(stride)), count);
+                                value =
+                                    T::Vector::<S>::load_partial(simd, old).mul_add(Vector::splat(simd, beta), value);
+                            }
+                            let target = self.target.offset(offset(self.target_stride));
+                            value.store_partial(std::slice::from_raw_parts_mut(target, count));
+                        }
+                    }
+                }
+            },
+        );
     }
 }

@@ -40,23 +40,32 @@ pub(crate) const MAX_LANES: usize = 16;
 /// A threaded routine reads [`Isa::current`] once and hands it to its workers.
 macro_rules! with_simd {
     ($isa:expr, |$simd:ident| $body:expr) => {
-        match $crate::simd::Isa::token($isa) {
-            #[cfg(target_arch = "x86_64")]
-            $crate::simd::Token::Avx512($simd) => $crate::simd::with_simd!(@enter $simd, $body),
-            #[cfg(target_arch = "x86_64")]
-            $crate::simd::Token::Avx2($simd) => $crate::simd::with_simd!(@enter $simd, $body),
-            #[cfg(target_arch = "aarch64")]
-            $crate::simd::Token::Neon($simd) => $crate::simd::with_simd!(@enter $simd, $body),
-            $crate::simd::Token::Portable($simd) => $crate::simd::with_simd!(@enter $simd, $body),
-            #[cfg(test)]
-            $crate::simd::Token::Wide($simd) => $crate::simd::with_simd!(@enter $simd, $body),
-        }
-    };
-    (@enter $simd:ident, $body:expr) => {
-        $crate::simd::Simd::vectorize($simd, #[inline(always)] || $body)
+        $crate::simd::with_token!($isa, |$simd| $crate::simd::Simd::vectorize(
+            $simd,
+            #[inline(always)]
+            || $body
+        ))
     };
 }
 pub(crate) use with_simd;
+
+/// As [`with_simd!`] without turning the instruction set on, for a `$body` that only reads constants or picks a kernel.
+macro_rules! with_token {
+    ($isa:expr, |$simd:ident| $body:expr) => {
+        match $crate::simd::Isa::token($isa) {
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Token::Avx512($simd) => $body,
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Token::Avx2($simd) => $body,
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Token::Neon($simd) => $body,
+            $crate::simd::Token::Portable($simd) => $body,
+            #[cfg(test)]
+            $crate::simd::Token::Wide($simd) => $body,
+        }
+    };
+}
+pub(crate) use with_token;
 
 /// Proof that the processor has an instruction set.
 pub trait Simd: Copy + Send + Sync + 'static {
