@@ -115,7 +115,7 @@ impl<'a> Depthwise<'a> {
     }
 
     pub fn input_gradient<T: Real>(&self, gradient: &[T], weight: &[T], result: &mut [T]) {
-        let Sizes { batch, groups, group_outputs, stride, .. } = *self.sizes;
+        let Sizes { batch, groups, group_outputs, .. } = *self.sizes;
         let (pixels, positions, taps) = (self.sizes.pixels(), self.sizes.positions(), self.sizes.taps());
         let per_task = items_per_task(batch * groups, self.work());
         for_each_chunk(chunks(result, per_task * pixels), |task, images| {

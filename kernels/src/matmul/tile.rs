@@ -285,10 +285,10 @@ impl<T: Real> Block<'_, T> {
         }
         let (alpha, target, target_stride) = (T::Vector::<S>::splat(simd, self.alpha), self.target, self.target_stride);
         let addend = self.addend;
-        for index in 0..ROWS {
+        for (index, sums) in sums.iter().enumerate() {
             let offset = |stride: isize| (row + index) as isize * stride + column as isize;
-            for vector in 0..VECTORS {
-                let mut value = sums[index][vector] * alpha;
+            for (vector, &sum) in sums.iter().enumerate() {
+                let mut value = sum * alpha;
                 // SAFETY: the whole tile is in the result, whose shape the addend and the target have.
                 unsafe {
                     if let Some((beta, start, stride)) = addend {
