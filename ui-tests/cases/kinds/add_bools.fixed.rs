@@ -4,5 +4,5 @@ dims! { Batch, Seq }
 
 fn main() {
     let mask = Bool::ones((Batch(2), Seq(3)), &Cpu);
-    let _ = &mask | &mask;
+    let _ = &mask | !&mask;
 }
