@@ -1,0 +1,9 @@
+// Says: `Rgb`, `4`, `3`
+use dimwise::prelude::*;
+
+dims! { Batch, Rgb = 3 }
+
+fn main() {
+    let pixels = Float::ones((Batch(2), Rgb), &Cpu);
+    let _ = pixels.topk(Const::<4>, Rgb);
+}

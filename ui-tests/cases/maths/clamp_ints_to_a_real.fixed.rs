@@ -1,0 +1,8 @@
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn main() {
+    let ids = Int::ones((Batch(2), Seq(3)), &Cpu);
+    let _ = ids.to_float().clamp(0, 0.5);
+}

@@ -1,0 +1,9 @@
+// Says: `Float`, `Int`
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn main() {
+    let ids = Int::ones((Batch(2), Seq(3)), &Cpu);
+    let _ = ids.mean(Seq);
+}

@@ -1,0 +1,9 @@
+// Says: `Batch`, `Seq`
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(3)), &Cpu);
+    let _ = &x - x.mean(Seq);
+}

@@ -1,0 +1,8 @@
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn main() {
+    let mask = Bool::ones((Batch(2), Seq(3)), &Cpu);
+    let _ = mask.to_int().sum_all();
+}
