@@ -1,0 +1,9 @@
+// Says: `slice`
+use dimwise::prelude::*;
+
+dims! { Batch, Seq, Hidden }
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(5), Hidden(8)), &Cpu);
+    let _ = x.index(1).unwrap();
+}

@@ -1,0 +1,9 @@
+// Says: `Bool`
+use dimwise::prelude::*;
+
+dims! { Vocab }
+
+fn main() {
+    let seen = Bool::zeros((Vocab(9),), &Cpu);
+    let _ = seen.scatter_add(Vocab, &tensor![1, 4], true).unwrap();
+}

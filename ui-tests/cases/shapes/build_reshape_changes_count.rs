@@ -1,0 +1,9 @@
+// Says: `6 elements`, `8 elements`
+use dimwise::prelude::*;
+
+dims! { Rgb = 3 }
+
+fn main() {
+    let x = Float::ones((Const::<2>, Rgb), &Cpu);
+    let _ = x.reshape((Const::<8>,));
+}

@@ -1,0 +1,9 @@
+// Says: `Seq`, `two axes`
+use dimwise::prelude::*;
+
+dims! { Seq }
+
+fn main() {
+    let x = Float::ones((Seq(5),), &Cpu);
+    let _ = x.t();
+}

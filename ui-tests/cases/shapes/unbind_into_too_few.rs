@@ -1,0 +1,9 @@
+// Says: `2`, `3`
+use dimwise::prelude::*;
+
+dims! { Batch, Rgb = 3 }
+
+fn main() {
+    let x = Float::ones((Batch(2), Rgb), &Cpu);
+    let [_red, _green] = x.unbind(Rgb);
+}
