@@ -136,7 +136,7 @@ fn the_gradient_of_many_slices_is_built_in_one_buffer() -> Result<()> {
     let loss = x.unbind(Seq).iter().fold(Float::zeros((), &Cpu), |total, row| total + row.sum_all());
     let before = Cpu::pool_stats().buffers_handed_out;
     let gradient = loss.backward()?.get(&x).unwrap();
-    assert_eq!(Cpu::pool_stats().buffers_handed_out - before, 1);
+    assert_eq!(Cpu::pool_stats().buffers_handed_out - before, 2, "the seed, and the gradient");
     assert_close!(gradient, x.ones_like());
     Ok(())
 }

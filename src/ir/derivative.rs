@@ -90,9 +90,9 @@ impl Program {
                 Node::Override { args, rules, .. } => (args, &rules[..]),
             };
             let y = values[position];
-            let [a, b, c, d] = std::array::from_fn(|i| args.get(i).map_or(y, |&arg| values[arg]));
+            let [a, b, c] = std::array::from_fn(|i| args.get(i).map_or(y, |&arg| values[arg]));
             for (&arg, rule) in args.iter().zip(rules).filter(|&(&arg, _)| self.trace[arg].1 == Class::Float) {
-                accumulate(&mut gradients[arg], rule(At { a, b, c, d, y, g }));
+                accumulate(&mut gradients[arg], rule(At { a, b, c, y, g }));
             }
         }
 

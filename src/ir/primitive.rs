@@ -5,13 +5,12 @@ use crate::base::{Class, DType};
 use dimwise_kernels::elementwise::{Comparison, FloatBinary, FloatUnary, IntBinary, IntUnary, MaskBinary};
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LN_10};
 
-/// What a derivative rule sees: the arguments `a` to `d`, the result `y`, and the gradient `g` of the result.
+/// What a derivative rule sees: the arguments `a` to `c`, the result `y`, and the gradient `g` of the result.
 #[derive(Clone, Copy)]
 pub(crate) struct At<'g> {
     pub a: Sym<'g>,
     pub b: Sym<'g>,
     pub c: Sym<'g>,
-    pub d: Sym<'g>,
     pub y: Sym<'g>,
     pub g: Sym<'g>,
 }

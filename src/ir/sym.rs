@@ -104,7 +104,7 @@ impl<'g> Sym<'g> {
 
     /// The same value, whose gradient goes to each of `args` by the matching rule and by no other path.
     ///
-    /// The rules see up to four `args`. Those that have no rule get no gradient.
+    /// The rules see up to three `args`. Those that have no rule get no gradient.
     pub fn with_derivative(self, args: &[Sym<'g>], rules: &[Rule]) -> Self {
         let args = args.iter().map(|arg| arg.position).collect();
         self.graph.add(Node::Override { value: self.position, args, rules: rules.into() }, self.class)

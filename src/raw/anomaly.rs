@@ -122,7 +122,7 @@ fn report(health: Health, place: &str, Site { op, location }: Site) {
         Health::NaN => "a NaN",
     };
     let anomaly = error!(Value, "{what} first appears in {place} of `{op}`, called at {location}");
-    WATCH.with_borrow_mut(|watch| drop(watch.first.get_or_insert(anomaly)));
+    WATCH.with_borrow_mut(|watch| watch.first = watch.first.take().or(Some(anomaly)));
 }
 
 fn worse(first: Health, second: Health) -> Health {

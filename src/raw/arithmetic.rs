@@ -32,10 +32,6 @@ impl Operator {
         }
     }
 
-    pub fn name(self) -> &'static str {
-        self.definition().0
-    }
-
     #[track_caller]
     pub fn apply(self, left: Operand, right: Operand) -> Result<DynTensor> {
         let (name, _, meaning) = self.definition();

@@ -1,0 +1,6 @@
+use dimwise::{autograd::jacobian, prelude::*};
+
+fn main() {
+    let mask = tensor![true, false].to_float();
+    jacobian(|x| x.to_float() * 2.0, &mask).map(drop).unwrap();
+}

@@ -1,0 +1,6 @@
+use dimwise::prelude::*;
+
+fn main() {
+    let (x, gain) = (tensor![1.0, 2.0], tensor![3.0, 4.0]);
+    let _ = x.zip_map(&gain, |x, gain| x * gain);
+}

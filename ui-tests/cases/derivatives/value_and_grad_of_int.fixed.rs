@@ -1,0 +1,5 @@
+use dimwise::{autograd::value_and_grad, prelude::*};
+
+fn main() {
+    value_and_grad(|x| x.amax(Last), &tensor![1.0, 2.0]).map(drop).unwrap();
+}

@@ -1,0 +1,6 @@
+// Says: `Float`, `Int`
+use dimwise::{autograd::value_and_grad, prelude::*};
+
+fn main() {
+    value_and_grad(|x| x.argmax(Last), &tensor![1.0, 2.0]).map(drop).unwrap();
+}

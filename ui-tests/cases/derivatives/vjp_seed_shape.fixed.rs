@@ -1,0 +1,8 @@
+use dimwise::{autograd::vjp, prelude::*};
+
+dims! { Batch, Hidden }
+
+fn main() {
+    let x = Float::ones((Batch(2), Hidden(3)), &Cpu);
+    vjp(|x| x.sum(Hidden), &x, &x.sum(Hidden)).map(drop).unwrap();
+}

@@ -1,0 +1,8 @@
+use dimwise::{nn::Linear, prelude::*};
+
+dims! { Batch, Hidden }
+
+fn main() {
+    let layer = Linear::new(Hidden(3), Dyn(4), &mut Rng::new(0), &Cpu);
+    let _ = layer.forward(&Float::ones((Batch(2), Hidden(3)), &Cpu));
+}

@@ -1,0 +1,11 @@
+use dimwise::{nn::Param, prelude::*};
+
+#[derive(Module)]
+struct Scale {
+    #[module(name = "weight")]
+    gain: Param<()>,
+}
+
+fn main() {
+    assert_eq!(Scale { gain: Param::new(Float::ones((), &Cpu)) }.parameter_count(), 1);
+}
