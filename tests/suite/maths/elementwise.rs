@@ -1,6 +1,6 @@
 //! Values, precisions and errors of the elementwise ops.
 
-use super::message;
+use super::{Vector, message};
 use crate::panics::panic_message;
 use dimwise::{Result, prelude::*};
 
@@ -94,7 +94,7 @@ fn tensors_promote_and_numbers_do_not() -> Result<()> {
 #[test]
 fn half_precision_is_rounded_once() {
     let x = Float::randn((Dyn(1000),), &mut Rng::new(1), &Cpu).to_dtype(BF16);
-    let functions: [fn(&Tensor<Float, Rank1>) -> Tensor<Float, Rank1>; 4] =
+    let functions: [fn(&Vector) -> Vector; 4] =
         [Tensor::mish, Tensor::gelu_tanh, |x| x.addcmul(x, x, 0.3), |x| x.remainder(0.7)];
     for function in functions {
         assert_close!(function(&x), function(&x.to_dtype(F32)).to_dtype(BF16), rtol = 0.0, atol = 0.0);

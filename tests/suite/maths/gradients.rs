@@ -1,9 +1,8 @@
 //! Derivatives of the options and corners that the conformance cases leave out.
 
+use super::Vector;
 use crate::support::{assert_gradients, normal};
 use dimwise::{Result, autograd::GradOptions, prelude::*};
-
-type Vector = Tensor<Float, Rank1>;
 
 fn gradient(at: &[f32], function: impl Fn(&Vector) -> Vector) -> Result<Vec<f32>> {
     let x = Float::from_vec(at.to_vec(), (Dyn(at.len()),), &Cpu)?.requires_grad();

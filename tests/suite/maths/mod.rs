@@ -5,6 +5,8 @@ mod elementwise;
 mod gradients;
 mod reductions;
 
+type Vector = dimwise::Tensor<dimwise::Float, dimwise::Rank1>;
+
 /// The message of the error that `result` must be.
 #[track_caller]
 fn message<T: std::fmt::Debug>(result: dimwise::Result<T>) -> String {
