@@ -4,6 +4,8 @@ mod arithmetic;
 pub mod convert;
 pub mod copy;
 pub mod elementwise;
+#[cfg(feature = "linalg")]
+pub mod factor;
 pub mod index;
 pub mod math;
 pub mod random;

@@ -3,6 +3,8 @@
 mod array;
 mod cpu;
 mod device;
+#[cfg(feature = "linalg")]
+mod factor;
 mod fast;
 mod meta;
 mod seam;
@@ -10,6 +12,8 @@ mod seam;
 pub(crate) use array::{Array, Buffer};
 pub use cpu::{Cpu, PoolStats};
 pub use device::{AnyDevice, Device};
+#[cfg(feature = "linalg")]
+pub(crate) use factor::{Factorisation, Triangle};
 pub(crate) use fast::{ConvGeometry, FastBackward, FastForm, FastResult};
 pub use meta::Meta;
 pub(crate) use seam::{Backend, Combine, Distribution, Indexing, Input, Map, Matmul, Random, Reduction, Scan};

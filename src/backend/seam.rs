@@ -165,6 +165,17 @@ pub(crate) trait Backend: Any + Display + Send + Sync {
     /// How many elements of a `Bool` array are true. This is how data decides a size.
     fn count(&self, mask: &Array) -> Result<usize>;
 
+    /// Runs a job on square matrices. With `None` the device declines, and the CPU does it on copies.
+    #[cfg(feature = "linalg")]
+    fn factorise(
+        &self,
+        _job: super::Factorisation,
+        _inputs: &[&Array],
+        _outputs: &mut [&mut Array],
+    ) -> Option<Result<()>> {
+        None
+    }
+
     /// Runs a fast form on non-empty operands. With `None` the device declines, and the form's composite runs.
     ///
     /// `for_backward` says whether [`Backend::fast_backward`] may follow.

@@ -55,6 +55,8 @@ pub use layers::{AttentionOptions, BatchStatistics, ClassLossOptions, ConvSettin
 pub use layers::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};
 pub use operand::Operand;
 pub(crate) use primitive::{AxisSet, Elementwise, FastComposite, Write, fast, map, update};
+#[cfg(feature = "linalg")]
+pub(crate) use primitive::{FactorOp, Lu, Solver};
 pub use random::Replacement;
 pub(crate) use replay::Draws;
 pub use rng::Rng;

@@ -92,6 +92,8 @@ pub(crate) enum Op {
         alpha: f64,
         beta: f64,
     },
+    #[cfg(feature = "linalg")]
+    Factor(Box<super::FactorOp>),
     Gather {
         at: SavedIndex,
     },

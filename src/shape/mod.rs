@@ -36,6 +36,7 @@ mod resize;
 mod select;
 mod slice;
 mod sliding;
+mod square;
 mod text;
 
 pub use broadcast::{Broadcast, Broadcast3, Broadcasted, BroadcastsTo};
@@ -53,7 +54,8 @@ pub use resize::{Divide, Join, Length, Pad, Resized, Scale, TransposedWindow, Wi
 pub use select::{Axis, HasAxes, HasAxis, Last, Selection, Selector};
 pub use slice::{FitsSlice, Slice, Sliced, Slices};
 pub use sliding::{ConvOptions, PerSide, PoolOptions, Pooling, Ungrouped};
-pub use sliding::{Convolve, ConvolveTransposed, FeedsChannels, Pool1d, Pool2d, Resample};
+pub use sliding::{Convolve, ConvolveTransposed, Pool1d, Pool2d, Resample};
+pub use square::Square;
 
 /// What the expansions of macros name.
 pub(crate) mod plumbing {

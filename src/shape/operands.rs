@@ -1,6 +1,9 @@
 //! Shapes that must equal another. Each rule exists to say why.
 
-use super::{Dims, Identical};
+use super::Dims;
+
+/// The second choice that keeps the compiler from inferring `Expected` from the very shape that is to be checked.
+pub enum Undecided {}
 
 macro_rules! equal_shapes {
     ($($(#[$attribute:meta])* $Rule:ident;)*) => {$(
@@ -11,9 +14,16 @@ macro_rules! equal_shapes {
         }
 
         #[diagnostic::do_not_recommend]
-        impl<D: Dims + Identical<Expected>, Expected> $Rule<Expected> for D {
-            fn fitted(self) -> Expected {
-                self.identity()
+        impl<D: Dims> $Rule<D> for D {
+            fn fitted(self) -> D {
+                self
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<D: Dims> $Rule<Undecided> for D {
+            fn fitted(self) -> Undecided {
+                unreachable!("no shape is `Undecided`")
             }
         }
     )*};

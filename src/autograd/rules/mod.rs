@@ -3,6 +3,8 @@
 //! The walk undoes broadcasting and promotion, so no rule has to.
 
 mod elementwise;
+#[cfg(feature = "linalg")]
+mod factor;
 mod fast;
 mod index;
 mod matmul;
@@ -27,6 +29,8 @@ pub(super) fn apply(op: Op, step: &mut Step) -> Result<()> {
         Op::RunningSum { axis } => reduce::running_sum(step, axis),
         Op::Scan { scan, axis, input, result } => reduce::scan(step, scan, axis, &input, result),
         Op::Matmul { factors, column_major, alpha, beta } => matmul::matmul(step, factors, column_major, alpha, beta),
+        #[cfg(feature = "linalg")]
+        Op::Factor(op) => factor::factor(step, *op),
         Op::Gather { at } => index::gather(step, &at),
         Op::Scatter { combine, at, saved } => index::scatter(step, combine, &at, saved.map(|saved| *saved)),
         Op::Custom { rule, inputs, results } => user::custom(step, &rule, &inputs, results),

@@ -1,6 +1,8 @@
 //! The host's processor. This layer plans the loops, and `dimwise_kernels` runs them.
 
 mod device;
+#[cfg(feature = "linalg")]
+mod factor;
 mod fast;
 mod index;
 mod lines;
@@ -116,6 +118,16 @@ impl Backend for CpuBackend {
         let mut total = new_array(&Shape::from_elem(1, mask.layout.rank()), DType::I64)?;
         reduce::reduce(Reduction::Sum, ones, mask.shape(), &mut total)?;
         Ok(total.as_slice::<i64>()[0] as usize)
+    }
+
+    #[cfg(feature = "linalg")]
+    fn factorise(
+        &self,
+        job: super::Factorisation,
+        inputs: &[&Array],
+        outputs: &mut [&mut Array],
+    ) -> Option<Result<()>> {
+        Some(factor::factorise(job, inputs, outputs))
     }
 
     fn fast(&self, form: &FastForm, inputs: &[Option<&Array>], for_backward: bool) -> Option<Result<FastResult>> {

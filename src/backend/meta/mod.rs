@@ -90,6 +90,11 @@ impl Backend for MetaBackend {
         Ok(())
     }
 
+    #[cfg(feature = "linalg")]
+    fn factorise(&self, _: super::Factorisation, _: &[&Array], _: &mut [&mut Array]) -> Option<Result<()>> {
+        Some(Ok(()))
+    }
+
     fn count(&self, _: &Array) -> Result<usize> {
         bail!(Device, "the size of the result depends on the data, and the Meta device has none")
     }

@@ -142,6 +142,10 @@ impl Slide {
     /// Combines the taps in order, up to three in a pass.
     fn fold_taps(self, x: &DynTensor, of_two: &'static Composite, of_three: &'static Composite) -> Result<DynTensor> {
         let tap = |tap| x.viewed(|layout| self.window.select_tap(layout, self.axis, tap, self.count));
+        // Padding too large for memory has faulted. The result need only carry that, and its taps could take forever.
+        if x.fault().is_some() {
+            return Ok(tap(0));
+        }
         (1..self.window.kernel).step_by(2).try_fold(tap(0), |so_far, next| {
             if next + 1 < self.window.kernel {
                 map(of_three, [so_far.into(), tap(next).into(), tap(next + 1).into()])

@@ -63,7 +63,7 @@ impl DynTensor {
     }
 
     /// Checks the last axis against `axis` of the right factor, while both still have the shapes that the user gave.
-    fn require_inner_axis(&self, right: &DynTensor, axis: usize) -> Result<()> {
+    pub(super) fn require_inner_axis(&self, right: &DynTensor, axis: usize) -> Result<()> {
         let (left_text, right_text) = (self.describe(), right.describe());
         ensure!(self.rank() > 0 && right.rank() > 0, Shape, "each factor needs an axis: {left_text} and {right_text}");
         let last = self.rank() - 1;

@@ -3,6 +3,8 @@
 //! Axes here are positions from the front that the caller has checked. Kinds, devices and sizes are checked here.
 
 mod elementwise;
+#[cfg(feature = "linalg")]
+mod factor;
 mod fast;
 mod index;
 mod launch;
@@ -14,6 +16,8 @@ mod view;
 mod write;
 
 pub(crate) use elementwise::{Elementwise, map};
+#[cfg(feature = "linalg")]
+pub(crate) use factor::{FactorOp, Lu, Solver};
 pub(crate) use fast::{FastComposite, fast};
 pub(super) use launch::{allocate, launch};
 pub(crate) use reduce::AxisSet;

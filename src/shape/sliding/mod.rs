@@ -4,4 +4,4 @@ mod options;
 mod rules;
 
 pub use options::{ConvOptions, PerSide, PoolOptions, Pooling, Ungrouped};
-pub use rules::{Convolve, ConvolveTransposed, FeedsChannels, Pool1d, Pool2d, Resample};
+pub use rules::{Convolve, ConvolveTransposed, Pool1d, Pool2d, Resample};

@@ -1,25 +1,20 @@
 //! The rules give each axis its type. Its size is the one that the core arrived at.
 
 use super::{ConvOptions, PerSide, Pooling, Ungrouped};
-use crate::shape::{Axes, Const, Dim, Dims, Identical, Lead, Length, Resized, TransposedWindow, Window, With};
+use crate::shape::operands::Undecided;
+use crate::shape::{Axes, Const, Dim, Dims, Lead, Length, Resized, TransposedWindow, Window, With};
 
-/// An input's channel axis that a weight's axis `Taken` can read: the same axis, or any if there are groups.
-#[diagnostic::on_unimplemented(
-    message = "the input's channels are `{Self}`, but the weight takes `{Taken}`",
-    label = "the weight of a convolution is `(Out, In, ..)`, and that of a transposed one `(In, Out, ..)`"
-)]
-pub trait FeedsChannels<Taken, Groups> {}
-#[diagnostic::do_not_recommend]
-impl<Channel: Identical<Taken>, Taken> FeedsChannels<Taken, Ungrouped> for Channel {}
-#[diagnostic::do_not_recommend]
-impl<Channel, Taken> FeedsChannels<Taken, usize> for Channel {}
+/// An input's channel axis that a weight which takes the axis `Taken` can read: the same axis.
+pub trait FeedsChannels<Taken> {}
+impl<Channel: Dim> FeedsChannels<Channel> for Channel {}
+impl<Channel: Dim> FeedsChannels<Undecided> for Channel {}
 
 /// A shape that can be convolved with a `Weight`, under the [`ConvOptions`] `Options`.
 ///
 /// `(Batch, In, ..)` and `(Out, In, ..)` give `(Batch, Out, ..)`, with each further axis as [`Window`] says.
 #[diagnostic::on_unimplemented(
     message = "cannot convolve `{Self}` with a weight of `{Weight}`",
-    label = "the input needs a batch axis, a channel axis, and one more for each axis of the kernel"
+    label = "the input must be `(Batch, In, ..)`, and the weight `(Out, In, ..)` of the same rank"
 )]
 pub trait Convolve<Weight, Options>: Dims {
     /// The result's shape.
@@ -35,7 +30,7 @@ pub trait Convolve<Weight, Options>: Dims {
 /// With groups, `Out` is [`Resized`] to hold them all.
 #[diagnostic::on_unimplemented(
     message = "cannot spread `{Self}` with a weight of `{Weight}`",
-    label = "the input needs a batch axis, a channel axis, and one more for each axis of the kernel"
+    label = "the input must be `(Batch, In, ..)`, and the weight `(In, Out, ..)` of the same rank"
 )]
 pub trait ConvolveTransposed<Weight, Options>: Dims {
     /// The result's channels, which are the bias's axis.
@@ -49,12 +44,15 @@ pub trait ConvolveTransposed<Weight, Options>: Dims {
 
 /// How many groups a convolution has.
 pub trait Grouping {
+    /// The channels that a weight takes, whose second axis is `Taken`. With groups, that is whichever are `Offered`.
+    type Takes<Offered, Taken>;
     /// The channels of all the groups, where one group's are `PerGroup`.
     type All<PerGroup: Dim>: Dim;
     fn all<PerGroup: Dim>(per_group: PerGroup, size: usize) -> Self::All<PerGroup>;
 }
 
 impl Grouping for Ungrouped {
+    type Takes<Offered, Taken> = Taken;
     type All<PerGroup: Dim> = PerGroup;
     fn all<PerGroup: Dim>(per_group: PerGroup, _: usize) -> PerGroup {
         per_group
@@ -62,6 +60,7 @@ impl Grouping for Ungrouped {
 }
 
 impl Grouping for usize {
+    type Takes<Offered, Taken> = Offered;
     type All<PerGroup: Dim> = Resized<PerGroup, usize>;
     fn all<PerGroup: Dim>(_: PerGroup, size: usize) -> Self::All<PerGroup> {
         Dim::nearest(size)
@@ -70,10 +69,12 @@ impl Grouping for usize {
 
 macro_rules! convolutions {
     ($($position:literal: $Axis:ident by $Kernel:ident along $Side:ident),*) => {
+        #[diagnostic::do_not_recommend]
         impl<Batch: Dim, In: Dim, Out: Dim, Taken, $($Axis, $Kernel,)* S: PerSide, P: PerSide, D: PerSide, G>
             Convolve<(Out, Taken, $($Kernel),*), ConvOptions<S, P, D, G>> for (Batch, In, $($Axis),*)
         where
-            In: FeedsChannels<Taken, G>,
+            G: Grouping,
+            In: FeedsChannels<G::Takes<In, Taken>>,
             $($Axis: Window<$Kernel, S::$Side, P::$Side, D::$Side>,)*
         {
             type Convolved = (Batch, Out, $($Axis::Out),*);
@@ -83,6 +84,7 @@ macro_rules! convolutions {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl<Batch: Dim, In: Dim, Out: Dim, Taken, $($Axis, $Kernel,)* S, P, D, G: Grouping, E>
             ConvolveTransposed<(Taken, Out, $($Kernel),*), ConvOptions<S, P, D, G, E>> for (Batch, In, $($Axis),*)
         where
@@ -90,7 +92,7 @@ macro_rules! convolutions {
             P: PerSide,
             D: PerSide,
             E: PerSide,
-            In: FeedsChannels<Taken, Ungrouped>,
+            In: FeedsChannels<Taken>,
             $($Axis: TransposedWindow<$Kernel, S::$Side, P::$Side, D::$Side, E::$Side>,)*
         {
             type Channel = G::All<Out>;
@@ -145,6 +147,7 @@ pub trait Pool2d<P>: Dims {
 
 macro_rules! poolings {
     ($(($($Lead:ident $position:tt),*))*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<$($Lead: Dim,)* Height, Width, P: Pooling> Pool2d<P> for ($($Lead,)* Height, Width)
         where
             Height: Window<Down<P::Kernel>, Down<P::Stride>, Down<P::Padding>, Const<1>>,

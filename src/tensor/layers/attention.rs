@@ -99,7 +99,7 @@ where
     let (heads, kv_heads) = (q.1.size(), k.1.size());
     assert!(
         heads.is_multiple_of(kv_heads),
-        "{OP}: {heads} query heads cannot be shared evenly among {kv_heads} KV heads: the queries are {} and the keys {}",
+        "{OP}: {heads} query heads cannot be shared evenly among {kv_heads} KV heads: {} and {}",
         queries.raw.describe(),
         keys.raw.describe()
     );

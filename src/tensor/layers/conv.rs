@@ -22,15 +22,15 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// As for [`Tensor::conv2d`], and if an option is a pair of different lengths.
     #[track_caller]
-    pub fn conv1d<Out: Dim, In: Dim, Kernel: Dim, Options: Into<ConvSettings>>(
+    pub fn conv1d<Out: Dim, In: Dim, Kernel: Dim, Options: Into<ConvSettings>, Output: Dims>(
         &self,
         weight: &Tensor<K, (Out, In, Kernel), Dev>,
         bias: Option<&Tensor<K, (Out,), Dev>>,
         options: Options,
-    ) -> Tensor<K, D::Convolved, Dev>
+    ) -> Tensor<K, Output, Dev>
     where
         K: IsFloat,
-        D: Convolve<(Out, In, Kernel), Options>,
+        D: Convolve<(Out, In, Kernel), Options, Convolved = Output>,
     {
         let bias = Tensor::vector_along("conv1d", bias, weight.dims.0, weight.dims);
         Tensor::wrap_with(self.raw.conv1d(&weight.raw, bias, options), |sizes| self.dims.convolved(weight.dims, sizes))
@@ -57,15 +57,15 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// If the channels differ in number or do not split into the groups, the kernel does not fit the padded input, or
     /// a stride or a dilation is 0.
     #[track_caller]
-    pub fn conv2d<Out: Dim, In: Dim, Rows: Dim, Columns: Dim, Options: Into<ConvSettings>>(
+    pub fn conv2d<Out: Dim, In: Dim, Rows: Dim, Columns: Dim, Options: Into<ConvSettings>, Output: Dims>(
         &self,
         weight: &Tensor<K, (Out, In, Rows, Columns), Dev>,
         bias: Option<&Tensor<K, (Out,), Dev>>,
         options: Options,
-    ) -> Tensor<K, D::Convolved, Dev>
+    ) -> Tensor<K, Output, Dev>
     where
         K: IsFloat,
-        D: Convolve<(Out, In, Rows, Columns), Options>,
+        D: Convolve<(Out, In, Rows, Columns), Options, Convolved = Output>,
     {
         let bias = Tensor::vector_along("conv2d", bias, weight.dims.0, weight.dims);
         Tensor::wrap_with(self.raw.conv2d(&weight.raw, bias, options), |sizes| self.dims.convolved(weight.dims, sizes))
@@ -77,7 +77,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     ///
     /// ```
     /// # use dimwise::prelude::*;
-    /// let spread = tensor![[[1.0, 10.0]]].conv_transpose1d(&tensor![[[1.0, 2.0, 3.0]]], None, ConvOptions::new().stride(2));
+    /// let (signal, weight) = (tensor![[[1.0, 10.0]]], tensor![[[1.0, 2.0, 3.0]]]);
+    /// let spread = signal.conv_transpose1d(&weight, None, ConvOptions::new().stride(2));
     /// assert_eq!(spread.to_vec::<f32>()?, [1.0, 2.0, 13.0, 20.0, 30.0]);
     /// # Ok::<(), dimwise::Error>(())
     /// ```
@@ -85,15 +86,15 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// As for [`Tensor::conv_transpose2d`], and if an option is a pair of different lengths.
     #[track_caller]
-    pub fn conv_transpose1d<In: Dim, Out: Dim, Kernel: Dim, Options: Into<ConvSettings>>(
+    pub fn conv_transpose1d<In: Dim, Out: Dim, Kernel: Dim, Options: Into<ConvSettings>, Output: Dims>(
         &self,
         weight: &Tensor<K, (In, Out, Kernel), Dev>,
         bias: Option<&Tensor<K, (D::Channel,), Dev>>,
         options: Options,
-    ) -> Tensor<K, D::Spread, Dev>
+    ) -> Tensor<K, Output, Dev>
     where
         K: IsFloat,
-        D: ConvolveTransposed<(In, Out, Kernel), Options>,
+        D: ConvolveTransposed<(In, Out, Kernel), Options, Spread = Output>,
     {
         let spread = self.raw.conv_transpose1d(&weight.raw, bias.map(|bias| &bias.raw), options);
         Tensor::wrap_with(spread, |sizes| self.dims.spread(weight.dims, sizes))
@@ -110,22 +111,23 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// let features = Float::ones((Batch(1), Channel(8), Const::<7>, Const::<7>), &Cpu);
     /// let weight = Float::ones((Channel(8), Rgb, Const::<3>, Const::<3>), &Cpu);
     /// let doubling = ConvOptions::new().stride(Const::<2>).padding(Const::<1>).output_padding(Const::<1>);
-    /// assert_eq!(features.conv_transpose2d(&weight, None, doubling).dims(), (Batch(1), Rgb, Const::<14>, Const::<14>));
+    /// let image = features.conv_transpose2d(&weight, None, doubling);
+    /// assert_eq!(image.dims(), (Batch(1), Rgb, Const::<14>, Const::<14>));
     /// ```
     ///
     /// # Panics
     /// If the channels differ in number or do not split into the groups, the padding leaves no output, a stride or a
     /// dilation is 0, or the output padding is below neither of those.
     #[track_caller]
-    pub fn conv_transpose2d<In: Dim, Out: Dim, Rows: Dim, Columns: Dim, Options: Into<ConvSettings>>(
+    pub fn conv_transpose2d<In: Dim, Out: Dim, Rows: Dim, Columns: Dim, Options: Into<ConvSettings>, Output: Dims>(
         &self,
         weight: &Tensor<K, (In, Out, Rows, Columns), Dev>,
         bias: Option<&Tensor<K, (D::Channel,), Dev>>,
         options: Options,
-    ) -> Tensor<K, D::Spread, Dev>
+    ) -> Tensor<K, Output, Dev>
     where
         K: IsFloat,
-        D: ConvolveTransposed<(In, Out, Rows, Columns), Options>,
+        D: ConvolveTransposed<(In, Out, Rows, Columns), Options, Spread = Output>,
     {
         let spread = self.raw.conv_transpose2d(&weight.raw, bias.map(|bias| &bias.raw), options);
         Tensor::wrap_with(spread, |sizes| self.dims.spread(weight.dims, sizes))

@@ -31,172 +31,276 @@ impl ReducesLoss for Unreduced {
     }
 }
 
-macro_rules! class_losses {
-    ($($(#[$doc:meta])* $name:ident($scores:ident), $(#[$with_doc:meta])* $with:ident;)*) => {$(
-        $(#[$doc])*
-        ///
-        /// # Errors
-        /// If a label is not a class. The label -100 is ignored, as in PyTorch.
-        ///
-        /// # Panics
-        /// If an axis of the labels has another size in the predictions.
-        #[track_caller]
-        pub fn $name<D: HasAxis<S::Key, At>, L: LabelsFit<D::Without>, S: Selector, At, Dev: Device>(
-            $scores: &Tensor<Float, D, Dev>,
-            labels: &Tensor<Int, L, Dev>,
-            class: S,
-        ) -> Result<Tensor<Float, (), Dev>> {
-            $with($scores, labels, class, ClassLossOptions::new())
-        }
-
-        #[doc = concat!("[`", stringify!($name), "`] with another reduction, another ignored label, or label smoothing.")]
-        ///
-        /// [`Unreduced`], the result has the labels' shape.
-        ///
-        $(#[$with_doc])*
-        ///
-        /// # Errors
-        /// If a label is neither a class nor ignored, or the smoothing is outside `0..=1`.
-        ///
-        /// # Panics
-        /// If an axis of the labels has another size in the predictions.
-        #[track_caller]
-        pub fn $with<D: HasAxis<S::Key, At>, L: LabelsFit<D::Without>, S: Selector, At, Dev: Device, R: ReducesLoss>(
-            $scores: &Tensor<Float, D, Dev>,
-            labels: &Tensor<Int, L, Dev>,
-            _class: S,
-            options: ClassLossOptions<R>,
-        ) -> Result<Tensor<Float, R::Out<L>, Dev>> {
-            let paired = ($scores.dims.without(), labels.dims.fitted());
-            matching::same_axes(stringify!($name), paired, ($scores.dims, labels.dims));
-            Tensor::try_wrap($scores.raw.$name(&labels.raw, D::POSITION as isize, options), R::out(labels.dims))
-        }
-    )*};
+/// The mean cross-entropy between `softmax(logits)` along the axis `class`, and the labels.
+///
+/// The labels have the logits' shape without that axis, which may be anywhere.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// dims! { Batch, Seq, Vocab }
+/// let logits = Float::zeros((Batch(2), Seq(3), Vocab(50)), &Cpu);
+/// let ids = Int::zeros((Batch(2), Seq(3)), &Cpu);
+/// assert!((cross_entropy(&logits, &ids, Vocab)?.item::<f32>()? - 50f32.ln()).abs() < 1e-6);
+/// assert!(cross_entropy(&logits, &(ids + 50), Vocab).is_err());
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// If a label is not a class. The label -100 is ignored, as in PyTorch.
+///
+/// # Panics
+/// If an axis of the labels has another size in the predictions.
+#[track_caller]
+pub fn cross_entropy<D: HasAxis<S::Key, At>, L: LabelsFit<D::Without>, S: Selector, At, Dev: Device>(
+    logits: &Tensor<Float, D, Dev>,
+    labels: &Tensor<Int, L, Dev>,
+    class: S,
+) -> Result<Tensor<Float, (), Dev>> {
+    cross_entropy_with(logits, labels, class, ClassLossOptions::new())
 }
 
-class_losses! {
-    /// The mean cross-entropy between `softmax(logits)` along the axis `class`, and the labels.
-    ///
-    /// The labels have the logits' shape without that axis, which may be anywhere.
-    ///
-    /// ```
-    /// # use dimwise::prelude::*;
-    /// dims! { Batch, Seq, Vocab }
-    /// let logits = Float::zeros((Batch(2), Seq(3), Vocab(50)), &Cpu);
-    /// let ids = Int::zeros((Batch(2), Seq(3)), &Cpu);
-    /// assert!((cross_entropy(&logits, &ids, Vocab)?.item::<f32>()? - 50f32.ln()).abs() < 1e-6);
-    /// assert!(cross_entropy(&logits, &(ids + 50), Vocab).is_err());
-    /// # Ok::<(), dimwise::Error>(())
-    /// ```
-    cross_entropy(logits),
-    /// ```
-    /// # use dimwise::prelude::*;
-    /// let options = ClassLossOptions::new().ignore_index(0).reduction(Unreduced);
-    /// let losses = cross_entropy_with(&tensor![[0.0, 0.0], [200.0, 0.0]], &tensor![0, 1], Last, options)?;
-    /// assert_eq!(losses.to_vec::<f32>()?, [0.0, 200.0]);
-    /// # Ok::<(), dimwise::Error>(())
-    /// ```
-    cross_entropy_with;
-
-    /// The mean of minus the log-probability that each label picks from the axis `class`.
-    ///
-    /// The labels have the shape of the log-probabilities without that axis.
-    ///
-    /// ```
-    /// # use dimwise::prelude::*;
-    /// let log_probabilities = tensor![[-0.5, -1.0], [-2.0, -0.125]];
-    /// assert_eq!(nll_loss(&log_probabilities, &tensor![1, 0], Last)?.item::<f32>()?, 1.5);
-    /// # Ok::<(), dimwise::Error>(())
-    /// ```
-    nll_loss(log_probabilities),
-    /// ```
-    /// # use dimwise::prelude::*;
-    /// let total = ClassLossOptions::new().reduction(LossReduction::Sum);
-    /// assert_eq!(nll_loss_with(&tensor![[-0.5, -1.0], [-2.0, -0.125]], &tensor![1, 0], Last, total)?.item::<f32>()?, 3.0);
-    /// # Ok::<(), dimwise::Error>(())
-    /// ```
-    nll_loss_with;
+/// [`cross_entropy`] with another reduction, another ignored label, or label smoothing.
+///
+/// With [`Unreduced`], the result has the labels' shape.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// let options = ClassLossOptions::new().ignore_index(0).reduction(Unreduced);
+/// let losses = cross_entropy_with(&tensor![[0.0, 0.0], [200.0, 0.0]], &tensor![0, 1], Last, options)?;
+/// assert_eq!(losses.to_vec::<f32>()?, [0.0, 200.0]);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// If a label is neither a class nor ignored, or the smoothing is outside `0..=1`.
+///
+/// # Panics
+/// If an axis of the labels has another size in the predictions.
+#[track_caller]
+pub fn cross_entropy_with<
+    D: HasAxis<S::Key, At>,
+    L: LabelsFit<D::Without>,
+    S: Selector,
+    At,
+    Dev: Device,
+    R: ReducesLoss,
+>(
+    logits: &Tensor<Float, D, Dev>,
+    labels: &Tensor<Int, L, Dev>,
+    _class: S,
+    options: ClassLossOptions<R>,
+) -> Result<Tensor<Float, R::Out<L>, Dev>> {
+    let paired = (logits.dims.without(), labels.dims.fitted());
+    matching::same_axes("cross_entropy", paired, (logits.dims, labels.dims));
+    Tensor::try_wrap(logits.raw.cross_entropy(&labels.raw, D::POSITION as isize, options), R::out(labels.dims))
 }
 
-macro_rules! pointwise_losses {
-    ($($(#[$doc:meta])* $name:ident($scores:ident $(, $setting:ident)?), $with:ident: $example:literal;)*) => {$(
-        $(#[$doc])*
-        ///
-        /// # Panics
-        #[doc = concat!("If the shapes differ in size", $(", or `", stringify!($setting), "` is not positive",)? ".")]
-        #[track_caller]
-        pub fn $name<D: Dims, T: TargetFits<D>, Dev: Device>(
-            $scores: &Tensor<Float, D, Dev>,
-            target: &Tensor<Float, T, Dev>,
-            $($setting: f64,)?
-        ) -> Tensor<Float, (), Dev> {
-            $with($scores, target, $($setting,)? LossReduction::Mean)
-        }
-
-        #[doc = concat!("[`", stringify!($name), "`] with another reduction. [`Unreduced`], the shape stays.")]
-        ///
-        /// ```
-        /// # use dimwise::prelude::*;
-        #[doc = $example]
-        /// # Ok::<(), dimwise::Error>(())
-        /// ```
-        ///
-        /// # Panics
-        #[doc = concat!("As for [`", stringify!($name), "`].")]
-        #[track_caller]
-        pub fn $with<D: Dims, T: TargetFits<D>, Dev: Device, R: ReducesLoss>(
-            $scores: &Tensor<Float, D, Dev>,
-            target: &Tensor<Float, T, Dev>,
-            $($setting: f64,)?
-            reduction: R,
-        ) -> Tensor<Float, R::Out<D>, Dev> {
-            matching::same_dims(stringify!($name), $scores.dims, target.dims.fitted());
-            Tensor::wrap($scores.raw.$name(&target.raw, $($setting,)? reduction), R::out($scores.dims))
-        }
-    )*};
+/// The mean of minus the log-probability that each label picks from the axis `class`.
+///
+/// The labels have the shape of the log-probabilities without that axis.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// let log_probabilities = tensor![[-0.5, -1.0], [-2.0, -0.125]];
+/// assert_eq!(nll_loss(&log_probabilities, &tensor![1, 0], Last)?.item::<f32>()?, 1.5);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// If a label is not a class. The label -100 is ignored, as in PyTorch.
+///
+/// # Panics
+/// If an axis of the labels has another size in the predictions.
+#[track_caller]
+pub fn nll_loss<D: HasAxis<S::Key, At>, L: LabelsFit<D::Without>, S: Selector, At, Dev: Device>(
+    log_probabilities: &Tensor<Float, D, Dev>,
+    labels: &Tensor<Int, L, Dev>,
+    class: S,
+) -> Result<Tensor<Float, (), Dev>> {
+    nll_loss_with(log_probabilities, labels, class, ClassLossOptions::new())
 }
 
-pointwise_losses! {
-    /// The mean squared error between two tensors of the same shape.
-    ///
-    /// ```
-    /// # use dimwise::prelude::*;
-    /// assert_eq!(mse_loss(&tensor![1.0, 5.0], &tensor![2.0, 2.0]).item::<f32>()?, 5.0);
-    /// # Ok::<(), dimwise::Error>(())
-    /// ```
-    mse_loss(prediction), mse_loss_with:
-    "assert_eq!(mse_loss_with(&tensor![1.0, 5.0], &tensor![2.0, 2.0], Unreduced).to_vec::<f32>()?, [1.0, 9.0]);";
+/// [`nll_loss`] with another reduction, another ignored label, or label smoothing.
+///
+/// With [`Unreduced`], the result has the labels' shape.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// let total = ClassLossOptions::new().reduction(LossReduction::Sum);
+/// assert_eq!(nll_loss_with(&tensor![[-0.5, -1.0], [-2.0, -0.125]], &tensor![1, 0], Last, total)?.item::<f32>()?, 3.0);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// If a label is neither a class nor ignored, or the smoothing is outside `0..=1`.
+///
+/// # Panics
+/// If an axis of the labels has another size in the predictions.
+#[track_caller]
+pub fn nll_loss_with<D: HasAxis<S::Key, At>, L: LabelsFit<D::Without>, S: Selector, At, Dev: Device, R: ReducesLoss>(
+    log_probabilities: &Tensor<Float, D, Dev>,
+    labels: &Tensor<Int, L, Dev>,
+    _class: S,
+    options: ClassLossOptions<R>,
+) -> Result<Tensor<Float, R::Out<L>, Dev>> {
+    let paired = (log_probabilities.dims.without(), labels.dims.fitted());
+    matching::same_axes("nll_loss", paired, (log_probabilities.dims, labels.dims));
+    Tensor::try_wrap(log_probabilities.raw.nll_loss(&labels.raw, D::POSITION as isize, options), R::out(labels.dims))
+}
 
-    /// The mean absolute error between two tensors of the same shape.
-    ///
-    /// ```
-    /// # use dimwise::prelude::*;
-    /// assert_eq!(l1_loss(&tensor![1.0, 5.0], &tensor![2.0, 2.0]).item::<f32>()?, 2.0);
-    /// # Ok::<(), dimwise::Error>(())
-    /// ```
-    l1_loss(prediction), l1_loss_with:
-    "assert_eq!(l1_loss_with(&tensor![1.0, 5.0], &tensor![2.0, 2.0], LossReduction::Sum).item::<f32>()?, 4.0);";
+/// The mean squared error between two tensors of the same shape.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// assert_eq!(mse_loss(&tensor![1.0, 5.0], &tensor![2.0, 2.0]).item::<f32>()?, 5.0);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Panics
+/// If the shapes differ in size.
+#[track_caller]
+pub fn mse_loss<D: Dims, T: TargetFits<D>, Dev: Device>(
+    prediction: &Tensor<Float, D, Dev>,
+    target: &Tensor<Float, T, Dev>,
+) -> Tensor<Float, (), Dev> {
+    mse_loss_with(prediction, target, LossReduction::Mean)
+}
 
-    /// The mean of half the squared error up to `delta`, and of a straight line beyond. The shapes are the same.
-    ///
-    /// ```
-    /// # use dimwise::prelude::*;
-    /// assert_eq!(huber_loss(&tensor![1.0, 5.0], &tensor![2.0, 2.0], 1.0).item::<f32>()?, 1.5);
-    /// # Ok::<(), dimwise::Error>(())
-    /// ```
-    #[doc(alias = "smooth_l1_loss")]
-    huber_loss(prediction, delta), huber_loss_with:
-    "assert_eq!(huber_loss_with(&tensor![1.0, 5.0], &tensor![2.0, 2.0], 1.0, Unreduced).to_vec::<f32>()?, [0.5, 2.5]);";
+/// [`mse_loss`] with another reduction. With [`Unreduced`], the shape stays.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// assert_eq!(mse_loss_with(&tensor![1.0, 5.0], &tensor![2.0, 2.0], Unreduced).to_vec::<f32>()?, [1.0, 9.0]);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Panics
+/// As for [`mse_loss`].
+#[track_caller]
+pub fn mse_loss_with<D: Dims, T: TargetFits<D>, Dev: Device, R: ReducesLoss>(
+    prediction: &Tensor<Float, D, Dev>,
+    target: &Tensor<Float, T, Dev>,
+    reduction: R,
+) -> Tensor<Float, R::Out<D>, Dev> {
+    matching::same_dims("mse_loss", prediction.dims, target.dims.fitted());
+    Tensor::wrap(prediction.raw.mse_loss(&target.raw, reduction), R::out(prediction.dims))
+}
 
-    /// The mean cross-entropy between `sigmoid(logits)` and probabilities of the same shape. It never overflows.
-    ///
-    /// ```
-    /// # use dimwise::prelude::*;
-    /// let loss = binary_cross_entropy_with_logits(&tensor![200.0, 200.0], &tensor![1.0, 0.0]);
-    /// assert_eq!(loss.item::<f32>()?, 100.0);
-    /// # Ok::<(), dimwise::Error>(())
-    /// ```
-    binary_cross_entropy_with_logits(logits), binary_cross_entropy_with_logits_with:
-    "let losses = binary_cross_entropy_with_logits_with(&tensor![200.0, 200.0], &tensor![1.0, 0.0], Unreduced);
-assert_eq!(losses.to_vec::<f32>()?, [0.0, 200.0]);";
+/// The mean absolute error between two tensors of the same shape.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// assert_eq!(l1_loss(&tensor![1.0, 5.0], &tensor![2.0, 2.0]).item::<f32>()?, 2.0);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Panics
+/// If the shapes differ in size.
+#[track_caller]
+pub fn l1_loss<D: Dims, T: TargetFits<D>, Dev: Device>(
+    prediction: &Tensor<Float, D, Dev>,
+    target: &Tensor<Float, T, Dev>,
+) -> Tensor<Float, (), Dev> {
+    l1_loss_with(prediction, target, LossReduction::Mean)
+}
+
+/// [`l1_loss`] with another reduction. With [`Unreduced`], the shape stays.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// assert_eq!(l1_loss_with(&tensor![1.0, 5.0], &tensor![2.0, 2.0], LossReduction::Sum).item::<f32>()?, 4.0);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Panics
+/// As for [`l1_loss`].
+#[track_caller]
+pub fn l1_loss_with<D: Dims, T: TargetFits<D>, Dev: Device, R: ReducesLoss>(
+    prediction: &Tensor<Float, D, Dev>,
+    target: &Tensor<Float, T, Dev>,
+    reduction: R,
+) -> Tensor<Float, R::Out<D>, Dev> {
+    matching::same_dims("l1_loss", prediction.dims, target.dims.fitted());
+    Tensor::wrap(prediction.raw.l1_loss(&target.raw, reduction), R::out(prediction.dims))
+}
+
+/// The mean of half the squared error up to `delta`, and of a straight line beyond. The shapes are the same.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// assert_eq!(huber_loss(&tensor![1.0, 5.0], &tensor![2.0, 2.0], 1.0).item::<f32>()?, 1.5);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Panics
+/// If the shapes differ in size, or `delta` is not positive.
+#[track_caller]
+#[doc(alias = "smooth_l1_loss")]
+pub fn huber_loss<D: Dims, T: TargetFits<D>, Dev: Device>(
+    prediction: &Tensor<Float, D, Dev>,
+    target: &Tensor<Float, T, Dev>,
+    delta: f64,
+) -> Tensor<Float, (), Dev> {
+    huber_loss_with(prediction, target, delta, LossReduction::Mean)
+}
+
+/// [`huber_loss`] with another reduction. With [`Unreduced`], the shape stays.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// assert_eq!(huber_loss_with(&tensor![1.0, 5.0], &tensor![2.0, 2.0], 1.0, Unreduced).to_vec::<f32>()?, [0.5, 2.5]);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Panics
+/// As for [`huber_loss`].
+#[track_caller]
+pub fn huber_loss_with<D: Dims, T: TargetFits<D>, Dev: Device, R: ReducesLoss>(
+    prediction: &Tensor<Float, D, Dev>,
+    target: &Tensor<Float, T, Dev>,
+    delta: f64,
+    reduction: R,
+) -> Tensor<Float, R::Out<D>, Dev> {
+    matching::same_dims("huber_loss", prediction.dims, target.dims.fitted());
+    Tensor::wrap(prediction.raw.huber_loss(&target.raw, delta, reduction), R::out(prediction.dims))
+}
+
+/// The mean cross-entropy between `sigmoid(logits)` and probabilities of the same shape. It never overflows.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// let loss = binary_cross_entropy_with_logits(&tensor![200.0, 200.0], &tensor![1.0, 0.0]);
+/// assert_eq!(loss.item::<f32>()?, 100.0);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Panics
+/// If the shapes differ in size.
+#[track_caller]
+pub fn binary_cross_entropy_with_logits<D: Dims, T: TargetFits<D>, Dev: Device>(
+    logits: &Tensor<Float, D, Dev>,
+    target: &Tensor<Float, T, Dev>,
+) -> Tensor<Float, (), Dev> {
+    binary_cross_entropy_with_logits_with(logits, target, LossReduction::Mean)
+}
+
+/// [`binary_cross_entropy_with_logits`] with another reduction. With [`Unreduced`], the shape stays.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// let losses = binary_cross_entropy_with_logits_with(&tensor![200.0, 200.0], &tensor![1.0, 0.0], Unreduced);
+/// assert_eq!(losses.to_vec::<f32>()?, [0.0, 200.0]);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Panics
+/// As for [`binary_cross_entropy_with_logits`].
+#[track_caller]
+pub fn binary_cross_entropy_with_logits_with<D: Dims, T: TargetFits<D>, Dev: Device, R: ReducesLoss>(
+    logits: &Tensor<Float, D, Dev>,
+    target: &Tensor<Float, T, Dev>,
+    reduction: R,
+) -> Tensor<Float, R::Out<D>, Dev> {
+    matching::same_dims("binary_cross_entropy_with_logits", logits.dims, target.dims.fitted());
+    Tensor::wrap(logits.raw.binary_cross_entropy_with_logits(&target.raw, reduction), R::out(logits.dims))
 }

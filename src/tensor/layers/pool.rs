@@ -6,68 +6,89 @@ use crate::raw::Interpolation;
 use crate::shape::{Dims, Length, Pool1d, Pool2d, Pooling, Resample};
 use crate::tensor::{Tensor, bounds::IsFloat};
 
-macro_rules! poolings {
-    ($($(#[$doc:meta])* $name:ident: $Rule:ident;)*) => {$(
-        $(#[$doc])*
-        ///
-        /// # Panics
-        /// If the window does not fit, a kernel size or a stride is 0, or the padding is more than half the kernel.
-        #[track_caller]
-        pub fn $name<P: Pooling>(&self, window: P) -> Tensor<K, D::Pooled, Dev>
-        where
-            K: IsFloat,
-            D: $Rule<P>,
-        {
-            Tensor::wrap_with(self.raw.$name(window), |sizes| self.dims.pooled(sizes))
-        }
-    )*};
-}
-
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
-    poolings! {
-        /// The largest value in each window along the last axis, which is resized as in [`Tensor::max_pool2d`].
-        ///
-        /// ```
-        /// # use dimwise::prelude::*;
-        /// assert_eq!(tensor![1.0, 5.0, 4.0, 2.0].max_pool1d(2).to_vec::<f32>()?, [5.0, 4.0]);
-        /// # Ok::<(), dimwise::Error>(())
-        /// ```
-        max_pool1d: Pool1d;
+    /// The largest value in each window along the last axis, which is resized as in [`Tensor::max_pool2d`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![1.0, 5.0, 4.0, 2.0].max_pool1d(2).to_vec::<f32>()?, [5.0, 4.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::max_pool2d`].
+    #[track_caller]
+    pub fn max_pool1d<P: Pooling, Output: Dims>(&self, window: P) -> Tensor<K, Output, Dev>
+    where
+        K: IsFloat,
+        D: Pool1d<P, Pooled = Output>,
+    {
+        Tensor::wrap_with(self.raw.max_pool1d(window), |sizes| self.dims.pooled(sizes))
+    }
 
-        /// The largest value in each window over the last two axes.
-        ///
-        /// `window` is a kernel size or [`PoolOptions`](crate::PoolOptions). An axis that is sized at run time keeps
-        /// its name, and a fixed one stays fixed if the window's lengths are `Const`. A NaN is kept. Of equal values,
-        /// the first gets the gradient.
-        ///
-        /// ```
-        /// # use dimwise::prelude::*;
-        /// let pooled = tensor![[1.0, 2.0, 8.0, 7.0], [3.0, 4.0, 6.0, 5.0]].max_pool2d(Const::<2>);
-        /// assert_eq!(pooled.dims(), (Const::<1>, Const::<2>));
-        /// assert_eq!(pooled.to_vec::<f32>()?, [4.0, 8.0]);
-        /// # Ok::<(), dimwise::Error>(())
-        /// ```
-        max_pool2d: Pool2d;
+    /// The largest value in each window over the last two axes.
+    ///
+    /// `window` is a kernel size or [`PoolOptions`](crate::PoolOptions). An axis that is sized at run time keeps
+    /// its name, and a fixed one stays fixed if the window's lengths are `Const`. A NaN is kept. Of equal values,
+    /// the first gets the gradient.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let pooled = tensor![[1.0, 2.0, 8.0, 7.0], [3.0, 4.0, 6.0, 5.0]].max_pool2d(Const::<2>);
+    /// assert_eq!(pooled.dims(), (Const::<1>, Const::<2>));
+    /// assert_eq!(pooled.to_vec::<f32>()?, [4.0, 8.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If the window does not fit, a kernel size or a stride is 0, or the padding is more than half the kernel.
+    #[track_caller]
+    pub fn max_pool2d<P: Pooling, Output: Dims>(&self, window: P) -> Tensor<K, Output, Dev>
+    where
+        K: IsFloat,
+        D: Pool2d<P, Pooled = Output>,
+    {
+        Tensor::wrap_with(self.raw.max_pool2d(window), |sizes| self.dims.pooled(sizes))
+    }
 
-        /// The mean of each window along the last axis, which is resized as in [`Tensor::max_pool2d`].
-        ///
-        /// ```
-        /// # use dimwise::prelude::*;
-        /// let moving = tensor![1.0, 5.0, 4.0, 2.0].avg_pool1d(PoolOptions::new(2).stride(1));
-        /// assert_eq!(moving.to_vec::<f32>()?, [3.0, 4.5, 3.0]);
-        /// # Ok::<(), dimwise::Error>(())
-        /// ```
-        avg_pool1d: Pool1d;
+    /// The mean of each window along the last axis, which is resized as in [`Tensor::max_pool2d`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let moving = tensor![1.0, 5.0, 4.0, 2.0].avg_pool1d(PoolOptions::new(2).stride(1));
+    /// assert_eq!(moving.to_vec::<f32>()?, [3.0, 4.5, 3.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::max_pool2d`].
+    #[track_caller]
+    pub fn avg_pool1d<P: Pooling, Output: Dims>(&self, window: P) -> Tensor<K, Output, Dev>
+    where
+        K: IsFloat,
+        D: Pool1d<P, Pooled = Output>,
+    {
+        Tensor::wrap_with(self.raw.avg_pool1d(window), |sizes| self.dims.pooled(sizes))
+    }
 
-        /// The mean of each window over the last two axes, which are resized as in [`Tensor::max_pool2d`].
-        ///
-        /// ```
-        /// # use dimwise::prelude::*;
-        /// let pooled = tensor![[1.0, 2.0, 8.0, 7.0], [3.0, 4.0, 6.0, 5.0]].avg_pool2d(2);
-        /// assert_eq!(pooled.to_vec::<f32>()?, [2.5, 6.5]);
-        /// # Ok::<(), dimwise::Error>(())
-        /// ```
-        avg_pool2d: Pool2d;
+    /// The mean of each window over the last two axes, which are resized as in [`Tensor::max_pool2d`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let pooled = tensor![[1.0, 2.0, 8.0, 7.0], [3.0, 4.0, 6.0, 5.0]].avg_pool2d(2);
+    /// assert_eq!(pooled.to_vec::<f32>()?, [2.5, 6.5]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::max_pool2d`].
+    #[track_caller]
+    pub fn avg_pool2d<P: Pooling, Output: Dims>(&self, window: P) -> Tensor<K, Output, Dev>
+    where
+        K: IsFloat,
+        D: Pool2d<P, Pooled = Output>,
+    {
+        Tensor::wrap_with(self.raw.avg_pool2d(window), |sizes| self.dims.pooled(sizes))
     }
 
     /// Averages the last two axes down to `sizes`, over bins that overlap where the sizes do not divide.
@@ -85,13 +106,13 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If a new or an old size is 0.
     #[track_caller]
-    pub fn adaptive_avg_pool2d<Height: Length, Width: Length>(
+    pub fn adaptive_avg_pool2d<Height: Length, Width: Length, Output: Dims>(
         &self,
         sizes: (Height, Width),
-    ) -> Tensor<K, D::Resampled, Dev>
+    ) -> Tensor<K, Output, Dev>
     where
         K: IsFloat,
-        D: Resample<(Height, Width)>,
+        D: Resample<(Height, Width), Resampled = Output>,
     {
         Tensor::wrap(self.raw.adaptive_avg_pool2d([sizes.0.length(), sizes.1.length()]), self.dims.resampled(sizes))
     }
@@ -113,10 +134,10 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// If a new or an old size is 0.
     #[track_caller]
     #[doc(alias = "upsample", alias = "resize")]
-    pub fn interpolate<Sizes: Copy>(&self, sizes: Sizes, mode: Interpolation) -> Tensor<K, D::Resampled, Dev>
+    pub fn interpolate<Sizes: Copy, Output: Dims>(&self, sizes: Sizes, mode: Interpolation) -> Tensor<K, Output, Dev>
     where
         K: IsFloat,
-        D: Resample<Sizes>,
+        D: Resample<Sizes, Resampled = Output>,
     {
         Tensor::wrap(self.raw.interpolate(&D::lengths(sizes), mode), self.dims.resampled(sizes))
     }

@@ -70,7 +70,7 @@ type Table<Position, Pair, Dev> = Tensor<Float, (Position, Pair), Dev>;
 
 /// The cosines and sines for [`Tensor::rope_with`], at the positions from `offset` on.
 ///
-/// Pair `i` of `n` turns by `theta^(-i / n)` radians a position. The angles are computed in f64, and the tables are f32.
+/// Pair `i` of `n` turns by `theta^(-i / n)` radians a position. The tables are f32, from angles in f64.
 ///
 /// ```
 /// # use dimwise::prelude::*;

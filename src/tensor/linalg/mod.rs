@@ -1,3 +1,5 @@
 //! Matrix products and factorisations.
 
+#[cfg(feature = "linalg")]
+mod factor;
 mod product;

@@ -16,6 +16,10 @@ pub fn dynamic(call: &Call) -> Outcome {
             let operands: Vec<DynTensor> = call.rest(1);
             DynTensor::einsum(&call.get::<String>(0, "equation"), &operands.iter().collect::<Vec<_>>())?
         }
+        "lu_factor" => return Ok(<[_; 2]>::from(x().lu_factor()?).into()),
+        "solve" => x().solve(&call.tensor(1))?,
+        "inv" => x().inv()?,
+        "det" => x().det()?,
         _ => return Err(Stop::Unknown),
     }])
 }
@@ -41,6 +45,13 @@ pub fn typed(call: &Call) -> Outcome {
             "ab,bc,cd->ad" => einsum!("ab,bc,cd->ad", matrix(1)?, matrix(2)?, matrix(3)?).into_dyn(),
             _ => return Err(Stop::Unfit),
         },
+        "lu_factor" => {
+            let (packed, pivots) = batch(0)?.lu_factor()?;
+            return Ok(vec![packed.into_dyn(), pivots.into_dyn()]);
+        }
+        "solve" => matrix(0)?.solve(&matrix(1)?)?.into_dyn(),
+        "inv" => batch(0)?.inv()?.into_dyn(),
+        "det" => batch(0)?.det().into_dyn(),
         _ => return Err(Stop::Unknown),
     }])
 }

@@ -1,0 +1,16 @@
+//! The factorisations that a device may offer.
+
+pub(crate) use dimwise_kernels::factor::Triangle;
+
+/// A job on batches of square matrices. Its inputs may have any strides, and its outputs are contiguous. All have the
+/// same leading axes, and every `Float` is f64.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Factorisation {
+    /// From `[matrix (.., n, n)]`, `[packed (.., n, n), pivots (.., n), order (.., n)]`, the last two in i64.
+    ///
+    /// Row `i` of `L · U` is row `order[i]` of the matrix, and the pivots are LAPACK's. A singular matrix is no error:
+    /// it leaves a zero on the diagonal.
+    Lu,
+    /// From `[packed (.., n, n), values (.., n, k)]`, `[triangle⁻¹ · values]`.
+    SolveTriangular(Triangle),
+}

@@ -1,0 +1,184 @@
+//! LU factors, and what is worked out from them. Every `Float` here is f64.
+//!
+//! The factors themselves are untracked. A result is recorded against the matrix that they came from, so that its
+//! gradient reuses them and need not pass through the elimination.
+
+use super::{Elementwise, allocate, launch, map};
+use crate::{
+    backend::{Array, Combine, Cpu, Device, Factorisation, Reduction, Triangle},
+    base::{DType, Layout, Result, Shape, broadcast_shapes, element_count, error},
+    ir::composite,
+    raw::{DynTensor, Operand, no_grad, tape::Op},
+};
+
+/// What [`Factorisation::Lu`] gives.
+#[derive(Clone)]
+pub(crate) struct Lu {
+    pub packed: DynTensor,
+    pub pivots: DynTensor,
+    order: DynTensor,
+}
+
+/// A way to solve systems of one matrix.
+#[derive(Clone)]
+pub(crate) enum Solver {
+    /// Only this part of the matrix counts.
+    Triangular(Triangle),
+    /// The matrix has these factors, or its transpose has.
+    Factored { lu: Lu, transposed: bool },
+}
+
+/// The ops of this file, with what their gradient rules need.
+#[derive(Clone)]
+pub(crate) enum FactorOp {
+    Packed {
+        lu: Lu,
+    },
+    Determinant {
+        lu: Lu,
+        matrix: DynTensor,
+    },
+    /// `[matrix, values]`.
+    Solve {
+        solver: Solver,
+        matrix: DynTensor,
+        result: Array,
+    },
+}
+
+impl Lu {
+    /// The factors of `(.., n, n)`.
+    pub fn of(matrix: &DynTensor) -> Result<Lu> {
+        let rows = &matrix.shape()[..matrix.rank() - 1];
+        let outputs = [(matrix.shape(), DType::F64), (rows, DType::I64), (rows, DType::I64)];
+        let [packed, pivots, order] = factorise(Factorisation::Lu, &[matrix], outputs)?;
+        Ok(Lu { packed, pivots, order })
+    }
+
+    /// The diagonal of `U`, as `(.., n)`.
+    pub fn diagonal(&self) -> Result<DynTensor> {
+        self.packed.diagonal(0, -2, -1)
+    }
+
+    /// `L` and `U` as a function of `matrix`.
+    pub fn packed_of(&self, matrix: &DynTensor) -> DynTensor {
+        let packed = DynTensor::new(self.packed.array().clone(), matrix.device().clone());
+        packed.recorded(&[matrix], |_| Op::Factor(Box::new(FactorOp::Packed { lu: self.clone() })))
+    }
+
+    /// The determinant as a function of `matrix`, with the last two axes kept at size 1.
+    pub fn determinant_of(&self, matrix: &DynTensor) -> Result<DynTensor> {
+        let last = self.pivots.rank() - 1;
+        let steps = Layout::contiguous(&self.pivots.shape()[last..]);
+        let signed = composite!(Float, |value, pivot: Int, step: Int| pivot.eq(step + 1.0).select(value, -value));
+        let operands = &mut [self.diagonal()?.into(), (&self.pivots).into(), Operand::iota(&steps)];
+        // Adding zero turns -0 into 0.
+        let product = Elementwise::new(signed, operands)?.reduce(Reduction::Prod, &[last])?.add(0.0)?;
+        let op = |_: &Array| Op::Factor(Box::new(FactorOp::Determinant { lu: self.clone(), matrix: matrix.clone() }));
+        Ok(product.unsqueezed(last)?.recorded(&[matrix], op))
+    }
+
+    /// The factors of a matrix that is within rounding of this one and is not singular.
+    pub fn nudged(&self) -> Result<Lu> {
+        let rank = self.packed.rank();
+        let largest = Elementwise::new(composite!(Float, |x| x.abs()), &mut [(&self.packed).into()])?
+            .reduce(Reduction::Max, &[rank - 2, rank - 1])?;
+        let off_diagonal =
+            Layout { strides: [-1, 1][..].into(), ..Layout::contiguous(&self.packed.shape()[rank - 2..]) };
+        let nudge = composite!(Float, |x, largest, distance: Int| {
+            (distance.eq(0.0) & x.eq(0.0)).select(largest.eq(0.0).select(1.0, largest) * f64::EPSILON, x)
+        });
+        let packed = map(nudge, [(&self.packed).into(), largest.into(), Operand::iota(&off_diagonal)])?;
+        Ok(Lu { packed, ..self.clone() })
+    }
+
+    /// Moves the rows of `values` as the pivoting moved the matrix's.
+    fn ordered(&self, values: &DynTensor) -> Result<DynTensor> {
+        values.gathered(values.rank() - 2, &self.order_over(values)?, false)
+    }
+
+    /// Moves the rows of `values` back to where they were before the pivoting.
+    pub fn unordered(&self, values: &DynTensor) -> Result<DynTensor> {
+        let (table, order) = (values.constant(values.shape(), 0.0)?, self.order_over(values)?);
+        table.scattered(Combine::Replace, values.rank() - 2, &order, false, values)
+    }
+
+    fn order_over(&self, values: &DynTensor) -> Result<DynTensor> {
+        self.order.unsqueezed(self.order.rank())?.expanded(values.shape())
+    }
+}
+
+impl Solver {
+    /// The solver for the transposed matrix.
+    pub fn transposed(self) -> Solver {
+        match self {
+            Solver::Triangular(triangle) => Solver::Triangular(triangle.transposed()),
+            Solver::Factored { lu, transposed } => Solver::Factored { lu, transposed: !transposed },
+        }
+    }
+
+    /// `matrix⁻¹ · values`, for `(.., n, n)` and `(.., n, k)` whose leading axes broadcast.
+    pub fn solve(self, matrix: &DynTensor, values: &DynTensor) -> Result<DynTensor> {
+        let ((batch, _), (own_batch, columns)) = (split_matrix(matrix), split_matrix(values));
+        let mut shape = Shape::from_slice(batch);
+        broadcast_shapes(&mut shape, own_batch).map_err(|_| {
+            error!(Shape, "the leading axes of {} and {} do not broadcast", matrix.describe(), values.describe())
+        })?;
+        shape.extend_from_slice(columns);
+        let result = no_grad(|| self.substitute(matrix, &values.expanded(&shape)?))?;
+        Ok(result.recorded(&[matrix, values], |result| {
+            Op::Factor(Box::new(FactorOp::Solve { solver: self, matrix: matrix.clone(), result: result.clone() }))
+        }))
+    }
+
+    fn substitute(&self, matrix: &DynTensor, values: &DynTensor) -> Result<DynTensor> {
+        match self {
+            Solver::Triangular(triangle) => substitute(matrix, *triangle, values),
+            Solver::Factored { lu, transposed: false } => {
+                substitute(&lu.packed, Triangle::UPPER, &substitute(&lu.packed, Triangle::LOWER, &lu.ordered(values)?)?)
+            }
+            Solver::Factored { lu, transposed: true } => {
+                let packed = lu.packed.transposed();
+                let halfway = substitute(&packed, Triangle::UPPER.transposed(), values)?;
+                lu.unordered(&substitute(&packed, Triangle::LOWER.transposed(), &halfway)?)
+            }
+        }
+    }
+}
+
+fn split_matrix(x: &DynTensor) -> (&[usize], &[usize]) {
+    x.shape().split_at(x.rank() - 2)
+}
+
+fn substitute(packed: &DynTensor, triangle: Triangle, values: &DynTensor) -> Result<DynTensor> {
+    let shape: Shape = split_matrix(values).0.iter().chain(split_matrix(packed).1).copied().collect();
+    let job = Factorisation::SolveTriangular(triangle);
+    let [solution] = factorise(job, &[&packed.expanded(&shape)?, values], [(values.shape(), DType::F64)])?;
+    Ok(solution)
+}
+
+/// Runs a job on the operands' device, or on the CPU if that declines. Nothing is recorded.
+fn factorise<const N: usize>(
+    job: Factorisation,
+    inputs: &[&DynTensor],
+    outputs: [(&[usize], DType); N],
+) -> Result<[DynTensor; N]> {
+    element_count(outputs[0].0)?;
+    let (device, arrays) = (inputs[0].device(), inputs.iter().map(|input| input.array()).collect::<Vec<_>>());
+    let mut results = outputs.map(|(shape, dtype)| allocate(device, Layout::contiguous(shape), dtype));
+    let mut declined = false;
+    launch(device, arrays.iter().copied(), &mut results.each_mut(), |backend, results| {
+        let outcome = backend.factorise(job, &arrays, results);
+        declined = outcome.is_none();
+        outcome.unwrap_or(Ok(()))
+    })?;
+    if !declined {
+        return Ok(results.map(|array| DynTensor::new(array, device.clone())));
+    }
+    let moved = inputs.iter().map(|input| input.detach().moved(&Cpu.to_any())).collect::<Result<Vec<_>>>()?;
+    let mut results = factorise(job, &moved.iter().collect::<Vec<_>>(), outputs)?;
+    for result in &mut results {
+        *result = result.moved(device)?;
+    }
+    Ok(results)
+}

@@ -1,0 +1,110 @@
+//! Factorisations, and what follows from them.
+
+use crate::backend::Device;
+use crate::base::{Int, Kind, Result};
+use crate::shape::{Axes, Dims, MatMul, Square, proof::check_matmul};
+use crate::tensor::{Tensor, bounds::IsFloat};
+
+type Pivots<D, Dev> = Tensor<Int, <D as Axes>::Lead, Dev>;
+
+/// These need the `linalg` feature. They compute in f64 whatever the precision, and round once.
+///
+/// A matrix counts as singular if elimination meets a pivot of exactly zero. One that is nearly so gives huge values.
+impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
+    /// Factorises each square matrix, with its rows swapped, as `L · U`.
+    ///
+    /// `(.., N, N)` gives factors of that shape, with `U` on and above the diagonal and `L`, whose diagonal is ones,
+    /// below it. The pivots are `Int`s of `(.., N)`: step `i` swapped rows `i` and `pivots[i]`, counting from 1.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let (packed, pivots) = tensor![[1.0, 5.0], [2.0, 4.0]].lu_factor()?;
+    /// assert_eq!(packed.to_vec::<f32>()?, [2.0, 4.0, 0.5, 3.0]);
+    /// assert_eq!(pivots.to_vec::<i64>()?, [2, 2]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a matrix is singular, or the last two axes differ in size.
+    #[track_caller]
+    #[doc(alias = "lu")]
+    pub fn lu_factor(&self) -> Result<(Self, Pivots<D, Dev>)>
+    where
+        K: IsFloat,
+        D: Square,
+    {
+        let (packed, pivots) = self.raw.lu_factor()?;
+        Ok((Tensor::typed(packed, self.dims), Tensor::typed(pivots, self.dims.lead())))
+    }
+
+    /// The `x` for which `self.matmul(&x)` is `values`. It is quicker and more accurate than using the inverse.
+    ///
+    /// `(.., N, N)` with a vector `(N,)` gives `(.., N)`, and with `(.., N, M)` gives `(.., N, M)`. The leading axes
+    /// broadcast.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![[1.0, 5.0], [2.0, 4.0]].solve(&tensor![11.0, 10.0])?;
+    /// assert_eq!(x.to_vec::<f32>()?, [1.0, 2.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::lu_factor`].
+    ///
+    /// # Panics
+    /// If an axis of `values` differs in size from the one that it matches.
+    #[track_caller]
+    pub fn solve<Rhs: Dims>(&self, values: &Tensor<K, Rhs, Dev>) -> Result<Tensor<K, D::Product, Dev>>
+    where
+        K: IsFloat,
+        D: Square + MatMul<Rhs>,
+    {
+        const { check_matmul(D::SPECS, Rhs::SPECS) };
+        let dims = self.dims.product("solve", values.dims);
+        Tensor::try_wrap(self.raw.solve(&values.raw), dims)
+    }
+
+    /// The inverse of each square matrix. The shape, `(.., N, N)`, stays.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![[2.0, 1.0], [1.0, 1.0]].inv()?.to_vec::<f32>()?, [1.0, -1.0, -1.0, 2.0]);
+    /// assert!(tensor![[1.0, 2.0], [2.0, 4.0]].inv().is_err());
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::lu_factor`].
+    #[track_caller]
+    #[doc(alias = "inverse")]
+    pub fn inv(&self) -> Result<Self>
+    where
+        K: IsFloat,
+        D: Square,
+    {
+        Tensor::try_wrap(self.raw.inv(), self.dims)
+    }
+
+    /// The determinant of each square matrix: `(.., N, N)` gives `(..)`.
+    ///
+    /// That of a singular matrix is 0. Its gradient is still right there, but higher derivatives are lost to rounding.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let matrices = tensor![[[1.0, 5.0], [2.0, 4.0]], [[1.0, 2.0], [2.0, 4.0]]];
+    /// assert_eq!(matrices.det().to_vec::<f32>()?, [-6.0, 0.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If the last two axes differ in size.
+    #[track_caller]
+    pub fn det<Batch: Dims>(&self) -> Tensor<K, Batch, Dev>
+    where
+        K: IsFloat,
+        D: Square<Batch = Batch>,
+    {
+        Tensor::wrap(self.raw.det(), self.dims.batch())
+    }
+}

@@ -1,0 +1,81 @@
+//! LU factors, solves, inverses and determinants, where the conformance cases do not reach.
+
+use crate::support::{assert_gradients, normal};
+use dimwise::{ErrorKind, Result, autograd::GradOptions, prelude::*};
+
+#[test]
+fn large_factors_multiply_back_to_the_pivoted_matrix() -> Result<()> {
+    const SIZE: usize = 67;
+    let matrices = normal(&[3, SIZE, SIZE], 1);
+    let (packed, pivots) = matrices.lu_factor()?;
+    let identity = DynTensor::eye(SIZE, SIZE, F64, &Cpu)?;
+    let products = packed.tril(-1)?.add(&identity)?.matmul(&packed.triu(0)?)?;
+    for ((matrix, product), pivots) in matrices.unbind(0)?.iter().zip(products.unbind(0)?).zip(pivots.unbind(0)?) {
+        let mut order: Vec<i64> = (0..SIZE as i64).collect();
+        pivots.to_vec::<i64>()?.iter().enumerate().for_each(|(step, &pivot)| order.swap(step, pivot as usize - 1));
+        assert_close!(product, matrix.index_select(0, &DynTensor::from_slice(&order, &[SIZE], &Cpu)?)?);
+    }
+    assert_close!(matrices.matmul(&matrices.inv()?)?, identity.expand_as(&matrices)?);
+    assert_close!(matrices.det()?.mul(matrices.inv()?.det()?)?, DynTensor::ones(&[3], F64, &Cpu)?);
+    Ok(())
+}
+
+#[test]
+fn solve_takes_vectors_and_broadcasts() -> Result<()> {
+    let (matrices, vector, many) = (normal(&[2, 3, 3], 1), normal(&[3], 2), normal(&[4, 1, 3, 2], 3));
+    let solution = matrices.solve(&vector)?;
+    assert_close!(matrices.matmul(&solution.unsqueeze(-1)?)?.squeeze(-1)?, vector.expand(&[2, 3])?);
+    assert_close!(matrices.matmul(&matrices.solve(&many)?)?, many.expand(&[4, 2, 3, 2])?);
+    assert_gradients(&[matrices.clone(), vector], |x| x[0].solve(&x[1]));
+    assert_gradients(&[matrices, many], |x| x[0].solve(&x[1]));
+    Ok(())
+}
+
+#[test]
+fn third_derivatives_match_differences() {
+    let slope = |y: DynTensor, x: &DynTensor| -> Result<DynTensor> {
+        Ok(y.sin()?.sum_all()?.grad(&[x], GradOptions::new().create_graph())?.remove(0))
+    };
+    let matrix = normal(&[3, 3], 4).mul(0.3).unwrap().add(DynTensor::eye(3, 3, F64, &Cpu).unwrap()).unwrap();
+    let ops: [fn(&DynTensor) -> Result<DynTensor>; 3] = [DynTensor::det, DynTensor::inv, |x| Ok(x.lu_factor()?.0)];
+    for op in ops {
+        assert_gradients(&[matrix.roll(&[1], &[0]).unwrap()], |x| slope(slope(op(&x[0])?, &x[0])?, &x[0]));
+    }
+}
+
+#[test]
+fn a_singular_matrix_is_an_error_but_has_a_determinant() -> Result<()> {
+    for size in [3, 40] {
+        let mut matrices = normal(&[2, size, size], 1);
+        matrices.slice_assign(&[1.into(), (..).into(), 1.into()], 0.0)?;
+        assert_eq!(matrices.det()?.to_vec::<f64>()?[1], 0.0);
+        assert_eq!(matrices.lu_factor().unwrap_err().kind(), ErrorKind::Value);
+        assert_eq!(
+            matrices.solve(&normal(&[size], 2)).unwrap_err().to_string(),
+            format!(
+                "solve: a matrix of (2, {size}, {size}) is singular: the diagonal of its factor U holds 0.0 at [1, 1]"
+            )
+        );
+    }
+    for singular in [tensor![[1.0, 2.0], [2.0, 4.0]], tensor![[0.0, 3.0], [0.0, 1.0]], tensor![[0.0, 0.0], [0.0, 0.0]]]
+    {
+        assert_gradients(&[singular.to_dtype(F64).into_dyn()], |x| x[0].det());
+    }
+    Ok(())
+}
+
+#[test]
+fn edges_of_shape_precision_and_device() -> Result<()> {
+    assert_eq!(normal(&[2, 0, 0], 1).det()?.to_vec::<f64>()?, [1.0, 1.0]);
+    assert_eq!(normal(&[0, 3, 3], 1).inv()?.shape(), [0, 3, 3]);
+    assert_eq!(normal(&[3, 3], 1).solve(&normal(&[3, 0], 2))?.shape(), [3, 0]);
+    assert!(tensor![[0.0, 1.0], [f32::NAN, 1.0]].det().item::<f32>()?.is_nan());
+    let half = tensor![[2.0, 0.0], [0.0, 4.0]].to_dtype(BF16).inv()?;
+    assert_eq!((half.dtype(), half.to_vec::<f32>()?), (BF16, vec![0.5, 0.0, 0.0, 0.25]));
+    assert!(normal(&[2, 3], 1).inv().unwrap_err().to_string().contains("must be a square matrix"));
+
+    let huge = Float::zeros((Dyn(9), Dyn(100_000), Dyn(100_000)), &Meta).requires_grad();
+    let gradients = huge.inv()?.lu_factor()?.0.det().sum_all().backward()?;
+    assert_eq!(gradients.get(&huge).unwrap().dims(), huge.dims());
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! Scaled dot-product attention.
+
+use super::{assert_both_backward_passes_agree, assert_refused};
+use crate::support::{assert_gradients, normal, panic_message};
+use dimwise::{Result, prelude::*};
+
+/// The definition, with the KV heads repeated.
+fn plain(q: &DynTensor, k: &DynTensor, v: &DynTensor, added: &DynTensor) -> Result<DynTensor> {
+    let shared = |x: &DynTensor| x.repeat_interleave(q.size(-3)? / x.size(-3)?, -3);
+    let scores = q.matmul(&shared(k)?.transpose(-1, -2)?)?.div((q.size(-1)? as f64).sqrt())?;
+    scores.add(added)?.softmax(-1)?.matmul(&shared(v)?)
+}
+
+#[test]
+fn many_tiles_match_the_definition_and_the_composite() -> Result<()> {
+    let (queries, keys) = (70, 301);
+    let inputs = [normal(&[2, 4, queries, 20], 1), normal(&[2, 2, keys, 20], 2), normal(&[2, 2, keys, 9], 3)];
+    let added = normal(&[2, 1, 1, keys], 4);
+    let attend = |x: &[DynTensor]| {
+        let mask = added.to_dtype(x[0].dtype())?;
+        x[0].scaled_dot_product_attention(&x[1], &x[2], AttentionOptions::new().causal().mask(&mask))
+    };
+    let future =
+        DynTensor::full(&[queries, keys], f64::NEG_INFINITY, F64, &Cpu)?.triu((keys - queries + 1) as isize)?;
+    assert_close!(attend(&inputs)?, plain(&inputs[0], &inputs[1], &inputs[2], &future.add(&added)?)?);
+    assert_both_backward_passes_agree(&inputs, attend);
+    Ok(())
+}
+
+#[test]
+fn leading_axes_broadcast_or_are_missing() -> Result<()> {
+    let attend = |x: &[DynTensor]| x[0].scaled_dot_product_attention(&x[1], &x[2], AttentionOptions::new().mask(&x[3]));
+    let inputs =
+        [normal(&[2, 1, 2, 2, 3], 1), normal(&[3, 1, 4, 3], 2), normal(&[1, 4, 2], 3), normal(&[3, 1, 1, 4], 4)];
+    assert_close!(attend(&inputs)?, plain(&inputs[0], &inputs[1], &inputs[2], &inputs[3])?);
+    assert_gradients(&inputs, attend);
+
+    let bare = [normal(&[2, 3], 1), normal(&[4, 3], 2), normal(&[4, 5], 3), normal(&[], 4)];
+    let headed = bare.clone().map(|x| x.unsqueeze(0).unwrap());
+    assert_close!(attend(&bare)?, attend(&headed)?.squeeze(0)?);
+    Ok(())
+}
+
+#[test]
+fn a_query_that_sees_no_key_gives_zeros() -> Result<()> {
+    let attend = |x: &[DynTensor]| x[0].scaled_dot_product_attention(&x[1], &x[2], AttentionOptions::new().causal());
+    let inputs = [normal(&[3, 2], 1), normal(&[2, 2], 2), normal(&[2, 2], 3)];
+    assert_eq!(attend(&inputs)?.to_vec::<f64>()?[..2], [0.0, 0.0]);
+    assert_gradients(&inputs, attend);
+    assert_both_backward_passes_agree(&inputs, attend);
+    assert_eq!(attend(&[normal(&[3, 2], 1), normal(&[0, 2], 2), normal(&[0, 1], 3)])?.to_vec::<f64>()?, [0.0; 3]);
+    assert_eq!(attend(&[normal(&[0, 3, 2], 1), normal(&[0, 4, 2], 2), normal(&[0, 4, 1], 3)])?.shape(), [0, 3, 1]);
+    Ok(())
+}
+
+#[test]
+fn mistakes_name_their_cause() {
+    let attend = |q: &[usize], k: &[usize], v: &[usize], mask: Option<&DynTensor>| {
+        normal(q, 1).scaled_dot_product_attention(&normal(k, 2), &normal(v, 3), AttentionOptions::new().mask(mask))
+    };
+    assert_refused(attend(&[4], &[3, 4], &[3, 4], None), "at least two axes");
+    assert_refused(attend(&[2, 4], &[3, 5], &[3, 4], None), "a query has 4 features but a key has 5");
+    assert_refused(attend(&[2, 4], &[3, 4], &[2, 4], None), "3 keys but 2 values");
+    assert_refused(attend(&[3, 2, 4], &[2, 3, 4], &[2, 3, 4], None), "3 query heads cannot be shared evenly among 2");
+    assert_refused(attend(&[3, 2, 4], &[0, 3, 4], &[0, 3, 4], None), "among 0");
+    assert_refused(attend(&[2, 4], &[3, 4], &[3, 4], Some(&normal(&[3, 2], 4))), "the mask (3, 2) does not stretch");
+    let numbers = normal(&[2, 3], 4).to_int().unwrap();
+    assert_refused(attend(&[2, 4], &[3, 4], &[3, 4], Some(&numbers)), "the mask must be Bool or Float");
+
+    dims! { Batch, Head, KvHead, Seq, Feature }
+    let q = Float::ones((Batch(2), Head(1), Seq(3), Feature(4)), &Cpu);
+    let typed = |kv| panic_message(|| scaled_dot_product_attention(&q, &kv, &kv, AttentionOptions::new()));
+    let message = typed(Float::ones((Batch(1), KvHead(1), Seq(3), Feature(4)), &Cpu));
+    assert!(message.contains("axis Batch is 2 on the left but 1 on the right"), "{message}");
+    let message = typed(Float::ones((Batch(2), KvHead(2), Seq(3), Feature(4)), &Cpu));
+    assert!(message.contains("1 query heads cannot be shared evenly among 2"), "{message}");
+}

@@ -1,0 +1,90 @@
+//! The losses.
+
+use super::{assert_both_backward_passes_agree, assert_refused};
+use crate::support::{assert_gradients, normal, panic_message};
+use dimwise::{Result, autograd::GradOptions, prelude::*};
+
+dims! { Batch, Vocab }
+
+fn labels(values: &[i64], shape: &[usize]) -> DynTensor {
+    DynTensor::from_slice(values, shape, &Cpu).unwrap()
+}
+
+#[test]
+fn many_classes_match_the_definition_and_the_composite() -> Result<()> {
+    let ids: Vec<i64> = (0..97).map(|row| if row % 5 == 0 { -100 } else { row * 31 % 1003 }).collect();
+    let (logits, ids) = (normal(&[97, 1003], 1), labels(&ids, &[97]));
+    let each = ClassLossOptions::new().reduction(Unreduced);
+    assert_close!(logits.cross_entropy(&ids, 1, each)?, logits.log_softmax(1)?.nll_loss(&ids, 1, each)?);
+    assert_both_backward_passes_agree(&[logits], |x| x[0].cross_entropy(&ids, 1, each));
+    Ok(())
+}
+
+#[test]
+fn the_class_axis_may_be_anywhere_and_labels_of_any_width() -> Result<()> {
+    let (logits, ids) = (normal(&[2, 4, 3], 1), labels(&[0, 3, 2, 1, 1, 3], &[2, 3]));
+    let options = ClassLossOptions::new().ignore_index(1).label_smoothing(0.25).reduction(Unreduced);
+    let expected = logits.transpose(1, 2)?.cross_entropy(&ids, -1, options)?;
+    assert_close!(logits.cross_entropy(&ids.to_dtype(U8)?, 1, options)?, expected);
+    assert_gradients(&[logits], |x| x[0].cross_entropy(&ids, 1, options));
+    let single = tensor![0.0, 0.0].into_dyn().cross_entropy(&labels(&[1], &[]), 0, ClassLossOptions::new())?;
+    assert_eq!(single.item::<f32>()?, 2_f32.ln());
+    Ok(())
+}
+
+#[test]
+fn the_mean_of_no_labels_is_nan_and_has_no_gradient() -> Result<()> {
+    let logits = tensor![[1.0, 2.0]].requires_grad();
+    let loss = cross_entropy(&logits, &tensor![-100], Last)?;
+    assert!(loss.item::<f32>()?.is_nan());
+    assert_eq!(loss.backward()?.get(&logits).unwrap().to_vec::<f32>()?, [0.0, 0.0]);
+    let none = normal(&[0, 3], 1).cross_entropy(&labels(&[], &[0]), 1, ClassLossOptions::new())?;
+    assert!(none.item::<f64>()?.is_nan());
+    Ok(())
+}
+
+#[test]
+fn a_half_precision_mean_is_totalled_in_f32() -> Result<()> {
+    let ones = Float::ones((Batch(70_000), Vocab(2)), &Cpu).to_dtype(F16);
+    assert_eq!(mse_loss(&ones, &(&ones * 2.0)).item::<f32>()?, 1.0);
+    let loss = cross_entropy(&ones, &Int::zeros((Batch(70_000),), &Cpu), Vocab)?;
+    assert_eq!(loss.dtype(), F16);
+    assert!((loss.item::<f32>()? - 2_f32.ln()).abs() < 1e-3);
+    Ok(())
+}
+
+#[test]
+fn the_logistic_loss_is_smooth_at_zero() -> Result<()> {
+    let x = tensor![0.0].into_dyn().requires_grad()?;
+    let loss = x.binary_cross_entropy_with_logits(&x.ones_like()?, LossReduction::Sum)?;
+    let slope = loss.grad(&[&x], GradOptions::new().create_graph())?.remove(0).sum_all()?;
+    assert_eq!((slope.item::<f32>()?, slope.grad(&[&x], GradOptions::new())?[0].item::<f32>()?), (-0.5, 0.25));
+    assert_gradients(&[normal(&[9], 1), normal(&[9], 2)], |x| x[0].huber_loss(&x[1], 0.7, Unreduced));
+    Ok(())
+}
+
+#[test]
+fn mistakes_name_their_cause() {
+    let logits = Float::zeros((Batch(2), Vocab(5)), &Cpu);
+    for (smoothing, label) in [(0.0, 5), (0.0, -1), (0.1, 5)] {
+        let (ids, options) =
+            (Int::zeros((Batch(2),), &Cpu) + label, ClassLossOptions::new().label_smoothing(smoothing));
+        assert_eq!(
+            cross_entropy_with(&logits, &ids, Vocab, options).unwrap_err().to_string(),
+            format!(
+                "cross_entropy: a label is not a class on axis Vocab of (Batch=2, Vocab=5): \
+                 index {label} is out of range for an axis of size 5"
+            )
+        );
+    }
+    let message = panic_message(|| cross_entropy(&logits, &Int::zeros((Batch(3),), &Cpu), Vocab));
+    assert!(message.starts_with("cross_entropy: axis Batch is 2 on the left but 3 on the right"), "{message}");
+
+    let (x, ids, options) = (normal(&[2, 1], 1), labels(&[0, 0], &[2]), ClassLossOptions::new());
+    assert_refused(x.mse_loss(&normal(&[2], 2), Unreduced), "the prediction is (2, 1) but the target is (2,)");
+    assert_refused(x.huber_loss(&x, 0.0, Unreduced), "delta must be above 0");
+    assert_refused(x.cross_entropy(&ids, 0, options), "the labels must have the shape of (2, 1) without axis 0");
+    assert_refused(x.cross_entropy(&normal(&[2], 2), 1, options), "labels must be Int");
+    assert_refused(x.cross_entropy(&ids, 1, options.label_smoothing(1.5)), "label smoothing is 1.5");
+    assert_refused(normal(&[2, 0], 1).cross_entropy(&ids, 1, options), "a label is not a class");
+}

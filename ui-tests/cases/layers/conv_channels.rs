@@ -1,0 +1,10 @@
+// Says: `Rgb`, `Channel`
+use dimwise::prelude::*;
+
+dims! { Batch, Rgb = 3, Channel, Height, Width }
+
+fn main() {
+    let images = Float::ones((Batch(1), Rgb, Height(8), Width(8)), &Cpu);
+    let weight = Float::ones((Rgb, Channel(3), Const::<3>, Const::<3>), &Cpu);
+    let _ = images.conv2d(&weight, None, ConvOptions::new());
+}

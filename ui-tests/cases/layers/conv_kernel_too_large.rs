@@ -1,0 +1,8 @@
+// Says: `Const<5>`, `Const<4>`
+use dimwise::prelude::*;
+
+fn main() {
+    let signal = Float::ones((One, One, Const::<4>), &Cpu);
+    let weight = Float::ones((One, One, Const::<5>), &Cpu);
+    let _ = signal.conv1d(&weight, None, ConvOptions::new());
+}

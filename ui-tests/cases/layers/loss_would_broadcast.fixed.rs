@@ -1,0 +1,9 @@
+use dimwise::prelude::*;
+
+dims! { Batch }
+
+fn main() {
+    let prediction = Float::ones((Batch(4), One), &Cpu);
+    let target = Float::ones((Batch(4),), &Cpu);
+    let _ = mse_loss(&prediction.slice(s![.., 0]), &target);
+}

@@ -1,0 +1,10 @@
+// Says: `Hidden`, `Out`
+use dimwise::prelude::*;
+
+dims! { Batch, Hidden, Out }
+
+fn main() {
+    let x = Float::ones((Batch(2), Hidden(3)), &Cpu);
+    let weight = Float::ones((Hidden(3), Out(3)), &Cpu);
+    let _ = x.linear(&weight, None);
+}
