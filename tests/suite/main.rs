@@ -18,3 +18,4 @@ mod support;
 mod tape;
 mod typed_slices;
 mod typed_tensor;
+mod opening_example;

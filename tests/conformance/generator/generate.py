@@ -6,10 +6,9 @@ import json
 import math
 from pathlib import Path
 
+import cases
 import numpy
 import torch
-
-import cases
 from cases import Case
 from reference import resolve
 
