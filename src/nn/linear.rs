@@ -23,9 +23,8 @@ pub struct Linear<In: Dim, Out: Dim, Dev: Device = Cpu> {
 impl<In: Dim, Out: Dim, Dev: Device> Linear<In, Out, Dev> {
     /// A layer with a bias. As in PyTorch, all its values are uniform within `1 / √inputs` of zero.
     pub fn new(inputs: In, outputs: Out, rng: &mut Rng, device: &Dev) -> Self {
-        let bound = 1.0 / (inputs.size().max(1) as f64).sqrt();
-        let weight = Param::new(Float::uniform((outputs, inputs), -bound..bound, rng, device));
-        Linear { weight, bias: Some(Param::new(Float::uniform((outputs,), -bound..bound, rng, device))) }
+        let weight = Param::for_fan_in((outputs, inputs), inputs.size(), rng, device);
+        Linear { weight, bias: Some(Param::for_fan_in((outputs,), inputs.size(), rng, device)) }
     }
 
     /// The same layer, less its bias.

@@ -1,6 +1,6 @@
 //! What a module is made of, listed by name.
 
-use super::{AnyBuffer, AnyParam, Mode};
+use super::{AnyBuffer, AnyParam, Generator, Mode};
 use std::fmt::{Display, Write};
 
 /// A part of a module that has no parts of its own.
@@ -10,6 +10,8 @@ pub enum Member<'a> {
     Param(&'a dyn AnyParam),
     /// A [`Buffer`](super::Buffer).
     Buffer(&'a dyn AnyBuffer),
+    /// A [`Generator`].
+    Rng(&'a Generator),
 }
 
 /// As [`Member`], for changing it.

@@ -28,24 +28,40 @@
 //! assert_eq!(model.parameters()[0].0, "up.weight");
 //! ```
 
+mod attention;
+mod batch_norm;
 mod buffer;
 mod checkpoint;
 mod containers;
+mod conv;
 pub(crate) mod derive;
+mod dropout;
 mod embedding;
+mod generator;
+mod kv_cache;
 mod linear;
 mod members;
 mod module;
 mod norm;
 mod param;
+mod pool;
+mod rope;
 mod summary;
 
+pub use attention::Attention;
+pub use batch_norm::BatchNorm;
 pub use buffer::{AnyBuffer, Buffer};
 pub use checkpoint::checkpoint;
+pub use conv::{Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d};
 pub use dimwise_macros::Module;
+pub use dropout::Dropout;
 pub use embedding::Embedding;
+pub use generator::Generator;
+pub use kv_cache::KvCache;
 pub use linear::Linear;
 pub use members::{Member, MemberMut, Members};
 pub use module::{Mode, Module, ToDevice};
-pub use norm::LayerNorm;
+pub use norm::{GroupNorm, LayerNorm, RmsNorm};
 pub use param::{AnyParam, Param, ParamId};
+pub use pool::{AdaptiveAvgPool2d, AvgPool1d, AvgPool2d, MaxPool1d, MaxPool2d};
+pub use rope::Rope;

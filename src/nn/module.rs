@@ -1,6 +1,6 @@
 //! What every model and layer can do.
 
-use super::{AnyBuffer, AnyParam, Member, MemberMut, Members};
+use super::{AnyBuffer, AnyParam, Generator, Member, MemberMut, Members};
 use crate::{Device, FloatType};
 
 /// A model or a layer: something that holds [`Param`](super::Param)s and [`Buffer`](super::Buffer)s.
@@ -61,6 +61,12 @@ pub trait Module {
     fn buffers(&self) -> Vec<(String, &dyn AnyBuffer)> {
         let buffer = |(name, member)| if let Member::Buffer(buffer) = member { Some((name, buffer)) } else { None };
         Members::collect(|members| self.list(members)).into_iter().filter_map(buffer).collect()
+    }
+
+    /// Every [`Generator`], such as a dropout layer's, with its name, in the order of the fields.
+    fn generators(&self) -> Vec<(String, &Generator)> {
+        let generator = |(name, member)| if let Member::Rng(rng) = member { Some((name, rng)) } else { None };
+        Members::collect(|members| self.list(members)).into_iter().filter_map(generator).collect()
     }
 
     /// The number of elements in all the parameters.

@@ -1,7 +1,7 @@
 //! A tensor that is trained.
 
 use super::{Member, MemberMut, Members, Module, ToDevice};
-use crate::{Cpu, Device, Dims, DynTensor, Float, FloatType, Operand, Result, Tensor};
+use crate::{Cpu, Device, Dims, DynTensor, Float, FloatType, Operand, Result, Rng, Tensor};
 use std::{
     fmt,
     ops::{self, Deref},
@@ -47,6 +47,12 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
     /// ```
     pub fn set(&mut self, values: Tensor<Float, D, Dev>) {
         self.tensor = leaf(&values, self.is_tracked());
+    }
+
+    /// PyTorch's default for most layers: uniform within `1 / √fan_in` of zero.
+    pub(super) fn for_fan_in(dims: D, fan_in: usize, rng: &mut Rng, device: &Dev) -> Self {
+        let bound = 1.0 / (fan_in.max(1) as f64).sqrt();
+        Param::new(Float::uniform(dims, -bound..bound, rng, device))
     }
 
     fn with_tracking(values: &Tensor<Float, D, Dev>, tracked: bool) -> Self {

@@ -13,6 +13,7 @@ pub(super) fn table(members: &[(String, Member)]) -> String {
                 (param.value().clone(), if param.value().is_tracked() { "" } else { "frozen" })
             }
             Member::Buffer(buffer) => (buffer.value(), "buffer"),
+            Member::Rng(_) => continue,
         };
         trainable += if value.is_tracked() { value.numel() } else { 0 };
         bytes += value.numel() * value.dtype().size_in_bytes();

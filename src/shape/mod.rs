@@ -56,6 +56,8 @@ pub use slice::{FitsSlice, Slice, Sliced, Slices};
 pub use sliding::{ConvOptions, PerSide, PoolOptions, Pooling, Ungrouped};
 pub use sliding::{Convolve, ConvolveTransposed, Pool1d, Pool2d, Resample};
 pub use square::Square;
+pub use sliding::{ConvOptions, Convolution, PerSide, PoolOptions, Pooling, Ungrouped};
+pub use sliding::{Convolve, ConvolveTransposed, FeedsChannels, Pool1d, Pool2d, Resample};
 
 /// What the expansions of macros name.
 pub(crate) mod plumbing {

@@ -26,6 +26,11 @@ pub trait Length: Formula + Copy + Debug + Send + Sync + 'static {
 
     /// The length as a number.
     fn length(self) -> usize;
+
+    /// An unnamed axis of this length.
+    fn to_axis(self) -> Self::Axis {
+        Dim::nearest(self.length())
+    }
 }
 
 impl Length for usize {

@@ -1,8 +1,9 @@
 //! Strides and paddings are values. Their types say whether a fixed size stays fixed.
 
+use super::rules::Grouping;
 use crate::backend::ConvGeometry;
 use crate::raw::{ConvSettings, PoolSettings};
-use crate::shape::{Const, Length};
+use crate::shape::{Const, Dim, Length};
 
 /// A [`Length`] for the height and one for the width: a pair, or one length for both.
 ///
@@ -23,6 +24,12 @@ pub trait PerSide: Copy + std::fmt::Debug + Send + Sync + 'static {
 
     /// The two lengths as numbers.
     fn sides(self) -> [usize; 2];
+
+    /// The two lengths as unnamed axes.
+    fn to_axes(self) -> (<Self::Height as Length>::Axis, <Self::Width as Length>::Axis) {
+        let [height, width] = self.sides();
+        (Dim::nearest(height), Dim::nearest(width))
+    }
 }
 
 #[diagnostic::do_not_recommend]
@@ -133,6 +140,38 @@ impl<S: PerSide, P: PerSide, D: PerSide, G: Into<usize>, E: PerSide> From<ConvOp
             groups: options.groups.into(),
         };
         ConvSettings { geometry, output_padding: options.output_padding.sides() }
+    }
+}
+
+/// Any [`ConvOptions`], as a layer that holds them sees them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not the settings of a convolution",
+    label = "expected `ConvOptions`, such as `ConvOptions<Const<2>, Const<1>>` for a stride of 2 and a padding of 1"
+)]
+pub trait Convolution: Copy + std::fmt::Debug + Into<ConvSettings> {
+    /// An axis for some of the channels `A`: `A` itself, or with groups `A` [`Resized`](crate::shape::Resized).
+    type Channels<A: Dim>: Dim;
+
+    /// The number of groups.
+    fn group_count(self) -> usize;
+
+    /// An axis for `size` of the channels `all`. Without groups it is all of them.
+    fn channels<A: Dim>(all: A, size: usize) -> Self::Channels<A>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: PerSide, P: PerSide, D: PerSide, G, E: PerSide> Convolution for ConvOptions<S, P, D, G, E>
+where
+    G: Grouping + Into<usize> + Copy + std::fmt::Debug,
+{
+    type Channels<A: Dim> = G::All<A>;
+
+    fn group_count(self) -> usize {
+        self.groups.into()
+    }
+
+    fn channels<A: Dim>(all: A, size: usize) -> G::All<A> {
+        G::all(all, size)
     }
 }
 

@@ -1,0 +1,92 @@
+//! Normalisation over a batch, with running statistics.
+
+use super::{Buffer, Mode, Module, Param};
+use crate::{Axis, Cpu, Device, Dim, Float, Int, Tensor, shape::HasAxis};
+
+/// Gives each channel mean 0 and variance 1 over all the other axes, then a learned scale and shift.
+///
+/// The shape is `(Batch, Channel, ..)` at any rank, and stays. In [`Mode::Train`] the layer uses the batch's own
+/// statistics and keeps running averages of them. In [`Mode::Eval`] it uses those averages.
+///
+/// ```
+/// # use dimwise::{nn::BatchNorm, prelude::*};
+/// let mut norm = BatchNorm::new(Const::<1>, &Cpu).momentum(1.0);
+/// assert_close!(norm.forward(&tensor![[10.0], [30.0]]), tensor![[-1.0], [1.0]]);
+/// norm.eval();
+/// assert_close!(norm.forward(&tensor![[20.0]]), tensor![[0.0]]);
+/// ```
+#[derive(Clone, Debug, Module)]
+#[doc(alias = "BatchNorm1d", alias = "BatchNorm2d", alias = "BatchNorm3d")]
+pub struct BatchNorm<Channel: Dim, Dev: Device = Cpu> {
+    /// The scale.
+    pub weight: Param<(Channel,), Dev>,
+    /// The shift.
+    pub bias: Param<(Channel,), Dev>,
+    /// The running average of the batches' means.
+    pub running_mean: Buffer<Float, (Channel,), Dev>,
+    /// The running average of the batches' unbiased variances.
+    pub running_var: Buffer<Float, (Channel,), Dev>,
+    /// How many batches the averages have seen.
+    pub num_batches_tracked: Buffer<Int, (), Dev>,
+    /// The share that a new batch gets in the averages.
+    pub momentum: f64,
+    /// Added to the variance.
+    pub eps: f64,
+    /// Which statistics are used.
+    pub mode: Mode,
+}
+
+impl<Channel: Dim, Dev: Device> BatchNorm<Channel, Dev> {
+    /// A layer that scales by 1 and shifts by 0, with a `momentum` of 0.1 and an `eps` of 1e-5.
+    pub fn new(channels: Channel, device: &Dev) -> Self {
+        BatchNorm {
+            weight: Param::new(Float::ones((channels,), device)),
+            bias: Param::new(Float::zeros((channels,), device)),
+            running_mean: Buffer::new(Float::zeros((channels,), device)),
+            running_var: Buffer::new(Float::ones((channels,), device)),
+            num_batches_tracked: Buffer::new(Int::zeros((), device)),
+            momentum: 0.1,
+            eps: 1e-5,
+            mode: Mode::Train,
+        }
+    }
+
+    /// The same layer with another `momentum`.
+    ///
+    /// # Panics
+    /// If it is not between 0 and 1.
+    #[track_caller]
+    pub fn momentum(self, momentum: f64) -> Self {
+        assert!((0.0..=1.0).contains(&momentum), "BatchNorm: the momentum must be from 0 to 1, but it is {momentum}");
+        BatchNorm { momentum, ..self }
+    }
+
+    /// The same layer with another `eps`.
+    pub fn eps(self, eps: f64) -> Self {
+        BatchNorm { eps, ..self }
+    }
+
+    /// Applies the layer.
+    ///
+    /// # Panics
+    /// If `x` has another number of channels than the layer, or in training fewer than two values for each.
+    #[track_caller]
+    pub fn forward<D: HasAxis<Axis<1>, At, Axis = Channel>, At>(
+        &self,
+        x: &Tensor<Float, D, Dev>,
+    ) -> Tensor<Float, D, Dev> {
+        let (weight, bias) = (Some(&*self.weight), Some(&*self.bias));
+        if self.mode == Mode::Eval {
+            let (mean, variance) = (self.running_mean.get(), self.running_var.get());
+            return x.batch_norm::<_, At>(Axis::<1>, &mean, &variance, weight, bias, self.eps);
+        }
+        let (normalised, batch) = x.batch_norm_train::<_, At>(Axis::<1>, weight, bias, self.eps);
+        for (average, latest) in [(&self.running_mean, batch.mean), (&self.running_var, batch.variance)] {
+            let old = average.get();
+            let step = (latest - &old) * self.momentum;
+            average.set((step + &old).to_dtype(old.dtype()));
+        }
+        self.num_batches_tracked.set(self.num_batches_tracked.get() + 1);
+        normalised
+    }
+}
