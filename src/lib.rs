@@ -7,6 +7,7 @@ pub mod autograd;
 mod backend;
 mod base;
 pub mod guide;
+pub mod io;
 mod ir;
 pub mod nn;
 pub mod optim;

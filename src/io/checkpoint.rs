@@ -1,0 +1,172 @@
+//! Training checkpoints: all that a run needs to go on exactly as it would have, in one safetensors file.
+
+use super::error::{cannot_read, cannot_write, explained, quoted};
+use super::load::{Plan, key_of};
+use super::{LoadOptions, Weights, Writer};
+use crate::{Const, Cpu, DynTensor, Float, Int, Result, Rng, Tensor, nn::Module, optim::Optimizer};
+use std::{collections::BTreeMap, fmt::Display, path::Path, str::FromStr};
+
+/// The newest layout, which `docs/files.md` describes.
+const VERSION: u64 = 1;
+const VERSION_KEY: &str = "dimwise.checkpoint.version";
+const RESERVED: &str = "dimwise.";
+
+const MODEL: &str = "model.";
+const OPTIMIZER: &str = "optimizer.";
+const LEARNING_RATE: &str = "learning_rate";
+const RNG: &str = "rng.";
+
+/// Saves a model, its optimiser, random generators and values such as the step, for [`Checkpoint`] to restore.
+///
+/// ```
+/// # use dimwise::{io::{Checkpoint, CheckpointWriter}, nn::Linear, optim::AdamW, prelude::*};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("run.safetensors");
+/// let mut rng = Rng::new(0);
+/// let (mut model, mut optimizer) = (Linear::new(Dyn(3), Dyn(2), &mut rng, &Cpu), AdamW::new(1e-3));
+/// CheckpointWriter::new(&model, &optimizer)?.rng("batches", &rng).value("step", 100).save(&path)?;
+///
+/// let checkpoint = Checkpoint::open(&path)?;
+/// checkpoint.restore(&mut model, &mut optimizer)?;
+/// assert_eq!((checkpoint.rng("batches")?, checkpoint.value::<u64>("step")?), (rng, 100));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "nothing is written until `save` is called"]
+pub struct CheckpointWriter {
+    writer: Writer,
+    generators: BTreeMap<String, [u64; 2]>,
+    values: BTreeMap<String, String>,
+}
+
+impl CheckpointWriter {
+    /// Takes the model and the optimiser as they are now. Training may go on while another thread saves this.
+    ///
+    /// # Errors
+    /// As for [`Optimizer::state`].
+    pub fn new(model: &dyn Module, optimizer: &dyn Optimizer) -> Result<CheckpointWriter> {
+        let lr = DynTensor::from_slice(&[optimizer.lr()], &[], &Cpu)?;
+        let mut writer =
+            Writer::new().metadata(VERSION_KEY, VERSION).module_under(MODEL, model).tensor(LEARNING_RATE, &lr);
+        for (name, state) in optimizer.state(model)? {
+            writer = writer.tensor(format!("{OPTIMIZER}{name}"), &state);
+        }
+        let generators = BTreeMap::new();
+        Ok(CheckpointWriter { writer, generators, values: BTreeMap::new() })
+    }
+
+    /// Sets a generator of the training loop's own, such as the one that draws batches.
+    pub fn rng(mut self, name: &str, rng: &Rng) -> CheckpointWriter {
+        self.generators.insert(key_of(RNG, name), rng.state());
+        self
+    }
+
+    /// Sets a value, such as the step. It is kept as text in the metadata, from which numbers come back exactly.
+    pub fn value(mut self, key: &str, value: impl Display) -> CheckpointWriter {
+        self.values.insert(key.to_owned(), value.to_string());
+        self
+    }
+
+    /// Writes the file, atomically: if this fails or is killed, the checkpoint that was there is whole.
+    ///
+    /// # Errors
+    /// As for [`Writer::save_safetensors`], and if a value's key starts with `dimwise.`.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (path, mut writer) = (path.as_ref(), self.writer.clone());
+        for (key, value) in &self.values {
+            if key.starts_with(RESERVED) {
+                return Err(cannot_write(path, format!("{} starts with `{RESERVED}`, which is reserved", quoted(key))));
+            }
+            writer = writer.metadata(key, value);
+        }
+        for (key, state) in &self.generators {
+            writer = writer.tensor(key, &DynTensor::from_slice(&state.map(u64::cast_signed), &[2], &Cpu)?);
+        }
+        writer.save_safetensors(path)
+    }
+}
+
+/// A file that [`CheckpointWriter`] wrote. See there for an example.
+#[derive(Debug)]
+#[doc(alias = "resume")]
+pub struct Checkpoint {
+    weights: Weights,
+}
+
+impl Checkpoint {
+    /// Opens a checkpoint, as [`Weights::open`] does.
+    ///
+    /// # Errors
+    /// As for [`Weights::open`], and if the file is not a training checkpoint or is of a newer format version.
+    pub fn open(path: impl AsRef<Path>) -> Result<Checkpoint> {
+        let weights = Weights::open(path)?;
+        let cause = match weights.metadata().get(VERSION_KEY).map(|text| (text, text.parse::<u64>())) {
+            Some((_, Ok(1..=VERSION))) => return Ok(Checkpoint { weights }),
+            Some((_, Ok(newer))) if newer > VERSION => format!(
+                "it is a checkpoint of format version {newer}, and the newest that this dimwise reads is {VERSION}. \
+                 Upgrade dimwise"
+            ),
+            Some((text, _)) => format!("its `{VERSION_KEY}` is {}, which is not a format version", quoted(text)),
+            None => format!(
+                "it is not a training checkpoint, as its metadata has no `{VERSION_KEY}`. \
+                 Load plain weights with `Weights::load_into`"
+            ),
+        };
+        Err(cannot_read(weights.path(), cause))
+    }
+
+    /// Puts the model, with its precisions and its generators, and the optimiser's state and learning rate back.
+    ///
+    /// The optimiser's other settings, the model's mode and which parameters are frozen are the program's to set.
+    ///
+    /// # Errors
+    /// If the checkpoint is that of another model or algorithm. Then neither has changed.
+    pub fn restore(&self, model: &mut dyn Module, optimizer: &mut dyn Optimizer) -> Result<()> {
+        let plan = Plan::new(&self.weights, model, &LoadOptions::new().prefix(MODEL).keep_precision())?;
+        let lr: Tensor<Float, ()> = self.weights.get(LEARNING_RATE, (), &Cpu)?;
+        let (lr, mut state) = (lr.item()?, BTreeMap::new());
+        for key in self.weights.names() {
+            if let Some(name) = key.strip_prefix(OPTIMIZER) {
+                state.insert(name.to_owned(), self.weights.get_dyn(key)?);
+            }
+        }
+        // This is the last check, and the first change.
+        optimizer.load_state(model, state).map_err(|cause| self.cannot_restore(cause))?;
+        optimizer.set_lr(lr);
+        plan.apply(model)
+    }
+
+    /// A generator that [`CheckpointWriter::rng`] saved.
+    ///
+    /// # Errors
+    /// If there is none of this name.
+    pub fn rng(&self, name: &str) -> Result<Rng> {
+        self.generator_state(&key_of(RNG, name)).map(Rng::from_state)
+    }
+
+    /// A value that [`CheckpointWriter::value`] saved.
+    ///
+    /// # Errors
+    /// If there is none of this name, or it is not a `T`.
+    pub fn value<T: FromStr<Err: Display>>(&self, key: &str) -> Result<T> {
+        let refused = |cause: String| cannot_read(self.weights.path(), cause);
+        let text =
+            self.weights.metadata().get(key).ok_or_else(|| refused(format!("it has no value {}", quoted(key))))?;
+        text.parse().map_err(|cause| refused(format!("its value {} is {}: {cause}", quoted(key), quoted(text))))
+    }
+
+    /// The file as plain tensors. For inference, load them with the prefix `model`.
+    pub fn weights(&self) -> &Weights {
+        &self.weights
+    }
+
+    fn generator_state(&self, key: &str) -> Result<[u64; 2]> {
+        let state: Tensor<Int, _> = self.weights.get(key, (Const::<2>,), &Cpu)?;
+        let words = state.to_vec::<i64>()?;
+        Ok([words[0], words[1]].map(i64::cast_unsigned))
+    }
+
+    fn cannot_restore(&self, cause: impl Into<super::error::Cause>) -> crate::Error {
+        explained(format_args!("cannot restore {}", self.weights.path().display()), cause)
+    }
+}

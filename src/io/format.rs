@@ -1,0 +1,61 @@
+//! Telling what a file is from its first bytes, whatever it is called.
+
+use super::error::{Cause, refuse, require};
+use super::{json, npy, safetensors};
+use std::fmt;
+
+pub(super) const PICKLE: &str = "a Python pickle, which can run code and is never loaded. \
+                                 Use a safetensors copy of it: `safetensors.torch.save_file` writes one";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Format {
+    Safetensors,
+    Json,
+    Npy,
+    Zip,
+}
+
+impl Format {
+    /// The format, or `None` if it is unknown. What people often have in place of their weights is refused by name.
+    pub fn of(bytes: &[u8]) -> Result<Option<Format>, Cause> {
+        // This comes first: a safetensors file starts with a length, whose first bytes can be any of the others'.
+        if safetensors::starts_with_header_length(bytes) {
+            return Ok(Some(Format::Safetensors));
+        }
+        let start = json::decode_start(bytes);
+        Ok(match (bytes, start.trim_start()) {
+            _ if bytes.starts_with(npy::MAGIC) => Some(Format::Npy),
+            ([b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..], _) => Some(Format::Zip),
+            ([0x80, 2..=5, ..], _) => refuse!("it is {PICKLE}"),
+            ([0x1f, 0x8b, 8, ..], _) => refuse!("it is compressed with gzip. Unpack it first"),
+            ([b'G', b'G', b'U', b'F', ..], _) => refuse!("it is a GGUF file, which dimwise does not read"),
+            ([0x89, b'H', b'D', b'F', ..], _) => refuse!("it is an HDF5 file, which dimwise does not read"),
+            (_, text) if text.starts_with("version https://git-lfs") => {
+                refuse!("it is a git-lfs pointer, not the file that it stands for. Fetch that with `git lfs pull`")
+            }
+            (_, text) if text.starts_with('<') && !text.contains('\0') => {
+                refuse!("it is an HTML or XML page. A download probably got an error or a login page instead")
+            }
+            (_, text) if text.starts_with('{') && !text.contains('\0') => Some(Format::Json),
+            _ => None,
+        })
+    }
+
+    /// Refuses a file that is known to be something else.
+    pub fn require(self, bytes: &[u8]) -> Result<(), Cause> {
+        let found = Format::of(bytes)?.unwrap_or(self);
+        require!(found == self, "it is {found}, not {self}");
+        Ok(())
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Format::Safetensors => "a safetensors file",
+            Format::Json => "a JSON file",
+            Format::Npy => "an npy file",
+            Format::Zip => "an npz or other zip archive",
+        })
+    }
+}

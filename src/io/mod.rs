@@ -1,0 +1,31 @@
+//! Files: safetensors, NumPy's npy and npz, and training checkpoints. The [guide](crate::guide::files) has the details.
+//!
+//! | to | use |
+//! |---|---|
+//! | read named tensors, or fill a module with them | [`Weights`] |
+//! | write named tensors or a module | [`Writer`] |
+//! | read or write one array | [`load_npy`], [`save_npy`] |
+//! | stop training and go on later | [`CheckpointWriter`], [`Checkpoint`] |
+//!
+//! Every save is atomic, and a bad file is an `Err` that names the file and the cause.
+
+mod atomic;
+mod checkpoint;
+mod error;
+mod format;
+mod json;
+mod load;
+mod mapped;
+mod npy;
+mod npz;
+mod safetensors;
+mod shards;
+mod stored;
+mod weights;
+mod writer;
+
+pub use checkpoint::{Checkpoint, CheckpointWriter};
+pub use load::LoadOptions;
+pub use npy::{load_npy, save_npy};
+pub use weights::Weights;
+pub use writer::Writer;
