@@ -53,11 +53,9 @@ pub use regroup::{Flatten, Images, Insert, IsProd, Matrices, Turn};
 pub use resize::{Divide, Join, Length, Pad, Resized, Scale, TransposedWindow, Window};
 pub use select::{Axis, HasAxes, HasAxis, Last, Selection, Selector};
 pub use slice::{FitsSlice, Slice, Sliced, Slices};
-pub use sliding::{ConvOptions, PerSide, PoolOptions, Pooling, Ungrouped};
-pub use sliding::{Convolve, ConvolveTransposed, Pool1d, Pool2d, Resample};
-pub use square::Square;
 pub use sliding::{ConvOptions, Convolution, PerSide, PoolOptions, Pooling, Ungrouped};
 pub use sliding::{Convolve, ConvolveTransposed, FeedsChannels, Pool1d, Pool2d, Resample};
+pub use square::Square;
 
 /// What the expansions of macros name.
 pub(crate) mod plumbing {
