@@ -1,6 +1,6 @@
-//! Optimisers and learning-rate schedules. The algorithms and their defaults are PyTorch's.
+//! Optimisers, learning-rate schedules and batches. The algorithms and their defaults are PyTorch's.
 //!
-//! Each updates a parameter in one pass over memory, in place. Its state is at least f32, and a half-precision
+//! Each optimiser updates a parameter in one pass, in place. Its state is at least f32, and a half-precision
 //! parameter is trained through an f32 master copy, so that small updates are not rounded away.
 //!
 //! ```
@@ -17,6 +17,7 @@
 //! ```
 
 mod adam;
+mod batches;
 mod group;
 mod optimizer;
 mod rmsprop;
@@ -25,6 +26,7 @@ mod sgd;
 mod state;
 
 pub use adam::{Adam, AdamW};
+pub use batches::Batches;
 pub use group::Group;
 pub use optimizer::Optimizer;
 pub use rmsprop::RmsProp;

@@ -1,0 +1,160 @@
+//! What tells recurrent layers apart: the update at one step, and the directions in which they read.
+
+use crate::{Axis, Const, Device, Dim, Float, Prod, Tensor, fused::fuse, stack};
+use std::fmt::Debug;
+
+pub(super) type Vectors<Batch, Hidden, Dev> = Tensor<Float, (Batch, Hidden), Dev>;
+pub(super) type Sequences<Batch, Seq, Feature, Dev> = Tensor<Float, (Batch, Seq, Feature), Dev>;
+type Gates<Batch, Gate, Hidden, Dev> = Tensor<Float, (Batch, Gate, Hidden), Dev>;
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// The update of a [`Recurrent`](super::Recurrent) layer at one step: [`LstmCell`] or [`GruCell`].
+pub trait Cell: sealed::Sealed + Copy + Debug + 'static {
+    /// The axis of the gates.
+    type Gate: Dim + Default;
+    /// What is carried from step to step, where each part is a `T`.
+    type State<T>;
+
+    #[doc(hidden)]
+    const NAME: &str;
+
+    /// The first is the output.
+    #[doc(hidden)]
+    fn parts<T>(state: &Self::State<T>) -> &[T];
+
+    #[doc(hidden)]
+    fn state<T>(part: impl FnMut(usize) -> T) -> Self::State<T>;
+
+    #[doc(hidden)]
+    fn step<Batch: Dim, Hidden: Dim, Dev: Device>(
+        from_input: Gates<Batch, Self::Gate, Hidden, Dev>,
+        from_hidden: Gates<Batch, Self::Gate, Hidden, Dev>,
+        state: &Self::State<Vectors<Batch, Hidden, Dev>>,
+    ) -> Self::State<Vectors<Batch, Hidden, Dev>>;
+}
+
+/// The cell of an [`Lstm`](super::Lstm). Its gates are input, forget, candidate and output, and its state is `[h, c]`.
+#[derive(Clone, Copy, Debug)]
+pub enum LstmCell {}
+
+impl sealed::Sealed for LstmCell {}
+impl Cell for LstmCell {
+    type Gate = Const<4>;
+    type State<T> = [T; 2];
+    const NAME: &str = "Lstm";
+
+    fn parts<T>(state: &[T; 2]) -> &[T] {
+        state
+    }
+
+    fn state<T>(part: impl FnMut(usize) -> T) -> [T; 2] {
+        std::array::from_fn(part)
+    }
+
+    fn step<Batch: Dim, Hidden: Dim, Dev: Device>(
+        from_input: Gates<Batch, Const<4>, Hidden, Dev>,
+        from_hidden: Gates<Batch, Const<4>, Hidden, Dev>,
+        [_, memory]: &[Vectors<Batch, Hidden, Dev>; 2],
+    ) -> [Vectors<Batch, Hidden, Dev>; 2] {
+        let [input, forget, candidate, output] = (from_hidden + from_input).unbind(Axis::<1>);
+        fuse([&input, &forget, &candidate, &output, memory], |[input, forget, candidate, output, memory]| {
+            let memory = forget.sigmoid() * memory + input.sigmoid() * candidate.tanh();
+            [output.sigmoid() * memory.tanh(), memory]
+        })
+    }
+}
+
+/// The cell of a [`Gru`](super::Gru). Its gates are reset, update and candidate, and its state is `h` alone.
+#[derive(Clone, Copy, Debug)]
+pub enum GruCell {}
+
+impl sealed::Sealed for GruCell {}
+impl Cell for GruCell {
+    type Gate = Const<3>;
+    type State<T> = T;
+    const NAME: &str = "Gru";
+
+    fn parts<T>(state: &T) -> &[T] {
+        std::slice::from_ref(state)
+    }
+
+    fn state<T>(mut part: impl FnMut(usize) -> T) -> T {
+        part(0)
+    }
+
+    fn step<Batch: Dim, Hidden: Dim, Dev: Device>(
+        from_input: Gates<Batch, Const<3>, Hidden, Dev>,
+        from_hidden: Gates<Batch, Const<3>, Hidden, Dev>,
+        hidden: &Vectors<Batch, Hidden, Dev>,
+    ) -> Vectors<Batch, Hidden, Dev> {
+        let ([reset_x, update_x, new_x], [reset_h, update_h, new_h]) =
+            (from_input.unbind(Axis::<1>), from_hidden.unbind(Axis::<1>));
+        let operands = [&reset_x, &update_x, &new_x, &reset_h, &update_h, &new_h, hidden];
+        let [hidden] = fuse(operands, |[reset_x, update_x, new_x, reset_h, update_h, new_h, hidden]| {
+            let candidate = (new_x + (reset_x + reset_h).sigmoid() * new_h).tanh();
+            [candidate + (update_x + update_h).sigmoid() * (hidden - candidate)]
+        });
+        hidden
+    }
+}
+
+/// The directions in which a [`Recurrent`](super::Recurrent) layer reads: [`OneWay`] or [`BothWays`].
+pub trait Directions: sealed::Sealed + Copy + Debug + 'static {
+    /// The features of the output.
+    type Output<Hidden: Dim>: Dim;
+
+    #[doc(hidden)]
+    const COUNT: usize;
+
+    #[doc(hidden)]
+    fn output<Hidden: Dim>(hidden: Hidden) -> Self::Output<Hidden>;
+
+    /// Joins what `read` gives for each direction's number.
+    #[doc(hidden)]
+    fn join<Batch: Dim, Seq: Dim, Hidden: Dim, Dev: Device>(
+        read: impl FnMut(usize) -> Sequences<Batch, Seq, Hidden, Dev>,
+    ) -> Sequences<Batch, Seq, Self::Output<Hidden>, Dev>;
+}
+
+/// From the first position to the last. The output's features are `Hidden`.
+#[derive(Clone, Copy, Debug)]
+pub enum OneWay {}
+
+impl sealed::Sealed for OneWay {}
+impl Directions for OneWay {
+    type Output<Hidden: Dim> = Hidden;
+    const COUNT: usize = 1;
+
+    fn output<Hidden: Dim>(hidden: Hidden) -> Hidden {
+        hidden
+    }
+
+    fn join<Batch: Dim, Seq: Dim, Hidden: Dim, Dev: Device>(
+        mut read: impl FnMut(usize) -> Sequences<Batch, Seq, Hidden, Dev>,
+    ) -> Sequences<Batch, Seq, Hidden, Dev> {
+        read(0)
+    }
+}
+
+/// Forwards and backwards, each with its own weights. The output's features are `Prod<Const<2>, Hidden>`.
+#[derive(Clone, Copy, Debug)]
+pub enum BothWays {}
+
+impl sealed::Sealed for BothWays {}
+impl Directions for BothWays {
+    type Output<Hidden: Dim> = Prod<Const<2>, Hidden>;
+    const COUNT: usize = 2;
+
+    fn output<Hidden: Dim>(hidden: Hidden) -> Prod<Const<2>, Hidden> {
+        Prod(Const, hidden)
+    }
+
+    fn join<Batch: Dim, Seq: Dim, Hidden: Dim, Dev: Device>(
+        read: impl FnMut(usize) -> Sequences<Batch, Seq, Hidden, Dev>,
+    ) -> Sequences<Batch, Seq, Prod<Const<2>, Hidden>, Dev> {
+        stack([0, 1].map(read), Axis::<2>).flatten((Axis::<2>, Axis::<3>))
+    }
+}

@@ -1,0 +1,196 @@
+//! Recurrent layers, and the parts that [`Lstm`] and [`Gru`] are made of.
+
+mod cells;
+
+pub use cells::{BothWays, Cell, Directions, GruCell, LstmCell, OneWay};
+
+use super::{Member, MemberMut, Members, Module, Param, ToDevice};
+use crate::{Axis, Cpu, Device, Dim, Dyn, Float, Last, Prod, Rng, Tensor, stack};
+use cells::{Sequences, Vectors};
+
+/// Long short-term memory: `(Batch, Seq, In)` gives `(Batch, Seq, Hidden)`, and the last state `[h, c]`.
+///
+/// Its methods are those of [`Recurrent`].
+///
+/// ```
+/// # use dimwise::{nn::Lstm, prelude::*};
+/// dims! { Batch, Seq, Feature, Hidden }
+/// let rng = &mut Rng::new(0);
+/// let lstm = Lstm::new(Feature(3), Hidden(8), 2, rng, &Cpu);
+/// let x = Float::randn((Batch(4), Seq(5), Feature(3)), rng, &Cpu);
+/// let (outputs, [h, _c]) = lstm.forward(&x, None);
+/// assert_eq!(h.dims(), (Dyn(2), Batch(4), Hidden(8)));
+/// assert_close!(outputs.slice(s![.., -1]), h.slice(s![-1]));
+/// assert_eq!(lstm.parameters()[0].0, "weight_ih_l0");
+/// ```
+#[doc(alias = "LSTM")]
+pub type Lstm<In, Hidden, Dev = Cpu, Ways = OneWay> = Recurrent<LstmCell, In, Hidden, Dev, Ways>;
+
+/// Gated recurrent units: `(Batch, Seq, In)` gives `(Batch, Seq, Hidden)`, and the last state `h`.
+///
+/// Its methods are those of [`Recurrent`].
+///
+/// ```
+/// # use dimwise::{nn::Gru, prelude::*};
+/// dims! { Batch, Seq, Feature, Hidden }
+/// let gru = Gru::bidirectional(Feature(3), Hidden(8), 1, &mut Rng::new(0), &Cpu);
+/// let (outputs, h) = gru.forward(&Float::ones((Batch(4), Seq(5), Feature(3)), &Cpu), None);
+/// assert_eq!(outputs.dims(), (Batch(4), Seq(5), Prod(Const::<2>, Hidden(8))));
+/// assert_eq!(h.dims(), (Dyn(2), Batch(4), Hidden(8)));
+/// ```
+#[doc(alias = "GRU")]
+pub type Gru<In, Hidden, Dev = Cpu, Ways = OneWay> = Recurrent<GruCell, In, Hidden, Dev, Ways>;
+
+/// One part of a state, with a row for each layer and direction: layer 0 forwards, layer 0 backwards, layer 1, and so on.
+pub type StatePart<Batch, Hidden, Dev = Cpu> = Tensor<Float, (Dyn, Batch, Hidden), Dev>;
+
+/// A stack of recurrent layers, such as an [`Lstm`] or a [`Gru`]. The batch is the first axis.
+///
+/// Its parameters are listed under PyTorch's names, from `weight_ih_l0` to such as `bias_hh_l1_reverse`.
+#[derive(Clone, Debug)]
+pub struct Recurrent<C: Cell, In: Dim, Hidden: Dim, Dev: Device = Cpu, Ways: Directions = OneWay> {
+    first: Vec<Weights<C, In, Hidden, Dev>>,
+    /// Layer by layer, and within a layer by direction.
+    later: Vec<Weights<C, Ways::Output<Hidden>, Hidden, Dev>>,
+}
+
+impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device> Recurrent<C, In, Hidden, Dev, OneWay> {
+    /// A stack of `layers` layers. As in PyTorch, all its values are uniform within `1 / √hidden` of zero.
+    ///
+    /// # Panics
+    /// If `layers` is 0.
+    #[track_caller]
+    pub fn new(inputs: In, hidden: Hidden, layers: usize, rng: &mut Rng, device: &Dev) -> Self {
+        Self::stacked(inputs, hidden, layers, rng, device)
+    }
+}
+
+impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device> Recurrent<C, In, Hidden, Dev, BothWays> {
+    /// As [`Recurrent::new`], with layers that read [`BothWays`].
+    #[track_caller]
+    pub fn bidirectional(inputs: In, hidden: Hidden, layers: usize, rng: &mut Rng, device: &Dev) -> Self {
+        Self::stacked(inputs, hidden, layers, rng, device)
+    }
+}
+
+impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device, Ways: Directions> Recurrent<C, In, Hidden, Dev, Ways> {
+    #[track_caller]
+    fn stacked(inputs: In, hidden: Hidden, layers: usize, rng: &mut Rng, device: &Dev) -> Self {
+        assert!(layers > 0, "{}: there must be at least one layer", C::NAME);
+        let first = (0..Ways::COUNT).map(|_| Weights::new(inputs, hidden, rng, device)).collect();
+        let later =
+            (Ways::COUNT..layers * Ways::COUNT).map(|_| Weights::new(Ways::output(hidden), hidden, rng, device));
+        Recurrent { first, later: later.collect() }
+    }
+
+    /// The last layer's output at each position, and the state after the whole sequence.
+    ///
+    /// It starts from `initial`, or else from zeros. Each part of a state is a [`StatePart`].
+    ///
+    /// # Panics
+    /// If the sequence is empty, or the features of `x` or the sizes of `initial` do not fit.
+    #[track_caller]
+    #[allow(clippy::type_complexity, reason = "an alias would hide the shapes from the reader")]
+    pub fn forward<Batch: Dim, Seq: Dim>(
+        &self,
+        x: &Sequences<Batch, Seq, In, Dev>,
+        initial: Option<&C::State<StatePart<Batch, Hidden, Dev>>>,
+    ) -> (Sequences<Batch, Seq, Ways::Output<Hidden>, Dev>, C::State<StatePart<Batch, Hidden, Dev>>) {
+        let ((batch, positions, features), weight) = (x.dims(), &self.first[0].weight_ih);
+        let ((Prod(_, hidden), inputs), name) = (weight.dims(), C::NAME);
+        assert!(positions.size() > 0, "{name}: the sequences of {:?} are empty", x.dims());
+        assert!(features == inputs, "{name}: the layer takes {inputs:?}, but the input is {:?}", x.dims());
+        let expected = (Dyn(self.first.len() + self.later.len()), batch, hidden);
+        for found in initial.map_or(&[][..], C::parts).iter().map(|part| part.dims()) {
+            assert!(found == expected, "{name}: the initial state must be {expected:?}, but it is {found:?}");
+        }
+
+        let zeros = Float::zeros(expected, &x.device()).to_dtype(weight.dtype());
+        let rows = C::state(|part| initial.map_or(&zeros, |state| &C::parts(state)[part]).unbind(Axis::<0>));
+        let mut states: Vec<_> =
+            (0..expected.0.size()).map(|row| C::state(|part| C::parts(&rows)[part][row].clone())).collect();
+
+        let (first_states, later_states) = states.split_at_mut(Ways::COUNT);
+        let mut output = Ways::join(|way| self.first[way].read(x, way == 1, &mut first_states[way]));
+        for (layer, states) in self.later.chunks(Ways::COUNT).zip(later_states.chunks_mut(Ways::COUNT)) {
+            output = Ways::join(|way| layer[way].read(&output, way == 1, &mut states[way]));
+        }
+        let last = |part| stack(states.iter().map(|state| &C::parts(state)[part]).collect::<Vec<_>>(), Axis::<0>);
+        (output, C::state(last))
+    }
+}
+
+/// One layer's weights for one direction.
+#[derive(Clone, Debug, Module)]
+struct Weights<C: Cell, In: Dim, Hidden: Dim, Dev: Device> {
+    weight_ih: Param<(Prod<C::Gate, Hidden>, In), Dev>,
+    weight_hh: Param<(Prod<C::Gate, Hidden>, Hidden), Dev>,
+    bias_ih: Param<(Prod<C::Gate, Hidden>,), Dev>,
+    bias_hh: Param<(Prod<C::Gate, Hidden>,), Dev>,
+}
+
+impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device> Weights<C, In, Hidden, Dev> {
+    fn new(inputs: In, hidden: Hidden, rng: &mut Rng, device: &Dev) -> Self {
+        let (gates, fan_in) = (Prod(C::Gate::default(), hidden), hidden.size());
+        Weights {
+            weight_ih: Param::for_fan_in((gates, inputs), fan_in, rng, device),
+            weight_hh: Param::for_fan_in((gates, hidden), fan_in, rng, device),
+            bias_ih: Param::for_fan_in((gates,), fan_in, rng, device),
+            bias_hh: Param::for_fan_in((gates,), fan_in, rng, device),
+        }
+    }
+
+    /// The output at each position. `state` is carried from its first value to its last.
+    fn read<Batch: Dim, Seq: Dim>(
+        &self,
+        x: &Sequences<Batch, Seq, In, Dev>,
+        backwards: bool,
+        state: &mut C::State<Vectors<Batch, Hidden, Dev>>,
+    ) -> Sequences<Batch, Seq, Hidden, Dev> {
+        // The inputs do not depend on the state, so one large product serves all the steps.
+        let projected = x.linear(&self.weight_ih, Some(&self.bias_ih)).unflatten(Last);
+        let positions = x.dims().1;
+        let steps = projected.with_axis(Axis::<1>, Dyn(positions.size())).unbind(Axis::<1>).into_iter();
+        let advance = |from_input| {
+            let from_hidden = C::parts(state)[0].linear(&self.weight_hh, Some(&self.bias_hh)).unflatten(Last);
+            *state = C::step(from_input, from_hidden, state);
+            C::parts(state)[0].clone()
+        };
+        let mut outputs: Vec<_> =
+            if backwards { steps.rev().map(advance).collect() } else { steps.map(advance).collect() };
+        if backwards {
+            outputs.reverse();
+        }
+        stack(outputs, Axis::<1>).with_axis(Axis::<1>, positions)
+    }
+}
+
+/// PyTorch puts the layer and the direction at the end of each name, where the derive would put them first.
+macro_rules! listing {
+    ($list:ident, $Member:ident, $iter:ident $(, $mutable:tt)?) => {
+        fn $list<'a>(&'a $($mutable)? self, members: &mut Members<$Member<'a>>) {
+            let first = self.first.$iter().flat_map(|weights| Members::collect(|members| weights.$list(members)));
+            let later = self.later.$iter().flat_map(|weights| Members::collect(|members| weights.$list(members)));
+            for (position, (name, member)) in first.chain(later).enumerate() {
+                let row = position / TENSORS_IN_WEIGHTS;
+                let (layer, direction) = (row / Ways::COUNT, ["", "_reverse"][row % Ways::COUNT]);
+                members.under(format_args!("{name}_l{layer}{direction}"), |members| members.push(member));
+            }
+        }
+    };
+}
+
+const TENSORS_IN_WEIGHTS: usize = 4;
+
+impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device, Ways: Directions> Module for Recurrent<C, In, Hidden, Dev, Ways> {
+    listing!(list, Member, iter);
+    listing!(list_mut, MemberMut, iter_mut, mut);
+}
+
+impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device, Ways: Directions> ToDevice for Recurrent<C, In, Hidden, Dev, Ways> {
+    type On<To: Device> = Recurrent<C, In, Hidden, To, Ways>;
+
+    fn to<To: Device>(&self, device: &To) -> Self::On<To> {
+        Recurrent { first: self.first.to(device), later: self.later.to(device) }
+    }
+}
