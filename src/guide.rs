@@ -8,3 +8,6 @@ pub mod macros {}
 
 #[doc = include_str!("../docs/autograd.md")]
 pub mod autograd {}
+
+#[doc = include_str!("../docs/files.md")]
+pub mod files {}

@@ -3,23 +3,21 @@
 //! ```sh
 //! cargo run --release --example gpt -- --text FILE --steps 300
 //! ```
+//!
+//! A run can stop and go on. `--steps 100 --save FILE` and then `--steps 300 --resume FILE` give the weights of
+//! `--steps 300`, bit for bit.
 
 mod model;
 mod text;
+mod training;
 
 use clap::Parser;
-use dimwise::{
-    Result,
-    optim::{AdamW, Group, Schedule},
-    prelude::*,
-};
-use indicatif::{ProgressBar, ProgressStyle};
+use dimwise::{Result, prelude::*};
 use model::{CONTEXT, Gpt};
-use std::{error::Error, path::PathBuf, process::ExitCode, time::Instant};
+use std::{error::Error, path::PathBuf, process::ExitCode};
 use text::{Text, batch};
+use training::{BATCH, Training};
 
-const BATCH: usize = 16;
-const PEAK_LR: f64 = 3e-3;
 const SAMPLE_BYTES: usize = 300;
 const TEMPERATURE: f64 = 0.7;
 
@@ -29,12 +27,21 @@ struct Options {
     /// The file to learn from [default: some of dimwise's own docs and source]
     #[arg(long, value_name = "FILE")]
     text: Option<PathBuf>,
-    /// How many batches to train on
+    /// How many batches to train on in all, counting those of a resumed run
     #[arg(long, value_name = "N", default_value_t = 300)]
     steps: u64,
     /// Decides the initial weights, the batches and the sample
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// The step at which the learning rate reaches its floor [default: 300, or that of the resumed run]
+    #[arg(long, value_name = "N")]
+    decay_steps: Option<u64>,
+    /// Write a checkpoint here every 100 steps, and at the end
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Go on from this checkpoint, whose random state replaces the seed
+    #[arg(long, value_name = "FILE")]
+    resume: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
@@ -49,40 +56,24 @@ fn main() -> ExitCode {
 
 fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<(), Box<dyn Error>> {
     let text = Text::load(options.text.as_deref())?;
-    let mut rng = Rng::new(options.seed);
-    let mut model = Gpt::new(&mut rng, device);
-    eprintln!("training {} parameters on {} bytes", model.parameter_count(), text.training.len());
-    train(&mut model, &text, options.steps, &mut rng, device)?;
+    let mut training = Training::new(options.seed, device);
+    if let Some(path) = &options.resume {
+        training.resume(path)?;
+        let (path, done, total) = (path.display(), training.step, options.steps);
+        if done > total {
+            return Err(format!("{path} is at step {done} already, past --steps {total}, which is the total").into());
+        }
+        eprintln!("resuming {path} at step {done}");
+    }
+    training.decay_steps = options.decay_steps.unwrap_or(training.decay_steps);
+    eprintln!("training {} parameters on {} bytes", training.model.parameter_count(), text.training.len());
+    training.run_until(options.steps, &text, options.save.as_deref(), device)?;
 
+    let Training { mut model, mut rng, .. } = training;
     model.freeze();
     println!("validation loss: {:.4}", validation_loss(&model, &text, device)?);
     let sample = String::from_utf8_lossy(&sample(&model, &mut rng, device)?).into_owned();
     println!("\n{}", sample.replace(|c: char| c.is_control() && !c.is_ascii_whitespace(), "\u{fffd}"));
-    Ok(())
-}
-
-fn train<Dev: Device>(model: &mut Gpt<Dev>, text: &Text, steps: u64, rng: &mut Rng, device: &Dev) -> Result<()> {
-    let gains_and_biases = Group::matching(|_, value| value.rank() < 2).weight_decay(0.0);
-    let mut optimizer = AdamW::new(PEAK_LR).betas(0.9, 0.99).weight_decay(0.1).group(gains_and_biases);
-    let schedule = Schedule::cosine(PEAK_LR, PEAK_LR / 10.0, steps).warm_up(steps / 20);
-
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len}  {msg}  {eta} left").expect("the template is valid");
-    let (progress, start) = (ProgressBar::new(steps).with_style(style), Instant::now());
-    for step in 0..steps {
-        let loss = model.loss(&batch(&text.training_windows(BATCH, rng)?, device)?)?;
-        optimizer.set_lr(schedule.lr(step));
-        optimizer.step(model, &loss.backward()?)?;
-
-        let done = step + 1;
-        let rate = done as f64 * (BATCH * CONTEXT) as f64 / start.elapsed().as_secs_f64();
-        progress.set_message(format!("loss {:.3}  {rate:.0} tokens/s", loss.item::<f32>()?));
-        progress.inc(1);
-        // The bar draws only on a terminal, and a log should show progress too.
-        if progress.is_hidden() && (done % steps.div_ceil(10) == 0 || done == steps) {
-            eprintln!("{done}/{steps}  {}", progress.message());
-        }
-    }
-    progress.finish();
     Ok(())
 }
 

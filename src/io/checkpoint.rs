@@ -1,9 +1,9 @@
 //! Training checkpoints: all that a run needs to go on exactly as it would have, in one safetensors file.
 
-use super::error::{cannot_read, cannot_write, explained, quoted};
+use super::error::{Cause, cannot_read, cannot_write, explained, quoted};
 use super::load::{Plan, key_of};
 use super::{LoadOptions, Weights, Writer};
-use crate::{Const, Cpu, DynTensor, Float, Int, Result, Rng, Tensor, nn::Module, optim::Optimizer};
+use crate::{Const, Cpu, DynTensor, Error, Float, Int, Result, Rng, Tensor, nn::Module, optim::Optimizer};
 use std::{collections::BTreeMap, fmt::Display, path::Path, str::FromStr};
 
 /// The newest layout, which `docs/files.md` describes.
@@ -12,6 +12,7 @@ const VERSION_KEY: &str = "dimwise.checkpoint.version";
 const RESERVED: &str = "dimwise.";
 
 const MODEL: &str = "model.";
+const MODEL_RNG: &str = "model_rng.";
 const OPTIMIZER: &str = "optimizer.";
 const LEARNING_RATE: &str = "learning_rate";
 const RNG: &str = "rng.";
@@ -51,7 +52,8 @@ impl CheckpointWriter {
         for (name, state) in optimizer.state(model)? {
             writer = writer.tensor(format!("{OPTIMIZER}{name}"), &state);
         }
-        let generators = BTreeMap::new();
+        let generators = model.generators().into_iter();
+        let generators = generators.map(|(name, generator)| (key_of(MODEL_RNG, &name), generator.state())).collect();
         Ok(CheckpointWriter { writer, generators, values: BTreeMap::new() })
     }
 
@@ -130,9 +132,13 @@ impl Checkpoint {
                 state.insert(name.to_owned(), self.weights.get_dyn(key)?);
             }
         }
+        let generator_states = self.generator_states(model)?;
         // This is the last check, and the first change.
         optimizer.load_state(model, state).map_err(|cause| self.cannot_restore(cause))?;
         optimizer.set_lr(lr);
+        for ((_, generator), state) in model.generators().into_iter().zip(generator_states) {
+            generator.set_state(state);
+        }
         plan.apply(model)
     }
 
@@ -160,13 +166,23 @@ impl Checkpoint {
         &self.weights
     }
 
+    /// A state for each of the model's generators, in their order.
+    fn generator_states(&self, model: &dyn Module) -> Result<Vec<[u64; 2]>> {
+        let keys: Vec<String> = model.generators().iter().map(|(name, _)| key_of(MODEL_RNG, name)).collect();
+        let is_unexpected = |key: &&str| key.starts_with(MODEL_RNG) && !keys.iter().any(|known| known == key);
+        if let Some(key) = self.weights.names().find(is_unexpected) {
+            return Err(self.cannot_restore(format!("{} is unexpected: the model has no such generator", quoted(key))));
+        }
+        keys.iter().map(|key| self.generator_state(key)).collect()
+    }
+
     fn generator_state(&self, key: &str) -> Result<[u64; 2]> {
         let state: Tensor<Int, _> = self.weights.get(key, (Const::<2>,), &Cpu)?;
         let words = state.to_vec::<i64>()?;
         Ok([words[0], words[1]].map(i64::cast_unsigned))
     }
 
-    fn cannot_restore(&self, cause: impl Into<super::error::Cause>) -> crate::Error {
+    fn cannot_restore(&self, cause: impl Into<Cause>) -> Error {
         explained(format_args!("cannot restore {}", self.weights.path().display()), cause)
     }
 }
