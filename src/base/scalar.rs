@@ -12,6 +12,8 @@ pub enum Scalar {
     Float(f64),
     /// An integer.
     Int(i64),
+    /// An integer above `i64::MAX`. `Int` arithmetic wraps it, and an op that would store or compare it refuses it.
+    Unsigned(u64),
     /// A truth value.
     Bool(bool),
 }
@@ -20,7 +22,7 @@ impl Scalar {
     pub(crate) fn class(self) -> Class {
         match self {
             Scalar::Float(_) => Class::Float,
-            Scalar::Int(_) => Class::Int,
+            Scalar::Int(_) | Scalar::Unsigned(_) => Class::Int,
             Scalar::Bool(_) => Class::Bool,
         }
     }
@@ -29,6 +31,7 @@ impl Scalar {
         match self {
             Scalar::Float(value) => value,
             Scalar::Int(value) => value as f64,
+            Scalar::Unsigned(value) => value as f64,
             Scalar::Bool(value) => f64::from(u8::from(value)),
         }
     }
@@ -38,6 +41,7 @@ impl Scalar {
         match self {
             Scalar::Float(value) => value as i64,
             Scalar::Int(value) => value,
+            Scalar::Unsigned(value) => value.cast_signed(),
             Scalar::Bool(value) => i64::from(value),
         }
     }
@@ -62,6 +66,7 @@ impl fmt::Display for Scalar {
         match self {
             Scalar::Float(value) => write!(f, "{value:?}"),
             Scalar::Int(value) => value.fmt(f),
+            Scalar::Unsigned(value) => value.fmt(f),
             Scalar::Bool(value) => value.fmt(f),
         }
     }
@@ -85,16 +90,16 @@ macro_rules! numbers {
         impl From<$number> for Scalar {
             #[inline]
             fn from($value: $number) -> Scalar {
-                Scalar::$kind($widened)
+                $widened
             }
         }
     )*};
 }
 
-numbers!(Float, |value| value.into(), f64, f32, f16, bf16);
-numbers!(Int, |value| value.into(), i64, i32, i16, i8, u32, u16, u8);
-// Past i64's range these wrap, as all integer arithmetic on tensors does.
-numbers!(Int, |value| value as i64, u64, usize, isize);
+numbers!(Float, |value| Scalar::Float(value.into()), f64, f32, f16, bf16);
+numbers!(Int, |value| Scalar::Int(value.into()), i64, i32, i16, i8, u32, u16, u8);
+numbers!(Int, |value| Scalar::Int(value as i64), isize);
+numbers!(Int, |value| i64::try_from(value).map_or(Scalar::Unsigned(value as u64), Scalar::Int), u64, usize);
 
 impl Sealed for bool {}
 

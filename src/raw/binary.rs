@@ -1,6 +1,6 @@
 //! Elementwise ops on several operands: comparisons, choices, powers and scaled sums.
 
-use super::{DynTensor, Operand, map, op};
+use super::{DynTensor, Operand, map, op, operand::Bound};
 use crate::{
     base::{Class, Result, Scalar, bail},
     ir::{Composite, composite},
@@ -8,7 +8,7 @@ use crate::{
 
 /// Declares methods that apply a scalar function to the tensor and one more operand.
 macro_rules! binary_methods {
-    ($($(#[$attribute:meta])* $name:ident($other:ident) = $function:expr;)*) => {$(
+    ($($(#[$attribute:meta])* $name:ident($other:ident $(as $side:ident)?) = $function:expr;)*) => {$(
         $(#[$attribute])*
         #[doc = concat!("See [`Tensor::", stringify!($name), "`](crate::Tensor::", stringify!($name), ").")]
         ///
@@ -16,13 +16,18 @@ macro_rules! binary_methods {
         /// If the op does not take this kind, the kinds or devices differ, or the shapes do not broadcast.
         #[track_caller]
         pub fn $name<'a>(&self, $other: impl Into<Operand<'a>>) -> Result<DynTensor> {
-            apply(stringify!($name), $function, [self.into(), $other.into()])
+            let other = $other.into();
+            op(stringify!($name), || {
+                other.require_comparable(self.dtype())?;
+                $(other.require_bound(Bound::$side, self.dtype())?;)?
+                map($function, [self.into(), other])
+            })
         }
     )*};
 }
 
 #[track_caller]
-pub(super) fn apply<const N: usize>(
+fn apply<const N: usize>(
     name: &'static str,
     function: &'static Composite,
     operands: [Operand; N],
@@ -45,9 +50,9 @@ impl DynTensor {
         /// Whether each element is at least `other`.
         ge(other) = composite!(Float Int Bool, |a, b| a.ge(b));
         /// The larger of each element and `other`, for `Float` and `Int`.
-        maximum(other) = composite!(Float Int, |a, b| a.max(b));
+        maximum(other as Lower) = composite!(Float Int, |a, b| a.max(b));
         /// The smaller of each element and `other`, for `Float` and `Int`.
-        minimum(other) = composite!(Float Int, |a, b| a.min(b));
+        minimum(other as Upper) = composite!(Float Int, |a, b| a.min(b));
         /// The angle of the point `(x, self)`, for `Float`.
         atan2(x) = composite!(Float, |y, x| y.atan2(x));
     }
@@ -66,6 +71,9 @@ impl DynTensor {
     fn choose(&self, then: Operand, otherwise: Operand) -> Result<DynTensor> {
         op("if_else", || {
             self.require("the mask", &[Class::Bool])?;
+            for (number, other) in [(&then, &otherwise), (&otherwise, &then)] {
+                other.tensor().map_or(Ok(()), |other| number.require_within(other.dtype()))?;
+            }
             map(composite!(Float Int Bool, |mask: Bool, a, b| mask.select(a, b)), [self.into(), then, otherwise])
         })
     }

@@ -3,7 +3,7 @@
 //! An element that is exactly on a bound shares its gradient evenly with a bound that is a tensor, as in `maximum`.
 //! Where the bounds are numbers it gets none, as in `relu`.
 
-use super::{DynTensor, Operand, binary::apply};
+use super::{DynTensor, Operand, map, op, operand::Bound, update};
 use crate::{
     base::Result,
     ir::{Composite, composite},
@@ -11,16 +11,20 @@ use crate::{
 
 /// Declares a method that clamps, and the one that does so in place.
 macro_rules! clamp_methods {
-    ($($(#[$attribute:meta])* $name:ident $in_place:ident($($bound:ident),*) = $function:ident;)*) => {$(
+    ($($(#[$attribute:meta])* $name:ident $in_place:ident($($bound:ident as $side:ident),*) = $function:ident;)*) => {$(
         $(#[$attribute])*
         #[doc = concat!("See [`Tensor::", stringify!($name), "`](crate::Tensor::", stringify!($name), ").")]
         ///
         /// # Errors
-        /// If the tensor is `Bool`, the kinds or devices differ, or the shapes do not broadcast.
+        /// If the tensor is `Bool`, the kinds or devices differ, the shapes do not broadcast, or a result would not
+        /// fit in the precision.
         #[track_caller]
         pub fn $name<'a>(&self $(, $bound: impl Into<Operand<'a>>)*) -> Result<DynTensor> {
             let operands = [self.into() $(, $bound.into())*];
-            apply(stringify!($name), $function(&operands[1..]), operands)
+            op(stringify!($name), || {
+                self.check_bounds(&operands[1..], &[$(Bound::$side),*])?;
+                map($function(&operands[1..]), operands)
+            })
         }
 
         #[doc = concat!("[`DynTensor::", stringify!($name), "`] in place. The shape and the precision stay.")]
@@ -30,7 +34,10 @@ macro_rules! clamp_methods {
         #[track_caller]
         pub fn $in_place<'a>(&mut self $(, $bound: impl Into<Operand<'a>>)*) -> Result<()> {
             let bounds = [$($bound.into()),*];
-            self.apply_in_place(stringify!($in_place), $function(&bounds), &bounds)
+            op(stringify!($in_place), || {
+                self.check_bounds(&bounds, &[$(Bound::$side),*])?;
+                update($function(&bounds), self, &bounds)
+            })
         }
     )*};
 }
@@ -38,11 +45,15 @@ macro_rules! clamp_methods {
 impl DynTensor {
     clamp_methods! {
         /// Holds each element within `min..=max`.
-        clamp clamp_(min, max) = between;
+        clamp clamp_(min as Lower, max as Upper) = between;
         /// Raises the elements that are below `min` to it.
-        clamp_min clamp_min_(min) = at_least;
+        clamp_min clamp_min_(min as Lower) = at_least;
         /// Lowers the elements that are above `max` to it.
-        clamp_max clamp_max_(max) = at_most;
+        clamp_max clamp_max_(max as Upper) = at_most;
+    }
+
+    fn check_bounds(&self, bounds: &[Operand], sides: &[Bound]) -> Result<()> {
+        bounds.iter().zip(sides).try_for_each(|(bound, &side)| bound.require_bound(side, self.dtype()))
     }
 }
 

@@ -39,13 +39,8 @@ impl DynTensor {
     ) -> Result<DynTensor> {
         let (value, dtype) = (value.into(), dtype.into());
         op("full", || {
+            Operand::from(value).require_within(dtype)?;
             let value = value.coerce(dtype.class()).ok_or_else(|| error!(Kind, "{value} is not a value of {dtype}"))?;
-            let (low, high) = dtype.integer_range();
-            ensure!(
-                !dtype.is_int() || (low..=high).contains(&value.to_i64()),
-                Value,
-                "{value} does not fit in {dtype}"
-            );
             DynTensor::filled(shape, value, dtype, &device.to_any())
         })
     }

@@ -63,6 +63,7 @@ impl DynTensor {
         if self.class() != Class::Int {
             return Ok(());
         }
+        divisor.require_comparable(self.dtype())?;
         ensure!(divisor.scalar() != Some(Scalar::Int(0)), Value, "integers cannot be divided by 0");
         if let Some(divisor) = divisor.tensor().filter(|divisor| divisor.class() == Class::Int)
             && let Some(zero) = divisor.first_where(&divisor.eq(0)?)?

@@ -6,34 +6,33 @@ use crate::{
     ir::{Composite, composite},
 };
 
-fn replaced() -> &'static Composite {
-    composite!(Float Int Bool, |_old, new| new)
-}
-
 impl DynTensor {
     #[track_caller]
-    pub(super) fn apply_in_place(
-        &mut self,
-        name: &'static str,
-        function: &'static Composite,
-        rest: &[Operand],
-    ) -> Result<()> {
+    fn apply_in_place(&mut self, name: &'static str, function: &'static Composite, rest: &[Operand]) -> Result<()> {
         op(name, || update(function, self, rest))
+    }
+
+    #[track_caller]
+    fn overwrite(&mut self, name: &'static str, source: Operand) -> Result<()> {
+        op(name, || {
+            source.require_within(self.dtype())?;
+            update(composite!(Float Int Bool, |_old, new| new), self, &[source])
+        })
     }
 
     /// Sets every element to `value`. See [`Tensor::fill_`](crate::Tensor::fill_).
     ///
     /// # Errors
-    /// If `value` is of another kind. An integer serves for `Float` too.
+    /// If `value` is of another kind or does not fit. An integer serves for `Float` too.
     #[track_caller]
     pub fn fill_(&mut self, value: impl Into<Scalar>) -> Result<()> {
-        self.apply_in_place("fill_", replaced(), &[value.into().into()])
+        self.overwrite("fill_", value.into().into())
     }
 
     /// Sets every element to zero, or to `false`. See [`Tensor::zero_`](crate::Tensor::zero_).
     #[track_caller]
     pub fn zero_(&mut self) -> Result<()> {
-        self.apply_in_place("zero_", replaced(), &[Scalar::Int(0).cast(self.class()).into()])
+        self.overwrite("zero_", Scalar::Int(0).cast(self.class()).into())
     }
 
     /// Copies `source` into this tensor. See [`Tensor::assign`](crate::Tensor::assign).
@@ -43,7 +42,7 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "copy_")]
     pub fn assign<'a>(&mut self, source: impl Into<Operand<'a>>) -> Result<()> {
-        self.apply_in_place("assign", replaced(), &[source.into()])
+        self.overwrite("assign", source.into())
     }
 
     /// `self += alpha * other`. See [`Tensor::add_scaled_`](crate::Tensor::add_scaled_).

@@ -1,7 +1,7 @@
 //! What an elementwise op can be given.
 
 use super::DynTensor;
-use crate::base::{Layout, Scalar};
+use crate::base::{DType, Layout, Result, Scalar, bail};
 
 /// An operand of an elementwise op on [`DynTensor`]: a borrowed or owned tensor, a number or a `bool`.
 ///
@@ -17,6 +17,13 @@ pub(super) enum Value<'a> {
     Iota(&'a Layout),
     /// A tensor that has been taken to hold this output, and is read from there.
     Output(usize),
+}
+
+/// Which side a bound holds values on.
+#[derive(Clone, Copy)]
+pub(crate) enum Bound {
+    Lower,
+    Upper,
 }
 
 impl<'a> Operand<'a> {
@@ -39,6 +46,33 @@ impl<'a> Operand<'a> {
         match self.0 {
             Value::Scalar(value) => Some(value),
             _ => None,
+        }
+    }
+
+    /// Refuses an integer that would wrap if it were stored in `dtype`. Arithmetic wraps, but a given value must not.
+    pub(crate) fn require_within(&self, dtype: DType) -> Result<()> {
+        let (low, high) = dtype.integer_range();
+        match self.scalar() {
+            Some(Scalar::Int(value)) if !(low..=high).contains(&value) => {
+                bail!(Value, "{value} does not fit in {dtype}. Widen the precision with `to_dtype`.")
+            }
+            Some(Scalar::Unsigned(value)) if dtype.is_int() => {
+                bail!(Value, "{value} does not fit in any Int precision")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses an integer that would wrap before it met values of `dtype`, in a comparison or a division.
+    pub(crate) fn require_comparable(&self, dtype: DType) -> Result<()> {
+        self.require_within(dtype.accumulator())
+    }
+
+    /// As [`Operand::require_within`], for a bound. One that no value of `dtype` can cross is never stored.
+    pub(crate) fn require_bound(&self, side: Bound, dtype: DType) -> Result<()> {
+        match (self.scalar(), side) {
+            (Some(Scalar::Int(..0)), Bound::Lower) | (Some(Scalar::Int(0..)), Bound::Upper) => Ok(()),
+            _ => self.require_within(dtype),
         }
     }
 

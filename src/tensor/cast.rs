@@ -8,6 +8,9 @@ use crate::shape::Dims;
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// The values in another precision of the same kind. Floats round and integers wrap, as under `as`.
     ///
+    /// Arithmetic on a narrow `Int` wraps too. But an op that stores a number as it is, such as `fill_`, `masked_fill`
+    /// or `clamp`, panics if that does not fit.
+    ///
     /// ```
     /// # use dimwise::prelude::*;
     /// assert_eq!(tensor![2049.0].to_dtype(F16).item::<f32>()?, 2048.0);

@@ -87,6 +87,7 @@ impl DynTensor {
         if let Some(value) = value.tensor() {
             value.require_broadcast_to(self.describe())?;
         }
+        value.require_within(self.dtype())?;
         let replaced = composite!(Float Int Bool, |x, mask: Bool, value| mask.select(value, x));
         Elementwise::new(replaced, &mut [self.into(), mask.into(), value])?.storing(self.dtype()).run()
     }

@@ -163,7 +163,7 @@ impl DynTensor {
     ) -> Result<DynTensor> {
         op(name, || {
             let axis = self.axis(axis)?;
-            let (reach, mut values) = (self.reach_of(axis, index)?, self.tensor_of(values)?);
+            let (reach, mut values) = (self.reach_of(axis, index)?, self.tensor_of(values, combine)?);
             if values.rank() == index.rank()
                 && values.shape().iter().zip(index.shape()).all(|(has, needs)| has >= needs)
             {
@@ -207,7 +207,7 @@ impl DynTensor {
     fn combine_rows(&self, combine: Combine, indices: &[&DynTensor], values: Operand) -> Result<DynTensor> {
         let (table, rows) = self.rows_at(indices)?;
         let (picked, spread) = (table.shape_of_rows(&rows), table.spread_index(0, &rows.flat()?)?);
-        let values = self.tensor_of(values)?;
+        let values = self.tensor_of(values, combine)?;
         values.require_broadcast_to(ShapeText::unnamed(&picked))?;
         table
             .combined(combine, 0, &spread, &values.expanded(&picked)?.reshaped(spread.shape())?)?
@@ -222,7 +222,10 @@ impl DynTensor {
     }
 
     /// `values` as a tensor. A scalar takes this tensor's precision and device.
-    fn tensor_of(&self, values: Operand) -> Result<DynTensor> {
+    fn tensor_of(&self, values: Operand, combine: Combine) -> Result<DynTensor> {
+        if combine == Combine::Replace {
+            values.require_within(self.dtype())?;
+        }
         let Some(value) = values.scalar() else {
             return values.tensor().cloned().ok_or_else(|| error!(Value, "the values must be a tensor or a scalar"));
         };

@@ -115,6 +115,7 @@ impl DynTensor {
             self.common_dtype(tensor)?;
             tensor.require_broadcast_to(ShapeText::unnamed(shape))?;
         }
+        values.require_within(self.dtype())?;
         match values.scalar() {
             Some(value) => {
                 Ok(value.coerce(self.class()).ok_or_else(|| mixed_kinds(self.class(), value.class()))?.into())

@@ -186,3 +186,59 @@ fn bad_arguments_are_named() {
     assert!(per_channel([0.5, 0.5], 1, 0..=1).ends_with("the zero point 2 at [1] is not in 0..=1"));
     assert!(per_channel([0.5, 0.5], 0, 0..=7).contains("scales must have one value for each position of axis 0"));
 }
+
+#[test]
+fn a_number_that_would_be_stored_wrapped_is_refused() -> Result<()> {
+    let x = tensor![1, 200].to_dtype(U8).into_dyn();
+    let (mask, index, mut target) = (x.gt(1)?, tensor![0].into_dyn(), x.clone());
+    let refusals = [
+        target.fill_(-100).err(),
+        target.assign(-100).err(),
+        target.slice_assign(&[0.into()], -100).err(),
+        target.clamp_max_(-100).err(),
+        x.masked_fill(&mask, -100).err(),
+        mask.if_else(&x, -100).err(),
+        mask.if_else(-100, &x).err(),
+        x.pad_constant(&[(0, 1, 0)], -100).err(),
+        x.scatter(0, &index, -100).err(),
+        x.index_fill(0, &index, -100).err(),
+        x.put(&index, -100).err(),
+        x.clamp(-200, -100).err(),
+        x.minimum(-100).err(),
+    ];
+    for refusal in refusals {
+        assert!(refusal.unwrap().to_string().contains("-100 does not fit in u8"));
+    }
+    assert!(x.maximum(256).is_err() && x.clamp_min(256).is_err());
+    assert_close!(target, x);
+    assert_close!(x.clamp(-100, 300)?, x);
+    assert_eq!(x.put_add(&index, -2)?.to_vec::<u8>()?, [255, 200]);
+    assert_eq!(x.gt(-100)?.to_vec::<bool>()?, [true, true]);
+    Ok(())
+}
+
+#[test]
+fn a_number_above_i64_is_not_taken_for_a_negative_one() -> Result<()> {
+    assert_eq!((tensor![2.0] * u64::MAX).to_vec::<f32>()?, [2f32.powi(65)]);
+    assert_eq!((tensor![3] * u64::MAX).to_vec::<i64>()?, [-3]);
+    let x = tensor![3].into_dyn();
+    for result in [x.lt(u64::MAX), x.clamp_max(u64::MAX), x.floor_divide(u64::MAX), x.full_like(u64::MAX)] {
+        assert!(result.unwrap_err().to_string().contains("18446744073709551615 does not fit"));
+    }
+    Ok(())
+}
+
+#[test]
+fn an_update_from_an_overlapping_view_reads_the_old_values() {
+    let mut square = tensor![[1.0, 2.0], [3.0, 4.0]];
+    square += square.t();
+    assert_close!(square, tensor![[2.0, 5.0], [5.0, 8.0]]);
+
+    let source = tensor![1.0, 2.0];
+    let shape = (Const::<2>, Const::<2>);
+    for mut stretched in [source.expand(shape), tensor![1.0, 2.0].expand(shape)] {
+        stretched += 1;
+        assert_close!(stretched, tensor![[2.0, 3.0], [2.0, 3.0]]);
+    }
+    assert_close!(source, tensor![1.0, 2.0]);
+}
