@@ -6,10 +6,7 @@ use super::{
 };
 use crate::{
     base::{Class, Result, Scalar, ensure, error},
-    raw::{
-        DynTensor, op,
-        tape::{Edge, Op, Recording},
-    },
+    raw::{DynTensor, op, tape::Edge},
 };
 
 /// How a backward pass treats the graph. By default it frees saved values as it goes, and records nothing.
@@ -48,7 +45,7 @@ impl DynTensor {
     /// ```
     ///
     /// # Errors
-    /// If the rank is not 0, the tensor is not tracked, or an earlier pass has freed the graph.
+    /// If the rank is not 0, the tensor is not tracked, an earlier pass has freed the graph, or memory runs out.
     #[track_caller]
     pub fn backward(&self) -> Result<Gradients> {
         op("backward", || self.backward_with(&self.unit_seed()?))
@@ -62,6 +59,10 @@ impl DynTensor {
     pub fn backward_with(&self, seed: &DynTensor) -> Result<Gradients> {
         op("backward_with", || {
             let found = walk(vec![self.root(seed)?], Targets::Leaves, GradOptions::new())?;
+            // An optimiser would write a faulted gradient over its weights, and the model would be lost.
+            if let Some(fault) = found.iter().find_map(|(_, gradient)| gradient.fault()) {
+                return Err(fault.clone());
+            }
             let by_leaf = found.into_iter().filter_map(|(edge, gradient)| Some((edge.node.leaf?, gradient))).collect();
             Ok(Gradients { by_leaf })
         })
@@ -127,16 +128,12 @@ pub(crate) fn gradients_of(
 
     let gradient = |target: &Edge| {
         let slot = target.slot();
-        let mut gradient = match found.get(&target.key()) {
+        let gradient = match found.get(&target.key()) {
             Some(&gradient) => gradient.clone(),
             None => DynTensor::filled(&slot.shape, Scalar::Int(0), slot.dtype.into(), &slot.device)?,
         };
         // A constant gradient is tracked too. Then its own derivative is zero, while forgetting to record is an error.
-        if options.record && !gradient.is_tracked() {
-            gradient = gradient.detach();
-            Recording::root(None).finish(Op::Identity, std::slice::from_mut(&mut gradient));
-        }
-        Ok(gradient)
+        if options.record { gradient.anchored() } else { Ok(gradient) }
     };
     targets.iter().map(gradient).collect()
 }

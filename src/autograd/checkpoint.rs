@@ -27,7 +27,7 @@ pub(crate) fn checkpoint(
     let (outputs, draws) = Draws::record(|| call_user(true, first));
     let outputs = outputs?;
     ensure!(
-        !region.has_other_leaves(&outputs, &[]),
+        !region.has_leaves(&outputs),
         Autograd,
         "the function makes a tracked leaf of its own, which running it again would replace. Make that outside."
     );
@@ -45,8 +45,8 @@ pub(super) fn backward(step: &mut Step, again: Arc<Recompute>, draws: &Draws) ->
     drop(again);
 
     let operands: HashMap<_, _> = node.inputs.iter().flatten().enumerate().map(|(i, edge)| (edge.key(), i)).collect();
-    let same_shapes =
-        outputs.iter().map(DynTensor::shape).eq(node.outputs.iter().flatten().map(|slot| &slot.shape[..]));
+    let float_shapes = outputs.iter().map(|output| output.dtype().is_float().then(|| output.shape()));
+    let same_shapes = float_shapes.eq(node.outputs.iter().map(|slot| slot.as_ref().map(|slot| &slot.shape[..])));
     let boundary = region.boundary(&outputs);
     ensure!(
         same_shapes

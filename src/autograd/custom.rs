@@ -42,6 +42,12 @@ pub(super) fn backward(
     let (given, wanted) = (gradients.len(), inputs.len());
     ensure!(given == wanted, Autograd, "the backward pass of `{name}` gave {given} gradients for {wanted} inputs");
     for (number, (input, gradient)) in (1..).zip(inputs.iter().zip(&gradients)) {
+        ensure!(
+            gradient.dtype().is_float() || !input.dtype().is_float(),
+            Autograd,
+            "the backward pass of `{name}` gave {} values as the gradient of input {number}, which is Float",
+            gradient.class()
+        );
         if gradient.shape() != input.shape() {
             let (own, given) = (input.describe(), gradient.describe());
             bail!(

@@ -22,10 +22,9 @@ impl Region {
         self.edges_under(outputs).filter(|edge| edge.node.order < self.start).cloned().collect()
     }
 
-    /// Whether `outputs` depend on a leaf that was made within this region and is not one of `except`.
-    pub fn has_other_leaves(self, outputs: &[DynTensor], except: &[DynTensor]) -> bool {
-        let is_other = |leaf| except.iter().all(|known| known.id() != leaf);
-        self.edges_under(outputs).any(|edge| edge.node.order > self.start && edge.node.leaf.is_some_and(is_other))
+    /// Whether `outputs` depend on a leaf that was made within this region.
+    pub fn has_leaves(self, outputs: &[DynTensor]) -> bool {
+        self.edges_under(outputs).any(|edge| edge.node.order > self.start && edge.node.leaf.is_some())
     }
 
     /// Each edge that leads from `outputs` into this region or just out of it, once.

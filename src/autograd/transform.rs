@@ -22,10 +22,10 @@ impl Trace {
     pub fn new(function: Function, inputs: &[DynTensor]) -> Result<Trace> {
         let region = Region::begin();
         // Each input gets a node of its own, so that a use of the same tensor from outside does not count as a use of it.
-        let inputs = inputs.iter().map(|input| input.alias().requires_grad()).collect::<Result<Vec<_>>>()?;
+        // None is a leaf, or a later `backward` would store a gradient that nobody can find, and clipping would count it.
+        let inputs = inputs.iter().map(|input| input.alias().anchored()).collect::<Result<Vec<_>>>()?;
         let outputs = call_user(true, || function(&inputs))?;
-        let is_nested =
-            is_grad_enabled() && (!region.boundary(&outputs).is_empty() || region.has_other_leaves(&outputs, &inputs));
+        let is_nested = is_grad_enabled() && (!region.boundary(&outputs).is_empty() || region.has_leaves(&outputs));
         Ok(Trace { inputs, outputs, is_nested })
     }
 
@@ -81,8 +81,7 @@ impl Trace {
 
     /// Seeds, and the inputs' gradients as recorded functions of them. They are linear, so the seeds' values are moot.
     fn transposed(&self) -> Result<(Vec<DynTensor>, Vec<DynTensor>)> {
-        let seeds =
-            self.outputs.iter().map(|output| output.zeros_like()?.requires_grad()).collect::<Result<Vec<_>>>()?;
+        let seeds = self.outputs.iter().map(|output| output.zeros_like()?.anchored()).collect::<Result<Vec<_>>>()?;
         let gradients =
             with_grad_mode(true, || pull(&self.outputs, &seeds, &self.inputs, GradOptions::new().create_graph()))?;
         Ok((seeds, gradients))

@@ -36,7 +36,7 @@ impl DynTensor {
     }
 
     fn in_kind(&self, class: Class) -> Result<DynTensor> {
-        if self.class() == class { Ok(self.clone()) } else { self.cast(class.default_dtype()) }
+        if self.class() == class { Ok(self.unchanged()) } else { self.cast(class.default_dtype()) }
     }
 
     pub(crate) fn cast(&self, dtype: DType) -> Result<DynTensor> {

@@ -76,7 +76,7 @@ impl DynTensor {
     /// If the values cannot be read, as on `Meta`.
     #[track_caller]
     pub fn to(&self, device: &impl Device) -> Result<DynTensor> {
-        op("to", || self.moved(&device.to_any()))
+        op("to", || self.unchanged().moved(&device.to_any()))
     }
 
     pub(crate) fn moved(&self, device: &AnyDevice) -> Result<DynTensor> {

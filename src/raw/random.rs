@@ -129,7 +129,10 @@ impl DynTensor {
                 return weights.inverse_distribution(last, count, rng);
             }
             // The first arrivals of independent exponential clocks, one for each weight, are a draw without replacement.
-            let arrival = composite!(Float, |weight, draw| weight.gt(0.0).select(-(-draw).log1p() / weight, f64::NAN));
+            // Their logarithms keep that order, and do not overflow for the tiniest weights.
+            let arrival = composite!(Float, |weight, draw| {
+                weight.gt(0.0).select((-(-draw).log1p()).log() - weight.log(), f64::NAN)
+            });
             let draws = weights.wide_uniform(self.shape(), rng)?;
             let arrivals = map(arrival, [weights.into(), draws.into()])?;
             arrivals.sort_order(last, false)?.narrowed(last, 0, count).row_major()
@@ -146,7 +149,7 @@ impl DynTensor {
             self.require("the tensor", &[Class::Float])?;
             ensure!((0.0..=1.0).contains(&probability), Value, "the probability {probability} is outside [0, 1]");
             if probability == 0.0 {
-                return Ok(self.clone());
+                return Ok(self.unchanged());
             }
             let draws = DynTensor::drawn(Distribution::Uniform, self.shape(), DType::F32, rng, self.device())?;
             let kept = map(composite!(Float, |draw, p| draw.ge(p)), [draws.into(), probability.into()])?;
@@ -176,7 +179,9 @@ impl DynTensor {
 
     /// For each of `count` draws, the first position whose running total exceeds it, found by bisection.
     fn inverse_distribution(&self, last: usize, count: usize, rng: &mut Rng) -> Result<DynTensor> {
-        let (totals, size) = (self.scanned(Scan::Sum, last)?, self.shape()[last]);
+        // With the largest weight at 1, a total neither overflows nor is so small that a target rounds up to it.
+        let weights = self.div(self.reduced(Reduction::Max, &[last])?)?;
+        let (totals, size) = (weights.scanned(Scan::Sum, last)?, self.shape()[last]);
         let shape = [&self.shape()[..last], &[count]].concat();
         let targets = self.wide_uniform(&shape, rng)?.mul(totals.narrowed(last, size - 1, 1))?;
         let mut passed = DynTensor::filled(&shape, Scalar::Int(0), DType::I64, self.device())?;

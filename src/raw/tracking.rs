@@ -1,7 +1,7 @@
 //! Putting a tensor on the tape, and taking it off.
 
 use super::{
-    DynTensor, Site, TensorId, no_grad, op,
+    DynTensor, Site, TensorId, is_grad_enabled, no_grad, op,
     tape::{Edge, Op, Recording},
 };
 use crate::{
@@ -72,6 +72,24 @@ impl DynTensor {
         self.detach().recorded(&[self], |_| Op::Identity)
     }
 
+    /// The result of an op that has nothing to do. Under `no_grad` it is untracked, as the op's other results are, or
+    /// whether a gradient flows would depend on a size or a precision.
+    pub(crate) fn unchanged(&self) -> DynTensor {
+        if self.is_tracked() && !is_grad_enabled() { self.detach() } else { self.clone() }
+    }
+
+    /// This tensor if it is tracked, and otherwise its values on the tape, but not as a leaf: a gradient can be asked
+    /// of them by name, and `backward` gives none.
+    pub(crate) fn anchored(self) -> Result<DynTensor> {
+        self.require("a tracked tensor", &[Class::Float])?;
+        if self.is_tracked() {
+            return Ok(self);
+        }
+        let mut anchored = self.detach();
+        Recording::root(None).finish(Op::Identity, std::slice::from_mut(&mut anchored));
+        Ok(anchored)
+    }
+
     /// Ends a write that was not recorded. The tensor has a new identity, and stays tracked only if it is a leaf.
     pub(super) fn mutated(&mut self) {
         let leaf_site = self.origin().filter(|_| self.is_leaf()).map(|origin| origin.node.site);
@@ -85,7 +103,7 @@ impl DynTensor {
 
     /// Ends a write that gave this tensor the values of `result`.
     pub(super) fn replace_with(&mut self, result: DynTensor) {
-        if result.is_tracked() && super::is_grad_enabled() {
+        if result.is_tracked() && is_grad_enabled() {
             let labels = self.labels();
             *self = result.labelled(labels);
         } else {

@@ -60,7 +60,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         let (moved, dims) = op("from_dyn", || {
             tensor.require("the tensor", &[Into::<DType>::into(K::DType::default()).class()])?;
             let dims = dims.fit_shape(tensor.shape())?;
-            Ok((tensor.to(device)?, dims))
+            Ok((tensor.moved(&device.to_any())?, dims))
         })?;
         Ok(Tensor::typed(moved, dims))
     }

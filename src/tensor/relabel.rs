@@ -35,7 +35,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         let Some(axis) = label.fit(self.dims.axis().size()) else {
             refuse_label(&self.raw, D::POSITION, L::Dim::SPEC, L::BARE_PARTS, label.given_size())
         };
-        Tensor::typed(self.raw.clone(), self.dims.put(axis))
+        Tensor::typed(self.raw.unchanged(), self.dims.put(axis))
     }
 
     /// The same tensor, with every axis relabelled.
@@ -61,7 +61,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     {
         const { check_relabel(D::SPECS, L::Dims::SPECS) };
         let dims = labels.fit_shape(self.shape()).map_err(|error| error.in_op("with_dims"))?;
-        Ok(Tensor::typed(self.raw.clone(), dims))
+        Ok(Tensor::typed(self.raw.unchanged(), dims))
     }
 }
 

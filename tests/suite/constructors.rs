@@ -138,3 +138,16 @@ fn assert_close_shows_the_worst_element() {
     assert!(panic_message(|| assert_close!(tensor![1.0], tensor![[1.0]])).contains("the shapes differ"));
     assert!(panic_message(|| assert_close!(Tensor::from([i64::MAX]), Tensor::from([i64::MAX - 1]))).contains("1 of 1"));
 }
+
+#[test]
+fn multinomial_takes_weights_of_any_scale() -> Result<()> {
+    for unit in [5e-324, 5e307] {
+        let weights = DynTensor::from_slice(&[unit, 0.0, 3.0 * unit], &[3], &Cpu)?.expand(&[4000, 3])?;
+        for replacement in [Replacement::With, Replacement::Without] {
+            let draws = weights.multinomial(1, replacement, &mut Rng::new(0))?.to_vec::<i64>()?;
+            let [first, last] = [0, 2].map(|position| draws.iter().filter(|&&draw| draw == position).count());
+            assert!(first + last == 4000 && (900..1100).contains(&first), "{first} and {last} at {unit:e}");
+        }
+    }
+    Ok(())
+}

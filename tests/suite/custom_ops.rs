@@ -3,7 +3,7 @@
 use dimwise::{
     Result,
     autograd::{CustomOp, GradOptions, grad, gradcheck, hessian, jacobian, jvp},
-    nn::{Buffer, Linear, checkpoint},
+    nn::{Buffer, Linear, Param, checkpoint},
     prelude::*,
 };
 use std::sync::{
@@ -158,5 +158,37 @@ fn a_function_that_changes_between_runs_is_an_error() -> Result<()> {
     let y = checkpoint(&(), &x, move |(), x| if has_run.swap(true, Ordering::Relaxed) { x * &other } else { x.exp() })?;
     let error = y.sum_all().backward().unwrap_err().to_string();
     assert!(error.contains("used other tensors, when it was run again"), "{error}");
+    Ok(())
+}
+
+#[test]
+fn a_checkpoint_takes_a_transform_and_gives_results_of_any_kind() -> Result<()> {
+    let w = Param::new(vector(&[2.0]));
+    let (slope, position) = checkpoint(&w, &vector(&[3.0]), |w, x| {
+        let (_, slope) = jvp(|x| x * x * w, x, &x.ones_like())?;
+        Ok((slope, x.argmax_all().into_dyn()))
+    })?;
+    assert_eq!((slope.item::<f64>()?, position.item::<i64>()?), (12.0, 0));
+    assert_close!(slope.sum_all().backward()?.get(&w).unwrap(), vector(&[6.0]));
+    Ok(())
+}
+
+#[test]
+fn an_untyped_gradient_of_another_kind_is_an_error() -> Result<()> {
+    struct Mask;
+    impl CustomOp<DynTensor> for Mask {
+        type Output = DynTensor;
+        const NAME: &str = "mask";
+
+        fn forward(&self, x: &DynTensor) -> Result<DynTensor> {
+            x.relu()
+        }
+
+        fn backward(&self, x: &DynTensor, _: &DynTensor, _: &DynTensor) -> Result<DynTensor> {
+            x.gt(0)
+        }
+    }
+    let error = Mask.apply(vector(&[1.0]).requires_grad().as_dyn())?.sum_all()?.backward().unwrap_err();
+    assert!(error.to_string().contains("`mask` gave Bool values as the gradient of input 1"), "{error}");
     Ok(())
 }

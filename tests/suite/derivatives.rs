@@ -195,3 +195,16 @@ fn a_fused_closure_uses_the_numbers_that_it_captures_now() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_transform_leaves_no_gradient_of_its_own_for_clipping_to_count() -> Result<()> {
+    let (w, x) = (tensor![2.0].requires_grad(), tensor![3.0]);
+    let (_, reverse) = value_and_grad(|x| (x * x * &w).sum_all(), &x)?;
+    let (_, forward) = jvp(|x| x * x * &w, &x, &tensor![1.0])?;
+    for slope in [reverse, forward] {
+        let mut gradients = slope.sum_all().backward()?;
+        assert_eq!((gradients.len(), gradients.clip_norm(3.0)?.item::<f32>()?), (1, 6.0));
+        assert_close!(gradients.get(&w).unwrap(), tensor![3.0]);
+    }
+    Ok(())
+}

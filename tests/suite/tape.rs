@@ -171,3 +171,17 @@ fn the_graph_is_drawn_with_ops_and_axis_names() {
         ["  n0 -> n1;", "  n1 -> n2;", "  n0 -> n2;"]
     );
 }
+
+#[test]
+fn a_new_label_under_no_grad_is_untracked() -> Result<()> {
+    let w = Float::ones((Batch(2),), &Cpu).requires_grad();
+    assert!(!no_grad(|| w.with_axis(Batch, Hidden)).is_tracked());
+    assert!(!no_grad(|| w.with_dims((Hidden,)))?.is_tracked());
+    Ok(())
+}
+
+#[test]
+fn a_gradient_that_does_not_fit_in_memory_never_reaches_an_optimiser() {
+    let w = Float::ones((One,), &Cpu).expand((Hidden(1 << 50),)).requires_grad();
+    assert_eq!(w.slice(s![0]).backward().unwrap_err().kind(), ErrorKind::Fault);
+}

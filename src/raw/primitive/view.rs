@@ -23,13 +23,13 @@ impl DynTensor {
 
     /// This tensor if it is contiguous, and otherwise a copy that is.
     pub(crate) fn row_major(&self) -> Result<DynTensor> {
-        if self.layout().is_contiguous() { Ok(self.clone()) } else { self.copied(self.dtype()) }
+        if self.layout().is_contiguous() { Ok(self.unchanged()) } else { self.copied(self.dtype()) }
     }
 
     /// This tensor in a precision of the same kind. It is copied only if that is another.
     pub(crate) fn in_precision(&self, dtype: DType) -> Result<DynTensor> {
         if self.dtype() == dtype {
-            return Ok(self.clone());
+            return Ok(self.unchanged());
         }
         Elementwise::new(identity(), &mut [Operand::from(self)])?.storing(dtype).run()
     }
@@ -37,7 +37,7 @@ impl DynTensor {
     /// The same elements in row-major order: a view where strides allow, and otherwise a copy.
     pub(crate) fn reshaped(&self, shape: &[usize]) -> Result<DynTensor> {
         if shape == self.shape() {
-            return Ok(self.clone());
+            return Ok(self.unchanged());
         }
         let (have, want) = (self.numel(), element_count(shape)?);
         let (from, to) = (self.describe(), ShapeText::unnamed(shape));
@@ -64,7 +64,7 @@ impl DynTensor {
     /// Axis `i` of the result is axis `order[i]`. `order` must hold each axis once.
     pub(crate) fn permuted(&self, order: &[usize]) -> DynTensor {
         if order.is_sorted() {
-            return self.clone();
+            return self.unchanged();
         }
         self.with_layout(self.layout().permuted(order)).recorded(&[self], |_| Op::Permute { order: order.into() })
     }
@@ -95,7 +95,7 @@ impl DynTensor {
     /// Stretched to `shape` without a copy.
     pub(crate) fn expanded(&self, shape: &[usize]) -> Result<DynTensor> {
         if shape == self.shape() {
-            return Ok(self.clone());
+            return Ok(self.unchanged());
         }
         self.require_broadcast_to(ShapeText::unnamed(shape))?;
         element_count(shape)?;
@@ -117,7 +117,7 @@ impl DynTensor {
     /// `len` positions of `axis` from `start`, which must lie within it.
     pub(crate) fn narrowed(&self, axis: usize, start: usize, len: usize) -> DynTensor {
         if len == self.shape()[axis] {
-            return self.clone();
+            return self.unchanged();
         }
         self.viewed(|layout| layout.narrow(axis, SliceRange::span(start, len)))
     }

@@ -49,7 +49,7 @@ impl DynTensor {
     pub fn channels_last(&self) -> Result<DynTensor> {
         op("channels_last", || {
             if self.is_channels_last() {
-                return Ok(self.clone());
+                return Ok(self.unchanged());
             }
             self.permuted(&self.channels_last_order()?).row_major()?.movedim(&[-1], &[1])
         })

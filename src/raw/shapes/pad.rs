@@ -2,7 +2,7 @@
 
 use crate::{
     base::{Layout, PerAxis, Result, Scalar, Shape, SliceRange, ensure, error},
-    raw::{DynTensor, Write, op, tensor::mixed_kinds},
+    raw::{DynTensor, Operand, Write, op, tensor::mixed_kinds},
 };
 
 /// What padding is filled with. Each example pads `[1, 2, 3]` by two on either side.
@@ -42,7 +42,7 @@ impl DynTensor {
             if mode == PadMode::Zeros {
                 return self.framed(&margins, Scalar::Int(0));
             }
-            margins.into_iter().try_fold(self.clone(), |x, margins| {
+            margins.into_iter().try_fold(self.unchanged(), |x, margins| {
                 x.bordered(margins, mode)?.ok_or_else(|| {
                     let Margins { axis, before, after, .. } = margins;
                     let (name, shape) = (self.axis_name(axis), self.describe());
@@ -60,6 +60,7 @@ impl DynTensor {
     pub fn pad_constant(&self, widths: &[(isize, isize, isize)], value: impl Into<Scalar>) -> Result<DynTensor> {
         let value = value.into();
         op("pad_constant", || {
+            Operand::from(value).require_within(self.dtype())?;
             let value = value.coerce(self.class()).ok_or_else(|| mixed_kinds(self.class(), value.class()))?;
             self.framed(&self.margins(widths)?, value)
         })
@@ -109,7 +110,7 @@ impl DynTensor {
 
     /// Pads every axis with `value`, in one copy.
     fn framed(&self, margins: &[Margins], value: Scalar) -> Result<DynTensor> {
-        let (mut cropped, mut shape) = (self.clone(), Shape::from_slice(self.shape()));
+        let (mut cropped, mut shape) = (self.unchanged(), Shape::from_slice(self.shape()));
         let mut places: PerAxis<_> = shape.iter().map(|&size| SliceRange::span(0, size)).collect();
         for &Margins { axis, before, kept, after } in margins {
             cropped = cropped.narrowed(axis, kept.start, kept.len);
@@ -122,7 +123,7 @@ impl DynTensor {
     /// `value` over `shape`, except at `places`, which hold this tensor.
     fn placed_in(&self, shape: &[usize], places: &[SliceRange], value: Scalar) -> Result<DynTensor> {
         if shape == self.shape() {
-            return Ok(self.clone());
+            return Ok(self.unchanged());
         }
         let mut padded = DynTensor::filled(shape, value, self.dtype(), self.device())?;
         let inside = |layout: &mut Layout| places.iter().enumerate().for_each(|(axis, &at)| layout.narrow(axis, at));

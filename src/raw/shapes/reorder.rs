@@ -66,7 +66,7 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "fliplr", alias = "flipud")]
     pub fn flip(&self, axes: &[isize]) -> Result<DynTensor> {
-        op("flip", || Ok(self.axes(axes)?.into_iter().fold(self.clone(), |x, axis| x.flipped(axis))))
+        op("flip", || Ok(self.axes(axes)?.into_iter().fold(self.unchanged(), |x, axis| x.flipped(axis))))
     }
 
     /// A view turned by quarter turns from axis `from` towards axis `to`. See [`Tensor::rot90`](crate::Tensor::rot90).
@@ -79,7 +79,7 @@ impl DynTensor {
             let plane = self.axes(&[from, to])?;
             let (from, to) = (plane[0], plane[1]);
             Ok(match turns.rem_euclid(4) {
-                0 => self.clone(),
+                0 => self.unchanged(),
                 1 => self.flipped(to).swapped(from, to),
                 2 => self.flipped(from).flipped(to),
                 _ => self.flipped(from).swapped(from, to),
@@ -95,7 +95,7 @@ impl DynTensor {
     pub fn roll(&self, shifts: &[isize], axes: &[isize]) -> Result<DynTensor> {
         op("roll", || {
             ensure!(shifts.len() == axes.len(), Shape, "the axes {axes:?} need one shift each, not {shifts:?}");
-            shifts.iter().zip(axes).try_fold(self.clone(), |x, (shift, &axis)| {
+            shifts.iter().zip(axes).try_fold(self.unchanged(), |x, (shift, &axis)| {
                 let axis = self.axis(axis)?;
                 let size = x.shape()[axis];
                 match shift.checked_rem_euclid(size as isize).map_or(0, isize::unsigned_abs) {

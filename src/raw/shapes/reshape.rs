@@ -67,7 +67,7 @@ impl DynTensor {
     pub fn squeeze(&self, axis: isize) -> Result<DynTensor> {
         op("squeeze", || {
             let axis = self.axis(axis)?;
-            if self.shape()[axis] == 1 { self.squeezed(&[axis]) } else { Ok(self.clone()) }
+            if self.shape()[axis] == 1 { self.squeezed(&[axis]) } else { Ok(self.unchanged()) }
         })
     }
 
