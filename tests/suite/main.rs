@@ -3,6 +3,7 @@
 mod constructors;
 mod custom_ops;
 mod derivatives;
+mod every_op;
 mod factorisations;
 mod layering;
 mod layers;

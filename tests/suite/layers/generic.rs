@@ -65,3 +65,15 @@ fn groups_free_the_name_of_the_weights_second_axis() {
     assert_eq!(x.conv1d(&weight, None, grouped).dims(), (One, Channel(6), Const::<7>));
     assert_eq!(x.conv_transpose1d(&weight, None, grouped).dims(), (One, Dyn(6), Const::<11>));
 }
+
+#[test]
+fn a_model_too_large_for_memory_takes_an_optimiser_step_on_meta() -> Result<()> {
+    let mut layer = dimwise::nn::Linear::new(Channel(1 << 20), Class(1 << 20), &mut Rng::new(0), &Meta);
+    let logits = layer.forward(&Float::zeros((Dyn(8), Channel(1 << 20)), &Meta));
+    let mut gradients = class_loss(&logits, &Int::zeros((Dyn(8),), &Meta))?.backward()?;
+    gradients.clip_norm(1.0)?;
+    let mut optimizer = dimwise::optim::AdamW::new(1e-3);
+    optimizer.step(&mut layer, &gradients)?;
+    assert_eq!(optimizer.state(&layer)?["weight.exp_avg"].shape(), [1 << 20, 1 << 20]);
+    Ok(())
+}
