@@ -1,0 +1,148 @@
+//! A resumed run equals an unbroken one.
+
+use super::assert_says;
+use super::fixtures::Outcome;
+use dimwise::io::{Checkpoint, CheckpointWriter, LoadOptions, Writer};
+use dimwise::nn::{Buffer, Dropout, Linear};
+use dimwise::optim::{AdamW, RmsProp, Sgd};
+use dimwise::{FloatType, Result, prelude::*};
+use std::{fs, path::Path};
+use tempfile::tempdir;
+
+#[derive(Module)]
+struct Net {
+    layer: Linear<Dyn, Dyn>,
+    dropout: Option<Dropout>,
+    calls: Buffer<Int, ()>,
+}
+
+struct Run {
+    model: Net,
+    optimizer: Box<dyn Optimizer>,
+    rng: Rng,
+}
+
+impl Run {
+    fn new(seed: u64, optimizer: Box<dyn Optimizer>) -> Run {
+        let mut rng = Rng::new(seed);
+        let layer = Linear::new(Dyn(2), Dyn(2), &mut rng, &Cpu);
+        let model =
+            Net { layer, dropout: Some(Dropout::new(0.25, &mut rng)), calls: Buffer::new(Int::zeros((), &Cpu)) };
+        Run { model, optimizer, rng }
+    }
+
+    fn train(&mut self, steps: usize) -> Result<()> {
+        for _ in 0..steps {
+            let x = self.model.dropout.as_ref().unwrap().forward(&Float::randn((Dyn(8), Dyn(2)), &mut self.rng, &Cpu));
+            let loss = self.model.layer.forward(&x).abs().mean_all();
+            self.optimizer.step(&mut self.model, &loss.backward()?)?;
+            self.optimizer.set_lr(self.optimizer.lr() * 0.9);
+            self.model.calls.set(self.model.calls.get() + 1);
+        }
+        Ok(())
+    }
+
+    /// Gives the file's bytes too, which are the whole state of the run.
+    fn save(&self, path: &Path) -> Result<Vec<u8>> {
+        CheckpointWriter::new(&self.model, &*self.optimizer)?
+            .rng("batches", &self.rng)
+            .value("best", 0.1)
+            .save(path)?;
+        Ok(fs::read(path).unwrap())
+    }
+
+    fn resume(&mut self, path: &Path) -> Result<()> {
+        let checkpoint = Checkpoint::open(path)?;
+        checkpoint.restore(&mut self.model, &mut *self.optimizer)?;
+        self.rng = checkpoint.rng("batches")?;
+        Ok(())
+    }
+}
+
+fn adam() -> Box<dyn Optimizer> {
+    Box::new(AdamW::new(0.01))
+}
+
+fn sgd() -> Box<dyn Optimizer> {
+    Box::new(Sgd::new(0.01).momentum(0.9))
+}
+
+#[test]
+fn a_resumed_run_equals_an_unbroken_one_bit_for_bit() -> Outcome {
+    let folder = tempdir()?;
+    let path = folder.path().join("run.safetensors");
+    let optimizers: [fn() -> Box<dyn Optimizer>; 3] = [adam, sgd, || Box::new(RmsProp::new(0.01))];
+    for optimizer in optimizers {
+        for (precision, stop) in [(FloatType::F32, 0), (FloatType::F32, 7), (FloatType::BF16, 7)] {
+            let mut unbroken = Run::new(u64::MAX, optimizer());
+            unbroken.model.set_dtype(precision);
+            unbroken.train(stop)?;
+            let at_stop = unbroken.save(&path)?;
+            unbroken.train(20 - stop)?;
+
+            let mut resumed = Run::new(1, optimizer());
+            resumed.train(1)?;
+            resumed.resume(&path)?;
+            resumed.train(20 - stop)?;
+            assert_eq!(resumed.save(&path)?, unbroken.save(&path)?);
+            assert_ne!(resumed.save(&path)?, at_stop);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_checkpoint_of_another_run_changes_nothing() -> Outcome {
+    let folder = tempdir()?;
+    let (path, scratch) = (folder.path().join("run.safetensors"), folder.path().join("scratch"));
+    let mut saved = Run::new(0, adam());
+    saved.train(2)?;
+    saved.save(&path)?;
+
+    let (other_algorithm, mut no_dropout, mut no_bias) = (Run::new(1, sgd()), Run::new(1, adam()), Run::new(1, adam()));
+    no_dropout.model.dropout = None;
+    no_bias.model.layer.bias = None;
+    let cases = [(other_algorithm, "exp_avg"), (no_dropout, "model_rng.dropout"), (no_bias, "model.layer.bias")];
+    for (mut run, key) in cases {
+        let before = run.save(&scratch)?;
+        assert_says(run.resume(&path), &["run.safetensors", key, "unexpected"]);
+        assert_eq!(run.save(&scratch)?, before);
+    }
+    Ok(())
+}
+
+#[test]
+fn only_a_known_version_opens() -> Outcome {
+    let folder = tempdir()?;
+    let path = folder.path().join("run.safetensors");
+    Writer::new().save_safetensors(&path)?;
+    assert_says(Checkpoint::open(&path), &["run.safetensors", "not a training checkpoint"]);
+    for (version, cause) in [("2", "format version 2"), ("one", "not a format version")] {
+        Writer::new().metadata("dimwise.checkpoint.version", version).save_safetensors(&path)?;
+        assert_says(Checkpoint::open(&path), &["run.safetensors", cause]);
+    }
+    let run = Run::new(0, adam());
+    let forged = CheckpointWriter::new(&run.model, &*run.optimizer)?.value("dimwise.checkpoint.version", 2);
+    assert_says(forged.save(&path), &["reserved"]);
+    Ok(())
+}
+
+/// The file is `Run::new(0, adam())` after three steps. It must open in every later release, so it is never rewritten.
+#[test]
+fn a_checkpoint_of_version_1_opens() -> Outcome {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/io/checkpoint_v1.safetensors");
+    let (mut expected, mut resumed) = (Run::new(0, adam()), Run::new(1, adam()));
+    expected.train(3)?;
+    let checkpoint = Checkpoint::open(&path)?;
+    assert_eq!(checkpoint.value::<f64>("best")?, 0.1);
+    assert_says(checkpoint.value::<u64>("best"), &["`best`", "`0.1`"]);
+    assert_says(checkpoint.value::<u64>("step"), &["no value `step`"]);
+    checkpoint.weights().load_into_with(&mut resumed.model, LoadOptions::new().prefix("model"))?;
+    assert_eq!(resumed.model.calls.get().item::<i64>()?, 3);
+
+    resumed.resume(&path)?;
+    expected.train(2)?;
+    resumed.train(2)?;
+    assert_close!(*resumed.model.layer.weight, *expected.model.layer.weight);
+    Ok(())
+}

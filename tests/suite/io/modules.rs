@@ -1,0 +1,108 @@
+//! Saving a module, and loading into one.
+
+use super::assert_says;
+use super::fixtures::Outcome;
+use dimwise::io::{LoadOptions, Weights, Writer};
+use dimwise::nn::{Buffer, Dropout, Linear, Param};
+use dimwise::{DType, Result, optim::Sgd, prelude::*};
+use tempfile::{TempDir, tempdir};
+
+dims! { Hidden, Class }
+
+#[derive(Module)]
+struct Net {
+    head: Linear<Hidden, Class>,
+    dropout: Dropout,
+    calls: Buffer<Int, ()>,
+    table: Buffer<Int, ()>,
+}
+
+fn net(classes: usize, seed: u64) -> Net {
+    let (rng, number) = (&mut Rng::new(seed), || Int::full((), seed as i64, &Cpu));
+    Net {
+        head: Linear::new(Hidden(4), Class(classes), rng, &Cpu),
+        dropout: Dropout::new(0.5, rng),
+        calls: Buffer::new(number()),
+        table: Buffer::unsaved(number()),
+    }
+}
+
+fn values(net: &Net) -> Result<(Vec<f32>, i64)> {
+    Ok((net.head.weight.to_vec()?, net.calls.get().item()?))
+}
+
+fn saved(writer: Writer) -> Result<(TempDir, Weights)> {
+    let folder = tempdir().unwrap();
+    writer.save_safetensors(folder.path().join("model.safetensors"))?;
+    Weights::open(&folder).map(|weights| (folder, weights))
+}
+
+#[test]
+fn parameters_and_saved_buffers_come_back_and_nothing_else() -> Outcome {
+    let (trained, mut fresh) = (net(3, 1), net(3, 2));
+    let (_folder, weights) = saved(Writer::new().module(&trained))?;
+    assert_eq!(weights.names().collect::<Vec<_>>(), ["calls", "head.bias", "head.weight"]);
+    fresh.head.bias.freeze();
+    weights.load_into(&mut fresh)?;
+    assert_eq!((values(&fresh)?, fresh.table.get().item::<i64>()?), (values(&trained)?, 2));
+    assert!(fresh.head.weight.is_tracked() && !fresh.head.bias.unwrap().is_tracked());
+    Ok(())
+}
+
+#[test]
+fn every_fault_is_reported_at_once_and_nothing_changes() -> Outcome {
+    let (weight, number) = (Float::ones((Dyn(5), Dyn(4)), &Cpu), Float::ones((), &Cpu));
+    let writer = Writer::new().tensor("head.weight", weight.as_dyn()).tensor("calls", number.as_dyn());
+    let (_folder, weights) = saved(writer.tensor("extra", number.as_dyn()))?;
+    let faults = [
+        "model.safetensors",
+        "`head.weight` does not fit: the file has f32 (5, 4), and the module f32 (Class=3, Hidden=4)",
+        "`head.bias` is missing: the module has it as (Class=3,)",
+        "`calls` does not fit: the file has f32 (), and the module i64 ()",
+        "`extra` is unexpected",
+    ];
+    assert_says(weights.load_into(&mut net(3, 2)), &faults);
+
+    // The one fault is in the value of the last member.
+    let (wide, mut narrow) = (net(3, 300), net(3, 2));
+    narrow.calls.set(narrow.calls.get().to_dtype(U8));
+    assert_says(saved(Writer::new().module(&wide))?.1.load_into(&mut narrow), &["`calls`", "300"]);
+    assert_eq!(values(&narrow)?, values(&net(3, 2))?);
+    Ok(())
+}
+
+#[test]
+fn options_choose_the_keys_and_the_precision() -> Outcome {
+    let (mut published, extra) = (net(3, 1), Int::ones((), &Cpu).into_dyn());
+    published.set_dtype(BF16);
+    let writer = Writer::new().module_under("bert", &published).tensor("bert.a.ids", &extra).tensor("berth", &extra);
+    let (_folder, weights) = saved(writer)?;
+    let options = || LoadOptions::new().prefix("bert.").ignore_unexpected("*.ids");
+
+    let mut model = net(3, 2);
+    assert_says(weights.load_into_with(&mut model, LoadOptions::new().prefix("bert")), &["`bert.a.ids` is unexpected"]);
+    weights.load_into_with(&mut model, options())?;
+    assert_eq!((DType::from(model.head.weight.dtype()), values(&model)?), (DType::F32, values(&published)?));
+    weights.load_into_with(&mut model, options().keep_precision())?;
+    assert_eq!(model.head.weight.dtype(), BF16);
+
+    let mut new_head = net(7, 2);
+    weights.load_into_with(&mut new_head, options().skip("bert.head.*"))?;
+    assert_eq!(values(&new_head)?, (values(&net(7, 2))?.0, 1));
+    Ok(())
+}
+
+#[test]
+fn a_tied_weight_is_saved_once() -> Outcome {
+    #[derive(Module)]
+    struct Tied {
+        table: Param<(Const<2>, Const<1>)>,
+    }
+    let mut model = Tied { table: Param::new(tensor![[1.0], [2.0]]) };
+    let logits = model.table.matmul(&model.table.slice(s![0]));
+    Sgd::new(0.1).step(&mut model, &logits.sum_all().backward()?)?;
+    let (_folder, weights) = saved(Writer::new().module(&model))?;
+    assert_eq!(weights.names().collect::<Vec<_>>(), ["table"]);
+    assert_close!(weights.get_dyn("table")?, tensor![[0.6], [1.9]]);
+    Ok(())
+}
