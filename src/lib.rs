@@ -23,6 +23,7 @@ pub use base::{Error, ErrorKind, Result};
 pub use dimwise_kernels::Isa;
 pub use half::{bf16, f16};
 pub use raw::Order;
+pub use raw::profile::{OpProfile, Profile, profile};
 pub use raw::{AttentionOptions, BatchStatistics, ClassLossOptions, ConvSettings, Interpolation, LossReduction};
 pub use raw::{DynTensor, NoGradGuard, Operand, TensorId, is_grad_enabled, no_grad};
 pub use raw::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};

@@ -5,6 +5,7 @@ use crate::{
     base::{Error, Result, Scalar, error},
     raw::{
         DynTensor, Operator, Site, TensorId, anomaly,
+        profile::Span,
         tape::{Edge, Node, Op, Slot},
         with_grad_mode,
     },
@@ -158,7 +159,7 @@ impl Walk {
         if totals.iter().all(Option::is_none) {
             return Ok(());
         }
-        let _entered = Site::enter(Some(node.site));
+        let (_entered, _span) = (Site::enter(Some(node.site)), Span::begin(node.site.op, true));
         rules::apply(op, &mut Step { node: &node, gradients: totals, walk: self })?;
         if anomaly::is_watching() {
             let total = |edge: &Edge| self.visits.get(&edge.node.order)?.totals[edge.output].as_ref();

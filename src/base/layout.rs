@@ -4,7 +4,8 @@ use super::{Result, ShapeText, SliceRange, error};
 use smallvec::{SmallVec, smallvec};
 
 /// One value for each axis, off the heap at the usual ranks.
-pub(crate) type PerAxis<T> = SmallVec<[T; 6]>;
+pub(crate) type PerAxis<T> = SmallVec<[T; INLINE_RANK]>;
+const INLINE_RANK: usize = 6;
 pub(crate) type Shape = PerAxis<usize>;
 
 /// Element `(i, j, ..)` lies at `offset + i * strides[0] + j * strides[1] + ..`, counted in elements.
@@ -17,7 +18,17 @@ pub(crate) struct Layout {
     pub offset: usize,
 }
 
+/// Copies a few values. A call of `memcpy`, which `from_slice` makes, would show in the cost of a tiny op.
+#[inline]
+pub(crate) fn per_axis<T: Copy + Default>(values: &[T]) -> PerAxis<T> {
+    if values.len() > INLINE_RANK {
+        return PerAxis::from_slice(values);
+    }
+    PerAxis::from_buf_and_len(std::array::from_fn(|axis| values.get(axis).copied().unwrap_or_default()), values.len())
+}
+
 /// The number of elements in `shape`, or an error where positions in it could overflow.
+#[inline]
 pub(crate) fn element_count(shape: &[usize]) -> Result<usize> {
     match shape.iter().try_fold(1usize, |count, &size| count.checked_mul(size.max(1))) {
         Some(count) if isize::try_from(count).is_ok() => Ok(if shape.contains(&0) { 0 } else { count }),
@@ -26,7 +37,12 @@ pub(crate) fn element_count(shape: &[usize]) -> Result<usize> {
 }
 
 /// Stretches `shape` to cover `other`. On a clash, gives the axis at fault counted from the right, from 1.
+#[inline]
 pub(crate) fn broadcast_shapes(shape: &mut Shape, other: &[usize]) -> Result<(), usize> {
+    if shape.is_empty() {
+        *shape = per_axis(other);
+        return Ok(());
+    }
     if let Some(missing @ 1..) = other.len().checked_sub(shape.len()) {
         shape.insert_from_slice(0, &other[..missing]);
     }
@@ -40,34 +56,39 @@ pub(crate) fn broadcast_shapes(shape: &mut Shape, other: &[usize]) -> Result<(),
     Ok(())
 }
 
-/// `SmallVec`'s own `clone` goes element by element, which shows in the cost of a tiny op.
 impl Clone for Layout {
     fn clone(&self) -> Layout {
-        Layout { shape: Shape::from_slice(&self.shape), strides: PerAxis::from_slice(&self.strides), ..*self }
+        Layout { shape: per_axis(&self.shape), strides: per_axis(&self.strides), ..*self }
     }
 }
 
 impl Layout {
     /// Row-major. `shape` must have passed [`element_count`].
+    #[inline]
     pub fn contiguous(shape: &[usize]) -> Layout {
         Layout::dense(shape, (0..shape.len()).rev())
     }
 
     /// Without gaps, with the axes nested in the order given.
+    #[inline]
     pub fn dense(shape: &[usize], innermost_first: impl Iterator<Item = usize>) -> Layout {
-        let mut strides: PerAxis<isize> = smallvec![0; shape.len()];
+        let mut strides = match shape.len() {
+            rank @ ..=INLINE_RANK => PerAxis::from_buf_and_len([0; INLINE_RANK], rank),
+            rank => smallvec![0; rank],
+        };
         let mut stride = 1;
         for axis in innermost_first {
             strides[axis] = stride;
             stride *= shape[axis].max(1) as isize;
         }
-        Layout { shape: Shape::from_slice(shape), strides, offset: 0 }
+        Layout { shape: per_axis(shape), strides, offset: 0 }
     }
 
     pub fn rank(&self) -> usize {
         self.shape.len()
     }
 
+    #[inline]
     pub fn numel(&self) -> usize {
         self.shape.iter().product()
     }
@@ -78,6 +99,7 @@ impl Layout {
     }
 
     /// Whether the elements lie in row-major order without gaps, at any offset.
+    #[inline]
     pub fn is_contiguous(&self) -> bool {
         self.is_nested((0..self.rank()).rev())
     }

@@ -17,7 +17,7 @@ pub use error::{Error, ErrorKind, Result};
 pub(crate) use error::{bail, ensure, error};
 pub(crate) use kind::Class;
 pub use kind::{Bool, Float, Int, Kind};
-pub(crate) use layout::{Layout, PerAxis, Shape, broadcast_shapes, element_count};
+pub(crate) use layout::{Layout, PerAxis, Shape, broadcast_shapes, element_count, per_axis};
 pub use scalar::{Number, Scalar};
 pub use slice::SliceEntry;
 pub(crate) use slice::{SliceRange, resolve_index};

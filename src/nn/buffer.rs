@@ -67,6 +67,7 @@ impl<K: Kind, D: Dims, Dev: Device> fmt::Debug for Buffer<K, D, Dev> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<K: Kind, D: Dims, Dev: Device> Module for Buffer<K, D, Dev> {
     fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
         members.push(Member::Buffer(self));

@@ -6,6 +6,7 @@ use std::{collections::BTreeMap, fmt::Display};
 
 macro_rules! containers {
     ($([$($generics:tt)*] $container:ty: |$this:ident| $items:expr, $items_mut:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<M: Module, $($generics)*> Module for $container {
             fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
                 let $this = self;
@@ -29,6 +30,7 @@ containers! {
 
 macro_rules! pointers {
     ($($pointer:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<M: Module + ?Sized> Module for $pointer {
             fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
                 M::list(self, members);
@@ -44,6 +46,7 @@ macro_rules! pointers {
 pointers!(Box<M>, &mut M);
 
 /// The module with nothing in it.
+#[diagnostic::do_not_recommend]
 impl Module for () {
     fn list<'a>(&'a self, _: &mut Members<Member<'a>>) {}
 
@@ -52,6 +55,7 @@ impl Module for () {
 
 macro_rules! tuples {
     ($(($($item:ident $position:tt),*))*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<$($item: Module),*> Module for ($($item,)*) {
             fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
                 $(members.under($position, |members| self.$position.list(members));)*

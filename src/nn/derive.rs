@@ -42,6 +42,17 @@ impl PassOver {
     pub fn list_mut<T, M>(self, _: &mut T, _: &mut Members<M>) {}
 }
 
+/// Fails to compile, and only once, though the expansion names it twice.
+pub struct Refuse;
+
+impl Refuse {
+    /// Has the bound that the field lacks.
+    pub fn list<T: Module, M>(self, _: &T, _: &mut Members<M>) {}
+
+    /// Does nothing.
+    pub fn list_mut<T, M>(self, _: &mut T, _: &mut Members<M>) {}
+}
+
 macro_rules! choices {
     ($($(#[$doc:meta])* $choice:ident: [$($bound:tt)*] $field:ty => $walker:ident;)*) => {$(
         $(#[$doc])*
@@ -61,6 +72,6 @@ choices! {
     IfModule: [Module] &&Field<T> => Walk;
     /// The second choice.
     IfCopy: [Copy] &Field<T> => PassOver;
-    /// The last choice, which then fails the bound that [`Walk`] has.
-    Otherwise: [] Field<T> => Walk;
+    /// The last choice.
+    Otherwise: [] Field<T> => Refuse;
 }

@@ -166,6 +166,7 @@ pub enum Mode {
     Eval,
 }
 
+#[diagnostic::do_not_recommend]
 impl Module for Mode {
     fn list<'a>(&'a self, _: &mut Members<Member<'a>>) {}
 

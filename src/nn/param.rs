@@ -85,6 +85,7 @@ impl<D: Dims, Dev: Device> fmt::Debug for Param<D, Dev> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<D: Dims, Dev: Device> Module for Param<D, Dev> {
     fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
         members.push(Member::Param(self));
@@ -239,6 +240,7 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<D: Dims, Dev: Device> crate::autograd::Borrowed for &Param<D, Dev> {
     type Owned = Tensor<Float, D, Dev>;
 

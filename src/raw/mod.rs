@@ -27,6 +27,7 @@ mod offender;
 mod operand;
 mod patterns;
 mod primitive;
+pub(crate) mod profile;
 mod random;
 mod reduction;
 mod replay;

@@ -1,6 +1,6 @@
 //! The op that the user called. Errors and tape nodes carry its name, not those of the steps inside it.
 
-use super::anomaly;
+use super::{anomaly, profile::Span};
 use crate::base::Result;
 use std::{cell::Cell, panic::Location};
 
@@ -45,6 +45,7 @@ pub(crate) fn op<T>(name: &'static str, body: impl FnOnce() -> Result<T>) -> Res
     let outer = CURRENT.get();
     let site = outer.unwrap_or(Site { op: name, location: Location::caller() });
     let _entered = Site::enter(Some(site));
+    let _span = outer.map_or_else(|| Span::begin(name, false), |_| None);
     let outcome = body();
     if outer.is_none() && anomaly::is_watching() {
         anomaly::op_ended(site);

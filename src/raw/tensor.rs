@@ -96,6 +96,7 @@ impl DynTensor {
         self.id() == other.id()
     }
 
+    #[inline]
     pub(crate) fn new(array: Array, device: AnyDevice) -> DynTensor {
         DynTensor(Arc::new(Inner { array, device, id: TensorId::next(), labels: &[], origin: None }))
     }
@@ -189,6 +190,7 @@ impl DynTensor {
     }
 
     /// Refuses a tensor of another kind. `role` is what the message calls it, such as "the mask".
+    #[inline]
     pub(crate) fn require(&self, role: &str, kinds: &[Class]) -> Result<()> {
         if kinds.contains(&self.class()) {
             return Ok(());
@@ -215,6 +217,7 @@ impl DynTensor {
     }
 
     /// Changes this value only: clones keep what they had. The buffer may still be shared.
+    #[inline]
     pub(super) fn inner_mut(&mut self) -> &mut Inner {
         Arc::make_mut(&mut self.0)
     }

@@ -185,3 +185,16 @@ fn a_gradient_that_does_not_fit_in_memory_never_reaches_an_optimiser() {
     let w = Float::ones((One,), &Cpu).expand((Hidden(1 << 50),)).requires_grad();
     assert_eq!(w.slice(s![0]).backward().unwrap_err().kind(), ErrorKind::Fault);
 }
+
+#[test]
+fn a_profile_gives_each_op_and_gradient_its_own_row() {
+    let (x, gain) = (Float::ones((Batch(10), Hidden(100)), &Cpu).requires_grad(), Float::ones((Hidden(100),), &Cpu));
+    let (_, report) = dimwise::profile(|| (&x * &gain).softmax(Hidden).mean_all().backward());
+    let mut rows: Vec<_> = report.ops().iter().map(|op| (op.name, op.is_gradient)).collect();
+    rows.sort();
+    let both = |name| [(name, false), (name, true)];
+    assert_eq!(rows, [&[("backward", false)][..], &both("mean_all"), &both("mul"), &both("softmax")].concat());
+    let product = report.ops().iter().find(|op| (op.name, op.is_gradient) == ("mul", false)).unwrap();
+    assert_eq!((product.calls, product.bytes), (1, 4 * 2100));
+    assert!(report.ops().iter().map(|op| op.time).sum::<std::time::Duration>() <= report.elapsed());
+}

@@ -30,6 +30,7 @@ fn module_impl(library: &Ident, input: &DeriveInput, list: TokenStream, list_mut
     let nn = quote!(::#library::nn);
     quote! {
         #[automatically_derived]
+        #[diagnostic::do_not_recommend]
         #[allow(unused_imports, unused_variables)]
         impl #generics #nn::Module for #name #arguments #bounds {
             fn list<'members>(&'members self, members: &mut #nn::Members<#nn::Member<'members>>) {

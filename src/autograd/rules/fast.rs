@@ -6,7 +6,7 @@ use crate::{
     backend::{Array, FastBackward, FastForm, Reduction},
     base::{ErrorKind, Result},
     ir::composite,
-    raw::{DynTensor, FastComposite, map, with_grad_mode},
+    raw::{DynTensor, FastComposite, map, profile, with_grad_mode},
 };
 use smallvec::SmallVec;
 
@@ -72,6 +72,9 @@ fn by_device(
         Some(Err(error)) if error.kind() != ErrorKind::Fault => return Err(error),
         Some(Err(_)) | None => return Ok(false),
     };
+    profile::touched(
+        inputs.iter().flatten().copied().chain(saved).chain([gradient.array()]).chain(gradients.iter().flatten()),
+    );
     for (input, array) in gradients.into_iter().enumerate() {
         if let Some(array) = array {
             step.give(input, |_| Ok(DynTensor::new(array, gradient.device().clone())))?;

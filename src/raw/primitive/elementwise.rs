@@ -3,7 +3,9 @@
 use super::{allocate, launch};
 use crate::{
     backend::{AnyDevice, Array, Input, Map},
-    base::{Class, DType, Error, Layout, Result, Shape, ShapeText, bail, broadcast_shapes, element_count, error},
+    base::{
+        Class, DType, Error, Layout, Result, Shape, ShapeText, bail, broadcast_shapes, element_count, error, per_axis,
+    },
     ir::{Composite, Mask, Program, Source},
     raw::{
         DynTensor, Operand, anomaly,
@@ -37,6 +39,7 @@ pub(crate) type Results = SmallVec<[DynTensor; 2]>;
 
 impl<'a, 'o> Elementwise<'a, 'o> {
     /// The shape and the device are those of the operands, of which at least one is a tensor.
+    #[inline]
     pub fn new(op: &'static Composite, operands: &'a mut [Operand<'o>]) -> Result<Self> {
         Elementwise::of_program(program_for(op, operands)?, operands, None)
     }
@@ -51,12 +54,13 @@ impl<'a, 'o> Elementwise<'a, 'o> {
         Elementwise::of_program(program_for(op, operands)?, operands, Some((shape, device)))
     }
 
+    #[inline]
     pub fn of_program(
         program: &'a Arc<Program>,
         operands: &'a mut [Operand<'o>],
         over: Option<(&[usize], &AnyDevice)>,
     ) -> Result<Self> {
-        let mut shape = over.map_or_else(Shape::new, |(shape, _)| Shape::from_slice(shape));
+        let mut shape = over.map_or_else(Shape::new, |(shape, _)| per_axis(shape));
         let mut device = over.map(|(_, device)| device.clone());
         let mut promoted = [None::<DType>; 3];
         for (position, &class) in program.inputs.iter().enumerate() {
@@ -135,6 +139,7 @@ impl<'a, 'o> Elementwise<'a, 'o> {
         }
     }
 
+    #[inline]
     pub(super) fn recording(&self) -> Option<Recording> {
         let has_float_result = || (0..self.program.outputs.len()).any(|i| self.program.output_class(i) == Class::Float);
         Recording::of(self.operands.iter().map(Operand::tensor)).filter(|_| has_float_result())
@@ -183,7 +188,8 @@ impl<'a, 'o> Elementwise<'a, 'o> {
             }
         }
         let mut tensors = self.operands.iter().filter_map(Operand::tensor).map(DynTensor::layout);
-        let model = tensors.find(|layout| layout.shape == self.shape && !layout.strides.contains(&0));
+        let model = tensors
+            .find(|layout| layout.shape.iter().eq(&self.shape) && layout.strides.iter().all(|&stride| stride != 0));
         let layout = match model {
             Some(model) if !self.row_major && !model.is_contiguous() && model.is_dense() => {
                 Layout::dense(&self.shape, model.memory_order().into_iter())
@@ -212,6 +218,7 @@ fn save(operand: &Operand) -> Saved {
 }
 
 /// The trace of `op` for the kind of these operands. A tensor decides that kind; failing one, the scalars do.
+#[inline]
 pub(super) fn program_for(op: &'static Composite, operands: &[Operand]) -> Result<&'static Arc<Program>> {
     let free = || operands.iter().zip(op.operands).filter(|(_, own)| own.is_none()).map(|(operand, _)| operand);
     let mut tensors = free().filter_map(Operand::tensor);
@@ -229,6 +236,7 @@ pub(super) fn program_for(op: &'static Composite, operands: &[Operand]) -> Resul
     Ok(op.program(class))
 }
 
+#[inline]
 pub(super) fn inputs_of<'a>(operands: &'a [Operand]) -> SmallVec<[Input<'a>; 16]> {
     let input = |operand: &'a Operand| match &operand.0 {
         Value::Borrowed(tensor) => Input::Array(tensor.array()),
@@ -237,7 +245,9 @@ pub(super) fn inputs_of<'a>(operands: &'a [Operand]) -> SmallVec<[Input<'a>; 16]
         Value::Iota(layout) => Input::Iota(layout),
         Value::Output(output) => Input::Output(*output),
     };
-    operands.iter().map(input).collect()
+    let mut inputs = SmallVec::new();
+    operands.iter().for_each(|operand| inputs.push(input(operand)));
+    inputs
 }
 
 pub(super) fn execute(

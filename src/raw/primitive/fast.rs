@@ -4,7 +4,7 @@ use crate::{
     backend::{FastForm, FastResult},
     base::{ErrorKind, Result},
     raw::{
-        DynTensor, anomaly,
+        DynTensor, anomaly, profile,
         tape::{Op, Recording},
     },
 };
@@ -32,6 +32,7 @@ pub(crate) fn fast(form: FastForm, inputs: &[Option<&DynTensor>], composite: Fas
         Some(Err(_)) | None => return composite(&form, inputs),
     };
 
+    profile::touched(arrays.iter().flatten().copied().chain([&output]));
     if anomaly::is_watching() {
         present().for_each(|input| anomaly::reads(input.array(), first.device()));
         anomaly::wrote([&output].into_iter(), first.device());

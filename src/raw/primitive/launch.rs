@@ -3,7 +3,7 @@
 use crate::{
     backend::{AnyDevice, Array, Backend},
     base::{DType, ErrorKind, Layout, Result, ShapeText, error},
-    raw::{Site, anomaly},
+    raw::{Site, anomaly, profile},
 };
 
 /// Memory for a layout without gaps.
@@ -30,6 +30,8 @@ pub(crate) fn launch<'a>(
     call: impl FnOnce(&dyn Backend, &mut [&mut Array]) -> Result<()>,
 ) -> Result<()> {
     let inputs = inputs.into_iter();
+    profile::touched(inputs.clone());
+    profile::touched(outputs.iter().map(|output| &**output));
     let inherited = inputs.clone().find_map(|input| input.buffer.fault().cloned());
     let fault = match inherited.or_else(|| outputs.iter().find_map(|output| output.buffer.fault().cloned())) {
         Some(fault) => fault,

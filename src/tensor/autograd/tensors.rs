@@ -1,7 +1,7 @@
 //! What derivatives are taken of and by: one `Float` tensor, or several.
 
 use crate::backend::Device;
-use crate::base::{Kind, Result};
+use crate::base::Result;
 use crate::raw::DynTensor;
 use crate::shape::{Dims, matching};
 use crate::tensor::{Tensor, bounds::IsFloat};
@@ -67,6 +67,7 @@ pub trait Returned {
     fn into_result(self) -> Result<Self::Value>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Tensors> Returned for Result<T> {
     type Value = T;
 
@@ -75,9 +76,10 @@ impl<T: Tensors> Returned for Result<T> {
     }
 }
 
-/// These are spelled out for each type, so that an `Int` tensor fails the bound that says to convert it.
+/// These are spelled out for each type, since blanket impls would overlap those for `Result` and for tuples.
 macro_rules! passed_and_returned {
     ([$($generics:tt)*] $tensors:ty) => {
+        #[diagnostic::do_not_recommend]
         impl<$($generics)*> Borrowed for &$tensors {
             type Owned = $tensors;
 
@@ -86,6 +88,7 @@ macro_rules! passed_and_returned {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl<$($generics)*> Returned for $tensors {
             type Value = Self;
 
@@ -96,7 +99,7 @@ macro_rules! passed_and_returned {
     };
 }
 
-passed_and_returned!([K: Kind + IsFloat, D: Dims, Dev: Device] Tensor<K, D, Dev>);
+passed_and_returned!([K: IsFloat, D: Dims, Dev: Device] Tensor<K, D, Dev>);
 impl<K: IsFloat, D: Dims, Dev: Device> Tensors for Tensor<K, D, Dev> {
     type Shapes = D;
 
@@ -208,6 +211,7 @@ macro_rules! tuples {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl<$($item: Borrowed),*> Borrowed for ($($item,)*) {
             type Owned = ($($item::Owned,)*);
 

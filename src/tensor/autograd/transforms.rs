@@ -3,7 +3,7 @@
 use super::tensors::{Borrowed, Returned, Tensors, flatten, rebuild};
 use crate::autograd::{GradOptions, transform::Trace};
 use crate::backend::Device;
-use crate::base::{Float, Kind, Result};
+use crate::base::{Float, Result};
 use crate::raw::op;
 use crate::shape::{Concat, Dims};
 use crate::tensor::{
@@ -27,11 +27,11 @@ use crate::tensor::{
 /// # Errors
 /// If the output or an input is not tracked, or an earlier pass has freed the graph.
 #[track_caller]
-pub fn grad<K: IsFloat, D: IsScalar, Dev: Device, In: Borrowed>(
+pub fn grad<K: IsFloat, D: IsScalar, Dev: Device, In: Tensors>(
     output: &Tensor<K, D, Dev>,
-    inputs: In,
+    inputs: impl Borrowed<Owned = In>,
     options: GradOptions,
-) -> Result<In::Owned> {
+) -> Result<In> {
     let inputs = inputs.owned();
     Ok(rebuild(&inputs.shapes(), &output.raw.grad(&flatten(&inputs).iter().collect::<Vec<_>>(), options)?))
 }
@@ -69,11 +69,10 @@ fn trace<In: Tensors, R: Returned>(
 /// # Errors
 /// If the function fails, or an op in it lacks the derivative.
 #[track_caller]
-#[allow(clippy::type_complexity)]
-pub fn value_and_grad<In: Borrowed, D: IsScalar, Dev: Device, R: Returned<Value = Tensor<Float, D, Dev>>>(
-    function: impl FnOnce(&In::Owned) -> R,
-    inputs: In,
-) -> Result<(Tensor<Float, D, Dev>, In::Owned)> {
+pub fn value_and_grad<In: Tensors, K: IsFloat, D: IsScalar, Dev: Device, R: Returned<Value = Tensor<K, D, Dev>>>(
+    function: impl FnOnce(&In) -> R,
+    inputs: impl Borrowed<Owned = In>,
+) -> Result<(Tensor<K, D, Dev>, In)> {
     let inputs = inputs.owned();
     op("value_and_grad", || {
         let (trace, dims) = trace(function, &inputs)?;
@@ -98,11 +97,11 @@ pub fn value_and_grad<In: Borrowed, D: IsScalar, Dev: Device, R: Returned<Value 
 /// # Panics
 /// If an axis of `seed` has another size than that of the value.
 #[track_caller]
-pub fn vjp<In: Borrowed, R: Returned>(
-    function: impl FnOnce(&In::Owned) -> R,
-    inputs: In,
+pub fn vjp<In: Tensors, R: Returned>(
+    function: impl FnOnce(&In) -> R,
+    inputs: impl Borrowed<Owned = In>,
     seed: impl Borrowed<Owned = R::Value>,
-) -> Result<(R::Value, In::Owned)> {
+) -> Result<(R::Value, In)> {
     let (inputs, seed) = (inputs.owned(), seed.owned());
     let (trace, shapes) = op("vjp", || trace(function, &inputs))?;
     R::Value::match_shapes("vjp", &shapes, &seed.shapes());
@@ -125,13 +124,13 @@ pub fn vjp<In: Borrowed, R: Returned>(
 /// # Panics
 /// If an axis of `tangent` has another size than that of the input.
 #[track_caller]
-pub fn jvp<In: Borrowed, R: Returned>(
-    function: impl FnOnce(&In::Owned) -> R,
-    inputs: In,
-    tangent: impl Borrowed<Owned = In::Owned>,
+pub fn jvp<In: Tensors, R: Returned>(
+    function: impl FnOnce(&In) -> R,
+    inputs: impl Borrowed<Owned = In>,
+    tangent: impl Borrowed<Owned = In>,
 ) -> Result<(R::Value, R::Value)> {
     let (inputs, tangent) = (inputs.owned(), tangent.owned());
-    In::Owned::match_shapes("jvp", &inputs.shapes(), &tangent.shapes());
+    In::match_shapes("jvp", &inputs.shapes(), &tangent.shapes());
     op("jvp", || {
         let (trace, shapes) = trace(function, &inputs)?;
         Ok((rebuild(&shapes, &trace.outputs()), rebuild(&shapes, &trace.push_forward(&flatten(&tangent))?)))
@@ -160,7 +159,7 @@ pub fn jacobian<K, In, Out, Dev, R>(
     input: &Tensor<K, In, Dev>,
 ) -> Result<Tensor<K, Out::Joined, Dev>>
 where
-    K: Kind + IsFloat,
+    K: IsFloat,
     In: Dims,
     Out: Concat<In>,
     Dev: Device,
@@ -215,16 +214,16 @@ where
 /// # Panics
 /// If an axis of `vector` has another size than that of the input.
 #[track_caller]
-pub fn hvp<In: Borrowed, D: IsScalar, Dev: Device, R: Returned<Value = Tensor<Float, D, Dev>>>(
-    function: impl FnOnce(&In::Owned) -> R,
-    inputs: In,
-    vector: impl Borrowed<Owned = In::Owned>,
-) -> Result<In::Owned> {
+pub fn hvp<In: Tensors, K: IsFloat, D: IsScalar, Dev: Device, R: Returned<Value = Tensor<K, D, Dev>>>(
+    function: impl FnOnce(&In) -> R,
+    inputs: impl Borrowed<Owned = In>,
+    vector: impl Borrowed<Owned = In>,
+) -> Result<In> {
     let (inputs, vector) = (inputs.owned(), vector.owned());
-    In::Owned::match_shapes("hvp", &inputs.shapes(), &vector.shapes());
-    let gradient = |inputs: &In::Owned| {
+    In::match_shapes("hvp", &inputs.shapes(), &vector.shapes());
+    let gradient = |inputs: &In| {
         let (trace, _) = trace(function, inputs)?;
-        Ok(rebuild::<In::Owned>(&inputs.shapes(), &trace.pull_back(&[trace.outputs()[0].ones_like()?])?))
+        Ok(rebuild::<In>(&inputs.shapes(), &trace.pull_back(&[trace.outputs()[0].ones_like()?])?))
     };
     op("hvp", || Ok(rebuild(&inputs.shapes(), &trace(gradient, &inputs)?.0.pull_back(&flatten(&vector))?)))
 }

@@ -108,16 +108,19 @@ impl Array {
     }
 
     /// Just the elements of a contiguous array. With `u8` it gives their bytes.
+    #[inline]
     pub(super) fn as_slice<T: Pod>(&self) -> &[T] {
         bytemuck::cast_slice(&self.elements::<u8>()[self.byte_range()])
     }
 
     /// As [`Array::as_slice`], for an output.
+    #[inline]
     pub(super) fn as_mut_slice<T: Pod>(&mut self) -> &mut [T] {
         let range = self.byte_range();
         bytemuck::cast_slice_mut(&mut self.elements_mut::<u8>()[range])
     }
 
+    #[inline]
     fn byte_range(&self) -> std::ops::Range<usize> {
         debug_assert!(self.layout.is_contiguous(), "{:?} is not contiguous", self.layout);
         let (size, count) = (self.dtype.size_in_bytes(), self.layout.numel());
