@@ -11,3 +11,7 @@ pub mod autograd {}
 
 #[doc = include_str!("../docs/files.md")]
 pub mod files {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}

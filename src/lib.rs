@@ -1,4 +1,20 @@
 //! Tensors whose kind, rank, axes and device are checked at compile time.
+//!
+//! ```
+//! use dimwise::prelude::*;
+//!
+//! dims! { Batch, Hidden, Class = 10 }
+//!
+//! let x = Float::ones((Batch(32), Hidden(64)), &Cpu);
+//! let w = Float::zeros((Hidden(64), Class), &Cpu).requires_grad();
+//! let loss = cross_entropy(&x.matmul(&w), &Int::zeros((Batch(32),), &Cpu), Class)?;
+//! let gradient: Tensor<Float, (Hidden, Class)> = loss.backward()?.get(&w).unwrap();
+//! assert_close!(gradient.slice(s![0, ..2]), tensor![-0.9, 0.1]);
+//! # Ok::<(), dimwise::Error>(())
+//! ```
+//!
+//! Start with the [`guide`]. Ops are methods of [`Tensor`], and [`DynTensor`] has them all with run-time checks.
+//! Models are made with [`nn`], trained with [`optim`] and stored with [`io`].
 
 // `#[derive(Module)]` names the crate as its users do.
 extern crate self as dimwise;
