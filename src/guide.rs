@@ -15,3 +15,6 @@ pub mod files {}
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 mod readme {}
+
+#[doc = include_str!("../docs/training.md")]
+pub mod training {}

@@ -12,6 +12,7 @@ mod optimizers;
 mod factorisations;
 mod layers;
 mod linalg;
+mod nn;
 mod opening_example;
 mod panics;
 mod patterns;

@@ -1,0 +1,9 @@
+use dimwise::{nn::Lstm, prelude::*};
+
+dims! { Batch, Seq, Feature, Hidden }
+
+fn main() {
+    let lstm = Lstm::new(Feature(8), Hidden(8), 1, &mut Rng::new(0), &Cpu);
+    let x = Float::ones((Batch(2), Seq(5), Feature(8)), &Cpu);
+    let _ = lstm.forward(&x, None);
+}
