@@ -2,9 +2,10 @@
 
 use super::{GradOptions, hooks, region::Region, rules};
 use crate::{
-    base::{Error, Result, Scalar, error},
+    base::{DType, Error, Result, Scalar, error},
+    ir::composite,
     raw::{
-        DynTensor, Operator, Site, TensorId, anomaly,
+        DynTensor, Elementwise, Site, TensorId, anomaly,
         profile::Span,
         tape::{Edge, Node, Op, Slot},
         with_grad_mode,
@@ -54,6 +55,24 @@ struct Visit {
 }
 
 type Totals = SmallVec<[Option<DynTensor>; 1]>;
+
+impl Visit {
+    /// A total is kept in at least f32 until its last term, or it would stall: in bf16, 256 + 1 is 256.
+    fn total_dtype(&self, slot: &Slot) -> DType {
+        let dtype = DType::from(slot.dtype);
+        if self.waiting > 1 { dtype.accumulator() } else { dtype }
+    }
+
+    /// Gives each complete total the precision of its result.
+    fn round_totals(&mut self) -> Result<()> {
+        for (total, slot) in self.totals.iter_mut().zip(&self.node.outputs) {
+            if let (Some(total), Some(slot)) = (total, slot) {
+                *total = total.in_precision(slot.dtype.into())?;
+            }
+        }
+        Ok(())
+    }
+}
 
 struct Walk {
     visits: HashMap<TensorId, Visit>,
@@ -128,6 +147,7 @@ impl Walk {
         let mut found = Vec::new();
         while let Some((_, order)) = ready.pop() {
             let mut visit = self.visits.remove(&order).expect("a node is ready only once");
+            visit.round_totals()?;
             let node = visit.node.clone();
             if self.floor.is_none_or(|floor| order > floor) {
                 hooks::run(&node, &mut visit.totals, self.targets.is_none())?;
@@ -183,9 +203,13 @@ impl Walk {
         };
         // A tracked seed, or a saved operand handed on as it is, must not drag its graph into a plain gradient.
         let gradient = if gradient.is_tracked() && !self.options.record { gradient.detach() } else { gradient };
-        let total = &mut self.visit(edge).totals[edge.output];
+        let visit = self.visit(edge);
+        let (dtype, total) = (visit.total_dtype(slot), &mut visit.totals[edge.output]);
         *total = Some(match total.take() {
-            Some(total) => Operator::Add.apply(total.into(), gradient.into())?,
+            Some(total) => {
+                let sum = composite!(Float, |total, term| total + term);
+                Elementwise::new(sum, &mut [total.into(), gradient.into()])?.storing(dtype).run()?
+            }
             None => gradient,
         });
         Ok(())
@@ -237,9 +261,14 @@ impl<'a> Step<'a> {
     /// Lets `add` change an operand's gradient so far, so that a few elements of a large tensor cost little.
     pub fn add_in_place(&mut self, operand: usize, add: impl FnOnce(DynTensor) -> Result<DynTensor>) -> Result<()> {
         let Some(edge) = self.edge(operand) else { return Ok(()) };
-        let (slot, total) = (edge.slot(), &mut self.walk.visit(edge).totals[edge.output]);
-        let zeros = || DynTensor::filled(&slot.shape, Scalar::Int(0), slot.dtype.into(), &slot.device);
-        *total = Some(add(total.take().map_or_else(zeros, Ok)?)?);
+        let (slot, visit) = (edge.slot(), self.walk.visit(edge));
+        let (dtype, total) = (visit.total_dtype(slot), &mut visit.totals[edge.output]);
+        let so_far = match total.take() {
+            Some(narrow) if narrow.dtype().size_in_bytes() < dtype.size_in_bytes() => narrow.in_precision(dtype)?,
+            Some(so_far) => so_far,
+            None => DynTensor::filled(&slot.shape, Scalar::Int(0), dtype, &slot.device)?,
+        };
+        *total = Some(add(so_far)?);
         Ok(())
     }
 

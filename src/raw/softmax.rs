@@ -59,7 +59,7 @@ fn over_last_axis(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<DynT
 
 fn in_steps(x: &DynTensor, axis: usize, log: bool) -> Result<DynTensor> {
     if x.numel() == 0 {
-        return Ok(x.unchanged());
+        return Ok(x.alias());
     }
     // The result does not depend on the shift, so no gradient need flow through it.
     let shift = x.detach().reduced(Reduction::Max, &[axis])?;

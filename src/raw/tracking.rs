@@ -78,6 +78,18 @@ impl DynTensor {
         if self.is_tracked() && !is_grad_enabled() { self.detach() } else { self.clone() }
     }
 
+    /// This result, with a node of its own if the op had nothing to do and gave back `operand`. Without one, a hook on
+    /// the result or a gradient asked of it would take in every other use of the operand.
+    pub(crate) fn apart_from(self, operand: &DynTensor) -> DynTensor {
+        if self.is_tracked() && self.is_same(operand) { self.alias() } else { self }
+    }
+
+    /// As [`op`], for one that has nothing to do at some sizes. See [`DynTensor::apart_from`].
+    #[track_caller]
+    pub(crate) fn shape_op(&self, name: &'static str, body: impl FnOnce() -> Result<DynTensor>) -> Result<DynTensor> {
+        op(name, || Ok(body()?.apart_from(self)))
+    }
+
     /// This tensor if it is tracked, and otherwise its values on the tape, but not as a leaf: a gradient can be asked
     /// of them by name, and `backward` gives none.
     pub(crate) fn anchored(self) -> Result<DynTensor> {

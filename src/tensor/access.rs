@@ -61,6 +61,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # use dimwise::prelude::*;
     /// assert_eq!(tensor![[1, 2, 3], [4, 5, 6]].numel(), 6);
     /// ```
+    #[doc(alias = "nelement")]
     pub fn numel(&self) -> usize {
         self.raw.numel()
     }

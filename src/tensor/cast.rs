@@ -17,7 +17,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
-    #[doc(alias = "type", alias = "astype", alias = "half", alias = "double")]
+    #[doc(alias = "type", alias = "type_as", alias = "astype", alias = "half", alias = "double")]
     pub fn to_dtype(&self, dtype: K::DType) -> Self {
         Tensor::wrap(self.raw.to_dtype(dtype.into()), self.dims)
     }

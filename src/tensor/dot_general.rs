@@ -30,6 +30,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If two paired axes differ in size.
     #[track_caller]
+    #[doc(alias = "tensordot", alias = "inner", alias = "outer")]
     pub fn dot_general<K2, D2, Dev2, C, C2, B, B2, At, At2, Out>(
         &self,
         other: &Tensor<K2, D2, Dev2>,

@@ -22,7 +22,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// If an index is out of range, a step is 0, or a constant range runs off a `Prod`. A constant outside a fixed axis
     /// does not build.
     #[track_caller]
-    #[doc(alias = "index", alias = "getitem")]
+    #[doc(alias = "index", alias = "getitem", alias = "select")]
     pub fn slice<Rule, const AXES: usize, const LEN: usize>(
         &self,
         slice: Slice<Rule, AXES, LEN>,

@@ -198,3 +198,24 @@ fn a_profile_gives_each_op_and_gradient_its_own_row() {
     assert_eq!((product.calls, product.bytes), (1, 4 * 2100));
     assert!(report.ops().iter().map(|op| op.time).sum::<std::time::Duration>() <= report.elapsed());
 }
+
+#[test]
+fn a_hook_on_a_view_of_the_whole_sees_only_that_views_uses() -> Result<()> {
+    let w = Float::ones((Batch(2),), &Cpu).requires_grad();
+    for view in [w.reshape((Batch,)), w.expand((Batch(2),)), w.narrow(Batch, 0, 2), rearrange!("b -> b", w)] {
+        view.on_gradient(|gradient| Some(gradient * 10.0))?;
+        assert_eq!((view + &w).sum_all().backward()?.get(&w).unwrap().to_vec::<f32>()?, [11.0, 11.0]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_half_precision_gradient_does_not_stall_over_many_uses() -> Result<()> {
+    let w = tensor![1.0, 1.0].to_dtype(BF16).requires_grad().into_dyn();
+    let first = tensor![0].into_dyn();
+    let uses = (0..400).flat_map(|_| [w.mul(1), w.narrow(0, 0, 1), w.take(&first)]).collect::<Result<Vec<_>>>()?;
+    let gradients = DynTensor::cat(&uses.iter().collect::<Vec<_>>(), 0)?.sum_all()?.backward()?;
+    let gradient = gradients.get_dyn(&w).unwrap();
+    assert_eq!((gradient.dtype(), gradient.to_vec::<f32>()?), (w.dtype(), vec![1200.0, 400.0]));
+    Ok(())
+}

@@ -4,7 +4,7 @@ use crate::{
     backend::Reduction,
     base::{Class, DType, Layout, Result, Shape, element_count, ensure},
     ir::{Composite, composite},
-    raw::{DynTensor, Elementwise, Operand, map, op},
+    raw::{DynTensor, Elementwise, Operand, map},
 };
 
 /// How [`crate::Tensor::interpolate`] finds a value between the old ones. It has an example.
@@ -30,7 +30,7 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "upsample", alias = "resize")]
     pub fn interpolate(&self, sizes: &[usize], mode: Interpolation) -> Result<DynTensor> {
-        op("interpolate", || {
+        self.shape_op("interpolate", || {
             if mode == Interpolation::Nearest {
                 return self.resized_by(sizes, self.dtype(), DynTensor::nearest_along);
             }
@@ -46,7 +46,7 @@ impl DynTensor {
     /// If the tensor is not `Float` or has fewer than two axes, or a new or an old size is 0.
     #[track_caller]
     pub fn adaptive_avg_pool2d(&self, sizes: [usize; 2]) -> Result<DynTensor> {
-        op("adaptive_avg_pool2d", || {
+        self.shape_op("adaptive_avg_pool2d", || {
             self.require("the tensor", &[Class::Float])?;
             self.resized_by(&sizes, self.dtype().accumulator(), DynTensor::bin_means_along)
         })

@@ -93,7 +93,11 @@ impl DynTensor {
         if let Some(reduction) = reduction {
             parts.reduce_to(output, reduction)?;
         }
-        parts.aligned(output)?.expanded(&shape_of(output, sizes))?.reshaped(&resolved.output_shape)
+        Ok(parts
+            .aligned(output)?
+            .expanded(&shape_of(output, sizes))?
+            .reshaped(&resolved.output_shape)?
+            .apart_from(self))
     }
 }
 

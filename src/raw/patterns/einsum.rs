@@ -56,7 +56,9 @@ impl DynTensor {
         given: impl IntoIterator<Item = (Label, usize)>,
     ) -> Result<DynTensor> {
         let resolved = resolve(pattern, operands, given)?;
-        Contraction { sizes: &resolved.sizes, output: &resolved.output, output_shape: &resolved.output_shape }
-            .run(operands, &resolved.inputs)
+        let result =
+            Contraction { sizes: &resolved.sizes, output: &resolved.output, output_shape: &resolved.output_shape }
+                .run(operands, &resolved.inputs)?;
+        Ok(operands.iter().copied().fold(result, DynTensor::apart_from))
     }
 }

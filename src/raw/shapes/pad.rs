@@ -2,7 +2,7 @@
 
 use crate::{
     base::{Layout, PerAxis, Result, Scalar, Shape, SliceRange, ensure, error},
-    raw::{DynTensor, Operand, Write, op, tensor::mixed_kinds},
+    raw::{DynTensor, Operand, Write, tensor::mixed_kinds},
 };
 
 /// What padding is filled with. Each example pads `[1, 2, 3]` by two on either side.
@@ -37,7 +37,7 @@ impl DynTensor {
     /// If an axis is missing or named twice, or is too short for the cropping or for the mode.
     #[track_caller]
     pub fn pad(&self, widths: &[(isize, isize, isize)], mode: PadMode) -> Result<DynTensor> {
-        op("pad", || {
+        self.shape_op("pad", || {
             let margins = self.margins(widths)?;
             if mode == PadMode::Zeros {
                 return self.framed(&margins, Scalar::Int(0));
@@ -59,7 +59,7 @@ impl DynTensor {
     #[track_caller]
     pub fn pad_constant(&self, widths: &[(isize, isize, isize)], value: impl Into<Scalar>) -> Result<DynTensor> {
         let value = value.into();
-        op("pad_constant", || {
+        self.shape_op("pad_constant", || {
             Operand::from(value).require_within(self.dtype())?;
             let value = value.coerce(self.class()).ok_or_else(|| mixed_kinds(self.class(), value.class()))?;
             self.framed(&self.margins(widths)?, value)
@@ -73,7 +73,7 @@ impl DynTensor {
     /// Unless each list has one entry for each axis, or if the result has more elements than can be addressed.
     #[track_caller]
     pub fn pad_interior(&self, before: &[usize], after: &[usize], between: &[usize]) -> Result<DynTensor> {
-        op("pad_interior", || {
+        self.shape_op("pad_interior", || {
             ensure!(
                 [before, after, between].iter().all(|widths| widths.len() == self.rank()),
                 Shape,

@@ -2,7 +2,7 @@
 
 use crate::{
     base::{PerAxis, Result, ensure},
-    raw::{DynTensor, op},
+    raw::DynTensor,
 };
 
 impl DynTensor {
@@ -12,7 +12,7 @@ impl DynTensor {
     /// Unless `order` holds each axis once.
     #[track_caller]
     pub fn permute(&self, order: &[isize]) -> Result<DynTensor> {
-        op("permute", || {
+        self.shape_op("permute", || {
             let (rank, shape) = (self.rank(), self.describe());
             ensure!(order.len() == rank, Shape, "{order:?} is not an order of all {rank} axes of {shape}");
             Ok(self.permuted(&self.axes(order)?))
@@ -26,7 +26,7 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "swapaxes", alias = "swapdims")]
     pub fn transpose(&self, first: isize, second: isize) -> Result<DynTensor> {
-        op("transpose", || Ok(self.swapped(self.axis(first)?, self.axis(second)?)))
+        self.shape_op("transpose", || Ok(self.swapped(self.axis(first)?, self.axis(second)?)))
     }
 
     /// A view with the last two axes exchanged. See [`Tensor::t`](crate::Tensor::t).
@@ -36,7 +36,7 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "mT")]
     pub fn t(&self) -> Result<DynTensor> {
-        op("t", || self.require_matrices().map(|()| self.transposed()))
+        self.shape_op("t", || self.require_matrices().map(|()| self.transposed()))
     }
 
     /// A view with each axis in `from` at its position in `to`. See [`Tensor::movedim`](crate::Tensor::movedim).
@@ -46,7 +46,7 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "moveaxis")]
     pub fn movedim(&self, from: &[isize], to: &[isize]) -> Result<DynTensor> {
-        op("movedim", || {
+        self.shape_op("movedim", || {
             ensure!(from.len() == to.len(), Shape, "the axes {from:?} need one position each, not {to:?}");
             let (from, to) = (self.axes(from)?, self.axes(to)?);
             let mut order: PerAxis<usize> = (0..self.rank()).filter(|axis| !from.contains(axis)).collect();
@@ -66,7 +66,7 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "fliplr", alias = "flipud")]
     pub fn flip(&self, axes: &[isize]) -> Result<DynTensor> {
-        op("flip", || Ok(self.axes(axes)?.into_iter().fold(self.unchanged(), |x, axis| x.flipped(axis))))
+        self.shape_op("flip", || Ok(self.axes(axes)?.into_iter().fold(self.unchanged(), |x, axis| x.flipped(axis))))
     }
 
     /// A view turned by quarter turns from axis `from` towards axis `to`. See [`Tensor::rot90`](crate::Tensor::rot90).
@@ -75,7 +75,7 @@ impl DynTensor {
     /// If an axis is missing, or the two are the same.
     #[track_caller]
     pub fn rot90(&self, turns: isize, from: isize, to: isize) -> Result<DynTensor> {
-        op("rot90", || {
+        self.shape_op("rot90", || {
             let plane = self.axes(&[from, to])?;
             let (from, to) = (plane[0], plane[1]);
             Ok(match turns.rem_euclid(4) {
@@ -93,7 +93,7 @@ impl DynTensor {
     /// If an axis is missing, or there is not one shift for each.
     #[track_caller]
     pub fn roll(&self, shifts: &[isize], axes: &[isize]) -> Result<DynTensor> {
-        op("roll", || {
+        self.shape_op("roll", || {
             ensure!(shifts.len() == axes.len(), Shape, "the axes {axes:?} need one shift each, not {shifts:?}");
             shifts.iter().zip(axes).try_fold(self.unchanged(), |x, (shift, &axis)| {
                 let axis = self.axis(axis)?;

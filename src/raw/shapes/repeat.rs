@@ -2,7 +2,7 @@
 
 use crate::{
     base::{Result, Shape, element_count, error},
-    raw::{DynTensor, op},
+    raw::DynTensor,
 };
 
 impl DynTensor {
@@ -13,7 +13,7 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "broadcast_to")]
     pub fn expand(&self, shape: &[isize]) -> Result<DynTensor> {
-        op("expand", || {
+        self.shape_op("expand", || {
             let size_at = |(axis, &size): (usize, &isize)| match size {
                 -1 => (axis + self.rank()).checked_sub(shape.len()).map(|own| self.shape()[own]),
                 _ => usize::try_from(size).ok(),
@@ -31,7 +31,7 @@ impl DynTensor {
     /// If this shape does not broadcast to that one.
     #[track_caller]
     pub fn expand_as(&self, other: &DynTensor) -> Result<DynTensor> {
-        op("expand_as", || {
+        self.shape_op("expand_as", || {
             self.require_broadcast_to(other.describe())?;
             self.expanded(other.shape())
         })
@@ -46,7 +46,7 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "tile")]
     pub fn repeat(&self, counts: &[usize]) -> Result<DynTensor> {
-        op("repeat", || {
+        self.shape_op("repeat", || {
             let rank = self.rank().max(counts.len());
             let filled_out = |sizes: &[usize]| -> Shape {
                 std::iter::repeat_n(1, rank - sizes.len()).chain(sizes.iter().copied()).collect()
@@ -61,7 +61,7 @@ impl DynTensor {
     /// If there is no such axis, or the result has more elements than can be addressed.
     #[track_caller]
     pub fn repeat_interleave(&self, count: usize, axis: isize) -> Result<DynTensor> {
-        op("repeat_interleave", || {
+        self.shape_op("repeat_interleave", || {
             let mut counts = Shape::from_elem(1, self.rank());
             counts[self.axis(axis)?] = count;
             self.repeated(self.shape(), &counts, Copies::OfEachElement)

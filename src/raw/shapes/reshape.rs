@@ -2,7 +2,7 @@
 
 use crate::{
     base::{Result, Shape, bail, element_count, ensure, error, resolve_index},
-    raw::{DynTensor, op},
+    raw::DynTensor,
 };
 
 impl DynTensor {
@@ -13,7 +13,7 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "view")]
     pub fn reshape(&self, shape: &[isize]) -> Result<DynTensor> {
-        op("reshape", || self.reshaped(&inferred(shape, self.numel(), || self.describe().to_string())?))
+        self.shape_op("reshape", || self.reshaped(&inferred(shape, self.numel(), || self.describe().to_string())?))
     }
 
     /// Merges the axes from `first` to `last` inclusive. See [`Tensor::flatten`](crate::Tensor::flatten).
@@ -23,7 +23,7 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "ravel")]
     pub fn flatten(&self, first: isize, last: isize) -> Result<DynTensor> {
-        op("flatten", || {
+        self.shape_op("flatten", || {
             if self.rank() == 0 {
                 return self.unsqueezed(0)?.flatten(first, last);
             }
@@ -49,7 +49,7 @@ impl DynTensor {
     /// If there is no such axis, or the sizes do not multiply to its own.
     #[track_caller]
     pub fn unflatten(&self, axis: isize, sizes: &[isize]) -> Result<DynTensor> {
-        op("unflatten", || {
+        self.shape_op("unflatten", || {
             let axis = self.axis(axis)?;
             let mut shape = Shape::from_slice(self.shape());
             let whole = || format!("axis {} of {}", self.axis_name(axis), self.describe());
@@ -65,7 +65,7 @@ impl DynTensor {
     /// If there is no such axis.
     #[track_caller]
     pub fn squeeze(&self, axis: isize) -> Result<DynTensor> {
-        op("squeeze", || {
+        self.shape_op("squeeze", || {
             let axis = self.axis(axis)?;
             if self.shape()[axis] == 1 { self.squeezed(&[axis]) } else { Ok(self.unchanged()) }
         })
@@ -78,7 +78,7 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "expand_dims")]
     pub fn unsqueeze(&self, axis: isize) -> Result<DynTensor> {
-        op("unsqueeze", || self.unsqueezed(self.new_axis(axis)?))
+        self.shape_op("unsqueeze", || self.unsqueezed(self.new_axis(axis)?))
     }
 
     /// Where an axis goes that is at `axis` once it has been added.

@@ -16,7 +16,7 @@ impl DynTensor {
             let axis = self.axis(axis)?;
             let size = self.shape()[axis];
             match if start < 0 { size.checked_add_signed(start) } else { Some(start.unsigned_abs()) } {
-                Some(first) if first.saturating_add(length) <= size => Ok(self.narrowed(axis, first, length)),
+                Some(first) if first.saturating_add(length) <= size => Ok(self.part(axis, first, length)),
                 _ => {
                     let (name, shape) = (self.axis_name(axis), self.describe());
                     Err(error!(Index, "cannot take {length} elements from position {start} of axis {name} of {shape}"))
@@ -58,7 +58,7 @@ impl DynTensor {
             let mut end = 0;
             pieces(sizes.len(), |piece| {
                 end += sizes[piece];
-                self.narrowed(axis, end - sizes[piece], sizes[piece])
+                self.part(axis, end - sizes[piece], sizes[piece])
             })
         })
     }
@@ -75,7 +75,7 @@ impl DynTensor {
             let size = self.shape()[axis];
             let each = size.div_ceil(count);
             let count = if size == 0 { count } else { size.div_ceil(each) };
-            pieces(count, |piece| self.narrowed(axis, piece * each, each.min(size - piece * each)))
+            pieces(count, |piece| self.part(axis, piece * each, each.min(size - piece * each)))
         })
     }
 
@@ -90,9 +90,13 @@ impl DynTensor {
             pieces(cuts.len() + 1, |piece| {
                 let start = piece.checked_sub(1).map(|previous| cuts[previous]);
                 let range = SliceRange::clamped(start, cuts.get(piece).copied(), 1, self.shape()[axis]);
-                self.narrowed(axis, range.start, range.len)
+                self.part(axis, range.start, range.len)
             })
         })
+    }
+
+    fn part(&self, axis: usize, start: usize, len: usize) -> DynTensor {
+        self.narrowed(axis, start, len).apart_from(self)
     }
 }
 

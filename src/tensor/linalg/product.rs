@@ -23,7 +23,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If two axes that it matches differ in size.
     #[track_caller]
-    #[doc(alias = "mm", alias = "bmm", alias = "mv")]
+    #[doc(alias = "mm", alias = "bmm", alias = "mv", alias = "dot")]
     pub fn matmul<Rhs: Dims>(&self, other: &Tensor<K, Rhs, Dev>) -> Tensor<K, D::Product, Dev>
     where
         K: Numeric,

@@ -2,7 +2,6 @@
 
 use crate::backend::Device;
 use crate::base::{Kind, Shape};
-use crate::raw::op;
 use crate::shape::{BroadcastsTo, Dims, HasAxis, Length, Scale, Selector, matching};
 use crate::tensor::Tensor;
 
@@ -101,6 +100,6 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         D: BroadcastsTo<To>,
     {
         matching::broadcast_to(name, dims, self.dims);
-        Tensor::wrap(op(name, || self.raw.expanded(dims.sizes().as_ref())), dims)
+        Tensor::wrap(self.raw.shape_op(name, || self.raw.expanded(dims.sizes().as_ref())), dims)
     }
 }

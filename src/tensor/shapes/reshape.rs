@@ -25,7 +25,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If the element counts differ.
     #[track_caller]
-    #[doc(alias = "view", alias = "ravel", alias = "reshape_as")]
+    #[doc(alias = "view", alias = "ravel", alias = "reshape_as", alias = "view_as")]
     pub fn reshape<L: Labels>(&self, shape: L) -> Tensor<K, L::Dims, Dev> {
         const {
             check_reshape(D::SPECS, L::Dims::SPECS);
@@ -123,7 +123,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
 #[track_caller]
 fn reshaped(name: &'static str, x: &DynTensor, sizes: &[usize], labels: &[AxisSpec]) -> Result<DynTensor> {
-    op(name, || {
+    x.shape_op(name, || {
         let (from, to) = (x.describe(), ShapeText { sizes, labels });
         let (have, want) = (x.numel(), element_count(sizes)?);
         ensure!(have == want, Shape, "{from} has {have} elements, but {to} has {want}");

@@ -125,6 +125,21 @@ fn a_result_is_tracked_exactly_when_recording_is_on() {
 }
 
 #[test]
+fn a_result_has_a_gradient_of_its_own_even_if_nothing_changed() {
+    // As in PyTorch, these give back the tensor itself when it is already as they ask.
+    let conversions = ["x.to", "x.contiguous", "x.channels_last", "x.dropout"];
+    let others = DIFFERENTIABLE.iter().filter(|(name, _)| !conversions.iter().any(|start| name.starts_with(start)));
+    for_each_case(&others.copied().collect::<Vec<_>>(), &SHAPES, &[DType::F32], |call, x| {
+        let leaf = x.requires_grad()?;
+        if let Ok(result) = call(&leaf) {
+            let total = result.sum_all()?.add(leaf.sum_all()?)?;
+            assert_close!(total.grad(&[&result], GradOptions::new())?[0], result.ones_like()?);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn meta_gives_the_shapes_and_precisions_of_results_and_gradients() {
     for_each_case(&[DIFFERENTIABLE, DISCRETE].concat(), &SHAPES, &[DType::F16, DType::I32], |call, x| {
         let Ok(expected) = call(&x) else { return Ok(()) };
