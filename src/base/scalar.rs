@@ -96,8 +96,10 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(Float, |value| Scalar::Float(value.into()), f64, f32, f16, bf16);
-numbers!(Int, |value| Scalar::Int(value.into()), i64, i32, i16, i8, u32, u16, u8);
+numbers!(Float, |value| Scalar::Float(value), f64);
+numbers!(Float, |value| Scalar::Float(value.into()), f32, f16, bf16);
+numbers!(Int, |value| Scalar::Int(value), i64);
+numbers!(Int, |value| Scalar::Int(value.into()), i32, i16, i8, u32, u16, u8);
 numbers!(Int, |value| Scalar::Int(value as i64), isize);
 numbers!(Int, |value| i64::try_from(value).map_or(Scalar::Unsigned(value as u64), Scalar::Int), u64, usize);
 
