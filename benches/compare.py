@@ -1,64 +1,94 @@
 #!/usr/bin/env python3
-"""Times dimwise beside PyTorch in interleaved rounds, and prints each case's ratio. Run it where torch is installed."""
+"""Times dimwise beside its peers, and prints Markdown tables. Run it where torch and transformers are installed."""
 
 import argparse
-import json
-import statistics
-import subprocess
-import sys
-import time
+import os
+import platform
+from contextlib import ExitStack
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-# PyTorch's threads spin for 200 ms after their last job, and would take cores from the other side.
-SETTLE_S = 0.25
+import chart
+import scaling
+import servers
+from catalog import HERE, all_cases
+from ratios import Comparison
+from servers import Server
+
+CHART = HERE.parent / "docs" / "speed.svg"
+REPORTS = {
+    "table": "each case's time relative to PyTorch, and its target (the default)",
+    "neighbours": "odd sizes and transposed operands, beside their case",
+    "scaling": "how dimwise's time and memory grow with the work",
+    "memory": "peak resident memory beside PyTorch's, for gpt_step unless cases are named",
+}
 
 
-class Server:
-    """A benchmark process that answers a case's name with its median seconds."""
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help="the cases of cases.txt to run (default: all)")
+    for report, summary in REPORTS.items():
+        parser.add_argument(f"--{report}", action="store_true", help=summary)
+    parser.add_argument("--candle", action="store_true", help="add candle to the table; its first build is slow")
+    parser.add_argument("--chart", nargs="?", type=Path, const=CHART, help="draw the table (default: docs/speed.svg)")
+    parser.add_argument("--isa", choices=["avx512", "avx2", "neon", "portable"], help="the best SIMD set for dimwise")
+    parser.add_argument("--rounds", type=int, default=5, help="interleaved rounds (default: 5)")
+    parser.add_argument("--budget", type=float, default=0.15, help="seconds of samples in a round (default: 0.15)")
+    parser.add_argument("--executable", help="dimwise's side, if it is built already")
+    options = parser.parse_args()
 
-    def __init__(self, name: str, command: list[str]) -> None:
-        self.name = name
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-
-    def seconds(self, case: str) -> float:
-        assert self.process.stdin and self.process.stdout
-        print(case, file=self.process.stdin, flush=True)
-        answer = self.process.stdout.readline()
-        if not answer:
-            sys.exit(f"error: the {self.name} side stopped at case {case}")
-        time.sleep(SETTLE_S)
-        return float(answer)
-
-
-def build() -> str:
-    """Builds dimwise's side, and gives the path of its executable."""
-    command = ["cargo", "bench", "--bench", "cases", "--no-run", "--message-format=json-render-diagnostics"]
-    lines = subprocess.run(command, cwd=HERE, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
-    return str(next(filter(None, (json.loads(line).get("executable") for line in reversed(lines)))))
+    names = [case.name for case in all_cases()]
+    if unknown := [name for name in options.cases if name not in names]:
+        parser.error(f"there is no case {unknown[0]}. The cases are {', '.join(names)}")
+    if options.rounds < 1:
+        parser.error(f"--rounds must be at least 1, not {options.rounds}")
+    if not 0 <= options.budget <= 3600:
+        parser.error(f"--budget must be from 0 to 3600 seconds, not {options.budget}")
+    if options.chart and not options.chart.parent.is_dir():
+        parser.error(f"the chart's folder {options.chart.parent} does not exist")
+    if options.executable and not os.access(options.executable, os.X_OK):
+        parser.error(f"{options.executable} is not an executable")
+    if options.chart or options.candle or not any(getattr(options, report) for report in REPORTS):
+        options.table = True
+    return options
 
 
-def duration(seconds: float) -> str:
-    return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    return next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.machine())
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help="the cases to time (default: all)")
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
+    options = parse_options()
+    if options.isa:
+        os.environ["DIMWISE_ISA"] = options.isa
+    cases = [case for case in all_cases() if case.name in options.cases or not options.cases]
+    libraries = [servers.dimwise(options.executable)]
+    libraries += [servers.pytorch()] if options.table or options.neighbours else []
+    libraries += [servers.candle()] if options.candle else []
 
-    executable = build()
-    cases = options.cases or subprocess.check_output([executable, "--list"], text=True).split()
-    ours = Server("dimwise", [executable, "--serve"])
-    theirs = Server("PyTorch", [sys.executable, str(HERE / "bench_torch.py")])
-    print("| case | dimwise | PyTorch | ratio | range of ratios |\n|---|---|---|---|---|")
-    for case in cases:
-        rounds = [(theirs.seconds(case), ours.seconds(case)) for _ in range(options.rounds)]
-        ratios = [own / peer for peer, own in rounds]
-        peer, own = (duration(statistics.median(times)) for times in zip(*rounds))
-        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-        print(f"| {case} | {own} | {peer} | {statistics.median(ratios):.2f} | {spread} |", flush=True)
+    with ExitStack() as stack:
+        running = {library.name: stack.enter_context(Server(library)) for library in libraries}
+        ours = running["dimwise"]
+        caption = f"{', '.join(server.ask('about') for server in running.values())} on {processor()}"
+        print(caption)
+        if "PyTorch" in running:
+            comparison = Comparison(ours, running["PyTorch"], running.get("candle"), options.rounds, options.budget)
+            if options.table:
+                bars = comparison.main_table(cases)
+                if options.chart:
+                    options.chart.write_text(chart.draw(bars, caption), encoding="utf-8")
+            if options.neighbours:
+                comparison.neighbours(cases)
+        if options.scaling:
+            scaling.larger_jobs(ours, cases, options.budget)
+            if any(case.name == "attention" for case in cases):
+                scaling.attention(ours.library)
+            if any(case.name == "decode" for case in cases):
+                scaling.decoding(ours, options.budget)
+    if options.memory:
+        chosen = [case for case in cases if options.cases or case.name == "gpt_step"]
+        scaling.memory(ours.library, servers.pytorch(), chosen)
 
 
 if __name__ == "__main__":

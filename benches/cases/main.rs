@@ -1,70 +1,65 @@
-//! dimwise's side of the benchmark. `compare.py` runs it beside PyTorch's.
+//! dimwise's side of the benchmark. `compare.py` runs it beside its peers, with `--serve`.
 //!
-//! With `--serve` it reads case names on stdin and prints each one's median seconds. Otherwise it times the cases that
-//! are named, or all of them; `--list` gives their names.
+//! Alone, it times each argument, which is a case of `cases.txt` or a job such as `"matmul 100 200 300"`. With none, it
+//! times every case. `--list` gives their names.
 
+mod llama;
 mod ops;
+mod serve;
 mod training;
 
-use std::{
-    env, io,
-    process::ExitCode,
-    time::{Duration, Instant},
-};
+use dimwise::Cpu;
+use serve::{Job, Outcome, Side, Work};
+use std::{env, process::ExitCode, time::Duration};
 
-/// One run of a case, with its operands made beforehand.
-type Work = Box<dyn FnMut()>;
-type Case = (&'static str, fn() -> Work);
+const BUDGET_SECONDS: f64 = 0.35;
 
-const BUDGET: Duration = Duration::from_millis(350);
+struct Dimwise;
 
-fn median_seconds(mut work: Work) -> f64 {
-    let mut time = |repeats: u32| {
-        let start = Instant::now();
-        (0..repeats).for_each(|_| work());
-        start.elapsed().as_secs_f64() / f64::from(repeats)
-    };
-    time(1);
-    let repeats = ((2e-4 / time(1)) as u32).clamp(1, 100_000);
-    let (mut samples, start) = (Vec::new(), Instant::now());
-    while samples.len() < 5 || start.elapsed() < BUDGET {
-        samples.push(time(repeats));
+impl Side for Dimwise {
+    fn about(&self) -> String {
+        let (version, isa, threads) = (env!("CARGO_PKG_VERSION"), Cpu::instruction_set(), Cpu::thread_count());
+        format!("dimwise {version} ({isa:?}, {threads} threads)")
     }
-    samples.sort_by(f64::total_cmp);
-    (samples[(samples.len() - 1) / 2] + samples[samples.len() / 2]) / 2.0
+
+    fn prepare(&self, job: &Job) -> Outcome<Option<Work>> {
+        Ok(ops::prepare(job)?.or_else(|| training::prepare(job)).or_else(|| llama::prepare(job)))
+    }
+
+    fn take_peak_bytes(&self) -> usize {
+        let peak = Cpu::pool_stats().peak_bytes_in_use;
+        Cpu::reset_peak();
+        peak
+    }
+}
+
+/// Each case's name and job.
+fn cases() -> impl Iterator<Item = (&'static str, &'static str)> {
+    include_str!("../cases.txt").lines().filter(|line| !line.starts_with('#')).filter_map(|line| {
+        let mut columns = line.split('|').map(str::trim);
+        Some((columns.next()?, columns.nth(1)?))
+    })
+}
+
+fn run() -> Outcome<()> {
+    let (flags, named): (Vec<_>, Vec<_>) = env::args().skip(1).partition(|argument| argument.starts_with("--"));
+    let all: Vec<_> = cases().map(|(name, _)| name.to_owned()).collect();
+    if flags.iter().any(|flag| flag == "--serve") {
+        return serve::serve(&Dimwise);
+    }
+    if flags.iter().any(|flag| flag == "--list") {
+        println!("{}", all.join("\n"));
+        return Ok(());
+    }
+    for name in if named.is_empty() { &all } else { &named } {
+        let job = cases().find(|(case, _)| case == name).map_or(name.as_str(), |(_, job)| job);
+        let unknown = || format!("`{name}` is no case, nor a workload and its sizes. The cases are {}", all.join(", "));
+        let mut work = Dimwise.prepare(&Job::parse(job)?)?.ok_or_else(unknown)?;
+        println!("{name:<20} {:>10.2?}", Duration::from_secs_f64(serve::median_seconds(&mut work, BUDGET_SECONDS)));
+    }
+    Ok(())
 }
 
 fn main() -> ExitCode {
-    let cases = [ops::CASES, training::CASES].concat();
-    let all_names = || cases.iter().map(|(name, _)| name.to_string());
-    let (flags, named): (Vec<_>, Vec<_>) = env::args().skip(1).partition(|argument| argument.starts_with("--"));
-    if flags.iter().any(|flag| flag == "--list") {
-        all_names().for_each(|name| println!("{name}"));
-        return ExitCode::SUCCESS;
-    }
-    let serves = flags.iter().any(|flag| flag == "--serve");
-    let names: Box<dyn Iterator<Item = String>> = if serves {
-        Box::new(io::stdin().lines().map_while(Result::ok).filter(|line| !line.trim().is_empty()))
-    } else if named.is_empty() {
-        Box::new(all_names())
-    } else {
-        Box::new(named.into_iter())
-    };
-
-    for name in names {
-        let Some((name, make)) = cases.iter().find(|(known, _)| *known == name.trim()) else {
-            eprintln!(
-                "error: there is no case `{name}`. The cases are: {}",
-                all_names().collect::<Vec<_>>().join(", ")
-            );
-            return ExitCode::FAILURE;
-        };
-        let seconds = median_seconds(make());
-        if serves {
-            println!("{seconds}");
-        } else {
-            println!("{name:<20} {:>10.2?}", Duration::from_secs_f64(seconds));
-        }
-    }
-    ExitCode::SUCCESS
+    serve::exit_code(run())
 }

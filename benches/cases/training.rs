@@ -1,6 +1,6 @@
 //! Forward and backward passes, and whole training steps with AdamW.
 
-use crate::{Case, Work};
+use crate::serve::{Job, Work};
 use dimwise::{
     Result,
     nn::{Embedding, LayerNorm, Linear, Param},
@@ -10,12 +10,17 @@ use dimwise::{
 
 dims! { Batch, Seq, Pixel, Digit, Vocab, Hidden, Inner, Head, HeadDim }
 
-pub const CASES: &[Case] = &[
-    ("mlp_step", mlp_step),
-    ("gpt_step", gpt_step),
-    ("slices_1000", || slices(1000)),
-    ("slices_10000", || slices(10_000)),
-];
+pub fn prepare(job: &Job) -> Option<Work> {
+    Some(match (job.workload, &job.sizes[..]) {
+        ("mlp_step", &[batch, pixels, hidden]) => mlp_step(Batch(batch), Pixel(pixels), Hidden(hidden)),
+        ("gpt_step", &[batch, length]) => gpt_step(Batch(batch), Seq(length)),
+        ("attention_backward", &[batch, heads, length, width]) => {
+            attention_backward((Batch(batch), Head(heads), Seq(length), HeadDim(width)))
+        }
+        ("slices", &[count]) => slices(count),
+        _ => return None,
+    })
+}
 
 fn train_step<M: Module + 'static>(mut model: M, loss: impl Fn(&M) -> Result<Tensor<Float, ()>> + 'static) -> Work {
     // A memorised batch drives gradients into denormals, which would time something else: hence the tiny rate.
@@ -26,11 +31,10 @@ fn train_step<M: Module + 'static>(mut model: M, loss: impl Fn(&M) -> Result<Ten
     })
 }
 
-fn mlp_step() -> Work {
+fn mlp_step(batch: Batch, pixels: Pixel, hidden: Hidden) -> Work {
     let rng = &mut Rng::new(0);
-    let model = (Linear::new(Pixel(784), Hidden(256), rng, &Cpu), Linear::new(Hidden(256), Digit(10), rng, &Cpu));
-    let (x, labels) =
-        (Float::randn((Batch(128), Pixel(784)), rng, &Cpu), Int::randint((Batch(128),), 0..10, rng, &Cpu));
+    let model = (Linear::new(pixels, hidden, rng, &Cpu), Linear::new(hidden, Digit(10), rng, &Cpu));
+    let (x, labels) = (Float::randn((batch, pixels), rng, &Cpu), Int::randint((batch,), 0..10, rng, &Cpu));
     train_step(model, move |(up, down)| cross_entropy(&down.forward(&up.forward(&x).relu()), &labels, Digit))
 }
 
@@ -64,9 +68,8 @@ struct Gpt {
     head: Linear<Hidden, Vocab>,
 }
 
-fn gpt_step() -> Work {
-    let (hidden, inner, heads, vocab, seq) =
-        (Hidden(128), Inner(512), Prod(Head(4), HeadDim(32)), Vocab(256), Seq(128));
+fn gpt_step(batch: Batch, seq: Seq) -> Work {
+    let (hidden, inner, heads, vocab) = (Hidden(128), Inner(512), Prod(Head(4), HeadDim(32)), Vocab(256));
     let rng = &mut Rng::new(0);
     let model = Gpt {
         tokens: Embedding::new(vocab, hidden, rng, &Cpu),
@@ -81,10 +84,19 @@ fn gpt_step() -> Work {
         norm: LayerNorm::new(hidden, &Cpu),
         head: Linear::new(hidden, vocab, rng, &Cpu),
     };
-    let [ids, labels] = std::array::from_fn(|_| Int::randint((Batch(16), seq), 0..256, rng, &Cpu));
+    let [ids, labels] = std::array::from_fn(|_| Int::randint((batch, seq), 0..256, rng, &Cpu));
     train_step(model, move |model| {
         let x = model.blocks.iter().fold(model.tokens.forward(&ids)? + &model.positions, |x, block| block.forward(x));
         cross_entropy(&model.head.forward(&model.norm.forward(&x)), &labels, Vocab)
+    })
+}
+
+fn attention_backward(dims: (Batch, Head, Seq, HeadDim)) -> Work {
+    let rng = &mut Rng::new(0);
+    let [q, k, v] = std::array::from_fn(|_| Float::randn(dims, rng, &Cpu).requires_grad());
+    Box::new(move || {
+        let mixed = scaled_dot_product_attention(&q, &k, &v, AttentionOptions::new().causal());
+        mixed.sum_all().backward().expect("the operands are tracked");
     })
 }
 
