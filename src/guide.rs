@@ -18,3 +18,6 @@ mod readme {}
 
 #[doc = include_str!("../docs/training.md")]
 pub mod training {}
+
+#[doc = include_str!("../docs/devices.md")]
+pub mod devices {}

@@ -34,6 +34,7 @@ mod tensor;
 
 pub use backend::{AnyDevice, Device, Meta};
 pub use backend::{Cpu, PoolStats};
+pub use backend::{Lazy, LazyStats, Listing};
 pub use base::{Bool, BoolType, DType, Element, Float, FloatType, Int, IntType, Kind, Number, Scalar, SliceEntry};
 pub use base::{Error, ErrorKind, Result};
 pub use dimwise_kernels::Isa;

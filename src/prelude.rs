@@ -10,6 +10,7 @@ pub use crate::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resiza
 pub use crate::{Bool, Float, Int, Kind};
 pub use crate::{DynTensor, Tensor, no_grad};
 pub use crate::{Interpolation, LossReduction, Pairing, Unreduced};
+pub use crate::{Lazy, eval};
 pub use crate::{PadMode, ScatterReduce};
 pub use crate::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
 pub use crate::{Replacement, Rng};

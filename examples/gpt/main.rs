@@ -11,7 +11,7 @@ mod model;
 mod text;
 mod training;
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 use dimwise::{Result, prelude::*};
 use model::{CONTEXT, Gpt};
 use std::{error::Error, path::PathBuf, process::ExitCode};
@@ -42,10 +42,26 @@ struct Options {
     /// Go on from this checkpoint, whose random state replaces the seed
     #[arg(long, value_name = "FILE")]
     resume: Option<PathBuf>,
+    /// Where to run
+    #[arg(long, value_enum, default_value_t = DeviceName::Cpu)]
+    device: DeviceName,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DeviceName {
+    /// The CPU, op by op
+    Cpu,
+    /// The CPU, with each step recorded and fused first
+    Lazy,
 }
 
 fn main() -> ExitCode {
-    match run(&Options::parse(), &Cpu) {
+    let options = Options::parse();
+    let device = match options.device {
+        DeviceName::Cpu => Cpu.to_any(),
+        DeviceName::Lazy => Lazy::new(Cpu).to_any(),
+    };
+    match run(&options, &device) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");

@@ -44,6 +44,16 @@ impl AnyDevice {
         AnyDevice(Handle::Static(backend))
     }
 
+    pub(super) fn of_shared(backend: Arc<dyn Backend>) -> AnyDevice {
+        AnyDevice(Handle::Shared(backend))
+    }
+
+    /// The back end, if it is a `B` that was made at run time.
+    pub(super) fn shared<B: Backend>(&self) -> Option<Arc<B>> {
+        let Handle::Shared(backend) = &self.0 else { return None };
+        (backend.clone() as Arc<dyn std::any::Any + Send + Sync>).downcast().ok()
+    }
+
     pub(crate) fn backend(&self) -> &dyn Backend {
         match &self.0 {
             Handle::Static(backend) => *backend,

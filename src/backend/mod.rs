@@ -6,14 +6,16 @@ mod device;
 #[cfg(feature = "linalg")]
 mod factor;
 mod fast;
+mod lazy;
 mod meta;
 mod seam;
 
-pub(crate) use array::{Array, Buffer};
+pub(crate) use array::{Array, Buffer, Outline};
 pub use cpu::{Cpu, PoolStats};
 pub use device::{AnyDevice, Device};
 #[cfg(feature = "linalg")]
 pub(crate) use factor::{Factorisation, Triangle};
 pub(crate) use fast::{ConvGeometry, FastBackward, FastForm, FastResult};
+pub use lazy::{Lazy, LazyStats, Listing};
 pub use meta::Meta;
 pub(crate) use seam::{Backend, Combine, Distribution, Indexing, Input, Map, Matmul, Random, Reduction, Scan};

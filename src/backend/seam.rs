@@ -6,9 +6,9 @@
 //! was. No method is called for an output with no elements.
 //!
 //! A device may work late and fail late: it may put another buffer in an output, and report a fault from the
-//! `download` or `count` that needs the value.
+//! `download`, `count` or `evaluate` that needs the value.
 
-use super::{Array, Buffer, FastBackward, FastForm, FastResult};
+use super::{Array, Buffer, FastBackward, FastForm, FastResult, Outline};
 use crate::{
     base::{DType, Error, Layout, Result, Scalar, error},
     ir::Program,
@@ -135,6 +135,11 @@ pub(crate) trait Backend: Any + Display + Send + Sync {
     /// Waits for all the work that has been asked for.
     fn synchronize(&self) -> Result<()>;
 
+    /// Starts whatever work on these arrays has been put off, and reports a failure that is then known.
+    fn evaluate(&self, _arrays: &[&Array]) -> Result<()> {
+        Ok(())
+    }
+
     /// Runs a program for each element. The outputs have one shape, and the program's kinds in any precision.
     fn map(&self, map: Map, outputs: &mut [&mut Array]) -> Result<()>;
 
@@ -187,6 +192,25 @@ pub(crate) trait Backend: Any + Display + Send + Sync {
     ///
     /// With `None` the device declines, and the composite is differentiated.
     fn fast_backward(&self, _form: &FastForm, _pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
+        None
+    }
+
+    /// Promises that [`Backend::fast`] accepts such operands, and says how its result will lie, without gaps.
+    ///
+    /// This lets a caller put the form off. With `None` it has to compute the operands and ask. A result in another
+    /// layout or precision than was promised costs a copy.
+    fn outline_fast(&self, _form: &FastForm, _inputs: &[Option<Outline>]) -> Option<Outline> {
+        None
+    }
+
+    /// As [`Backend::outline_fast`], for [`Backend::fast_backward`]. It gives an outline for each wanted gradient.
+    fn outline_fast_backward(
+        &self,
+        _form: &FastForm,
+        _inputs: &[Option<Outline>],
+        _gradient: &Outline,
+        _wanted: &[bool],
+    ) -> Option<Vec<Outline>> {
         None
     }
 }

@@ -3,6 +3,7 @@
 //! An elementwise op is a Rust function over [`Sym`]s. It is traced once into a [`Program`], which every device can
 //! run and whose derivative is another program.
 
+mod builder;
 mod composite;
 mod derivative;
 mod graph;
@@ -11,6 +12,7 @@ mod primitive;
 mod program;
 mod sym;
 
+pub(crate) use builder::ProgramBuilder;
 pub(crate) use composite::{Composite, composite};
 pub(crate) use derivative::{Derivative, Mask, Source};
 pub(crate) use primitive::{CpuRoutine, Primitive};

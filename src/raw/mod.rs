@@ -14,6 +14,7 @@ mod construct;
 mod convert;
 mod display;
 mod division;
+mod eval;
 mod expr;
 mod fake_quantize;
 mod fused;

@@ -6,6 +6,7 @@ pub mod bounds;
 mod cast;
 mod create;
 mod dot_general;
+mod eval;
 mod fused;
 mod gradients;
 mod indexing;

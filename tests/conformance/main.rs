@@ -8,14 +8,15 @@ mod ops;
 mod typed;
 
 use case::Case;
-use dimwise::{AnyDevice, Cpu, Device, FloatType};
+use dimwise::{AnyDevice, Cpu, Device, FloatType, Lazy};
 use layout::Arrangement;
 use std::{collections::BTreeMap, env};
 
 fn device() -> AnyDevice {
     match env::var("DIMWISE_DEVICE").as_deref() {
         Err(_) | Ok("cpu") => Cpu.to_any(),
-        Ok(other) => panic!("DIMWISE_DEVICE is `{other}`, but the devices are: cpu"),
+        Ok("lazy") => Lazy::new(Cpu).to_any(),
+        Ok(other) => panic!("DIMWISE_DEVICE is `{other}`, but the devices are: cpu, lazy"),
     }
 }
 

@@ -11,6 +11,7 @@ mod modules;
 mod optimizers;
 mod factorisations;
 mod layers;
+mod lazy;
 mod linalg;
 mod nn;
 mod opening_example;

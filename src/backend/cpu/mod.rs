@@ -19,7 +19,7 @@ mod tests;
 mod walk;
 
 use super::{
-    Array, Backend, Buffer, Combine, FastBackward, FastForm, FastResult, Indexing, Input, Map, Matmul, Random,
+    Array, Backend, Buffer, Combine, FastBackward, FastForm, FastResult, Indexing, Input, Map, Matmul, Outline, Random,
     Reduction, Scan,
 };
 use crate::{
@@ -136,6 +136,20 @@ impl Backend for CpuBackend {
 
     fn fast_backward(&self, form: &FastForm, pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
         fast::backward(form, pass)
+    }
+
+    fn outline_fast(&self, form: &FastForm, inputs: &[Option<Outline>]) -> Option<Outline> {
+        fast::outline::result(form, inputs)
+    }
+
+    fn outline_fast_backward(
+        &self,
+        form: &FastForm,
+        inputs: &[Option<Outline>],
+        gradient: &Outline,
+        wanted: &[bool],
+    ) -> Option<Vec<Outline>> {
+        fast::outline::gradients(form, inputs, gradient, wanted)
     }
 
     fn matmul(&self, product: Matmul, output: &mut Array) -> Result<()> {

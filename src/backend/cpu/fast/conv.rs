@@ -28,9 +28,9 @@ fn operands<'a>(inputs: &[Option<&'a Array>]) -> [&'a Array; 2] {
     [0, 1].map(|index| inputs[index].expect("a convolution has an input and a weight"))
 }
 
-fn sizes(geometry: ConvGeometry, input: &Array, weight: &Array) -> Sizes {
+pub(super) fn sizes(geometry: ConvGeometry, input: &[usize], weight: &[usize]) -> Sizes {
     let ConvGeometry { stride, padding, dilation, groups } = geometry;
-    let (&[batch, _, height, width], &[outputs, group_inputs, rows, columns]) = (input.shape(), weight.shape()) else {
+    let (&[batch, _, height, width], &[outputs, group_inputs, rows, columns]) = (input, weight) else {
         unreachable!("the core passes convolution operands of rank 4")
     };
     let (group_outputs, image, kernel) = (outputs / groups, [height, width], [rows, columns]);
@@ -39,7 +39,7 @@ fn sizes(geometry: ConvGeometry, input: &Array, weight: &Array) -> Sizes {
 
 fn forward_as<T: Accumulator>(geometry: ConvGeometry, inputs: &[Option<&Array>]) -> Result<Array> {
     let [input, weight] = operands(inputs);
-    let (sizes, dtype) = (sizes(geometry, input, weight), input.dtype);
+    let (sizes, dtype) = (sizes(geometry, input.shape(), weight.shape()), input.dtype);
     let [height, width] = sizes.output();
     let mut output = new_array(&[sizes.batch, weight.shape()[0], height, width], T::DTYPE)?;
     let (input, weight) = (contiguous_as(input, T::DTYPE)?, contiguous_as(weight, T::DTYPE)?);
@@ -56,7 +56,7 @@ fn forward_as<T: Accumulator>(geometry: ConvGeometry, inputs: &[Option<&Array>])
 
 fn backward_as<T: Accumulator>(geometry: ConvGeometry, pass: FastBackward) -> Result<Vec<Option<Array>>> {
     let [input, weight] = operands(pass.inputs);
-    let sizes = sizes(geometry, input, weight);
+    let sizes = sizes(geometry, input.shape(), weight.shape());
     let gradient = contiguous_as(pass.gradient, T::DTYPE)?;
     let gradient_of = |operand: &Array, other: &Array, kernel: fn(&Sizes, &[T], &[T], &mut [T])| {
         let mut result = new_array(operand.shape(), T::DTYPE)?;

@@ -2,6 +2,7 @@
 
 mod attention;
 mod conv;
+pub(super) mod outline;
 mod rows;
 
 use crate::{

@@ -1,0 +1,33 @@
+//! Asking a device that works late to compute tensors now.
+
+use super::{DynTensor, op};
+use crate::base::Result;
+
+impl DynTensor {
+    /// Computes this tensor now, if it is on a [`Lazy`](crate::Lazy) device. On any other it does no work.
+    ///
+    /// # Errors
+    /// If the device failed on the way to this tensor, or met a bad index.
+    #[track_caller]
+    pub fn eval(&self) -> Result<()> {
+        DynTensor::eval_all(&[self])
+    }
+
+    /// As [`DynTensor::eval`], with one plan for all the tensors that share a device. See also [`eval!`](crate::eval).
+    ///
+    /// # Errors
+    /// The first that any of them would give. The others are computed all the same.
+    #[track_caller]
+    pub fn eval_all(tensors: &[&DynTensor]) -> Result<()> {
+        op("eval", || {
+            let mut outcome = tensors.iter().find_map(|tensor| tensor.fault().cloned()).map_or(Ok(()), Err);
+            let mut left: Vec<&DynTensor> = tensors.iter().copied().filter(|tensor| tensor.fault().is_none()).collect();
+            while let Some(&first) = left.first() {
+                let together = left.extract_if(.., |tensor| tensor.device() == first.device());
+                let arrays: Vec<_> = together.map(DynTensor::array).collect();
+                outcome = outcome.and(first.device().backend().evaluate(&arrays));
+            }
+            outcome
+        })
+    }
+}
