@@ -75,7 +75,7 @@ fn a_layer_imports_only_from_those_before_it() {
 
 #[test]
 fn no_back_end_knows_of_another() {
-    for (own, other) in [("cpu", "Meta"), ("meta", "Cpu")] {
+    for (own, other) in [("cpu", "Meta"), ("cpu", "Lazy"), ("meta", "Cpu"), ("lazy", "Cpu"), ("lazy", "Meta")] {
         for (path, code) in sources(&format!("src/backend/{own}")) {
             assert!(!code.contains(other), "{} names {other}", path.display());
         }
