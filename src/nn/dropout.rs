@@ -40,10 +40,8 @@ impl Dropout {
 
     /// Applies the layer.
     pub fn forward<D: Dims, Dev: Device>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, D, Dev> {
-        match self.mode {
-            Mode::Train => self.rng.with(|rng| x.dropout(self.probability, rng)),
-            Mode::Eval => x.clone(),
-        }
+        let probability = if self.mode == Mode::Train { self.probability } else { 0.0 };
+        self.rng.with(|rng| x.dropout(probability, rng))
     }
 }
 

@@ -22,10 +22,11 @@ use crate::{Axis, Cpu, Device, Dim, Resizable};
 #[doc(alias = "past_key_values")]
 pub struct KvCache<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device = Cpu> {
     /// The first step decides the sizes, the precision and the device.
-    held: Option<Pair<Heads<Batch, KvHead, Key, HeadDim, Dev>>>,
+    held: Option<KeysAndValues<Batch, KvHead, Key, HeadDim, Dev>>,
 }
 
-type Pair<T> = (T, T);
+type KeysAndValues<Batch, KvHead, Key, HeadDim, Dev> =
+    (Heads<Batch, KvHead, Key, HeadDim, Dev>, Heads<Batch, KvHead, Key, HeadDim, Dev>);
 
 impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> KvCache<Batch, KvHead, Key, HeadDim, Dev> {
     /// An empty cache.
@@ -52,7 +53,7 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> KvCache
         &mut self,
         keys: &Heads<Batch, KvHead, Seq, HeadDim, Dev>,
         values: &Heads<Batch, KvHead, Seq, HeadDim, Dev>,
-    ) -> &Pair<Heads<Batch, KvHead, Key, HeadDim, Dev>> {
+    ) -> &KeysAndValues<Batch, KvHead, Key, HeadDim, Dev> {
         let (dims, value_dims) = (keys.dims(), values.dims());
         assert!(dims == value_dims, "KvCache: the keys are {dims:?}, but the values are {value_dims:?}");
         let added = Key::sized(dims.2.size());

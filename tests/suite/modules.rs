@@ -129,3 +129,10 @@ fn an_update_that_changes_the_shape_is_refused_and_the_type_stays_true() {
     assert!(error.to_string().contains("the leaf was f32 (Hidden=2,) on cpu"), "{error}");
     assert!(w.shape() == [2] && w.to_vec::<f32>().is_err());
 }
+
+#[test]
+fn a_layer_with_nothing_to_do_still_obeys_no_grad() {
+    let (mut dropout, w) = (dimwise::nn::Dropout::new(0.5, &mut Rng::new(0)), tensor![1.0].requires_grad());
+    dropout.eval();
+    assert!(dropout.forward(&w).is_tracked() && !no_grad(|| dropout.forward(&w)).is_tracked());
+}

@@ -8,12 +8,14 @@ use tempfile::tempdir;
 
 #[track_caller]
 fn assert_open_says(bytes: impl AsRef<[u8]>, cause: &str) {
-    assert_says(Weights::open(put(&tempdir().unwrap(), "bad.file", bytes)), &["bad.file", cause]);
+    let folder = tempdir().unwrap();
+    assert_says(Weights::open(put(&folder, "bad.file", bytes)), &["bad.file", cause]);
 }
 
 #[track_caller]
 fn assert_npy_says(bytes: impl AsRef<[u8]>, cause: &str) {
-    assert_says(load_npy(put(&tempdir().unwrap(), "bad.file", bytes)), &["bad.file", cause]);
+    let folder = tempdir().unwrap();
+    assert_says(load_npy(put(&folder, "bad.file", bytes)), &["bad.file", cause]);
 }
 
 fn small_npy() -> Vec<u8> {
