@@ -3,6 +3,9 @@
 #[doc = include_str!("../docs/axes.md")]
 pub mod axes {}
 
+#[doc = include_str!("../docs/quantization.md")]
+pub mod quantization {}
+
 #[doc = include_str!("../docs/macros.md")]
 pub mod macros {}
 

@@ -49,6 +49,7 @@ pub use raw::{Replacement, Rng};
 pub use shape::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};
 pub use shape::{ConvOptions, PoolOptions};
 pub use shape::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
+pub use tensor::Quantized;
 pub use tensor::layers::{
     binary_cross_entropy_with_logits, binary_cross_entropy_with_logits_with, huber_loss, huber_loss_with,
 };
@@ -62,6 +63,11 @@ pub use tensor::{cat, stack};
 pub mod fused {
     pub use crate::raw::{Condition, Expr, ExprOrNumber, Fused};
     pub use crate::tensor::fuse;
+}
+
+/// How weights are kept in 8 or 4 bits. Start with [`Quantized`], or with the [guide](guide::quantization).
+pub mod quantized {
+    pub use crate::raw::{Bits, DynQuantized, Granularity, Mapping, Scheme};
 }
 
 /// What the expansions of macros name. It is not part of the API, and may change in any release.

@@ -12,6 +12,7 @@ pub use crate::{DynTensor, Tensor, no_grad};
 pub use crate::{Interpolation, LossReduction, Pairing, Unreduced};
 pub use crate::{Lazy, eval};
 pub use crate::{PadMode, ScatterReduce};
+pub use crate::{Quantized, quantized::Scheme};
 pub use crate::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
 pub use crate::{Replacement, Rng};
 pub use crate::{binary_cross_entropy_with_logits, binary_cross_entropy_with_logits_with, huber_loss, huber_loss_with};

@@ -8,6 +8,7 @@ mod chat;
 mod config;
 mod generate;
 mod model;
+mod precision;
 #[path = "../pretrained/shared/mod.rs"]
 mod shared;
 mod stream;
@@ -22,6 +23,7 @@ use clap::Parser;
 use config::Config;
 use dimwise::prelude::*;
 use generate::Generator;
+use precision::Precision;
 use shared::Repository;
 use std::{
     io::{self, Write},
@@ -54,6 +56,9 @@ struct Options {
     /// Read the whole text again for each token, instead of keeping its keys and values
     #[arg(long)]
     no_cache: bool,
+    /// How the weights are kept in memory. Smaller ones are faster, and quantized ones less exact
+    #[arg(long, value_enum, default_value_t = Precision::F32)]
+    weights: Precision,
 }
 
 fn main() -> ExitCode {
@@ -85,7 +90,8 @@ fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<()> {
     // The last token is never read, so it needs no position.
     let most = options.tokens.min(limit - read + 1);
 
-    let model = config.load(&repository.weights()?, device)?;
+    let mut model = config.load(&repository.weights()?, device)?;
+    options.weights.apply(&mut model)?;
     let mut stream = TextStream::new(&tokenizer, if options.chat { &[] } else { &prompt });
     let mut generator = Generator::new(&model, prompt, device).sampling(temperature, options.seed);
     if options.no_cache {

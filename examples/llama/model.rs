@@ -101,14 +101,17 @@ impl<Dev: Device> Llama<Dev> {
     pub fn forward(&self, tokens: &Tokens<Dev>, cache: &mut Cache<Dev>) -> Result<Activations<Dev>> {
         let read = cache.first().map_or(0, KvCache::len);
         let rope = self.architecture.rope(Seq(tokens.size(Seq)), read, &tokens.device())?;
-        let x = self.embedding.forward(tokens)?;
+        let x = self.embedding.forward(tokens)?.to_dtype(F32);
         Ok(self.layers.iter().zip(cache).fold(x, |x, (layer, cache)| layer.forward(x, &rope, cache)))
     }
 
     /// A score for each token that could come next, from the features of any number of positions.
     pub fn logits<D: Axes<Last = Hidden>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, With<D, Vocab>, Dev> {
-        let weight = self.lm_head.as_ref().map_or(&self.embedding.weight, |head| &head.weight);
-        self.norm.forward(x).linear(weight, None)
+        let x = self.norm.forward(x);
+        match &self.lm_head {
+            Some(head) => head.forward(&x),
+            None => self.embedding.logits(&x),
+        }
     }
 
     /// Reads `tokens`, and scores only what could follow the last.

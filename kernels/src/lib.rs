@@ -8,6 +8,7 @@ pub mod elementwise;
 pub mod factor;
 pub mod index;
 pub mod math;
+pub mod quantized;
 pub mod random;
 pub mod reduce;
 pub mod rows;

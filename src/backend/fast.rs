@@ -22,6 +22,13 @@ pub(crate) enum FastForm {
     Attention { scale: f64, causal: bool },
     /// `[x (b, in, height, width), weight (out, in / groups, kernel height, kernel width), bias? (out,)]`.
     Conv(ConvGeometry),
+    /// `[x (count, in), values, scales, zero points?]`, giving the contiguous `x · weightᵀ` of shape `(count, out)` in
+    /// the precision of `x`, with nothing saved. Only `x` has a gradient.
+    ///
+    /// The values are u8 of `(out, in)`, or when `packed` of `(out, ⌈in / 2⌉)` with the even column in the low half.
+    /// The scales are f32 of `(out, ⌈in / block⌉)` or `(1, 1)`, and the zero points u8 of the same shape. A weight is
+    /// `(value - zero point) * scale`, where a missing zero point is 8 when `packed` and 128 otherwise.
+    QuantizedLinear { packed: bool, block: usize },
 }
 
 /// How a window moves over the height and the width.

@@ -2,8 +2,9 @@
 
 use super::error::{Cause, quoted};
 use super::stored::{self, StoredTensor};
-use super::{Weights, writer::saved_members};
-use crate::{AnyDevice, DType, DynTensor, Error, ErrorKind, Result, nn::Module};
+use super::{Weights, quantized::part_keys, writer::saved_members};
+use crate::nn::{Module, WeightForm};
+use crate::{AnyDevice, Cpu, DType, DynTensor, Error, ErrorKind, Result, quantized::DynQuantized};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How [`Weights::load_into_with`] matches a file to a module.
@@ -91,6 +92,7 @@ impl Weights {
     /// Gives each parameter and saved buffer of `module` the values under its name, in the precision that it has.
     ///
     /// Tensors are replaced one at a time, so a model is never in memory twice. Frozen parameters stay frozen.
+    /// A layer whose weight is quantized in the file becomes quantized.
     ///
     /// ```
     /// # use dimwise::{io::{Weights, Writer}, nn::Linear, prelude::*};
@@ -122,7 +124,10 @@ impl Weights {
 }
 
 /// A load that has passed every check, by the members' names.
-pub(super) struct Plan<'a>(BTreeMap<String, Source<'a>>);
+pub(super) struct Plan<'a> {
+    sources: BTreeMap<String, Source<'a>>,
+    quantized: BTreeMap<String, DynQuantized>,
+}
 
 enum Source<'a> {
     /// Read ahead, because only reading it shows that it is sound.
@@ -137,9 +142,29 @@ enum Source<'a> {
 impl<'a> Plan<'a> {
     pub fn new(weights: &'a Weights, module: &dyn Module, options: &LoadOptions) -> Result<Plan<'a>> {
         let (mut sources, mut wanted, mut faults) = (BTreeMap::new(), BTreeSet::new(), Vec::new());
+        let (mut quantized, mut settled) = (BTreeMap::new(), BTreeSet::new());
+        for (name, weight) in module.layer_weights() {
+            let (key, current) = (key_of(&options.prefix, &name), weight.form());
+            if weights.is_quantized(&key) || matches!(current, WeightForm::Quantized(_)) {
+                wanted.extend(part_keys(&key));
+                if !weights.is_quantized(&key) {
+                    wanted.insert(key.clone());
+                }
+                if options.skips(&key) {
+                    continue;
+                }
+                match weights.quantized_for(&key, current) {
+                    Ok(found) => drop(quantized.insert(name, found)),
+                    Err(cause) => faults.push(format!("{} does not fit: {cause}", quoted(&key))),
+                }
+                if !settled.insert(key.clone()) {
+                    faults.push(format!("the module has two members called {}", quoted(&key)));
+                }
+            }
+        }
         for (name, current) in saved_members(module) {
             let key = key_of(&options.prefix, &name);
-            if options.skips(&key) {
+            if options.skips(&key) || settled.contains(&key) {
                 continue;
             }
             if !wanted.insert(key.clone()) {
@@ -158,20 +183,27 @@ impl<'a> Plan<'a> {
             faults.push(format!("{} is unexpected: the file has it as {shape}", quoted(key)));
         }
         if faults.is_empty() {
-            return Ok(Plan(sources));
+            return Ok(Plan { sources, quantized });
         }
         let message = format!("cannot load {} into the module:\n  {}", weights.path().display(), faults.join("\n  "));
         Err(Error::new(ErrorKind::Io, message))
     }
 
     pub fn apply(mut self, module: &mut dyn Module) -> Result<()> {
+        for (name, weight) in module.layer_weights_mut() {
+            self.quantized.get(&name).map(|weights| weight.load_quantized(weights)).transpose()?;
+        }
+        if !self.quantized.is_empty() {
+            // Nothing will ask for buffers like those of the float weights again.
+            Cpu::empty_pool();
+        }
         for (name, param) in module.parameters_mut() {
-            if let Some(source) = self.0.remove(&name) {
+            if let Some(source) = self.sources.remove(&name) {
                 param.load(source.into_values(param.value().device())?)?;
             }
         }
         for (name, buffer) in module.buffers().into_iter().filter(|(_, buffer)| buffer.is_saved()) {
-            if let Some(source) = self.0.remove(&name) {
+            if let Some(source) = self.sources.remove(&name) {
                 buffer.load(source.into_values(buffer.value().device())?)?;
             }
         }

@@ -18,6 +18,7 @@ mod load;
 mod mapped;
 mod npy;
 mod npz;
+mod quantized;
 mod safetensors;
 mod shards;
 mod stored;

@@ -2,7 +2,8 @@
 
 use super::error::{cannot_write, quoted};
 use super::{atomic, load::key_of, npz, safetensors, shards, stored::Metadata};
-use crate::{DynTensor, Result, nn::Module};
+use crate::nn::{Module, WeightForm};
+use crate::{DynTensor, Result};
 use std::{collections::BTreeSet, fmt::Display, path::Path};
 
 /// Collects named tensors and metadata, and saves them as safetensors, as shards or as npz.
@@ -42,14 +43,20 @@ impl Writer {
         self
     }
 
-    /// Adds a module's parameters and saved buffers under their names. A tied weight is one field, so it is saved once.
+    /// Adds a module's parameters, quantized weights and saved buffers under their names.
+    ///
+    /// A tied weight is one field, so it is saved once.
     pub fn module(self, module: &dyn Module) -> Writer {
         self.module_under("", module)
     }
 
     /// As [`Writer::module`], with `weight` saved as `PREFIX.weight`.
     pub fn module_under(self, prefix: &str, module: &dyn Module) -> Writer {
-        saved_members(module).fold(self, |writer, (name, values)| writer.tensor(key_of(prefix, &name), &values))
+        let writer = module.layer_weights().into_iter().fold(self, |writer, (name, weight)| match weight.form() {
+            WeightForm::Quantized(weights) => writer.quantized(&key_of(prefix, &name), weights),
+            WeightForm::Float(_) => writer,
+        });
+        saved_members(module).fold(writer, |writer, (name, values)| writer.tensor(key_of(prefix, &name), &values))
     }
 
     /// Sets an entry of the safetensors metadata.
@@ -110,7 +117,7 @@ impl Writer {
     }
 }
 
-/// What a file of weights holds for a module.
+/// What a file of weights holds for a module, beside its quantized weights.
 pub(super) fn saved_members(module: &dyn Module) -> impl Iterator<Item = (String, DynTensor)> {
     let parameters = module.parameters().into_iter().map(|(name, param)| (name, param.value().clone()));
     let buffers = module.buffers().into_iter().filter(|(_, buffer)| buffer.is_saved());

@@ -1,7 +1,7 @@
 //! The lookup table.
 
-use super::{Module, Param};
-use crate::{Cpu, Device, Dim, Float, Int, Lead, Result, Rng, Tensor};
+use super::{Member, MemberMut, Members, Module, Param, ToDevice};
+use crate::{Axes, Cpu, Device, Dim, Float, Int, Lead, Result, Rng, Tensor, With};
 
 /// One learned vector for each id: ids of shape `(..)` give `(.., Feature)`.
 ///
@@ -13,9 +13,9 @@ use crate::{Cpu, Device, Dim, Float, Int, Lead, Result, Rng, Tensor};
 /// assert!(tokens.forward(&tensor![100]).is_err());
 /// # Ok::<(), dimwise::Error>(())
 /// ```
-#[derive(Clone, Debug, Module)]
+#[derive(Clone, Debug)]
 pub struct Embedding<Id: Dim, Feature: Dim, Dev: Device = Cpu> {
-    /// One row for each id. To tie an output layer to it, use `x.linear(&embedding.weight, None)`.
+    /// One row for each id. [`Module::quantize_with`] can quantize it.
     pub weight: Param<(Id, Feature), Dev>,
 }
 
@@ -31,6 +31,47 @@ impl<Id: Dim, Feature: Dim, Dev: Device> Embedding<Id, Feature, Dev> {
     /// If an id is negative or past the end of the table.
     #[track_caller]
     pub fn forward<D: Lead>(&self, ids: &Tensor<Int, D, Dev>) -> Result<Tensor<Float, D::Push<Feature>, Dev>> {
-        ids.embedding(&self.weight)
+        match self.weight.quantized() {
+            Some(table) => ids.embedding_quantized(table),
+            None => ids.embedding(&self.weight),
+        }
+    }
+
+    /// Uses the table as a tied output layer: `x · weightᵀ`, so `(.., Feature)` gives `(.., Id)`.
+    ///
+    /// ```
+    /// # use dimwise::{nn::{Embedding, Param}, prelude::*};
+    /// let mut tokens = Embedding { weight: Param::new(tensor![[15.0, 0.0], [1.0, 15.0]]) };
+    /// assert_eq!(tokens.logits(&tensor![2.0, 1.0]).to_vec::<f32>()?, [30.0, 17.0]);
+    /// tokens.quantize_with(&|_| Some(Scheme::Q4))?;
+    /// assert_eq!(tokens.logits(&tensor![2.0, 1.0]).to_vec::<f32>()?, [30.0, 17.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If the last axis of `x` has another size than the table's rows.
+    #[track_caller]
+    pub fn logits<D: Axes<Last = Feature>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, With<D, Id>, Dev> {
+        self.weight.applied_to(x, None)
+    }
+}
+
+// Not derived, since the weight is listed as one that can be quantized.
+#[diagnostic::do_not_recommend]
+impl<Id: Dim, Feature: Dim, Dev: Device> Module for Embedding<Id, Feature, Dev> {
+    fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
+        members.under("weight", |members| members.push(Member::Weight(&self.weight)));
+    }
+
+    fn list_mut<'a>(&'a mut self, members: &mut Members<MemberMut<'a>>) {
+        members.under("weight", |members| members.push(MemberMut::Table(&mut self.weight)));
+    }
+}
+
+impl<Id: Dim, Feature: Dim, Dev: Device> ToDevice for Embedding<Id, Feature, Dev> {
+    type On<To: Device> = Embedding<Id, Feature, To>;
+
+    fn to<To: Device>(&self, device: &To) -> Self::On<To> {
+        Embedding { weight: self.weight.to(device) }
     }
 }

@@ -1,6 +1,6 @@
 //! The fully connected layer.
 
-use super::{Module, Param};
+use super::{Member, MemberMut, Members, Module, Param, ToDevice};
 use crate::{Axes, Cpu, Device, Dim, Float, Rng, Tensor, With};
 
 /// `x · weightᵀ + bias` on the last axis, at any rank: `(.., In)` gives `(.., Out)`.
@@ -12,9 +12,9 @@ use crate::{Axes, Cpu, Device, Dim, Float, Rng, Tensor, With};
 /// let logits = head.forward(&Float::ones((Batch(2), Seq(5), Hidden(8)), &Cpu));
 /// assert_eq!(logits.dims(), (Batch(2), Seq(5), Vocab(100)));
 /// ```
-#[derive(Clone, Debug, Module)]
+#[derive(Clone, Debug)]
 pub struct Linear<In: Dim, Out: Dim, Dev: Device = Cpu> {
-    /// One row for each output, as PyTorch stores it.
+    /// One row for each output, as PyTorch stores it. [`Module::quantize`] can quantize it.
     pub weight: Param<(Out, In), Dev>,
     /// Added to each output.
     pub bias: Option<Param<(Out,), Dev>>,
@@ -43,6 +43,28 @@ impl<In: Dim, Out: Dim, Dev: Device> Linear<In, Out, Dev> {
     /// If the last axis of `x` has another size than the layer's input.
     #[track_caller]
     pub fn forward<D: Axes<Last = In>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, With<D, Out>, Dev> {
-        x.linear(&self.weight, self.bias.as_deref())
+        self.weight.applied_to(x, self.bias.as_deref())
+    }
+}
+
+// Not derived, since the weight is listed as one that can be quantized.
+#[diagnostic::do_not_recommend]
+impl<In: Dim, Out: Dim, Dev: Device> Module for Linear<In, Out, Dev> {
+    fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
+        members.under("weight", |members| members.push(Member::Weight(&self.weight)));
+        members.under("bias", |members| self.bias.list(members));
+    }
+
+    fn list_mut<'a>(&'a mut self, members: &mut Members<MemberMut<'a>>) {
+        members.under("weight", |members| members.push(MemberMut::Weight(&mut self.weight)));
+        members.under("bias", |members| self.bias.list_mut(members));
+    }
+}
+
+impl<In: Dim, Out: Dim, Dev: Device> ToDevice for Linear<In, Out, Dev> {
+    type On<To: Device> = Linear<In, Out, To>;
+
+    fn to<To: Device>(&self, device: &To) -> Self::On<To> {
+        Linear { weight: self.weight.to(device), bias: self.bias.to(device) }
     }
 }

@@ -1,6 +1,6 @@
 //! What a module is made of, listed by name.
 
-use super::{AnyBuffer, AnyParam, Generator, Mode};
+use super::{AnyBuffer, AnyParam, AnyWeight, Generator, Mode, WeightForm};
 use std::fmt::{Display, Write};
 
 /// A part of a module that has no parts of its own.
@@ -8,6 +8,8 @@ use std::fmt::{Display, Write};
 pub enum Member<'a> {
     /// A [`Param`](super::Param).
     Param(&'a dyn AnyParam),
+    /// A layer's weight, which may be quantized.
+    Weight(&'a dyn AnyWeight),
     /// A [`Buffer`](super::Buffer).
     Buffer(&'a dyn AnyBuffer),
     /// A [`Generator`].
@@ -19,10 +21,37 @@ pub enum Member<'a> {
 pub enum MemberMut<'a> {
     /// A [`Param`](super::Param).
     Param(&'a mut dyn AnyParam),
+    /// The weight of a [`Linear`](super::Linear), or any other that is quantized.
+    Weight(&'a mut dyn AnyWeight),
+    /// The weight of an [`Embedding`](super::Embedding).
+    Table(&'a mut dyn AnyWeight),
     /// A [`Buffer`](super::Buffer).
     Buffer(&'a mut dyn AnyBuffer),
     /// A [`Mode`].
     Mode(&'a mut Mode),
+}
+
+impl<'a> Member<'a> {
+    pub(super) fn into_param(self) -> Option<&'a dyn AnyParam> {
+        match self {
+            Member::Param(param) => Some(param),
+            Member::Weight(weight) => match weight.form() {
+                WeightForm::Float(param) => Some(param),
+                WeightForm::Quantized(_) => None,
+            },
+            Member::Buffer(_) | Member::Rng(_) => None,
+        }
+    }
+}
+
+impl<'a> MemberMut<'a> {
+    pub(super) fn into_param(self) -> Option<&'a mut dyn AnyParam> {
+        match self {
+            MemberMut::Param(param) => Some(param),
+            MemberMut::Weight(weight) | MemberMut::Table(weight) => weight.as_param_mut(),
+            MemberMut::Buffer(_) | MemberMut::Mode(_) => None,
+        }
+    }
 }
 
 /// Collects a module's members under dotted names, such as `blocks.0.norm.weight`.

@@ -1,7 +1,7 @@
 //! What every model and layer can do.
 
-use super::{AnyBuffer, AnyParam, Generator, Member, MemberMut, Members};
-use crate::{Device, FloatType};
+use super::{AnyBuffer, AnyParam, AnyWeight, Generator, Member, MemberMut, Members, quantize};
+use crate::{Device, FloatType, Result, quantized::Scheme};
 
 /// A model or a layer: something that holds [`Param`](super::Param)s and [`Buffer`](super::Buffer)s.
 ///
@@ -43,16 +43,16 @@ pub trait Module {
     /// As [`Module::list`], for changing them.
     fn list_mut<'a>(&'a mut self, members: &mut Members<MemberMut<'a>>);
 
-    /// Every parameter, frozen or not, with its name, in the order of the fields.
+    /// Every parameter, frozen or not, with its name, in the order of the fields. A quantized weight is not one.
     #[doc(alias = "named_parameters")]
     fn parameters(&self) -> Vec<(String, &dyn AnyParam)> {
-        let param = |(name, member)| if let Member::Param(param) = member { Some((name, param)) } else { None };
+        let param = |(name, member)| Some((name, Member::into_param(member)?));
         Members::collect(|members| self.list(members)).into_iter().filter_map(param).collect()
     }
 
     /// As [`Module::parameters`], for changing them.
     fn parameters_mut(&mut self) -> Vec<(String, &mut dyn AnyParam)> {
-        let param = |(name, member)| if let MemberMut::Param(param) = member { Some((name, param)) } else { None };
+        let param = |(name, member)| Some((name, MemberMut::into_param(member)?));
         Members::collect(|members| self.list_mut(members)).into_iter().filter_map(param).collect()
     }
 
@@ -69,12 +69,70 @@ pub trait Module {
         Members::collect(|members| self.list(members)).into_iter().filter_map(generator).collect()
     }
 
+    /// The weight of every [`Linear`](super::Linear) and [`Embedding`](super::Embedding), quantized or not, by name.
+    fn layer_weights(&self) -> Vec<(String, &dyn AnyWeight)> {
+        let weight = |(name, member)| if let Member::Weight(weight) = member { Some((name, weight)) } else { None };
+        Members::collect(|members| self.list(members)).into_iter().filter_map(weight).collect()
+    }
+
+    /// As [`Module::layer_weights`], for changing them.
+    fn layer_weights_mut(&mut self) -> Vec<(String, &mut dyn AnyWeight)> {
+        let weight = |(name, member)| match member {
+            MemberMut::Weight(weight) | MemberMut::Table(weight) => Some((name, weight)),
+            _ => None,
+        };
+        Members::collect(|members| self.list_mut(members)).into_iter().filter_map(weight).collect()
+    }
+
+    /// Replaces the weight of every [`Linear`](super::Linear) with its [`Quantized`](crate::Quantized) form.
+    ///
+    /// The float weights are freed, and the CPU's buffer pool is emptied so that the system gets their memory back. The
+    /// layers work as before, and gradients pass through them, but their weights are no longer parameters.
+    ///
+    /// ```
+    /// # use dimwise::{nn::Linear, prelude::*};
+    /// let mut layer = Linear::new(Dyn(64), Dyn(8), &mut Rng::new(0), &Cpu);
+    /// let x = Float::ones((Dyn(64),), &Cpu);
+    /// let exact = layer.forward(&x);
+    /// layer.quantize(Scheme::Q8)?;
+    /// assert!((layer.forward(&x) - exact).abs().amax_all().item::<f32>()? < 0.01);
+    /// assert_eq!(layer.parameters().len(), 1);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a weight is not finite, is empty, or is quantized already by another scheme. The error names it, and the
+    /// module is unchanged.
+    #[doc(alias = "quantize_dynamic")]
+    fn quantize(&mut self, scheme: Scheme) -> Result<()> {
+        let linear = |(name, member)| if let MemberMut::Weight(weight) = member { Some((name, weight)) } else { None };
+        let weights = Members::collect(|members| self.list_mut(members)).into_iter().filter_map(linear);
+        quantize::all_or_none(weights.collect(), &|_| Some(scheme))
+    }
+
+    /// As [`Module::quantize`], for [`Embedding`](super::Embedding)s too, with the scheme that `choose` gives for each
+    /// weight's name. `None` leaves a weight as it is.
+    ///
+    /// ```
+    /// # use dimwise::{nn::Embedding, prelude::*};
+    /// let mut tables = [0, 1].map(|seed| Embedding::new(Dyn(10), Dyn(32), &mut Rng::new(seed), &Cpu));
+    /// tables.quantize_with(&|name| (name == "1.weight").then_some(Scheme::Q4))?;
+    /// assert_eq!(tables.map(|table| table.weight.quantized().is_some()), [false, true]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Module::quantize`].
+    fn quantize_with(&mut self, choose: &dyn Fn(&str) -> Option<Scheme>) -> Result<()> {
+        quantize::all_or_none(self.layer_weights_mut(), choose)
+    }
+
     /// The number of elements in all the parameters.
     fn parameter_count(&self) -> usize {
         self.parameters().iter().map(|(_, param)| param.value().numel()).sum()
     }
 
-    /// A table of the parameters and buffers, with their shapes and sizes.
+    /// A table of the parameters, quantized weights and buffers, with their shapes and sizes.
     fn summary(&self) -> String {
         super::summary::table(&Members::collect(|members| self.list(members)))
     }
@@ -104,10 +162,10 @@ pub trait Module {
     #[doc(alias = "to_dtype", alias = "half", alias = "bfloat16", alias = "double")]
     fn set_dtype(&mut self, precision: FloatType) {
         for (_, member) in Members::collect(|members| self.list_mut(members)) {
-            match member {
-                MemberMut::Param(param) => param.set_precision(precision),
-                MemberMut::Buffer(buffer) => buffer.set_precision(precision),
-                MemberMut::Mode(_) => {}
+            if let MemberMut::Buffer(buffer) = member {
+                buffer.set_precision(precision);
+            } else if let Some(param) = member.into_param() {
+                param.set_precision(precision);
             }
         }
     }

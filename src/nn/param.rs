@@ -1,6 +1,7 @@
 //! A tensor that is trained.
 
-use super::{Member, MemberMut, Members, Module, ToDevice};
+use super::{AnyWeight, Member, MemberMut, Members, Module, ToDevice, WeightForm};
+use crate::{Axes, Dim, Quantized, With, quantized::DynQuantized};
 use crate::{Cpu, Device, Dims, DynTensor, Float, FloatType, Operand, Result, Rng, Tensor};
 use std::{
     fmt,
@@ -10,7 +11,8 @@ use std::{
 
 /// A tracked leaf that belongs to a module. It derefs to its tensor, and keeps its identity through optimiser steps.
 ///
-/// A clone is an independent parameter with the same values.
+/// A clone is an independent parameter with the same values. After [`Module::quantize`], a layer's weight holds
+/// [quantized](Param::quantized) values instead, and using it as a tensor panics.
 ///
 /// ```
 /// # use dimwise::{nn::Param, prelude::*};
@@ -22,8 +24,13 @@ use std::{
 /// ```
 #[doc(alias = "Parameter")]
 pub struct Param<D: Dims, Dev: Device = Cpu> {
-    tensor: Tensor<Float, D, Dev>,
+    held: Held<D, Dev>,
     id: ParamId,
+}
+
+enum Held<D: Dims, Dev: Device> {
+    Float(Tensor<Float, D, Dev>),
+    Quantized(Quantized<D, Dev>),
 }
 
 /// What an optimiser knows a parameter by. It outlasts freezing, new values and a change of precision.
@@ -36,7 +43,7 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
         Param::with_tracking(&values, true)
     }
 
-    /// Replaces the values, and with them the sizes and precision. A frozen parameter stays frozen.
+    /// Replaces the values, and with them the sizes and precision. A frozen or quantized parameter ends up frozen.
     ///
     /// ```
     /// # use dimwise::{nn::Param, prelude::*};
@@ -46,7 +53,32 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     pub fn set(&mut self, values: Tensor<Float, D, Dev>) {
-        self.tensor = leaf(&values, self.is_tracked());
+        self.held = Held::Float(leaf(&values, self.quantized().is_none() && self.is_tracked()));
+    }
+
+    /// The quantized weights that have taken the tensor's place, if any.
+    ///
+    /// ```
+    /// # use dimwise::{nn::{Linear, Param}, prelude::*};
+    /// let weights = Quantized::new(&tensor![[0.0, 15.0]], Scheme::Q4)?;
+    /// let mut layer = Linear { weight: Param::from(weights), bias: None };
+    /// assert_eq!(layer.weight.dims(), (Const::<1>, Const::<2>));
+    /// layer.weight.set(layer.weight.quantized().unwrap().dequantize());
+    /// assert_eq!(layer.weight.to_vec::<f32>()?, [0.0, 15.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    pub fn quantized(&self) -> Option<&Quantized<D, Dev>> {
+        if let Held::Quantized(weights) = &self.held { Some(weights) } else { None }
+    }
+
+    /// The axes, with their sizes, whether or not it is quantized.
+    pub fn dims(&self) -> D {
+        self.quantized().map_or_else(|| Tensor::dims(self), Quantized::dims)
+    }
+
+    /// Where it is, whether or not it is quantized.
+    pub fn device(&self) -> Dev {
+        self.quantized().map_or_else(|| Tensor::device(self), Quantized::device)
     }
 
     /// PyTorch's default for most layers: uniform within `1 / √fan_in` of zero.
@@ -56,9 +88,44 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
     }
 
     fn with_tracking(values: &Tensor<Float, D, Dev>, tracked: bool) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Param { tensor: leaf(values, tracked), id: ParamId(NEXT_ID.fetch_add(1, Ordering::Relaxed)) }
+        Param::holding(Held::Float(leaf(values, tracked)))
     }
+
+    fn holding(held: Held<D, Dev>) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Param { held, id: ParamId(NEXT_ID.fetch_add(1, Ordering::Relaxed)) }
+    }
+}
+
+impl<Out: Dim, In: Dim, Dev: Device> Param<(Out, In), Dev> {
+    /// `x · selfᵀ + bias`, in whichever form this weight is.
+    #[track_caller]
+    pub(super) fn applied_to<D: Axes<Last = In>>(
+        &self,
+        x: &Tensor<Float, D, Dev>,
+        bias: Option<&Tensor<Float, (Out,), Dev>>,
+    ) -> Tensor<Float, With<D, Out>, Dev> {
+        match &self.held {
+            Held::Float(weight) => x.linear(weight, bias),
+            Held::Quantized(weight) => x.linear_quantized(weight, bias),
+        }
+    }
+}
+
+/// Makes quantized weights a member of a module, which saves and moves them.
+impl<D: Dims, Dev: Device> From<Quantized<D, Dev>> for Param<D, Dev> {
+    fn from(weights: Quantized<D, Dev>) -> Self {
+        Param::holding(Held::Quantized(weights))
+    }
+}
+
+#[cold]
+#[track_caller]
+fn no_float_values(weights: &DynQuantized) -> ! {
+    panic!(
+        "this weight is {weights:?}, and so is no longer a tensor. Use the layer's `forward`, `Embedding::logits` for \
+         a tied output layer, or `Param::quantized` for the weights themselves"
+    )
 }
 
 fn leaf<D: Dims, Dev: Device>(values: &Tensor<Float, D, Dev>, tracked: bool) -> Tensor<Float, D, Dev> {
@@ -68,31 +135,41 @@ fn leaf<D: Dims, Dev: Device>(values: &Tensor<Float, D, Dev>, tracked: bool) -> 
 impl<D: Dims, Dev: Device> Deref for Param<D, Dev> {
     type Target = Tensor<Float, D, Dev>;
 
+    #[track_caller]
     fn deref(&self) -> &Self::Target {
-        &self.tensor
+        match &self.held {
+            Held::Float(tensor) => tensor,
+            Held::Quantized(weights) => no_float_values(weights.as_dyn()),
+        }
     }
 }
 
 impl<D: Dims, Dev: Device> Clone for Param<D, Dev> {
     fn clone(&self) -> Self {
-        Param::with_tracking(self, self.is_tracked())
+        match &self.held {
+            Held::Float(tensor) => Param::with_tracking(tensor, tensor.is_tracked()),
+            Held::Quantized(weights) => weights.clone().into(),
+        }
     }
 }
 
 impl<D: Dims, Dev: Device> fmt::Debug for Param<D, Dev> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Param({:?})", self.tensor)
+        match &self.held {
+            Held::Float(tensor) => write!(f, "Param({tensor:?})"),
+            Held::Quantized(weights) => write!(f, "Param({weights:?})"),
+        }
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<D: Dims, Dev: Device> Module for Param<D, Dev> {
     fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
-        members.push(Member::Param(self));
+        members.push(if self.quantized().is_some() { Member::Weight(self) } else { Member::Param(self) });
     }
 
     fn list_mut<'a>(&'a mut self, members: &mut Members<MemberMut<'a>>) {
-        members.push(MemberMut::Param(self));
+        members.push(if self.quantized().is_some() { MemberMut::Weight(self) } else { MemberMut::Param(self) });
     }
 }
 
@@ -100,7 +177,10 @@ impl<D: Dims, Dev: Device> ToDevice for Param<D, Dev> {
     type On<To: Device> = Param<D, To>;
 
     fn to<To: Device>(&self, device: &To) -> Param<D, To> {
-        Param::with_tracking(&self.detach().to(device), self.is_tracked())
+        match &self.held {
+            Held::Float(tensor) => Param::with_tracking(&tensor.detach().to(device), tensor.is_tracked()),
+            Held::Quantized(weights) => weights.to(device).into(),
+        }
     }
 }
 
@@ -114,7 +194,7 @@ macro_rules! operators {
 
             #[track_caller]
             fn $method(self, rhs: Rhs) -> Self::Output {
-                ops::$Op::$method(&self.tensor, rhs)
+                ops::$Op::$method(&**self, rhs)
             }
         }
 
@@ -123,7 +203,7 @@ macro_rules! operators {
 
             #[track_caller]
             fn $method(self, rhs: &Param<D, Dev>) -> Self::Output {
-                ops::$Op::$method(self, &rhs.tensor)
+                ops::$Op::$method(self, &**rhs)
             }
         }
     )*};
@@ -136,7 +216,7 @@ impl<D: Dims, Dev: Device> ops::Neg for &Param<D, Dev> {
 
     #[track_caller]
     fn neg(self) -> Self::Output {
-        -&self.tensor
+        -&**self
     }
 }
 
@@ -204,7 +284,7 @@ pub(super) mod sealed {
 
 impl<D: Dims, Dev: Device> sealed::Tie for Param<D, Dev> {
     fn tie_to(&mut self, original: &DynTensor) -> Result<()> {
-        self.tensor = Tensor::from_dyn(original.clone(), self.dims(), &self.device())?;
+        self.held = Held::Float(Tensor::from_dyn(original.clone(), self.dims(), &self.device())?);
         Ok(())
     }
 }
@@ -219,7 +299,10 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
     }
 
     fn update(&mut self, change: &mut dyn FnMut(&mut DynTensor) -> Result<()>) -> Result<()> {
-        self.tensor.update_leaf(change)
+        match &mut self.held {
+            Held::Float(tensor) => tensor.update_leaf(change),
+            Held::Quantized(weights) => no_float_values(weights.as_dyn()),
+        }
     }
 
     fn load(&mut self, values: DynTensor) -> Result<()> {
@@ -229,7 +312,7 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
 
     fn set_trainable(&mut self, trainable: bool) {
         if trainable != self.is_tracked() {
-            self.tensor = leaf(self, trainable);
+            self.held = Held::Float(leaf(self, trainable));
         }
     }
 
@@ -240,11 +323,28 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
     }
 }
 
+impl<D: Dims, Dev: Device> sealed::Sealed for Param<D, Dev> {}
+
+impl<D: Dims, Dev: Device> AnyWeight for Param<D, Dev> {
+    fn form(&self) -> WeightForm<'_> {
+        self.quantized().map_or(WeightForm::Float(self), |weights| WeightForm::Quantized(weights.as_dyn()))
+    }
+
+    fn as_param_mut(&mut self) -> Option<&mut dyn AnyParam> {
+        if self.quantized().is_none() { Some(self) } else { None }
+    }
+
+    fn load_quantized(&mut self, weights: &DynQuantized) -> Result<()> {
+        self.held = Held::Quantized(Quantized::from_dyn(weights, self.dims(), &self.device())?);
+        Ok(())
+    }
+}
+
 #[diagnostic::do_not_recommend]
 impl<D: Dims, Dev: Device> crate::autograd::Borrowed for &Param<D, Dev> {
     type Owned = Tensor<Float, D, Dev>;
 
     fn owned(self) -> Self::Owned {
-        self.tensor.clone()
+        Tensor::clone(self)
     }
 }

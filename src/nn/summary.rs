@@ -1,17 +1,28 @@
 //! The table that `Module::summary` gives.
 
-use super::Member;
+use super::{Member, WeightForm};
 use crate::DynTensor;
 
 pub(super) fn table(members: &[(String, Member)]) -> String {
     let mut rows = vec![["name", "shape", "dtype", "elements", ""].map(str::to_owned)];
-    let (mut parameters, mut trainable, mut bytes) = (0, 0, 0);
+    let (mut parameters, mut trainable, mut quantized, mut bytes) = (0, 0, 0, 0);
     for (name, member) in members {
-        let (value, note): (DynTensor, _) = match member {
-            Member::Param(param) => {
-                parameters += param.value().numel();
-                (param.value().clone(), if param.value().is_tracked() { "" } else { "frozen" })
-            }
+        let mut counted = |value: &DynTensor| {
+            parameters += value.numel();
+            (value.clone(), if value.is_tracked() { "" } else { "frozen" })
+        };
+        let (value, note) = match member {
+            Member::Param(param) => counted(param.value()),
+            Member::Weight(weight) => match weight.form() {
+                WeightForm::Float(param) => counted(param.value()),
+                WeightForm::Quantized(weights) => {
+                    let (count, scheme) = (weights.shape().iter().product(), weights.scheme());
+                    (quantized, bytes) = (quantized + count, bytes + weights.size_in_bytes());
+                    let (shape, dtype) = (weights.shape_text().to_string(), format!("q{}", scheme.bits as u32));
+                    rows.push([name.clone(), shape, dtype, grouped(count), scheme.to_string()]);
+                    continue;
+                }
+            },
             Member::Buffer(buffer) => (buffer.value(), "buffer"),
             Member::Rng(_) => continue,
         };
@@ -34,7 +45,13 @@ pub(super) fn table(members: &[(String, Member)]) -> String {
         format!("{}\n", line.trim_end())
     };
     let lines: String = rows.iter().map(line).collect();
-    format!("{lines}{} parameters, {} trainable; {} bytes", grouped(parameters), grouped(trainable), grouped(bytes))
+    let quantized = if quantized > 0 { format!("; {} quantized weights", grouped(quantized)) } else { String::new() };
+    format!(
+        "{lines}{} parameters, {} trainable{quantized}; {} bytes",
+        grouped(parameters),
+        grouped(trainable),
+        grouped(bytes)
+    )
 }
 
 /// `1234567` as `1,234,567`.

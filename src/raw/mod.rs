@@ -29,6 +29,7 @@ mod operand;
 mod patterns;
 mod primitive;
 pub(crate) mod profile;
+mod quantized;
 mod random;
 mod reduction;
 mod replay;
@@ -59,6 +60,7 @@ pub use operand::Operand;
 pub(crate) use primitive::{AxisSet, Elementwise, FastComposite, Write, fast, map, update};
 #[cfg(feature = "linalg")]
 pub(crate) use primitive::{FactorOp, Lu, Solver};
+pub use quantized::{Bits, DynQuantized, Granularity, Mapping, Scheme};
 pub use random::Replacement;
 pub(crate) use replay::Draws;
 pub use rng::Rng;

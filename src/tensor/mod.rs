@@ -19,6 +19,7 @@ mod maths;
 mod ndarray;
 mod operators;
 pub mod patterns;
+mod quantized;
 mod random;
 mod ranges;
 mod relabel;
@@ -28,6 +29,7 @@ mod slice;
 pub use fused::fuse;
 pub use inspect::AsDyn;
 pub use literal::literal;
+pub use quantized::Quantized;
 pub use shapes::{cat, stack};
 
 use crate::backend::{Cpu, Device};

@@ -17,6 +17,7 @@ mod opening_example;
 mod optimizers;
 mod panics;
 mod patterns;
+mod quantized;
 mod shape_rules;
 mod shapes;
 mod support;

@@ -19,7 +19,9 @@ mod llama {
     pub mod config;
     pub mod generate;
     pub mod model;
+    pub mod precision;
 }
+mod quantized;
 #[path = "../../resnet"]
 mod resnet {
     pub mod config;

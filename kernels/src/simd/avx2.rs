@@ -84,6 +84,9 @@ impl VectorF32 for F32x8 {
             Self(_mm256_castsi256_ps(_mm256_srav_epi32(_mm256_castps_si256(self.0), _mm256_set1_epi32(count))))
         }
         fn bits_to_float(self) -> Self { Self(_mm256_cvtepi32_ps(_mm256_castps_si256(self.0))) }
+        fn load_byte_bits(_: Avx2, source: &[u8]) -> Self {
+            Self(_mm256_castsi256_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64(source[..8].as_ptr().cast()))))
+        }
         fn load_f16(_: Avx2, source: &[f16]) -> Self {
             Self(_mm256_cvtph_ps(_mm_loadu_si128(source[..8].as_ptr().cast())))
         }

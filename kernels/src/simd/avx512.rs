@@ -73,6 +73,9 @@ impl VectorF32 for F32x16 {
             Self(_mm512_castsi512_ps(_mm512_srav_epi32(_mm512_castps_si512(self.0), _mm512_set1_epi32(count))))
         }
         fn bits_to_float(self) -> Self { Self(_mm512_cvtepi32_ps(_mm512_castps_si512(self.0))) }
+        fn load_byte_bits(_: Avx512, source: &[u8]) -> Self {
+            Self(_mm512_castsi512_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128(source[..16].as_ptr().cast()))))
+        }
         fn load_f16(_: Avx512, source: &[f16]) -> Self {
             Self(_mm512_cvtph_ps(_mm256_loadu_si256(source[..16].as_ptr().cast())))
         }

@@ -286,6 +286,8 @@ pub trait VectorF32: Vector<Element = f32> {
     fn shift_bits_right(self, count: i32) -> Self;
     /// Converts each lane from `i32`.
     fn bits_to_float(self) -> Self;
+    /// Widens the first `LANES` bytes to integers. Panics if there are fewer.
+    fn load_byte_bits(simd: Self::Simd, source: &[u8]) -> Self;
     /// Widens the first `LANES` elements. Panics if there are fewer.
     fn load_f16(simd: Self::Simd, source: &[f16]) -> Self;
     /// Widens the first `LANES` elements. Panics if there are fewer.

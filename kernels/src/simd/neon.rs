@@ -101,6 +101,10 @@ impl VectorF32 for F32x4 {
             Self(vreinterpretq_f32_s32(vshlq_s32(vreinterpretq_s32_f32(self.0), vdupq_n_s32(-count))))
         }
         fn bits_to_float(self) -> Self { Self(vcvtq_f32_s32(vreinterpretq_s32_f32(self.0))) }
+        fn load_byte_bits(_: Neon, source: &[u8]) -> Self {
+            let bytes = vcreate_u8(source[..4].as_ptr().cast::<u32>().read_unaligned().into());
+            Self(vreinterpretq_f32_u32(vmovl_u16(vget_low_u16(vmovl_u8(bytes)))))
+        }
         fn load_f16(_: Neon, source: &[f16]) -> Self {
             Self(vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(source[..4].as_ptr().cast()))))
         }

@@ -128,6 +128,10 @@ impl<V: VectorF32> VectorF32 for Pair<V> {
         Self(self.0.shift_bits_right(count), self.1.shift_bits_right(count))
     }
     #[inline(always)]
+    fn load_byte_bits(simd: V::Simd, source: &[u8]) -> Self {
+        Self(V::load_byte_bits(simd, source), V::load_byte_bits(simd, &source[V::LANES..]))
+    }
+    #[inline(always)]
     fn load_f16(simd: V::Simd, source: &[f16]) -> Self {
         Self(V::load_f16(simd, source), V::load_f16(simd, &source[V::LANES..]))
     }

@@ -182,6 +182,11 @@ impl<const N: usize, S: Simd> VectorF32 for Lanes<f32, N, S> {
         self.map(|a| a.to_bits().cast_signed() as f32)
     }
     #[inline(always)]
+    fn load_byte_bits(simd: S, source: &[u8]) -> Self {
+        let source = &source[..N];
+        Self(from_fn(|lane| f32::from_bits(source[lane].into())), simd)
+    }
+    #[inline(always)]
     fn load_f16(simd: S, source: &[f16]) -> Self {
         let source = &source[..N];
         Self(from_fn(|lane| source[lane].to_f32()), simd)

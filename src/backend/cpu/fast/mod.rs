@@ -3,6 +3,7 @@
 mod attention;
 mod conv;
 pub(super) mod outline;
+mod quantized;
 mod rows;
 
 use crate::{
@@ -17,6 +18,9 @@ pub(super) fn forward(form: &FastForm, inputs: &[Option<&Array>], for_backward: 
         }
         FastForm::Attention { scale, causal } => Some(attention::Call { scale, causal, inputs }.forward(for_backward)),
         FastForm::Conv(geometry) => Some(conv::forward(geometry, inputs)),
+        FastForm::QuantizedLinear { packed, block } => {
+            quantized::Call::new(packed, block, inputs).map(|call| call.forward())
+        }
     }
 }
 
@@ -25,5 +29,8 @@ pub(super) fn backward(form: &FastForm, pass: FastBackward) -> Option<Result<Vec
         FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => rows::backward(form, pass),
         FastForm::Attention { scale, causal } => attention::Call { scale, causal, inputs: pass.inputs }.backward(pass),
         FastForm::Conv(geometry) => Some(conv::backward(geometry, pass)),
+        FastForm::QuantizedLinear { packed, block } => {
+            quantized::Call::new(packed, block, pass.inputs).map(|call| call.backward(pass.gradient))
+        }
     }
 }

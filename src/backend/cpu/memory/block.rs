@@ -24,8 +24,8 @@ impl Block {
     pub fn zeroed(len: usize) -> Option<Block> {
         let layout = alloc::Layout::from_size_align(len, ALIGNMENT).ok().filter(|_| len > 0)?;
         #[cfg(target_os = "linux")]
-        if len >= Self::HUGE_PAGE {
-            return Block::on_huge_pages(len);
+        if len >= Self::SMALLEST_MAPPED {
+            return if len >= Self::HUGE_PAGE { Block::on_huge_pages(len) } else { Block::on_small_pages(len) };
         }
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
@@ -55,6 +55,13 @@ impl Block {
 #[cfg(target_os = "linux")]
 impl Block {
     const HUGE_PAGE: usize = 2 << 20;
+    /// A mapping goes back to the system when it is dropped, whereas the allocator keeps what lies between live blocks.
+    const SMALLEST_MAPPED: usize = 128 << 10;
+
+    fn on_small_pages(len: usize) -> Option<Block> {
+        let mut mapping = memmap2::MmapMut::map_anon(len).ok()?;
+        Some(Block { start: NonNull::from(&mut mapping[..]).cast(), len, mapping: Some(mapping) })
+    }
 
     /// Touching fresh memory costs a fault for each page, so huge pages fill several times faster.
     fn on_huge_pages(len: usize) -> Option<Block> {

@@ -1,0 +1,28 @@
+//! How the weights are kept in memory. Activations are f32 with all of them.
+
+use super::model::Llama;
+use dimwise::{Result, prelude::*};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Precision {
+    F32,
+    Bf16,
+    /// 8 bits, in blocks of 64
+    Q8,
+    /// 4 bits, in blocks of 32
+    Q4,
+}
+
+impl Precision {
+    /// Converts a model that is in f32, and gives back the memory that this saves.
+    pub fn apply<Dev: Device>(self, model: &mut Llama<Dev>) -> Result<()> {
+        match self {
+            Precision::F32 => {}
+            Precision::Bf16 => model.set_dtype(BF16),
+            Precision::Q8 => model.quantize_with(&|_| Some(Scheme::Q8))?,
+            Precision::Q4 => model.quantize_with(&|_| Some(Scheme::Q4))?,
+        }
+        Cpu::empty_pool();
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+//! Quantized weights in safetensors files, as `docs/quantization.md` lays them out.
+
+use super::error::{Cause, explained, quoted, refuse, require};
+use super::{Weights, Writer, load::key_of, stored::shape_text};
+use crate::quantized::{DynQuantized, Scheme};
+use crate::{AnyDevice, Cpu, Device, Result, nn::WeightForm};
+
+/// The newest layout.
+const VERSION: u64 = 1;
+const VERSION_KEY: &str = "dimwise.quantized.version";
+const SCHEME: &str = "dimwise.quantized.scheme";
+const SHAPE: &str = "dimwise.quantized.shape";
+
+/// The keys of the values, the scales and the zero points.
+pub(super) fn part_keys(name: &str) -> [String; 3] {
+    ["values", "scales", "zero_points"].map(|part| key_of(name, part))
+}
+
+impl Writer {
+    /// Adds quantized weights, with their scheme and shape in the metadata. [`Writer::module`] does this by itself.
+    ///
+    /// ```
+    /// # use dimwise::{io::{Weights, Writer}, prelude::*};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("model.safetensors");
+    /// let table = Quantized::new(&tensor![[0.0, 1.0, 15.0]], Scheme::Q4)?;
+    /// Writer::new().quantized("table", table.as_dyn()).save_safetensors(&path)?;
+    ///
+    /// let weights = Weights::open(&path)?;
+    /// assert!(weights.is_quantized("table"));
+    /// assert_eq!(weights.get_quantized("table")?.dequantize()?.to_vec::<f32>()?, [0.0, 1.0, 15.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn quantized(self, name: &str, weights: &DynQuantized) -> Writer {
+        let writer = self
+            .metadata(VERSION_KEY, VERSION)
+            .metadata(key_of(SCHEME, name), weights.scheme())
+            .metadata(key_of(SHAPE, name), format_args!("{:?}", weights.shape()));
+        let parts = [Some(weights.stored_values()), Some(weights.scales()), weights.zero_points()];
+        let present = part_keys(name).into_iter().zip(parts).filter_map(|(key, part)| Some((key, part?)));
+        present.fold(writer, |writer, (key, part)| writer.tensor(key, part))
+    }
+}
+
+impl Weights {
+    /// Whether the file has quantized weights of this name. See [`Writer::quantized`] for an example.
+    pub fn is_quantized(&self, name: &str) -> bool {
+        self.metadata().contains_key(&key_of(SCHEME, name))
+    }
+
+    /// Reads quantized weights, on [`Cpu`]. [`Quantized::from_dyn`](crate::Quantized::from_dyn) gives them types.
+    ///
+    /// # Errors
+    /// If there are none of this name, the format is newer than this library, or the metadata and the parts do not fit
+    /// together as [`DynQuantized::from_parts`] requires.
+    pub fn get_quantized(&self, name: &str) -> Result<DynQuantized> {
+        let context = format!("cannot read {} from {}", quoted(name), self.path().display());
+        self.read_quantized(name, &Cpu.to_any()).map_err(|cause| explained(context, cause))
+    }
+
+    /// The weights that are to replace `current` in a module.
+    pub(super) fn quantized_for(&self, key: &str, current: WeightForm) -> Result<DynQuantized, Cause> {
+        require!(
+            self.is_quantized(key) || !self.contains(key),
+            "the module has it quantized, and the file does not. Load the weights first, and then quantize them"
+        );
+        let weights = self.read_quantized(key, current.device())?;
+        let (found, own) = (weights.shape(), current.shape());
+        require!(found == own, "the file has {}, and the module {}", shape_text(found), shape_text(own));
+        Ok(weights)
+    }
+
+    fn read_quantized(&self, name: &str, device: &AnyDevice) -> Result<DynQuantized, Cause> {
+        let entry = |key: &str| self.metadata().get(key).ok_or_else(|| format!("the metadata has no {}", quoted(key)));
+        let (scheme, version) = (entry(&key_of(SCHEME, name))?, entry(VERSION_KEY)?);
+        match version.parse::<u64>() {
+            Ok(1..=VERSION) => {}
+            Ok(newer) if newer > VERSION => refuse!(
+                "it is quantized in format version {newer}, and the newest that this dimwise reads is {VERSION}. \
+                 Upgrade dimwise"
+            ),
+            _ => refuse!("`{VERSION_KEY}` is {}, which is not a format version", quoted(version)),
+        }
+        let scheme: Scheme = scheme.parse()?;
+        let shape = entry(&key_of(SHAPE, name))?;
+        let Ok(sizes) = serde_json::from_str::<Vec<usize>>(shape) else {
+            refuse!("its shape is {}, which is not a list of sizes", quoted(shape))
+        };
+        let read = |key: &str| self.stored(key)?.read(device);
+        let [values, scales, zero_points] = part_keys(name);
+        let zero_points = self.contains(&zero_points).then(|| read(&zero_points)).transpose()?;
+        Ok(DynQuantized::from_parts(scheme, &sizes, &read(&values)?, &read(&scales)?, zero_points.as_ref())?)
+    }
+}

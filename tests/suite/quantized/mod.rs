@@ -1,0 +1,5 @@
+//! Quantized weights: by themselves, in modules and in files.
+
+mod files;
+mod modules;
+mod tensors;
