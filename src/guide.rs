@@ -24,3 +24,6 @@ pub mod training {}
 
 #[doc = include_str!("../docs/devices.md")]
 pub mod devices {}
+
+#[doc = include_str!("../docs/performance.md")]
+pub mod performance {}

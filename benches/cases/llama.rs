@@ -3,10 +3,13 @@
 #[path = "../../examples/llama/model.rs"]
 #[allow(dead_code, reason = "these sizes need no rope scaling")]
 mod model;
+#[path = "../../examples/llama/precision.rs"]
+mod precision;
 
 use crate::serve::{Job, Work};
 use dimwise::prelude::*;
 use model::{Architecture, Batch, Head, HeadDim, Hidden, Inner, KvHead, Llama, Seq, Tokens, Vocab};
+use precision::Precision;
 use std::hint::black_box;
 
 const SMOLLM2: Architecture = Architecture {
@@ -32,20 +35,19 @@ const TOKENS_BETWEEN_RESTARTS: usize = 16;
 
 pub fn prepare(job: &Job) -> Option<Work> {
     Some(match (job.workload, &job.sizes[..]) {
-        ("prefill", &[batch, length]) => prefill(frozen_model(), prompt(batch, length)),
-        ("decode", &[context]) => decode(frozen_model(), context),
-        ("decode_bf16", &[context]) => {
-            let mut model = frozen_model();
-            model.set_dtype(BF16);
-            decode(model, context)
-        }
+        ("prefill", &[batch, length]) => prefill(frozen_model(Precision::F32), prompt(batch, length)),
+        ("decode", &[context]) => decode(frozen_model(Precision::F32), context),
+        ("decode_bf16", &[context]) => decode(frozen_model(Precision::Bf16), context),
+        ("decode_q8", &[context]) => decode(frozen_model(Precision::Q8), context),
+        ("decode_q4", &[context]) => decode(frozen_model(Precision::Q4), context),
         _ => return None,
     })
 }
 
-fn frozen_model() -> Llama<Cpu> {
+fn frozen_model(precision: Precision) -> Llama<Cpu> {
     let mut model = Llama::new(SMOLLM2, &mut Rng::new(0), &Cpu);
     model.freeze();
+    precision.apply(&mut model).expect("the weights are finite");
     model
 }
 
