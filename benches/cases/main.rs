@@ -9,10 +9,8 @@ mod serve;
 mod training;
 
 use dimwise::Cpu;
-use serve::{Job, Outcome, Side, Work};
+use serve::{BUDGET_SECONDS, Job, Outcome, Side, Work, cases, job_of};
 use std::{env, process::ExitCode, time::Duration};
-
-const BUDGET_SECONDS: f64 = 0.35;
 
 struct Dimwise;
 
@@ -33,14 +31,6 @@ impl Side for Dimwise {
     }
 }
 
-/// Each case's name and job.
-fn cases() -> impl Iterator<Item = (&'static str, &'static str)> {
-    include_str!("../cases.txt").lines().filter(|line| !line.starts_with('#')).filter_map(|line| {
-        let mut columns = line.split('|').map(str::trim);
-        Some((columns.next()?, columns.nth(1)?))
-    })
-}
-
 fn run() -> Outcome<()> {
     let (flags, named): (Vec<_>, Vec<_>) = env::args().skip(1).partition(|argument| argument.starts_with("--"));
     let all: Vec<_> = cases().map(|(name, _)| name.to_owned()).collect();
@@ -52,7 +42,7 @@ fn run() -> Outcome<()> {
         return Ok(());
     }
     for name in if named.is_empty() { &all } else { &named } {
-        let job = cases().find(|(case, _)| case == name).map_or(name.as_str(), |(_, job)| job);
+        let job = job_of(name).unwrap_or(name);
         let unknown = || format!("`{name}` is no case, nor a workload and its sizes. The cases are {}", all.join(", "));
         let mut work = Dimwise.prepare(&Job::parse(job)?)?.ok_or_else(unknown)?;
         println!("{name:<20} {:>10.2?}", Duration::from_secs_f64(serve::median_seconds(&mut work, BUDGET_SECONDS)));

@@ -4,6 +4,7 @@
 //!
 //! | request | answer |
 //! |---|---|
+//! | a case's name | its median seconds |
 //! | `about` | the library's version and settings |
 //! | `time BUDGET JOB` | the median seconds and the peak bytes, or `absent` if there is no such workload |
 //! | `forget` | `done`. Until then, each job keeps its operands for its next round |
@@ -23,6 +24,20 @@ pub type Outcome<T> = Result<T, Box<dyn Error>>;
 /// A shorter sample would mostly time the clock.
 const SHORTEST_SAMPLE_SECONDS: f64 = 2e-4;
 const FEWEST_SAMPLES: usize = 3;
+/// How long a case is sampled for, unless a request says.
+pub const BUDGET_SECONDS: f64 = 0.35;
+
+/// Each case's name and job.
+pub fn cases() -> impl Iterator<Item = (&'static str, &'static str)> {
+    include_str!("../cases.txt").lines().filter(|line| !line.starts_with('#')).filter_map(|line| {
+        let mut columns = line.split('|').map(str::trim);
+        Some((columns.next()?, columns.nth(1)?))
+    })
+}
+
+pub fn job_of(case: &str) -> Option<&'static str> {
+    cases().find(|(name, _)| *name == case).map(|(_, job)| job)
+}
 
 /// A workload and its sizes, written as in `cases.txt`.
 pub struct Job<'a> {
@@ -89,7 +104,15 @@ pub fn serve(side: &impl Side) -> Outcome<()> {
                 prepared.clear();
                 println!("done");
             }
-            ref words => return Err(format!("`{}` is not about, time BUDGET JOB or forget", words.join(" ")).into()),
+            [""] => {}
+            [case] => {
+                let work = job_of(case).map(|job| side.prepare(&Job::parse(job)?)).transpose()?.flatten();
+                let mut work = work.ok_or_else(|| format!("there is no case `{case}`"))?;
+                println!("{}", median_seconds(&mut work, BUDGET_SECONDS));
+            }
+            ref words => {
+                return Err(format!("`{}` is not a case, about, time BUDGET JOB or forget", words.join(" ")).into());
+            }
         }
     }
     Ok(())

@@ -11,9 +11,19 @@ const WINDOW: usize = CONTEXT + 1;
 const MOST_VALIDATION_WINDOWS: usize = 2048;
 
 const BUILT_IN: &[&str] = &[
-    include_str!("../../src/base/layout.rs"),
+    include_str!("../../README.md"),
+    include_str!("../../docs/architecture.md"),
+    include_str!("../../docs/autograd.md"),
+    include_str!("../../docs/axes.md"),
+    include_str!("../../docs/devices.md"),
+    include_str!("../../docs/files.md"),
+    include_str!("../../docs/macros.md"),
+    include_str!("../../docs/quantization.md"),
+    include_str!("../../docs/training.md"),
     include_str!("../../src/backend/seam.rs"),
     include_str!("../../src/nn/module.rs"),
+    include_str!("../../src/tensor/autograd/transforms.rs"),
+    include_str!("../../src/tensor/create.rs"),
 ];
 
 pub struct Text {

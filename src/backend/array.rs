@@ -76,10 +76,4 @@ impl Array {
     pub fn buffer_as<B: Buffer>(&self) -> &B {
         (&*self.buffer as &dyn Any).downcast_ref().expect("the core checks that operands are on one device")
     }
-
-    /// As [`Array::buffer_as`], for an output.
-    pub fn buffer_as_mut<B: Buffer>(&mut self) -> &mut B {
-        let buffer = Arc::get_mut(&mut self.buffer).expect("the core hands out only unshared outputs");
-        (buffer as &mut dyn Any).downcast_mut().expect("the core checks that operands are on one device")
-    }
 }

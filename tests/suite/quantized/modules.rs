@@ -105,3 +105,20 @@ fn a_quantized_weight_is_shown_and_is_neither_a_tensor_nor_rounded_again() -> Re
     assert!(summary.ends_with("555 parameters, 555 trainable; 2,738 quantized weights; 5,254 bytes"), "{summary}");
     Ok(())
 }
+
+#[test]
+fn a_quantized_product_waits_on_a_lazy_device() -> Result<()> {
+    let mut layer = Linear::new(Hidden(70), Vocab(5), &mut Rng::new(0), &Cpu);
+    layer.quantize(Scheme::Q4)?;
+    let x = Float::randn((Dyn(3), Hidden(70)), &mut Rng::new(1), &Cpu).requires_grad();
+    let eager = layer.forward(&x.tanh());
+
+    let device = Lazy::new(Cpu);
+    let (lazy_layer, lazy_x) = (layer.to(&device), x.detach().to(&device).requires_grad());
+    let lazy = lazy_layer.forward(&lazy_x.tanh());
+    let gradient = lazy.square().sum_all().backward()?.get(&lazy_x).unwrap();
+    assert_eq!(device.stats().kernels_run, 0);
+    assert_close!(lazy, eager);
+    assert_close!(gradient, eager.square().sum_all().backward()?.get(&x).unwrap());
+    Ok(())
+}

@@ -1,4 +1,7 @@
-use dimwise::{autograd::{GradOptions, grad}, prelude::*};
+use dimwise::{
+    autograd::{GradOptions, grad},
+    prelude::*,
+};
 
 fn main() {
     let ids = tensor![1.0, 2.0].requires_grad();

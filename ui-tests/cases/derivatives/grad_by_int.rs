@@ -1,5 +1,8 @@
 // Says: `Float`, `Int`
-use dimwise::{autograd::{GradOptions, grad}, prelude::*};
+use dimwise::{
+    autograd::{GradOptions, grad},
+    prelude::*,
+};
 
 fn main() {
     let ids = tensor![1, 2];

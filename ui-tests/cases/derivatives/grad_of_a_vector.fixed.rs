@@ -1,4 +1,7 @@
-use dimwise::{autograd::{GradOptions, grad}, prelude::*};
+use dimwise::{
+    autograd::{GradOptions, grad},
+    prelude::*,
+};
 
 dims! { Batch, Hidden }
 

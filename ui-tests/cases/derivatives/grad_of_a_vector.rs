@@ -1,5 +1,8 @@
 // Says: `Batch`, `rank 0`
-use dimwise::{autograd::{GradOptions, grad}, prelude::*};
+use dimwise::{
+    autograd::{GradOptions, grad},
+    prelude::*,
+};
 
 dims! { Batch, Hidden }
 

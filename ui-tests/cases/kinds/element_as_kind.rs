@@ -5,5 +5,4 @@ dims! { Batch }
 
 fn forward(_x: &Tensor<f32, (Batch,)>) {}
 
-fn main() {
-}
+fn main() {}

@@ -25,6 +25,9 @@ pub(in super::super) fn result(form: &FastForm, inputs: &[Option<Outline>]) -> O
         (FastForm::QuantizedLinear { .. }, &[count, _]) if dtype != DType::F64 => {
             contiguous(&[count, shape(1)?[0]], dtype)
         }
+        (FastForm::QuantizedLinear { .. }, &[rows, _]) if dtype != DType::F64 => {
+            contiguous(&[rows, shape(1)?[0]], dtype)
+        }
         _ => return None,
     })
 }
@@ -45,6 +48,9 @@ pub(in super::super) fn gradients(
         }
         (FastForm::Attention { .. }, Some(input)) if position != MASK => {
             Some(heads_together(&input.layout.shape, wide))
+        }
+        (FastForm::QuantizedLinear { .. }, Some(x)) if x.dtype != DType::F64 => {
+            Some(contiguous(&x.layout.shape, gradient.dtype))
         }
         _ => None,
     };
