@@ -49,6 +49,7 @@ impl Clone for Generator {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl Module for Generator {
     fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
         members.push(Member::Rng(self));

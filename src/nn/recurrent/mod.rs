@@ -182,6 +182,7 @@ macro_rules! listing {
 
 const TENSORS_IN_WEIGHTS: usize = 4;
 
+#[diagnostic::do_not_recommend]
 impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device, Ways: Directions> Module for Recurrent<C, In, Hidden, Dev, Ways> {
     listing!(list, Member, iter);
     listing!(list_mut, MemberMut, iter_mut, mut);

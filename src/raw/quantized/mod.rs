@@ -96,7 +96,7 @@ impl DynQuantized {
                 part.require_device_of(stored_values)
             };
             require("values", stored_values, DType::U8, [rows, columns.div_ceil(8 / bits as usize)])?;
-            let groups = [if scheme.granularity == Granularity::Tensor { 1 } else { rows }, columns.div_ceil(block)];
+            let groups = [if scheme.granularity == Granularity::PerTensor { 1 } else { rows }, columns.div_ceil(block)];
             require("scales", scales, DType::F32, groups)?;
             if let Some(scale) = scales.first_where(&scales.isfinite()?.bitwise_not()?)? {
                 bail!(Value, "each scale must be finite, but there is {scale}");

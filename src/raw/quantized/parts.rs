@@ -25,7 +25,7 @@ impl Parts {
         let block = scheme.block(columns)?;
         // The padding changes no range, since every range holds zero.
         let blocks = in_blocks(matrix, block)?;
-        let axes: &[isize] = if scheme.granularity == Granularity::Tensor { &[0, 1, 2] } else { &[2] };
+        let axes: &[isize] = if scheme.granularity == Granularity::PerTensor { &[0, 1, 2] } else { &[2] };
         let (low, high) = (blocks.amin_keep(axes)?.clamp_max(0.0)?, blocks.amax_keep(axes)?.clamp_min(0.0)?);
         let scales = match scheme.mapping {
             Mapping::Symmetric => high.maximum(low.neg()?)?.div(bits.middle() as f64 - 1.0)?,

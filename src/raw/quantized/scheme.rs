@@ -11,7 +11,7 @@ use std::{fmt, str::FromStr};
 /// use dimwise::quantized::{Granularity, Scheme};
 ///
 /// assert_eq!(Scheme::Q8.to_string(), "8-bit symmetric per block of 64");
-/// let by_rows = Scheme { granularity: Granularity::Channel, ..Scheme::Q4 };
+/// let by_rows = Scheme { granularity: Granularity::PerChannel, ..Scheme::Q4 };
 /// assert_eq!("4-bit affine per channel".parse::<Scheme>()?, by_rows);
 /// # Ok::<(), dimwise::Error>(())
 /// ```
@@ -62,7 +62,7 @@ pub enum Mapping {
 /// ```
 /// # use dimwise::{prelude::*, quantized::Granularity};
 /// let weight = Float::ones((Dyn(3), Dyn(10)), &Cpu);
-/// for (granularity, shape) in [(Granularity::Tensor, [1, 1]), (Granularity::Channel, [3, 1]), (Granularity::Block(4), [3, 3])] {
+/// for (granularity, shape) in [(Granularity::PerTensor, [1, 1]), (Granularity::PerChannel, [3, 1]), (Granularity::PerBlock(4), [3, 3])] {
 ///     assert_eq!(Quantized::new(&weight, Scheme { granularity, ..Scheme::Q8 })?.scales().shape(), shape);
 /// }
 /// # Ok::<(), dimwise::Error>(())
@@ -71,24 +71,25 @@ pub enum Mapping {
 #[non_exhaustive]
 pub enum Granularity {
     /// All of them.
-    Tensor,
+    PerTensor,
     /// Those of one row, which in a linear layer make one output.
-    Channel,
+    PerChannel,
     /// So many neighbours in a row. Its last block may be shorter. Multiples of 32 are the fastest.
-    Block(usize),
+    PerBlock(usize),
 }
 
 impl Scheme {
     /// 8 bits, symmetric, in blocks of 64. With its scales it takes 8.5 bits a weight.
     pub const Q8: Scheme =
-        Scheme { bits: Bits::Eight, mapping: Mapping::Symmetric, granularity: Granularity::Block(64) };
+        Scheme { bits: Bits::Eight, mapping: Mapping::Symmetric, granularity: Granularity::PerBlock(64) };
 
     /// 4 bits, affine, in blocks of 32. With its scales and zero points it takes 5.25 bits a weight.
-    pub const Q4: Scheme = Scheme { bits: Bits::Four, mapping: Mapping::Affine, granularity: Granularity::Block(32) };
+    pub const Q4: Scheme =
+        Scheme { bits: Bits::Four, mapping: Mapping::Affine, granularity: Granularity::PerBlock(32) };
 
     /// How many neighbours in a row of `columns` share a scale.
     pub(super) fn block(self, columns: usize) -> Result<usize> {
-        let Granularity::Block(block) = self.granularity else { return Ok(columns) };
+        let Granularity::PerBlock(block) = self.granularity else { return Ok(columns) };
         ensure!(block > 0, Value, "a block must hold at least one weight, but the scheme is {self}");
         Ok(block.min(columns))
     }
@@ -113,9 +114,9 @@ impl fmt::Display for Scheme {
         };
         write!(f, "{}-bit {mapping} per ", self.bits as u32)?;
         match self.granularity {
-            Granularity::Tensor => f.write_str("tensor"),
-            Granularity::Channel => f.write_str("channel"),
-            Granularity::Block(block) => write!(f, "block of {block}"),
+            Granularity::PerTensor => f.write_str("tensor"),
+            Granularity::PerChannel => f.write_str("channel"),
+            Granularity::PerBlock(block) => write!(f, "block of {block}"),
         }
     }
 }
@@ -143,9 +144,9 @@ fn parse(text: &str) -> Option<Scheme> {
             _ => return None,
         },
         granularity: match granularity {
-            "tensor" => Granularity::Tensor,
-            "channel" => Granularity::Channel,
-            block => Granularity::Block(block.strip_prefix("block of ")?.parse().ok()?),
+            "tensor" => Granularity::PerTensor,
+            "channel" => Granularity::PerChannel,
+            block => Granularity::PerBlock(block.strip_prefix("block of ")?.parse().ok()?),
         },
     })
 }

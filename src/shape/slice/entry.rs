@@ -46,7 +46,7 @@ pub struct Checked<const FIRST: isize, const FIRST_IS_ELEMENT: bool, const SECON
 /// The `Size` of a range that is known at run time only.
 pub struct AnySize;
 
-/// The `Size` of a constant range: the three fields of its [`Measure`].
+/// The `Size` of a constant range: the three fields of its `Measure`.
 pub struct ConstantSize<const FORM: u8, const AMOUNT: usize, const STEP: usize>;
 
 impl<Limits> Index<Limits> {

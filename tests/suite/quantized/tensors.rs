@@ -5,8 +5,8 @@ use dimwise::{Isa, Result, prelude::*};
 const SHAPES: [[usize; 2]; 4] = [[1, 1], [3, 7], [6, 64], [9, 99]];
 
 fn schemes() -> impl Iterator<Item = Scheme> {
-    let blocks = [1, 5, 32, usize::MAX].map(Granularity::Block);
-    [Granularity::Tensor, Granularity::Channel].into_iter().chain(blocks).flat_map(|granularity| {
+    let blocks = [1, 5, 32, usize::MAX].map(Granularity::PerBlock);
+    [Granularity::PerTensor, Granularity::PerChannel].into_iter().chain(blocks).flat_map(|granularity| {
         [Bits::Four, Bits::Eight].into_iter().flat_map(move |bits| {
             [Mapping::Symmetric, Mapping::Affine].map(|mapping| Scheme { bits, mapping, granularity })
         })
@@ -16,8 +16,8 @@ fn schemes() -> impl Iterator<Item = Scheme> {
 /// Which scale the weight at `position` has.
 fn group(scheme: Scheme, columns: usize, position: usize) -> usize {
     match scheme.granularity {
-        Granularity::Tensor => 0,
-        Granularity::Block(block) => position / columns * columns.div_ceil(block) + position % columns / block,
+        Granularity::PerTensor => 0,
+        Granularity::PerBlock(block) => position / columns * columns.div_ceil(block) + position % columns / block,
         _ => position / columns,
     }
 }
@@ -138,7 +138,7 @@ fn mistakes_are_named() -> Result<()> {
         (quantize(&DynTensor::from_slice(&[1e300], &[1], &Cpu)?, Scheme::Q8), "finite in f32"),
         (quantize(&normal(&[0, 4], 0), Scheme::Q8), "at least one weight"),
         (quantize(&vector.to_int()?, Scheme::Q8), "Float"),
-        (quantize(&vector, Scheme { granularity: Granularity::Block(0), ..Scheme::Q8 }), "block of 0"),
+        (quantize(&vector, Scheme { granularity: Granularity::PerBlock(0), ..Scheme::Q8 }), "block of 0"),
         (normal(&[2, 5], 0).linear_quantized(&weights, None).err(), "(2, 5) must be as long as that of the weight"),
         (vector.linear_quantized(&weights, Some(&vector)).err(), "the bias must be (3,)"),
         (vector.linear_quantized(&DynQuantized::new(&vector, Scheme::Q8)?, None).err(), "must have two axes"),
