@@ -1,7 +1,7 @@
 //! From sentences to vectors: the settings, the tokenizer and the model together.
 
 use super::model::{Batch, Bert, Hidden, Seq, Sizes};
-use crate::{shared::Repository, tokenizer};
+use crate::{common::Repository, tokenizer};
 use anyhow::{Error, Result, ensure};
 use dimwise::{io::LoadOptions, prelude::*};
 use serde::Deserialize;

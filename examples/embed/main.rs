@@ -4,18 +4,18 @@
 //! cargo run --release --example embed -- "A cat sleeps." "The kitten is napping." "Prices rose."
 //! ```
 
+#[path = "../pretrained/common/mod.rs"]
+mod common;
 mod encoder;
 mod model;
-#[path = "../pretrained/shared/mod.rs"]
-mod shared;
-#[path = "../pretrained/shared/tokenizer.rs"]
+#[path = "../pretrained/common/tokenizer.rs"]
 mod tokenizer;
 
 use anyhow::Result;
 use clap::Parser;
+use common::Repository;
 use dimwise::prelude::*;
 use encoder::Encoder;
-use shared::Repository;
 use std::{
     io::{self, Write},
     num::NonZeroUsize,
@@ -44,7 +44,7 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    shared::exit_code(run(&Options::parse(), &Cpu))
+    common::exit_code(run(&Options::parse(), &Cpu))
 }
 
 fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<()> {

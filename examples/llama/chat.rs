@@ -1,6 +1,6 @@
 //! The model's own chat template.
 
-use crate::shared::{Repository, read_text};
+use crate::common::{Repository, read_text};
 use anyhow::{Context, Result};
 use minijinja::{Environment, Error, ErrorKind, context, syntax::SyntaxConfig};
 use serde_json::Value;

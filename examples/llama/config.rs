@@ -1,7 +1,7 @@
 //! A checkpoint's `config.json`. What it leaves out has the default that it has in transformers.
 
 use super::model::{Architecture, Head, HeadDim, Hidden, Inner, KvHead, Llama, RopeScaling, Vocab};
-use crate::shared::Repository;
+use crate::common::Repository;
 use anyhow::{Context, Result, bail, ensure};
 use dimwise::{
     io::{LoadOptions, Weights},

@@ -5,26 +5,26 @@
 //! ```
 
 mod chat;
+#[path = "../pretrained/common/mod.rs"]
+mod common;
 mod config;
 mod generate;
 mod model;
 mod precision;
-#[path = "../pretrained/shared/mod.rs"]
-mod shared;
 mod stream;
 #[cfg(test)]
 mod tests;
-#[path = "../pretrained/shared/tokenizer.rs"]
+#[path = "../pretrained/common/tokenizer.rs"]
 mod tokenizer;
 
 use anyhow::{Context, Error, Result, ensure};
 use chat::Chat;
 use clap::Parser;
+use common::Repository;
 use config::Config;
 use dimwise::prelude::*;
 use generate::Generator;
 use precision::Precision;
-use shared::Repository;
 use std::{
     io::{self, Write},
     process::ExitCode,
@@ -62,7 +62,7 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    shared::exit_code(run(&Options::parse(), &Cpu))
+    common::exit_code(run(&Options::parse(), &Cpu))
 }
 
 fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<()> {

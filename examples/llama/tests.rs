@@ -1,9 +1,9 @@
 //! Configs and folders, without the network. The comparisons with PyTorch are in `pretrained/parity`.
 
+use crate::common::Repository;
 use crate::config::Config;
 use crate::generate::Generator;
 use crate::model::{HeadDim, KvHead, Llama, RopeScaling};
-use crate::shared::Repository;
 use dimwise::{io::Writer, prelude::*};
 use serde_json::{Value, json};
 use std::fs;

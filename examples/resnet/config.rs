@@ -2,7 +2,7 @@
 
 use super::model::{Class, ResNet};
 use super::picture::Preprocessing;
-use crate::shared::Repository;
+use crate::common::Repository;
 use anyhow::{Result, bail};
 use dimwise::{io::LoadOptions, prelude::*};
 use serde::Deserialize;

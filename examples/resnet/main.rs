@@ -4,19 +4,19 @@
 //! cargo run --release --example resnet -- photo.jpg
 //! ```
 
+#[path = "../pretrained/common/mod.rs"]
+mod common;
 mod config;
 mod model;
 mod picture;
-#[path = "../pretrained/shared/mod.rs"]
-mod shared;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
+use common::Repository;
 use config::Config;
 use dimwise::prelude::*;
 use model::Class;
 use serde::Deserialize;
-use shared::Repository;
 use std::{
     collections::BTreeMap,
     io::{self, Write},
@@ -43,7 +43,7 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    shared::exit_code(run(&Options::parse(), &Cpu))
+    common::exit_code(run(&Options::parse(), &Cpu))
 }
 
 fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<()> {
@@ -65,7 +65,7 @@ fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<()> {
 /// A name for each class, or none at all.
 fn class_names(options: &Options, config: &Config) -> Result<Vec<String>> {
     if let Some(path) = &options.labels {
-        let names: Vec<_> = shared::read_text(path)?.trim_end().lines().map(str::to_owned).collect();
+        let names: Vec<_> = common::read_text(path)?.trim_end().lines().map(str::to_owned).collect();
         let (found, classes) = (names.len(), config.num_classes);
         ensure!(found == classes, "{} has {found} lines, but the model has {classes} classes", path.display());
         return Ok(names);

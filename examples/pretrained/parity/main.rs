@@ -28,15 +28,15 @@ mod resnet {
     pub mod model;
     pub mod picture;
 }
-#[path = "../shared/mod.rs"]
-mod shared;
-#[path = "../shared/tokenizer.rs"]
+#[path = "../common/mod.rs"]
+mod common;
+#[path = "../common/tokenizer.rs"]
 mod tokenizer;
 
 use anyhow::{Context, Error, Result, ensure};
+use common::Repository;
 use dimwise::{io::Weights, prelude::*};
 use serde_json::{Value, json};
-use shared::Repository;
 use std::{env, fs, path::PathBuf, process::Command};
 use tempfile::TempDir;
 

@@ -1,7 +1,7 @@
 //! What smaller weights cost SmolLM2 in perplexity, and what they save in memory.
 
 use crate::llama::{config::Config, generate::Generator, model::*, precision::Precision};
-use crate::{shared::Repository, tokenizer};
+use crate::{common::Repository, tokenizer};
 use anyhow::{Context, Error, Result, ensure};
 use clap::ValueEnum;
 use dimwise::prelude::*;

@@ -1,6 +1,6 @@
 //! Reading a tokenizer, for the examples that take text.
 
-use crate::shared::{Repository, read_text};
+use crate::common::{Repository, read_text};
 use anyhow::{Context, Error, Result};
 use tokenizers::Tokenizer;
 
