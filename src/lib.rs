@@ -35,6 +35,7 @@ mod tensor;
 pub use backend::{AnyDevice, Device, Meta};
 pub use backend::{Cpu, PoolStats};
 pub use backend::{Lazy, LazyStats, Listing};
+pub use backend::{is_deterministic, set_deterministic};
 pub use base::{Bool, BoolType, DType, Element, Float, FloatType, Int, IntType, Kind, Number, Scalar, SliceEntry};
 pub use base::{Error, ErrorKind, Result};
 pub use dimwise_kernels::Isa;

@@ -2,6 +2,7 @@
 
 mod array;
 mod cpu;
+mod determinism;
 mod device;
 #[cfg(feature = "linalg")]
 mod factor;
@@ -12,6 +13,7 @@ mod seam;
 
 pub(crate) use array::{Array, Buffer, Outline};
 pub use cpu::{Cpu, PoolStats};
+pub use determinism::{is_deterministic, set_deterministic};
 pub use device::{AnyDevice, Device};
 #[cfg(feature = "linalg")]
 pub(crate) use factor::{Factorisation, Triangle};
