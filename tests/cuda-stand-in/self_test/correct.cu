@@ -4,7 +4,7 @@
 typedef unsigned char u8;
 typedef long long int64_t;
 struct index {};
-constexpr int y1 = 1, gamma = 2, time = 3;
+constexpr int random = 1, gamma = 2, time = 3;
 
 template <class T> __device__ __forceinline__ T block_sum(T value) {
     __shared__ T partial[32];
@@ -65,7 +65,7 @@ struct Table {
 };
 
 extern "C" __global__ void from_table(u8 first, const __grid_constant__ Table table, float* out) {
-    static const float scales[] = {y1, gamma, time};
+    static const float scales[] = {random, gamma, time};
     out[threadIdx.x] = table.values[first + threadIdx.x] * scales[threadIdx.x % 3];
 }
 

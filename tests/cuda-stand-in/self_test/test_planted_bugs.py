@@ -5,9 +5,9 @@ import tempfile
 import traceback
 import unittest
 from collections.abc import Callable
-from ctypes import c_int
+from ctypes import byref, c_float, c_int
 
-from cuda import Device, driver
+from cuda import CudaError, Device, check, create, cublas, driver
 
 ILLEGAL_ADDRESS, MISALIGNED_ADDRESS, LAUNCH_FAILED = 700, 716, 719
 
@@ -49,9 +49,10 @@ class PlantedBugs(unittest.TestCase):
                     device = Device()
                     scenario(device)
                     os.write(2, f"errors {device.synchronize()} and {driver.cuCtxSynchronize()}".encode())
-                except Exception:
+                except CudaError:
                     os.write(2, traceback.format_exc().encode())
-                os._exit(0)
+                finally:
+                    os._exit(0)
             os.waitpid(child, 0)
             errors.seek(0)
             report = errors.read()
@@ -84,3 +85,12 @@ class PlantedBugs(unittest.TestCase):
             driver.cuMemFreeAsync(values, None)
 
         self.assert_reported(launch, ILLEGAL_ADDRESS, "kernel reverse_each_warp,", "out-of-bounds read")
+
+    def test_a_matrix_that_passes_the_end_of_its_memory(self) -> None:
+        def multiply(device: Device) -> None:
+            matrix, one = (device.upload([1] * 4), 0, 2), byref(c_float(1))
+            short = device.upload([1] * 3), 0, 2
+            handle = create(cublas.cublasCreate_v2)
+            check(cublas.cublasGemmEx(handle, 0, 0, 2, 2, 2, one, *matrix, *short, one, *matrix, 68, -1))
+
+        self.assert_reported(multiply, ILLEGAL_ADDRESS, "matrix B (2 by 2, leading dimension 2) is out of bounds")
