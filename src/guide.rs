@@ -25,5 +25,9 @@ pub mod training {}
 #[doc = include_str!("../docs/devices.md")]
 pub mod devices {}
 
+#[cfg(feature = "cuda")]
+#[doc = include_str!("../docs/cuda.md")]
+pub mod cuda {}
+
 #[doc = include_str!("../docs/performance.md")]
 pub mod performance {}

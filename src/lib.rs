@@ -34,6 +34,8 @@ mod tensor;
 
 pub use backend::{AnyDevice, Device, Meta};
 pub use backend::{Cpu, PoolStats};
+#[cfg(feature = "cuda")]
+pub use backend::{Cuda, CudaMemory};
 pub use backend::{Lazy, LazyStats, Listing};
 pub use backend::{is_deterministic, set_deterministic};
 pub use base::{Bool, BoolType, DType, Element, Float, FloatType, Int, IntType, Kind, Number, Scalar, SliceEntry};

@@ -1,5 +1,7 @@
 //! What most programs need: `use dimwise::prelude::*;`.
 
+#[cfg(feature = "cuda")]
+pub use crate::Cuda;
 pub use crate::FloatType::*;
 pub use crate::IntType::*;
 pub use crate::Order;

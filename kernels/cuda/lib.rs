@@ -1,1 +1,21 @@
 //! The CUDA C++ sources of `dimwise`, as text for NVRTC. This crate is an internal part of it, with no stable API.
+//!
+//! NVRTC has no headers, so each constant is its files joined in order. Every module starts with the macros that the
+//! head of its `.cu` file lists, and then [`PRELUDE`].
+
+/// Joins files, so that a compiler message still names the right file and line.
+macro_rules! files {
+    ($($file:literal),+) => {
+        concat!($("#line 1 \"", $file, "\"\n", include_str!($file)),+)
+    };
+}
+
+/// Element types, conversions, vector loads and reductions across threads.
+pub const PRELUDE: &str = files!("prelude.cuh");
+
+/// What the printed form of a scalar program is written with. That form goes between this and [`MAP`] or [`REDUCE`].
+pub const BEFORE_PROGRAM: &str = files!("strided.cuh", "primitives.cuh", "operands.cuh");
+/// Runs a scalar program for each element.
+pub const MAP: &str = files!("map.cu");
+/// Runs a scalar program, and reduces its result.
+pub const REDUCE: &str = files!("reduce.cu");

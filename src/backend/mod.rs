@@ -1,7 +1,10 @@
 //! Devices, and the seam through which the core drives them. No device knows of another.
 
 mod array;
+mod choice;
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod determinism;
 mod device;
 #[cfg(feature = "linalg")]
@@ -13,6 +16,8 @@ mod seam;
 
 pub(crate) use array::{Array, Buffer, Outline};
 pub use cpu::{Cpu, PoolStats};
+#[cfg(feature = "cuda")]
+pub use cuda::{Cuda, CudaMemory};
 pub use determinism::{is_deterministic, set_deterministic};
 pub use device::{AnyDevice, Device};
 #[cfg(feature = "linalg")]

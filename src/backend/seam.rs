@@ -132,6 +132,16 @@ pub(crate) trait Backend: Any + Display + Send + Sync {
     /// Copies a contiguous array to host memory of the same size.
     fn download(&self, array: &Array, bytes: &mut [u8]) -> Result<()>;
 
+    /// A copy of a contiguous array that another device has [`Backend::lend`]ed. With `None` it goes through the host.
+    fn fetch(&self, _array: &Array) -> Option<Result<Arc<dyn Buffer>>> {
+        None
+    }
+
+    /// An array as the device that holds its memory knows it.
+    fn lend(&self, array: &Array) -> Result<Array> {
+        Ok(array.clone())
+    }
+
     /// Waits for all the work that has been asked for.
     fn synchronize(&self) -> Result<()>;
 

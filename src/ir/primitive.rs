@@ -40,9 +40,11 @@ pub(crate) enum CpuRoutine {
     Comparison(Comparison),
 }
 
-/// A row is a name, the kinds that it takes, its [`CpuRoutine`]s, and a derivative rule for each argument.
+/// A row is a name, the kinds that it takes, its [`CpuRoutine`]s, its CUDA C++, and a derivative rule for each argument.
 macro_rules! primitives {
-    ($($(#[$doc:meta])* $name:ident($takes:ident) {$($cpu:ident $(::$op:ident)?),+} [$($rule:expr),*];)*) => {
+    ($(
+        $(#[$doc:meta])* $name:ident($takes:ident) {$($cpu:ident $(::$op:ident)?),+} $cuda:literal [$($rule:expr),*];
+    )*) => {
         /// An operation on scalars that every device implements. `Int` values are computed as i64, and wrap.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(crate) enum Primitive {
@@ -69,6 +71,16 @@ macro_rules! primitives {
                 }
             }
 
+            /// Its value in terms of the arguments `a` to `c`. A `Cast` is followed by a conversion to its type.
+            #[cfg(feature = "cuda")]
+            pub fn cuda_expression(self) -> &'static str {
+                match self {
+                    $(Primitive::$name => $cuda,)*
+                    Primitive::Select => "c ? a : b",
+                    Primitive::Cast(_) => "a",
+                }
+            }
+
             /// One rule for each argument in turn. An argument past the end has a zero derivative.
             pub(super) fn rules(self) -> &'static [Rule] {
                 match self {
@@ -82,70 +94,74 @@ macro_rules! primitives {
 }
 
 primitives! {
-    Neg(Numbers) {FloatUnary::Neg, IntUnary::Neg} [|at| -at.g];
-    Abs(Numbers) {FloatUnary::Abs, IntUnary::Abs} [|at| at.g * at.a.sign()];
+    Neg(Numbers) {FloatUnary::Neg, IntUnary::Neg} "negated(a)" [|at| -at.g];
+    Abs(Numbers) {FloatUnary::Abs, IntUnary::Abs} "magnitude(a)" [|at| at.g * at.a.sign()];
     /// -1, 0 or 1, and NaN for NaN.
-    Sign(Numbers) {FloatUnary::Sign, IntUnary::Sign} [];
-    Floor(Floats) {FloatUnary::Floor} [];
-    Ceil(Floats) {FloatUnary::Ceil} [];
+    Sign(Numbers) {FloatUnary::Sign, IntUnary::Sign} "sign(a)" [];
+    Floor(Floats) {FloatUnary::Floor} "floor(a)" [];
+    Ceil(Floats) {FloatUnary::Ceil} "ceil(a)" [];
     /// Halves go to the even neighbour.
-    Round(Floats) {FloatUnary::Round} [];
-    Trunc(Floats) {FloatUnary::Trunc} [];
-    Sqrt(Floats) {FloatUnary::Sqrt} [|at| at.g / (at.y * 2.0)];
-    Rsqrt(Floats) {FloatUnary::Rsqrt} [|at| at.g * -0.5 * at.y * at.y * at.y];
-    Reciprocal(Floats) {FloatUnary::Reciprocal} [|at| -at.g * at.y * at.y];
-    Exp(Floats) {FloatUnary::Exp} [|at| at.g * at.y];
-    Exp2(Floats) {FloatUnary::Exp2} [|at| at.g * at.y * LN_2];
-    Expm1(Floats) {FloatUnary::Expm1} [|at| at.g * at.a.exp()];
-    Log(Floats) {FloatUnary::Log} [|at| at.g / at.a];
-    Log2(Floats) {FloatUnary::Log2} [|at| at.g / (at.a * LN_2)];
-    Log10(Floats) {FloatUnary::Log10} [|at| at.g / (at.a * LN_10)];
-    Log1p(Floats) {FloatUnary::Log1p} [|at| at.g / (at.a + 1.0)];
-    Sin(Floats) {FloatUnary::Sin} [|at| at.g * at.a.cos()];
-    Cos(Floats) {FloatUnary::Cos} [|at| -at.g * at.a.sin()];
-    Tan(Floats) {FloatUnary::Tan} [|at| at.g * (at.y * at.y + 1.0)];
-    Asin(Floats) {FloatUnary::Asin} [|at| at.g * (1.0 - at.a * at.a).rsqrt()];
-    Acos(Floats) {FloatUnary::Acos} [|at| -at.g * (1.0 - at.a * at.a).rsqrt()];
-    Atan(Floats) {FloatUnary::Atan} [|at| at.g / (at.a * at.a + 1.0)];
-    Sinh(Floats) {FloatUnary::Sinh} [|at| at.g * at.a.cosh()];
-    Cosh(Floats) {FloatUnary::Cosh} [|at| at.g * at.a.sinh()];
-    Tanh(Floats) {FloatUnary::Tanh} [|at| at.g * (1.0 - at.y * at.y)];
-    Asinh(Floats) {FloatUnary::Asinh} [|at| at.g * (at.a * at.a + 1.0).rsqrt()];
-    Acosh(Floats) {FloatUnary::Acosh} [|at| at.g * (at.a * at.a - 1.0).rsqrt()];
-    Atanh(Floats) {FloatUnary::Atanh} [|at| at.g / (1.0 - at.a * at.a)];
-    Erf(Floats) {FloatUnary::Erf} [|at| at.g * (-at.a * at.a).exp() * FRAC_2_SQRT_PI];
+    Round(Floats) {FloatUnary::Round} "rint(a)" [];
+    Trunc(Floats) {FloatUnary::Trunc} "trunc(a)" [];
+    Sqrt(Floats) {FloatUnary::Sqrt} "sqrt(a)" [|at| at.g / (at.y * 2.0)];
+    Rsqrt(Floats) {FloatUnary::Rsqrt} "rsqrt(a)" [|at| at.g * -0.5 * at.y * at.y * at.y];
+    Reciprocal(Floats) {FloatUnary::Reciprocal} "1 / a" [|at| -at.g * at.y * at.y];
+    Exp(Floats) {FloatUnary::Exp} "exp(a)" [|at| at.g * at.y];
+    Exp2(Floats) {FloatUnary::Exp2} "exp2(a)" [|at| at.g * at.y * LN_2];
+    Expm1(Floats) {FloatUnary::Expm1} "expm1(a)" [|at| at.g * at.a.exp()];
+    Log(Floats) {FloatUnary::Log} "log(a)" [|at| at.g / at.a];
+    Log2(Floats) {FloatUnary::Log2} "log2(a)" [|at| at.g / (at.a * LN_2)];
+    Log10(Floats) {FloatUnary::Log10} "log10(a)" [|at| at.g / (at.a * LN_10)];
+    Log1p(Floats) {FloatUnary::Log1p} "log1p(a)" [|at| at.g / (at.a + 1.0)];
+    Sin(Floats) {FloatUnary::Sin} "sin(a)" [|at| at.g * at.a.cos()];
+    Cos(Floats) {FloatUnary::Cos} "cos(a)" [|at| -at.g * at.a.sin()];
+    Tan(Floats) {FloatUnary::Tan} "tan(a)" [|at| at.g * (at.y * at.y + 1.0)];
+    Asin(Floats) {FloatUnary::Asin} "asin(a)" [|at| at.g * (1.0 - at.a * at.a).rsqrt()];
+    Acos(Floats) {FloatUnary::Acos} "acos(a)" [|at| -at.g * (1.0 - at.a * at.a).rsqrt()];
+    Atan(Floats) {FloatUnary::Atan} "atan(a)" [|at| at.g / (at.a * at.a + 1.0)];
+    Sinh(Floats) {FloatUnary::Sinh} "sinh(a)" [|at| at.g * at.a.cosh()];
+    Cosh(Floats) {FloatUnary::Cosh} "cosh(a)" [|at| at.g * at.a.sinh()];
+    Tanh(Floats) {FloatUnary::Tanh} "tanh(a)" [|at| at.g * (1.0 - at.y * at.y)];
+    Asinh(Floats) {FloatUnary::Asinh} "asinh(a)" [|at| at.g * (at.a * at.a + 1.0).rsqrt()];
+    Acosh(Floats) {FloatUnary::Acosh} "acosh(a)" [|at| at.g * (at.a * at.a - 1.0).rsqrt()];
+    Atanh(Floats) {FloatUnary::Atanh} "atanh(a)" [|at| at.g / (1.0 - at.a * at.a)];
+    Erf(Floats) {FloatUnary::Erf} "erf(a)" [|at| at.g * (-at.a * at.a).exp() * FRAC_2_SQRT_PI];
     /// The standard normal distribution function, accurate far into its lower tail.
-    NormalCdf(Floats) {FloatUnary::NormalCdf} [
+    NormalCdf(Floats) {FloatUnary::NormalCdf} "normcdf(a)" [
         |at| at.g * (at.a * at.a * -0.5).exp() * (0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2)
     ];
-    Sigmoid(Floats) {FloatUnary::Sigmoid} [|at| at.g * at.y * (1.0 - at.y)];
+    Sigmoid(Floats) {FloatUnary::Sigmoid} "1 / (1 + exp(-a))" [|at| at.g * at.y * (1.0 - at.y)];
 
-    Add(Numbers) {FloatBinary::Add, IntBinary::Add} [|at| at.g, |at| at.g];
-    Sub(Numbers) {FloatBinary::Sub, IntBinary::Sub} [|at| at.g, |at| -at.g];
-    Mul(Numbers) {FloatBinary::Mul, IntBinary::Mul} [|at| at.g * at.b, |at| at.g * at.a];
+    Add(Numbers) {FloatBinary::Add, IntBinary::Add} "plus(a, b)" [|at| at.g, |at| at.g];
+    Sub(Numbers) {FloatBinary::Sub, IntBinary::Sub} "minus(a, b)" [|at| at.g, |at| -at.g];
+    Mul(Numbers) {FloatBinary::Mul, IntBinary::Mul} "times(a, b)" [|at| at.g * at.b, |at| at.g * at.a];
     /// On `Int` it truncates, and a zero divisor gives 0.
-    Div(Numbers) {FloatBinary::Div, IntBinary::Div} [|at| at.g / at.b, |at| -at.g * (at.a / at.b / at.b)];
+    Div(Numbers) {FloatBinary::Div, IntBinary::Div} "quotient(a, b)" [|at| at.g / at.b, |at| -at.g * (at.a / at.b / at.b)];
     /// The remainder with the sign of `a`. On `Int`, a zero divisor gives 0.
-    Fmod(Numbers) {FloatBinary::Fmod, IntBinary::Rem} [|at| at.g, |at| -at.g * (at.a / at.b).trunc()];
+    Fmod(Numbers) {FloatBinary::Fmod, IntBinary::Rem} "left_over(a, b)" [|at| at.g, |at| -at.g * (at.a / at.b).trunc()];
     /// NaN if either is.
-    Max(Numbers) {FloatBinary::Max, IntBinary::Max} [|at| winnings(at.g, at.b, at.a), |at| winnings(at.g, at.a, at.b)];
+    Max(Numbers) {FloatBinary::Max, IntBinary::Max} "larger(a, b)" [
+        |at| winnings(at.g, at.b, at.a), |at| winnings(at.g, at.a, at.b)
+    ];
     /// NaN if either is.
-    Min(Numbers) {FloatBinary::Min, IntBinary::Min} [|at| winnings(at.g, at.a, at.b), |at| winnings(at.g, at.b, at.a)];
-    Pow(Floats) {FloatBinary::Pow} [
+    Min(Numbers) {FloatBinary::Min, IntBinary::Min} "smaller(a, b)" [
+        |at| winnings(at.g, at.a, at.b), |at| winnings(at.g, at.b, at.a)
+    ];
+    Pow(Floats) {FloatBinary::Pow} "pow(a, b)" [
         |at| at.b.eq(0.0).select(0.0, at.g * at.b * at.a.pow(at.b - 1.0)),
         |at| (at.a.eq(0.0) & at.b.ge(0.0)).select(0.0, at.g * at.y * at.a.log())
     ];
-    Atan2(Floats) {FloatBinary::Atan2} [|at| over_squared_radius(at, at.b), |at| over_squared_radius(at, -at.a)];
+    Atan2(Floats) {FloatBinary::Atan2} "atan2(a, b)" [|at| over_squared_radius(at, at.b), |at| over_squared_radius(at, -at.a)];
 
-    Eq(Anything) {Comparison::Eq} [];
-    Ne(Anything) {Comparison::Ne} [];
-    Lt(Anything) {Comparison::Lt} [];
-    Le(Anything) {Comparison::Le} [];
+    Eq(Anything) {Comparison::Eq} "a == b" [];
+    Ne(Anything) {Comparison::Ne} "a != b" [];
+    Lt(Anything) {Comparison::Lt} "a < b" [];
+    Le(Anything) {Comparison::Le} "a <= b" [];
 
-    Not(Bits) {IntUnary::Not, MaskNot} [];
-    And(Bits) {IntBinary::And, MaskBinary::And} [];
-    Or(Bits) {IntBinary::Or, MaskBinary::Or} [];
-    Xor(Bits) {IntBinary::Xor, MaskBinary::Xor} [];
+    Not(Bits) {IntUnary::Not, MaskNot} "inverted(a)" [];
+    And(Bits) {IntBinary::And, MaskBinary::And} "a & b" [];
+    Or(Bits) {IntBinary::Or, MaskBinary::Or} "a | b" [];
+    Xor(Bits) {IntBinary::Xor, MaskBinary::Xor} "a ^ b" [];
 }
 
 /// `g` where `low` is below `high`, and half of it on a tie.

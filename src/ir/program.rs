@@ -34,6 +34,8 @@ pub(crate) struct Program {
     pub(super) trace_outputs: Vec<usize>,
     pub(super) derivatives: DerivativeCache,
     plan: OnceLock<Box<dyn Any + Send + Sync>>,
+    #[cfg(feature = "cuda")]
+    kernels: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 impl Program {
@@ -84,8 +86,17 @@ impl Program {
             steps.push((step, *class));
         }
         let outputs = trace_outputs.iter().map(|&output| step_of[output]).collect();
-        let (derivatives, plan) = Default::default();
-        Arc::new(Program { inputs, steps, outputs, trace, trace_outputs, derivatives, plan })
+        Arc::new(Program {
+            inputs,
+            steps,
+            outputs,
+            trace,
+            trace_outputs,
+            derivatives: DerivativeCache::default(),
+            plan: OnceLock::new(),
+            #[cfg(feature = "cuda")]
+            kernels: OnceLock::new(),
+        })
     }
 
     pub fn output_class(&self, output: usize) -> Class {
@@ -95,6 +106,13 @@ impl Program {
     /// What the CPU works out about this program on its first run, kept here so that a launch costs no look-up.
     pub fn plan<Plan: Any + Send + Sync>(&self, make: impl FnOnce(&Program) -> Plan) -> &Plan {
         self.plan.get_or_init(|| Box::new(make(self))).downcast_ref().expect("only one back end keeps plans here")
+    }
+
+    /// The kernels that have been compiled from this program, kept here so that a launch need not print it.
+    #[cfg(feature = "cuda")]
+    pub fn kernels<Kernels: Any + Default + Send + Sync>(&self) -> &Kernels {
+        let kernels = self.kernels.get_or_init(|| Box::new(Kernels::default()));
+        kernels.downcast_ref().expect("only one back end keeps kernels here")
     }
 }
 

@@ -2,9 +2,10 @@
 
 use super::{DynTensor, anomaly, no_grad, op, tape::Op};
 use crate::{
-    backend::{AnyDevice, Array, Device},
+    backend::{AnyDevice, Array, Buffer, Device},
     base::{Class, DType, Element, ErrorKind, Layout, Result, ShapeText, bail, element_count, ensure},
 };
+use std::sync::Arc;
 
 impl DynTensor {
     /// Copies `values`, in row-major order, into a tensor of their own precision.
@@ -87,10 +88,11 @@ impl DynTensor {
         let copied = if crate::backend::Meta::from_any(device).is_some() {
             Ok(DynTensor::new(super::primitive::allocate(device, layout.clone(), dtype), device.clone()))
         } else {
-            self.to_bytes().and_then(|bytes| DynTensor::upload(&bytes, dtype, self.shape(), device))
+            self.copied_to(device)
         };
         let result = match copied {
-            Err(fault) if fault.kind() == ErrorKind::Fault => {
+            // An `Index` error is one that the device found late, and a move is not a read.
+            Err(fault) if matches!(fault.kind(), ErrorKind::Fault | ErrorKind::Index) => {
                 DynTensor::new(Array::faulted(fault, layout, dtype), device.clone())
             }
             copied => copied?,
@@ -98,17 +100,36 @@ impl DynTensor {
         Ok(result.recorded(&[self], |_| Op::Identity))
     }
 
+    fn copied_to(&self, device: &AnyDevice) -> Result<DynTensor> {
+        let (dtype, shape) = (self.dtype(), self.shape());
+        let readable = self.readable_as(dtype)?;
+        let source = self.device().backend().lend(readable.array())?;
+        if let Some(buffer) = device.backend().fetch(&source) {
+            return Ok(DynTensor::arrived(buffer?, dtype, shape, device));
+        }
+        let size = dtype.size_in_bytes();
+        match source.buffer.host_bytes().filter(|_| self.numel() > 0) {
+            Some(bytes) => {
+                DynTensor::upload(&bytes[source.layout.offset * size..][..self.numel() * size], dtype, shape, device)
+            }
+            None => DynTensor::upload(&readable.download()?, dtype, shape, device),
+        }
+    }
+
     fn upload(bytes: &[u8], dtype: DType, shape: &[usize], device: &AnyDevice) -> Result<DynTensor> {
         let (given, wanted) = (bytes.len() / dtype.size_in_bytes(), element_count(shape)?);
         let text = ShapeText::unnamed(shape);
         ensure!(given == wanted, Shape, "shape {text} has {wanted} elements, but {given} values were given");
-        let buffer = device.backend().upload(bytes)?;
+        Ok(DynTensor::arrived(device.backend().upload(bytes)?, dtype, shape, device))
+    }
+
+    fn arrived(buffer: Arc<dyn Buffer>, dtype: DType, shape: &[usize], device: &AnyDevice) -> DynTensor {
         let array = Array { buffer, layout: Layout::contiguous(shape), dtype };
         if anomaly::is_watching() {
             anomaly::reads(&array, device);
             anomaly::wrote([&array].into_iter(), device);
         }
-        Ok(DynTensor::new(array, device.clone()))
+        DynTensor::new(array, device.clone())
     }
 
     /// A contiguous tensor of `dtype` with these values, that has not faulted as far as is known.

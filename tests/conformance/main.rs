@@ -8,16 +8,13 @@ mod ops;
 mod typed;
 
 use case::Case;
-use dimwise::{AnyDevice, Cpu, Device, FloatType, Lazy};
+use dimwise::{AnyDevice, FloatType};
 use layout::Arrangement;
 use std::{collections::BTreeMap, env};
 
 fn device() -> AnyDevice {
-    match env::var("DIMWISE_DEVICE").as_deref() {
-        Err(_) | Ok("cpu") => Cpu.to_any(),
-        Ok("lazy") => Lazy::new(Cpu).to_any(),
-        Ok(other) => panic!("DIMWISE_DEVICE is `{other}`, but the devices are: cpu, lazy"),
-    }
+    let name = env::var("DIMWISE_DEVICE").unwrap_or_else(|_| "cpu".to_owned());
+    name.parse().unwrap_or_else(|error| panic!("DIMWISE_DEVICE: {error}"))
 }
 
 fn report(failures: &[String], total: usize) {

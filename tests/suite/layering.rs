@@ -75,9 +75,11 @@ fn a_layer_imports_only_from_those_before_it() {
 
 #[test]
 fn no_back_end_knows_of_another() {
-    for (own, other) in [("cpu", "Meta"), ("cpu", "Lazy"), ("meta", "Cpu"), ("lazy", "Cpu"), ("lazy", "Meta")] {
-        for (path, code) in sources(&format!("src/backend/{own}")) {
-            assert!(!code.contains(other), "{} names {other}", path.display());
+    let devices = ["Cpu", "Cuda", "Lazy", "Meta"];
+    for own in devices {
+        for (path, code) in sources(&format!("src/backend/{}", own.to_lowercase())) {
+            let other = devices.into_iter().find(|&other| other != own && code.contains(other));
+            assert_eq!(other, None, "{} names another device", path.display());
         }
     }
 }

@@ -56,6 +56,13 @@ impl Stream {
         Ok(())
     }
 
+    /// Wraps memory that has just been copied to the inner device.
+    fn holding(&self, buffer: Arc<dyn Buffer>) -> Arc<dyn Buffer> {
+        let mut state = self.state();
+        state.pinned_bytes = state.pinned_bytes.saturating_add(buffer.byte_len());
+        Handle::ready(buffer)
+    }
+
     fn view_of(&self, array: &Array, pending: &mut Pending) -> View {
         let bytes = array.buffer.byte_len();
         let value = match Handle::value_of(array) {
@@ -77,10 +84,7 @@ impl Backend for Stream {
     }
 
     fn upload(&self, bytes: &[u8]) -> Result<Arc<dyn Buffer>> {
-        let buffer = self.inner().upload(bytes)?;
-        let mut state = self.state();
-        state.pinned_bytes = state.pinned_bytes.saturating_add(bytes.len());
-        Ok(Handle::ready(buffer))
+        Ok(self.holding(self.inner().upload(bytes)?))
     }
 
     fn download(&self, array: &Array, bytes: &mut [u8]) -> Result<()> {
@@ -93,6 +97,14 @@ impl Backend for Stream {
 
     fn evaluate(&self, arrays: &[&Array]) -> Result<()> {
         self.inner().evaluate(&self.resolve(arrays)?.iter().collect::<Vec<_>>())
+    }
+
+    fn fetch(&self, array: &Array) -> Option<Result<Arc<dyn Buffer>>> {
+        Some(self.inner().fetch(array)?.map(|buffer| self.holding(buffer)))
+    }
+
+    fn lend(&self, array: &Array) -> Result<Array> {
+        self.inner().lend(&self.resolve(&[array])?[0])
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -1,0 +1,167 @@
+//! A GPU as users name it.
+
+use super::runtime::{Gpu, Stream, gpu_count};
+use crate::{
+    backend::{AnyDevice, Device},
+    base::{Result, sealed::Sealed},
+};
+use cudarc::driver::sys::CUmemPool_attribute::*;
+use std::{fmt, sync::Arc};
+
+/// An NVIDIA GPU. Ops are queued on it and return at once, and a read waits for what it needs.
+///
+/// A bad index or a lack of memory is an `Err` from every read of a tensor that depends on it, and the device stays
+/// usable. The [guide to CUDA](crate::guide::cuda) says what to install, what waits, and where kernels are cached.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// # if Cuda::count() == 0 { return Ok(()); }
+/// let gpu = Cuda::new(0)?;
+/// let x = tensor![1.0, 2.0, 3.0].to(&gpu);
+/// assert_eq!((&x * &x).sum_all().item::<f32>()?, 14.0);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Cuda {
+    pub(super) stream: Arc<Stream>,
+}
+
+/// The memory of one GPU, over all its streams. See [`Cuda::memory`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CudaMemory {
+    /// The bytes that live tensors hold.
+    pub bytes_in_use: usize,
+    /// The most bytes that were in use at once, since the start or [`Cuda::reset_peak`].
+    pub peak_bytes_in_use: usize,
+    /// The bytes that are kept for reuse.
+    pub bytes_cached: usize,
+    /// All that the GPU has.
+    pub total_bytes: usize,
+}
+
+impl Cuda {
+    /// The GPU with this number, from 0. Every call with the same number gives the same device.
+    ///
+    /// ```
+    /// match dimwise::Cuda::new(0) {
+    ///     Ok(gpu) => assert_eq!(gpu.ordinal(), 0),
+    ///     Err(error) => assert_eq!(error.kind(), dimwise::ErrorKind::Device),
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    /// If there is no such GPU, or the driver, NVRTC or cuBLAS is missing or too old. The message says what to install.
+    pub fn new(ordinal: usize) -> Result<Cuda> {
+        let stream = Gpu::get(ordinal).and_then(Stream::shared);
+        Ok(Cuda { stream: stream.map_err(|error| error.in_op("Cuda::new"))? })
+    }
+
+    /// How many GPUs there are. It is 0 if a library is missing, and [`Cuda::new`] then says which.
+    ///
+    /// ```
+    /// use dimwise::Cuda;
+    /// assert!(Cuda::new(Cuda::count()).is_err());
+    /// ```
+    pub fn count() -> usize {
+        gpu_count().unwrap_or(0)
+    }
+
+    /// Another device on the same GPU, whose work may overlap with this one's.
+    ///
+    /// Tensors move between the two with `to`, which copies on the GPU and does not make the host wait.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// # let Ok(gpu) = Cuda::new(0) else { return Ok(()) };
+    /// let side = gpu.new_stream()?;
+    /// assert_ne!(side, gpu);
+    /// assert_eq!(Float::ones((Dyn(2),), &side).to(&gpu).to_vec::<f32>()?, [1.0, 1.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the driver fails.
+    pub fn new_stream(&self) -> Result<Cuda> {
+        Ok(Cuda { stream: Stream::separate(self.stream.gpu)? })
+    }
+
+    /// The number that was given to [`Cuda::new`].
+    pub fn ordinal(&self) -> usize {
+        self.stream.gpu.ordinal
+    }
+
+    /// The GPU's model, as the driver names it.
+    pub fn name(&self) -> &str {
+        &self.stream.gpu.name
+    }
+
+    /// What tensors and the pool hold on this GPU.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// # let Ok(gpu) = Cuda::new(0) else { return Ok(()) };
+    /// let x = Float::zeros((Dyn(1000),), &gpu);
+    /// assert!(gpu.memory()?.bytes_in_use >= 4000);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the driver fails.
+    pub fn memory(&self) -> Result<CudaMemory> {
+        let gpu = self.stream.gpu;
+        gpu.bind()?;
+        let bytes_in_use = gpu.pool_bytes(CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?;
+        Ok(CudaMemory {
+            bytes_in_use,
+            peak_bytes_in_use: gpu.pool_bytes(CU_MEMPOOL_ATTR_USED_MEM_HIGH)?.max(bytes_in_use),
+            bytes_cached: gpu.pool_bytes(CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?.saturating_sub(bytes_in_use),
+            total_bytes: gpu.total_bytes,
+        })
+    }
+
+    /// Starts measuring [`CudaMemory::peak_bytes_in_use`] afresh, from what is in use now.
+    ///
+    /// # Errors
+    /// If the driver fails.
+    pub fn reset_peak(&self) -> Result<()> {
+        self.stream.gpu.bind()?;
+        self.stream.gpu.reset_peak()
+    }
+
+    /// Waits for this device, and returns the cached memory to the system. Live tensors keep theirs.
+    ///
+    /// # Errors
+    /// If the driver fails.
+    pub fn empty_pool(&self) -> Result<()> {
+        self.stream.wait()?;
+        self.stream.gpu.trim_pool()
+    }
+}
+
+impl Sealed for Cuda {}
+
+#[diagnostic::do_not_recommend]
+impl Device for Cuda {
+    fn to_any(&self) -> AnyDevice {
+        AnyDevice::of_shared(self.stream.clone())
+    }
+
+    fn from_any(device: &AnyDevice) -> Option<Cuda> {
+        Some(Cuda { stream: device.shared()? })
+    }
+}
+
+impl PartialEq for Cuda {
+    fn eq(&self, other: &Cuda) -> bool {
+        Arc::ptr_eq(&self.stream, &other.stream)
+    }
+}
+
+impl Eq for Cuda {}
+
+impl fmt::Debug for Cuda {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.stream, f)
+    }
+}

@@ -1,0 +1,73 @@
+//! NVIDIA GPUs. This layer plans the launches, [`runtime`] queues them, and `dimwise_cuda_kernels` holds the kernels.
+
+mod device;
+mod map;
+mod program;
+mod reduce;
+mod runtime;
+mod strided;
+
+use super::{Array, Backend, Buffer, Combine, Indexing, Map, Matmul, Random, Reduction, Scan};
+use crate::base::{Result, bail};
+pub use device::{Cuda, CudaMemory};
+use runtime::Stream;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+impl Backend for Stream {
+    fn alloc(&self, bytes: usize) -> Result<Arc<dyn Buffer>> {
+        self.new_buffer(bytes)
+    }
+
+    fn upload(&self, bytes: &[u8]) -> Result<Arc<dyn Buffer>> {
+        self.copy_from_host(bytes)
+    }
+
+    fn download(&self, array: &Array, bytes: &mut [u8]) -> Result<()> {
+        self.copy_to_host(array, bytes)
+    }
+
+    fn fetch(&self, array: &Array) -> Option<Result<Arc<dyn Buffer>>> {
+        self.copy_from_gpu(array)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.wait()
+    }
+
+    fn map(&self, map: Map, outputs: &mut [&mut Array]) -> Result<()> {
+        self.run_map(map, &outputs.iter().map(|output| &**output).collect::<SmallVec<[_; 4]>>())
+    }
+
+    fn reduce(&self, reduction: Reduction, first: Map, shape: &[usize], output: &mut Array) -> Result<()> {
+        self.run_reduce(reduction, first, shape, output)
+    }
+
+    fn count(&self, mask: &Array) -> Result<usize> {
+        self.count_true(mask)
+    }
+
+    fn matmul(&self, _: Matmul, _: &mut Array) -> Result<()> {
+        bail!(Fault, "{self} cannot multiply matrices")
+    }
+
+    fn scan(&self, _: Scan, _: &Array, _: usize, _: &mut Array) -> Result<()> {
+        bail!(Fault, "{self} cannot scan")
+    }
+
+    fn gather(&self, _: &Array, _: Indexing, _: &mut Array) -> Result<()> {
+        bail!(Fault, "{self} cannot gather")
+    }
+
+    fn scatter(&self, _: Combine, _: &Array, _: Indexing, _: &mut Array) -> Result<()> {
+        bail!(Fault, "{self} cannot scatter")
+    }
+
+    fn sort(&self, _: &Array, _: usize, _: bool, _: &mut Array) -> Result<()> {
+        bail!(Fault, "{self} cannot sort")
+    }
+
+    fn random(&self, _: Random, _: &mut Array) -> Result<()> {
+        bail!(Fault, "{self} cannot make random numbers")
+    }
+}

@@ -1,0 +1,127 @@
+//! One GPU, and what all its streams share: the context, the memory pool and the loaded kernels.
+
+use super::{
+    driver::{Handle, answer, checked, gpu_count},
+    kernel::Kernels,
+};
+use crate::base::{Result, ensure, error};
+use cudarc::driver::sys::{self, CUdevice_attribute::*, CUmemPool_attribute};
+use std::{
+    collections::BTreeMap,
+    ffi::CStr,
+    sync::{Mutex, PoisonError},
+};
+
+/// It lives as long as the process, as its primary context does.
+pub(in super::super) struct Gpu {
+    pub ordinal: usize,
+    pub name: String,
+    /// The compute capability, as 90 for 9.0.
+    pub capability: u32,
+    pub multiprocessors: usize,
+    /// The most shared memory that a block can ask for.
+    pub shared_bytes: usize,
+    pub total_bytes: usize,
+    pub(super) context: Handle<sys::CUcontext>,
+    pub(super) pool: Handle<sys::CUmemoryPool>,
+    pub(super) kernels: Kernels,
+}
+
+impl Gpu {
+    pub fn get(ordinal: usize) -> Result<&'static Gpu> {
+        static OPENED: Mutex<BTreeMap<usize, &'static Gpu>> = Mutex::new(BTreeMap::new());
+        let count = gpu_count()?;
+        ensure!(ordinal < count, Device, "there is no GPU {ordinal}: the driver sees {count}, numbered from 0");
+        let mut opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(gpu) = opened.get(&ordinal) {
+            return Ok(gpu);
+        }
+        let gpu = Gpu::open(ordinal).map_err(|cause| error!(Device, "GPU {ordinal} cannot be used: {cause}"))?;
+        Ok(opened.entry(ordinal).or_insert(Box::leak(Box::new(gpu))))
+    }
+
+    fn open(ordinal: usize) -> Result<Gpu> {
+        const TASK: &str = "describe it";
+        // SAFETY: the driver has started, and each call writes only the value or the bytes that it is given.
+        let gpu = unsafe {
+            let device = answer(TASK, |device| sys::cuDeviceGet(device, ordinal as i32))?;
+            let attribute = |which| answer(TASK, |value| sys::cuDeviceGetAttribute(value, which, device));
+            ensure!(
+                attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+                Device,
+                "its driver has no stream-ordered memory"
+            );
+            let mut name = [0u8; 256];
+            checked(TASK, sys::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device))?;
+            let major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+            let context = answer("open it", |context| sys::cuDevicePrimaryCtxRetain(context, device))?;
+            checked("open it", sys::cuCtxSetCurrent(context))?;
+            Gpu {
+                ordinal,
+                name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
+                capability: (major * 10 + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?) as u32,
+                multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+                shared_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
+                total_bytes: answer(TASK, |bytes| sys::cuDeviceTotalMem_v2(bytes, device))?,
+                context: Handle(context),
+                pool: Handle(new_pool(ordinal)?),
+                kernels: Kernels::default(),
+            }
+        };
+        // A compiler that does not suit this GPU or this driver should show now, and not in the first op.
+        gpu.kernel_of_source("extern \"C\" __global__ void probe() {}\n", "probe")?;
+        Ok(gpu)
+    }
+
+    /// Makes this GPU's context the calling thread's. Most calls of the driver, and all of cuBLAS, need that.
+    #[inline]
+    pub fn bind(&self) -> Result<()> {
+        // SAFETY: the context is never released.
+        checked("select the GPU", unsafe { sys::cuCtxSetCurrent(self.context.0) })
+    }
+
+    /// One of the pool's counts of bytes.
+    pub fn pool_bytes(&self, which: CUmemPool_attribute) -> Result<usize> {
+        // SAFETY: the pool is never destroyed, and no attribute is wider than the zeroed u64.
+        let bytes = unsafe {
+            answer("describe its memory", |bytes: *mut u64| {
+                bytes.write(0);
+                sys::cuMemPoolGetAttribute(self.pool.0, which, bytes.cast())
+            })
+        };
+        Ok(bytes? as usize)
+    }
+
+    pub fn reset_peak(&self) -> Result<()> {
+        let (which, mut zero) = (CUmemPool_attribute::CU_MEMPOOL_ATTR_USED_MEM_HIGH, 0u64);
+        // SAFETY: the pool is never destroyed, and this attribute is a u64.
+        checked("reset its peak", unsafe { sys::cuMemPoolSetAttribute(self.pool.0, which, (&raw mut zero).cast()) })
+    }
+
+    /// Gives back the pool's memory that is known to be free.
+    pub fn trim_pool(&self) -> Result<()> {
+        // SAFETY: the pool is never destroyed.
+        checked("release memory", unsafe { sys::cuMemPoolTrimTo(self.pool.0, 0) })
+    }
+}
+
+/// A pool of our own, so that its setting does not change the default pool for other libraries.
+fn new_pool(ordinal: usize) -> Result<sys::CUmemoryPool> {
+    const TASK: &str = "make a memory pool";
+    // SAFETY: zero is a valid value of each field, the first call writes the pool, and the threshold is a u64.
+    unsafe {
+        let properties = sys::CUmemPoolProps {
+            allocType: sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
+            location: sys::CUmemLocation {
+                type_: sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE,
+                id: ordinal as i32,
+            },
+            ..std::mem::zeroed()
+        };
+        let pool = answer(TASK, |pool| sys::cuMemPoolCreate(pool, &properties))?;
+        // By default, a pool gives back all its free memory whenever the host waits.
+        let (which, mut keep) = (CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, u64::MAX);
+        checked(TASK, sys::cuMemPoolSetAttribute(pool, which, (&raw mut keep).cast()))?;
+        Ok(pool)
+    }
+}

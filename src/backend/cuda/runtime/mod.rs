@@ -1,0 +1,23 @@
+//! The driver and the compiler, made safe to use: memory, streams, and kernels with their launches.
+//!
+//! Every call on one [`Stream`] is queued in order, and memory is allocated and freed in that order too. So a buffer
+//! may be dropped as soon as the last work on it has been queued.
+
+mod cache;
+mod checks;
+mod compile;
+mod driver;
+mod gpu;
+mod kernel;
+mod launch;
+mod memory;
+mod staging;
+mod stream;
+
+pub(super) use checks::pass_on_doubts;
+pub(super) use driver::{Handle, gpu_count};
+pub(super) use gpu::Gpu;
+pub(super) use kernel::{Define, Kernel, kept, with_defines};
+pub(super) use launch::{Grid, Launch};
+pub(super) use memory::{address_of, is_aligned};
+pub(super) use stream::Stream;
