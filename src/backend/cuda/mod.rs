@@ -1,13 +1,17 @@
 //! NVIDIA GPUs. This layer plans the launches, [`runtime`] queues them, and `dimwise_cuda_kernels` holds the kernels.
 
 mod device;
+mod fast;
 mod map;
 mod program;
 mod reduce;
 mod runtime;
 mod strided;
 
-use super::{Array, Backend, Buffer, Combine, Indexing, Map, Matmul, Random, Reduction, Scan};
+use super::{
+    Array, Backend, Buffer, Combine, FastBackward, FastForm, FastResult, Indexing, Map, Matmul, Outline, Random,
+    Reduction, Scan,
+};
 use crate::base::{Result, bail};
 pub use device::{Cuda, CudaMemory};
 use runtime::Stream;
@@ -45,6 +49,28 @@ impl Backend for Stream {
 
     fn count(&self, mask: &Array) -> Result<usize> {
         self.count_true(mask)
+    }
+
+    fn fast(&self, form: &FastForm, inputs: &[Option<&Array>], for_backward: bool) -> Option<Result<FastResult>> {
+        fast::forward(self, form, inputs, for_backward)
+    }
+
+    fn fast_backward(&self, form: &FastForm, pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
+        fast::backward(self, form, pass)
+    }
+
+    fn outline_fast(&self, form: &FastForm, inputs: &[Option<Outline>]) -> Option<Outline> {
+        fast::outline(self, form, inputs)
+    }
+
+    fn outline_fast_backward(
+        &self,
+        form: &FastForm,
+        inputs: &[Option<Outline>],
+        gradient: &Outline,
+        wanted: &[bool],
+    ) -> Option<Vec<Outline>> {
+        fast::outline_gradients(self, form, inputs, gradient, wanted)
     }
 
     fn matmul(&self, _: Matmul, _: &mut Array) -> Result<()> {

@@ -25,9 +25,6 @@ pub(in super::super) fn result(form: &FastForm, inputs: &[Option<Outline>]) -> O
         (FastForm::QuantizedLinear { .. }, &[count, _]) if dtype != DType::F64 => {
             contiguous(&[count, shape(1)?[0]], dtype)
         }
-        (FastForm::QuantizedLinear { .. }, &[rows, _]) if dtype != DType::F64 => {
-            contiguous(&[rows, shape(1)?[0]], dtype)
-        }
         _ => return None,
     })
 }
@@ -43,9 +40,6 @@ pub(in super::super) fn gradients(
         (FastForm::Softmax { .. }, _) => Some(contiguous(&gradient.layout.shape, wide)),
         (FastForm::Norm { .. } | FastForm::Conv(_), Some(input)) => Some(contiguous(&input.layout.shape, wide)),
         (FastForm::CrossEntropy { .. }, Some(logits)) => Some(contiguous(&logits.layout.shape, logits.dtype)),
-        (FastForm::QuantizedLinear { .. }, Some(x)) if x.dtype != DType::F64 => {
-            Some(contiguous(&x.layout.shape, gradient.dtype))
-        }
         (FastForm::Attention { .. }, Some(input)) if position != MASK => {
             Some(heads_together(&input.layout.shape, wide))
         }
