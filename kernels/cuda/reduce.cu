@@ -20,6 +20,7 @@ template <class T> struct Total {
 };
 
 struct OfValues {
+    static constexpr bool HAS_POSITIONS = false;
     template <class T> static INLINE T result(Total<T> total) { return total.value; }
 };
 struct Sum : OfValues {
@@ -41,6 +42,7 @@ struct Min : OfValues {
 
 // NaN beats every number, and the earlier position wins a tie.
 template <bool LARGEST> struct FirstExtreme {
+    static constexpr bool HAS_POSITIONS = true;
     template <class T> static INLINE Total<T> start() { return {LARGEST ? least_of<T>() : greatest_of<T>(), ~(Index)0}; }
     template <class T> static INLINE bool beats(T a, T b) { return b == b && (a != a || (LARGEST ? a > b : a < b)); }
     template <class T> static INLINE Total<T> merge(Total<T> a, Total<T> b) {
@@ -64,29 +66,34 @@ struct Plan {
 };
 
 // A total in memory, whose size the host knows.
-struct alignas(16) Partial {
-    Total<Running> total;
+struct Partial {
+    alignas(8) Running value;
+    u64 position;
 };
 
 template <class T> INLINE T from_neighbour(T value, int distance) { return __shfl_xor_sync(WHOLE_WARP, value, distance); }
 INLINE bool from_neighbour(bool value, int distance) { return from_neighbour((int)value, distance); }
 
 INLINE Total<Running> merge_neighbour(Total<Running> total, int distance) {
-    return FOLD::merge(total, {from_neighbour(total.value, distance), from_neighbour(total.position, distance)});
+    const Index position = FOLD::HAS_POSITIONS ? from_neighbour(total.position, distance) : 0;
+    return FOLD::merge(total, {from_neighbour(total.value, distance), position});
 }
 
 // Merges the totals of the threads whose numbers differ only in the bits of `team`. The first of them gets the result.
 INLINE Total<Running> merge_team(Total<Running> total, u32 team) {
-    __shared__ Total<Running> totals[THREADS];
+    __shared__ Running values[THREADS];
+    __shared__ Index positions[THREADS];
 #pragma unroll
     for (int distance = 1; distance < WARP; distance *= 2) {
         if (team & distance) total = merge_neighbour(total, distance);
     }
     if (team >= WARP) {
-        totals[threadIdx.x] = total;
+        values[threadIdx.x] = total.value;
+        if (FOLD::HAS_POSITIONS) positions[threadIdx.x] = total.position;
         __syncthreads();
         for (u32 other = WARP; other < THREADS && (threadIdx.x & team) == 0; other += WARP) {
-            if ((other & ~team) == 0) total = FOLD::merge(total, totals[threadIdx.x + other]);
+            const u32 thread = threadIdx.x + other;
+            if ((other & ~team) == 0) total = FOLD::merge(total, {values[thread], FOLD::HAS_POSITIONS ? positions[thread] : 0});
         }
         __syncthreads();
     }
@@ -166,7 +173,9 @@ reduce_groups(const Operands operands, const Plan plan, u32 team_bits, Partial* 
             if (gridDim.y == 1) {
                 write(operands.y0, plan, group, member, total);
             } else {
-                partials[((u64)group * GROUP + member) * gridDim.y + blockIdx.y].total = total;
+                Partial& partial = partials[((u64)group * GROUP + member) * gridDim.y + blockIdx.y];
+                partial.value = total.value;
+                partial.position = total.position;
             }
         }
     }
@@ -179,7 +188,8 @@ reduce_partials(const Operands operands, const Plan plan, u32 parts, const Parti
         const u64 output = thread / WARP;
         Total<Running> total = FOLD::start<Running>();
         for (u32 part = threadIdx.x % WARP; part < parts; part += WARP) {
-            total = FOLD::merge(total, partials[output * parts + part].total);
+            const Partial& partial = partials[output * parts + part];
+            total = FOLD::merge(total, {partial.value, (Index)partial.position});
         }
 #pragma unroll
         for (int distance = 1; distance < WARP; distance *= 2) total = merge_neighbour(total, distance);
