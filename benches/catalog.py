@@ -1,4 +1,4 @@
-"""The cases, as `cases.txt` lists them."""
+"""The cases, as `cases.txt` and `gpu_cases.txt` list them."""
 
 import math
 from dataclasses import dataclass
@@ -24,8 +24,8 @@ def parse(line: str) -> Case:
     return Case(name, float(target) if target else None, job, larger_job, jobs, peer_job or job)
 
 
-def all_cases() -> list[Case]:
-    lines = (HERE / "cases.txt").read_text().splitlines()
+def all_cases(on_gpu: bool) -> list[Case]:
+    lines = (HERE / ("gpu_cases.txt" if on_gpu else "cases.txt")).read_text().splitlines()
     return [parse(line) for line in lines if line and not line.startswith("#")]
 
 

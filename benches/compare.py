@@ -34,9 +34,14 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=5, help="interleaved rounds (default: 5)")
     parser.add_argument("--budget", type=float, default=0.15, help="seconds of samples in a round (default: 0.15)")
     parser.add_argument("--executable", help="dimwise's side, if it is built already")
+    devices = ["cpu", "lazy", "cuda", "lazy-cuda"]
+    parser.add_argument("--device", choices=devices, default="cpu", help="a GPU runs the cases of gpu_cases.txt")
     options = parser.parse_args()
 
-    names = [case.name for case in all_cases()]
+    options.on_gpu = options.device.endswith("cuda")
+    if options.on_gpu and (options.candle or options.scaling or options.memory):
+        parser.error("--candle, --scaling and --memory are for the CPU")
+    names = [case.name for case in all_cases(options.on_gpu)]
     if unknown := [name for name in options.cases if name not in names]:
         parser.error(f"there is no case {unknown[0]}. The cases are {', '.join(names)}")
     if options.rounds < 1:
@@ -62,9 +67,9 @@ def main() -> None:
     options = parse_options()
     if options.isa:
         os.environ["DIMWISE_ISA"] = options.isa
-    cases = [case for case in all_cases() if case.name in options.cases or not options.cases]
-    libraries = [servers.dimwise(options.executable)]
-    libraries += [servers.pytorch()] if options.table or options.neighbours else []
+    cases = [case for case in all_cases(options.on_gpu) if case.name in options.cases or not options.cases]
+    libraries = [servers.dimwise(options.executable, options.device)]
+    libraries += [servers.pytorch(options.on_gpu)] if options.table or options.neighbours else []
     libraries += [servers.candle()] if options.candle else []
 
     with ExitStack() as stack:
@@ -88,7 +93,7 @@ def main() -> None:
                 scaling.decoding(ours, options.budget)
     if options.memory:
         chosen = [case for case in cases if options.cases or case.name == "gpt_step"]
-        scaling.memory(ours.library, servers.pytorch(), chosen)
+        scaling.memory(ours.library, servers.pytorch(options.on_gpu), chosen)
 
 
 if __name__ == "__main__":

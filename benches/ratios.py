@@ -45,22 +45,24 @@ class Comparison:
 
     def main_table(self, cases: list[Case]) -> list[Bars]:
         candle_column = ["candle's ratio"] if self.candle else []
-        columns = ["case", "PyTorch", "dimwise", "ratio", "range of ratios", "target", "met", *candle_column]
+        target_columns = ["target", "met"] if any(case.target for case in cases) else []
+        columns = ["case", "PyTorch", "dimwise", "ratio", "range of ratios", *target_columns, *candle_column]
         header("Time relative to PyTorch", *columns)
         bars: list[Bars] = []
         for peer_job, sharing in itertools.groupby(cases, lambda case: case.peer_job):
             group = list(sharing)
             peers = [(server, [peer_job]) for server in (self.torch, self.candle) if server]
             self.interleave([*peers, (self.ours, [case.job for case in group])])
-            bars += map(self.main_row, group)
+            bars += (self.main_row(case, bool(target_columns)) for case in group)
         return bars
 
-    def main_row(self, case: Case) -> Bars:
+    def main_row(self, case: Case, with_target: bool) -> Bars:
         ratios = self.ratios(self.ours, case.job, case.peer_job)
         ratio = statistics.median(ratios)
         cells = [self.median_time(self.torch, case.peer_job), self.median_time(self.ours, case.job), f"{ratio:.2f}"]
         cells.append(f"{min(ratios):.2f} to {max(ratios):.2f}")
-        cells += [f"{case.target:g}", verdict(ratio <= case.target)] if case.target else ["", ""]
+        if with_target:
+            cells += [f"{case.target:g}", verdict(ratio <= case.target)] if case.target else ["", ""]
         candle_ratio = None
         if self.candle:
             candle_ratios = self.ratios(self.candle, case.peer_job, case.peer_job)

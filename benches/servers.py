@@ -36,17 +36,18 @@ def build(folder: Path, *arguments: str) -> str:
     return str(next(message["executable"] for message in messages if message.get("executable")))
 
 
-def dimwise(executable: str | None) -> Library:
+def dimwise(executable: str | None, device: str) -> Library:
     executable = executable or build(HERE.parent, "bench", "--package", "dimwise", "--bench", "cases", "--no-run")
-    return Library("dimwise", (executable, "--serve"))
+    return Library("dimwise", (executable, "--serve", f"--device={device}"))
 
 
 def candle() -> Library:
     return Library("candle", (build(HERE / "candle", "build", "--release"), "--serve"))
 
 
-def pytorch() -> Library:
-    return Library("PyTorch", (sys.executable, str(HERE / "bench_torch.py")), TORCH_SETTLE_S)
+def pytorch(on_gpu: bool) -> Library:
+    command = (sys.executable, str(HERE / "bench_torch.py"))
+    return Library("PyTorch", (*command, "--device=cuda")) if on_gpu else Library("PyTorch", command, TORCH_SETTLE_S)
 
 
 class Server:

@@ -2,6 +2,7 @@
 //!
 //! The equation is a damped spring: `u'' + 2 u' + 37 u = 0` for `t` from 0 to 1, with `u(0) = 1` and `u'(0) = 0`.
 
+use clap::Parser;
 use dimwise::{
     Result,
     autograd::{GradOptions, grad},
@@ -18,21 +19,21 @@ const STIFFNESS: f64 = DAMPING * DAMPING + FREQUENCY * FREQUENCY;
 const STEPS: u64 = 4000;
 
 /// One value for each of some moments.
-type Series = Tensor<Float, (Time,)>;
+type Series = Tensor<Float, (Time,), AnyDevice>;
 
 #[derive(Module)]
 struct Spring {
-    input: Linear<One, Hidden>,
-    middle: Linear<Hidden, Hidden>,
-    output: Linear<Hidden, One>,
+    input: Linear<One, Hidden, AnyDevice>,
+    middle: Linear<Hidden, Hidden, AnyDevice>,
+    output: Linear<Hidden, One, AnyDevice>,
 }
 
 impl Spring {
-    fn new(hidden: Hidden, rng: &mut Rng) -> Spring {
+    fn new(hidden: Hidden, rng: &mut Rng, device: &AnyDevice) -> Spring {
         Spring {
-            input: Linear::new(One, hidden, rng, &Cpu),
-            middle: Linear::new(hidden, hidden, rng, &Cpu),
-            output: Linear::new(hidden, One, rng, &Cpu),
+            input: Linear::new(One, hidden, rng, device),
+            middle: Linear::new(hidden, hidden, rng, device),
+            output: Linear::new(hidden, One, rng, device),
         }
     }
 
@@ -58,12 +59,20 @@ fn exact(t: &Series) -> Series {
     t.map(|t| (-DAMPING * t).exp() * ((FREQUENCY * t).cos() + DAMPING / FREQUENCY * (FREQUENCY * t).sin()))
 }
 
+/// Fits a network to the equation of a damped spring.
+#[derive(Parser)]
+struct Options {
+    /// Where to compute: cpu, lazy, cuda, cuda:N, lazy-cuda or best
+    #[arg(long, value_name = "NAME", default_value = "cpu")]
+    device: AnyDevice,
+}
+
 fn main() -> Result<()> {
-    let rng = &mut Rng::new(0);
-    let mut spring = Spring::new(Hidden(32), rng);
+    let (rng, device) = (&mut Rng::new(0), &Options::parse().device);
+    let mut spring = Spring::new(Hidden(32), rng, device);
     let (mut optimizer, schedule) = (Adam::new(0.0), Schedule::cosine(5e-3, 1e-5, STEPS));
     for step in 0..STEPS {
-        let loss = spring.residual(Float::rand((Time(128),), rng, &Cpu))?.square().mean_all();
+        let loss = spring.residual(Float::rand((Time(128),), rng, device))?.square().mean_all();
         optimizer.set_lr(schedule.lr(step));
         optimizer.step(&mut spring, &loss.backward()?)?;
         if step % 500 == 0 {
@@ -71,7 +80,7 @@ fn main() -> Result<()> {
         }
     }
 
-    let t = Float::linspace(0.0, 1.0, Time(1001), &Cpu);
+    let t = Float::linspace(0.0, 1.0, Time(1001), device);
     let error = (spring.position(&t) - exact(&t)).abs().amax(Time);
     println!("largest error against the exact solution: {:.2e}", error.item::<f32>()?);
     Ok(())

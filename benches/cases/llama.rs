@@ -33,38 +33,38 @@ const IN_RANGE: &str = "the tokens are in the vocabulary";
 /// Decoding goes back to the prompt after so many tokens, so that a faster side does not face a longer context.
 const TOKENS_BETWEEN_RESTARTS: usize = 16;
 
-pub fn prepare(job: &Job) -> Option<Work> {
+pub fn prepare(job: &Job, device: &AnyDevice) -> Option<Work> {
     Some(match (job.workload, &job.sizes[..]) {
-        ("prefill", &[batch, length]) => prefill(frozen_model(Precision::F32), prompt(batch, length)),
-        ("decode", &[context]) => decode(frozen_model(Precision::F32), context),
-        ("decode_bf16", &[context]) => decode(frozen_model(Precision::Bf16), context),
-        ("decode_q8", &[context]) => decode(frozen_model(Precision::Q8), context),
-        ("decode_q4", &[context]) => decode(frozen_model(Precision::Q4), context),
+        ("prefill", &[batch, length]) => prefill(frozen_model(Precision::F32, device), prompt(batch, length, device)),
+        ("decode", &[context]) => decode(frozen_model(Precision::F32, device), context, device),
+        ("decode_bf16", &[context]) => decode(frozen_model(Precision::Bf16, device), context, device),
+        ("decode_q8", &[context]) => decode(frozen_model(Precision::Q8, device), context, device),
+        ("decode_q4", &[context]) => decode(frozen_model(Precision::Q4, device), context, device),
         _ => return None,
     })
 }
 
-fn frozen_model(precision: Precision) -> Llama<Cpu> {
-    let mut model = Llama::new(SMOLLM2, &mut Rng::new(0), &Cpu);
+fn frozen_model(precision: Precision, device: &AnyDevice) -> Llama<AnyDevice> {
+    let mut model = Llama::new(SMOLLM2, &mut Rng::new(0), device);
     model.freeze();
     precision.apply(&mut model).expect("the weights are finite");
     model
 }
 
-fn prompt(batch: usize, length: usize) -> Tokens<Cpu> {
-    Int::randint((Batch(batch), Seq(length)), 100..40_000, &mut Rng::new(0), &Cpu)
+fn prompt(batch: usize, length: usize, device: &AnyDevice) -> Tokens<AnyDevice> {
+    Int::randint((Batch(batch), Seq(length)), 100..40_000, &mut Rng::new(0), device)
 }
 
 /// Reads the prompt into a new cache, and scores the token after it.
-fn prefill(model: Llama<Cpu>, prompt: Tokens<Cpu>) -> Work {
+fn prefill(model: Llama<AnyDevice>, prompt: Tokens<AnyDevice>) -> Work {
     Box::new(move || drop(black_box(model.next_logits(&prompt, &mut model.new_cache()).expect(IN_RANGE))))
 }
 
 /// One greedy token, after a prompt of `context` tokens.
-fn decode(model: Llama<Cpu>, context: usize) -> Work {
+fn decode(model: Llama<AnyDevice>, context: usize, device: &AnyDevice) -> Work {
     let mut after_prompt = model.new_cache();
-    drop(model.forward(&prompt(1, context), &mut after_prompt).expect(IN_RANGE));
-    let (mut cache, token) = (after_prompt.clone(), prompt(1, 1));
+    drop(model.forward(&prompt(1, context, device), &mut after_prompt).expect(IN_RANGE));
+    let (mut cache, token) = (after_prompt.clone(), prompt(1, 1, device));
     Box::new(move || {
         if cache[0].len() == context + TOKENS_BETWEEN_RESTARTS {
             cache = after_prompt.clone();

@@ -1,27 +1,49 @@
 //! dimwise's side of the benchmark. `compare.py` runs it beside its peers, with `--serve`.
 //!
 //! Alone, it times each argument, which is a case of `cases.txt` or a job such as `"matmul 100 200 300"`. With none, it
-//! times every case. `--list` gives their names.
+//! times every case. `--list` gives their names, and `--device=NAME` picks another device than the CPU.
 
 mod llama;
 mod ops;
 mod serve;
 mod training;
 
-use dimwise::Cpu;
+use dimwise::prelude::*;
 use serve::{BUDGET_SECONDS, Job, Outcome, Side, Work, cases, job_of};
 use std::{env, process::ExitCode, time::Duration};
 
-struct Dimwise;
+struct Dimwise {
+    device: AnyDevice,
+    wait: Option<Box<dyn Fn()>>,
+}
+
+impl Dimwise {
+    fn on(device: AnyDevice) -> Dimwise {
+        let queue = device.clone();
+        let wait: Box<dyn Fn()> = Box::new(move || queue.synchronize().expect("the device works"));
+        Dimwise { wait: Cpu::from_any(&device).is_none().then_some(wait), device }
+    }
+}
+
+/// The precision of a job's operands and weights.
+fn precision_of(job: &Job) -> dimwise::FloatType {
+    if job.is_bf16 { BF16 } else { F32 }
+}
 
 impl Side for Dimwise {
     fn about(&self) -> String {
         let (version, isa, threads) = (env!("CARGO_PKG_VERSION"), Cpu::instruction_set(), Cpu::thread_count());
-        format!("dimwise {version} ({isa:?}, {threads} threads)")
+        match Cuda::from_any(&self.device) {
+            Some(gpu) => format!("dimwise {version} ({})", gpu.name()),
+            None => format!("dimwise {version} ({isa:?}, {threads} threads)"),
+        }
     }
 
     fn prepare(&self, job: &Job) -> Outcome<Option<Work>> {
-        Ok(ops::prepare(job)?.or_else(|| training::prepare(job)).or_else(|| llama::prepare(job)))
+        let device = &self.device;
+        Ok(ops::prepare(job, device)?
+            .or_else(|| training::prepare(job, device))
+            .or_else(|| llama::prepare(job, device)))
     }
 
     fn take_peak_bytes(&self) -> usize {
@@ -29,13 +51,18 @@ impl Side for Dimwise {
         Cpu::reset_peak();
         peak
     }
+
+    fn waiter(&self) -> Option<&dyn Fn()> {
+        self.wait.as_deref()
+    }
 }
 
 fn run() -> Outcome<()> {
     let (flags, named): (Vec<_>, Vec<_>) = env::args().skip(1).partition(|argument| argument.starts_with("--"));
     let all: Vec<_> = cases().map(|(name, _)| name.to_owned()).collect();
+    let side = Dimwise::on(flags.iter().find_map(|flag| flag.strip_prefix("--device=")).unwrap_or("cpu").parse()?);
     if flags.iter().any(|flag| flag == "--serve") {
-        return serve::serve(&Dimwise);
+        return serve::serve(&side);
     }
     if flags.iter().any(|flag| flag == "--list") {
         println!("{}", all.join("\n"));
@@ -44,8 +71,9 @@ fn run() -> Outcome<()> {
     for name in if named.is_empty() { &all } else { &named } {
         let job = job_of(name).unwrap_or(name);
         let unknown = || format!("`{name}` is no case, nor a workload and its sizes. The cases are {}", all.join(", "));
-        let mut work = Dimwise.prepare(&Job::parse(job)?)?.ok_or_else(unknown)?;
-        println!("{name:<20} {:>10.2?}", Duration::from_secs_f64(serve::median_seconds(&mut work, BUDGET_SECONDS)));
+        let mut work = side.prepare(&Job::parse(job)?)?.ok_or_else(unknown)?;
+        let seconds = serve::median_seconds(&mut work, BUDGET_SECONDS, side.waiter());
+        println!("{name:<20} {:>10.2?}", Duration::from_secs_f64(seconds));
     }
     Ok(())
 }

@@ -1,6 +1,9 @@
 //! Single operations.
 
-use crate::serve::{Job, Work};
+use crate::{
+    precision_of,
+    serve::{Job, Work},
+};
 use dimwise::{Result, prelude::*};
 use std::hint::black_box;
 
@@ -11,7 +14,7 @@ fn stored_transposed(tensor: &DynTensor) -> Result<DynTensor> {
     tensor.transpose(-2, -1)?.contiguous()?.transpose(-2, -1)
 }
 
-pub fn prepare(job: &Job) -> Result<Option<Work>> {
+pub fn prepare(job: &Job, device: &AnyDevice) -> Result<Option<Work>> {
     let mut rng = Rng::new(0);
     let mut transposed = (1..).map(|operand| job.transposed.contains(&operand));
 
@@ -19,9 +22,9 @@ pub fn prepare(job: &Job) -> Result<Option<Work>> {
     macro_rules! op {
         ($($operand:ident = $dims:expr),* => $result:expr) => {{
             $(
-                let mut $operand = Float::randn($dims, &mut rng, &Cpu);
+                let mut $operand = Float::randn($dims, &mut rng, device).to_dtype(precision_of(job));
                 if transposed.next() == Some(true) {
-                    $operand = Float::from_dyn(stored_transposed($operand.as_dyn())?, $dims, &Cpu)?;
+                    $operand = Float::from_dyn(stored_transposed($operand.as_dyn())?, $dims, device)?;
                 }
             )*
             Box::new(move || {

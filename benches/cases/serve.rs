@@ -23,6 +23,8 @@ pub type Outcome<T> = Result<T, Box<dyn Error>>;
 
 /// A shorter sample would mostly time the clock.
 const SHORTEST_SAMPLE_SECONDS: f64 = 2e-4;
+/// As above, for the wait that ends a sample on a GPU.
+const SHORTEST_QUEUED_SAMPLE_SECONDS: f64 = 5e-3;
 const FEWEST_SAMPLES: usize = 3;
 /// How long a case is sampled for, unless a request says.
 pub const BUDGET_SECONDS: f64 = 0.35;
@@ -45,12 +47,17 @@ pub struct Job<'a> {
     pub sizes: Vec<usize>,
     /// The operands, counted from 1, that are stored with their last two axes swapped.
     pub transposed: Vec<usize>,
+    /// Whether the operands and the weights are bf16, and not f32.
+    #[allow(dead_code, reason = "only the cases for a GPU have it, and candle does not run those")]
+    pub is_bf16: bool,
 }
 
 impl<'a> Job<'a> {
     pub fn parse(text: &'a str) -> Outcome<Self> {
-        let mut words = text.split_whitespace();
-        let mut job = Job { workload: words.next().ok_or("the job is empty")?, sizes: vec![], transposed: vec![] };
+        let (rest, is_bf16) = text.strip_suffix(" bf16").map_or((text, false), |rest| (rest, true));
+        let mut words = rest.split_whitespace();
+        let workload = words.next().ok_or("the job is empty")?;
+        let mut job = Job { workload, sizes: vec![], transposed: vec![], is_bf16 };
         for word in words {
             let (list, digits) = word.strip_prefix('T').map_or((&mut job.sizes, word), |n| (&mut job.transposed, n));
             list.push(digits.parse().map_err(|_| format!("`{word}` in `{text}` is not a size, nor T1 or T2"))?);
@@ -70,18 +77,26 @@ pub trait Side {
     fn take_peak_bytes(&self) -> usize {
         0
     }
+
+    /// What waits for the work, if that is queued and not done at once.
+    fn waiter(&self) -> Option<&dyn Fn()> {
+        None
+    }
 }
 
 /// Warms up, and then takes samples for `budget` seconds.
-pub fn median_seconds(work: &mut Work, budget: f64) -> f64 {
+pub fn median_seconds(work: &mut Work, budget: f64, wait: Option<&dyn Fn()>) -> f64 {
+    let shortest = if wait.is_some() { SHORTEST_QUEUED_SAMPLE_SECONDS } else { SHORTEST_SAMPLE_SECONDS };
     let mut time = |repeats: u32| {
         let start = Instant::now();
         (0..repeats).for_each(|_| work());
+        wait.inspect(|wait| wait());
         start.elapsed().as_secs_f64()
     };
     let mut repeats = 1;
-    if time(1) < budget {
-        while time(repeats) < SHORTEST_SAMPLE_SECONDS {
+    // A GPU's first run compiles kernels, so it says nothing of the later ones.
+    if time(1) < budget || wait.is_some() {
+        while time(repeats) < shortest {
             repeats *= 2;
         }
     }
@@ -108,7 +123,7 @@ pub fn serve(side: &impl Side) -> Outcome<()> {
             [case] => {
                 let work = job_of(case).map(|job| side.prepare(&Job::parse(job)?)).transpose()?.flatten();
                 let mut work = work.ok_or_else(|| format!("there is no case `{case}`"))?;
-                println!("{}", median_seconds(&mut work, BUDGET_SECONDS));
+                println!("{}", median_seconds(&mut work, BUDGET_SECONDS, side.waiter()));
             }
             ref words => {
                 return Err(format!("`{}` is not a case, about, time BUDGET JOB or forget", words.join(" ")).into());
@@ -127,7 +142,7 @@ fn time(side: &impl Side, prepared: &mut HashMap<String, Work>, job: &str, budge
         },
     };
     side.take_peak_bytes();
-    let seconds = median_seconds(work, budget);
+    let seconds = median_seconds(work, budget, side.waiter());
     Ok(format!("{seconds} {}", side.take_peak_bytes()))
 }
 

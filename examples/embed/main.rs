@@ -41,10 +41,14 @@ struct Options {
     /// How many sentences to embed at once
     #[arg(long, value_name = "N", default_value = "32")]
     batch: NonZeroUsize,
+    /// Where to compute: cpu, lazy, cuda, cuda:N, lazy-cuda or best
+    #[arg(long, value_name = "NAME", default_value = "cpu")]
+    device: AnyDevice,
 }
 
 fn main() -> ExitCode {
-    common::exit_code(run(&Options::parse(), &Cpu))
+    let options = Options::parse();
+    common::exit_code(run(&options, &options.device))
 }
 
 fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<()> {

@@ -38,10 +38,14 @@ struct Options {
     /// Decides the initial weights and the batches
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// Where to compute: cpu, lazy, cuda, cuda:N, lazy-cuda or best
+    #[arg(long, value_name = "NAME", default_value = "cpu")]
+    device: AnyDevice,
 }
 
 fn main() -> ExitCode {
-    match run(&Options::parse(), &Cpu) {
+    let options = Options::parse();
+    match run(&options, &options.device) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");

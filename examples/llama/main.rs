@@ -59,10 +59,14 @@ struct Options {
     /// How the weights are kept in memory. Smaller ones are faster, and quantized ones less exact
     #[arg(long, value_enum, default_value_t = Precision::F32)]
     weights: Precision,
+    /// Where to compute: cpu, lazy, cuda, cuda:N, lazy-cuda or best
+    #[arg(long, value_name = "NAME", default_value = "cpu")]
+    device: AnyDevice,
 }
 
 fn main() -> ExitCode {
-    common::exit_code(run(&Options::parse(), &Cpu))
+    let options = Options::parse();
+    common::exit_code(run(&options, &options.device))
 }
 
 fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<()> {

@@ -40,10 +40,14 @@ struct Options {
     /// The classes' names, one on each line [default: the model's own, or ImageNet's from Hugging Face]
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
+    /// Where to compute: cpu, lazy, cuda, cuda:N, lazy-cuda or best
+    #[arg(long, value_name = "NAME", default_value = "cpu")]
+    device: AnyDevice,
 }
 
 fn main() -> ExitCode {
-    common::exit_code(run(&Options::parse(), &Cpu))
+    let options = Options::parse();
+    common::exit_code(run(&options, &options.device))
 }
 
 fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<()> {

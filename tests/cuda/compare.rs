@@ -9,9 +9,10 @@ pub fn gpu() -> Cuda {
     Cuda::new(0).unwrap()
 }
 
-/// The stand-in takes about a thousand times as long, so cases that fill a GPU are left to a real one.
+/// The stand-in takes about a thousand times as long, so cases that fill a GPU are left to a real one. So does a
+/// sanitizer, which sets the second variable.
 pub fn is_real() -> bool {
-    std::env::var_os("DIMWISE_STAND_IN").is_none()
+    ["DIMWISE_STAND_IN", "DIMWISE_SMALL_TESTS"].into_iter().all(|name| std::env::var_os(name).is_none())
 }
 
 /// Values on the CPU that depend on `seed` alone: floats in -2..2, integers in 0..100, or truth values.

@@ -46,7 +46,7 @@ fn attention(job: &Job, batch: usize, heads: usize, length: usize, width: usize)
     let mut flash = op(job, &[by_position; 3], move |x| {
         flash_attn::<f32>(&x[0], &x[1], &x[2], scale, AttnMask::causal(), None, None)
     })?;
-    Ok(if median_seconds(&mut products, 0.0) < median_seconds(&mut flash, 0.0) { products } else { flash })
+    Ok(if median_seconds(&mut products, 0.0, None) < median_seconds(&mut flash, 0.0, None) { products } else { flash })
 }
 
 pub fn prepare(job: &Job) -> Result<Option<Work>> {
