@@ -40,7 +40,8 @@ int upload(Address to, Address from, size_t bytes, Stream& stream) {
     if (bytes == 0 || is_allocated(from)) return copy_allocated(to, from, bytes, stream);
     if (!from || !allocation_holding(to, bytes)) return CUDA_ERROR_INVALID_VALUE;
     auto first = static_cast<const char*>(as_pointer(from));
-    stream.enqueue([to, staged = std::vector(first, first + bytes)] { return copy_now(to, staged.data(), staged.size()); });
+    stream.enqueue(
+        [to, staged = std::vector(first, first + bytes)] { return copy_now(to, staged.data(), staged.size()); });
     return CUDA_SUCCESS;
 }
 

@@ -62,7 +62,8 @@ struct Request {
 bool supports_types(const Request& request) {
     DataType input = request.a.type, output = request.c.type;
     if (request.b.type != input) return false;
-    if (request.compute_type == f64 || request.compute_type == f64_pedantic) return input == DataType::f64 && output == input;
+    if (request.compute_type == f64 || request.compute_type == f64_pedantic)
+        return input == DataType::f64 && output == input;
     bool half = input == DataType::f16 || input == DataType::bf16;
     if (request.compute_type == f32 || request.compute_type == f32_pedantic)
         return (half || input == DataType::f32) && (output == input || output == DataType::f32);
@@ -76,7 +77,8 @@ const char* argument_problem(const Request& r) {
     if (r.b.leading < std::max(1, r.operation_b ? r.n : r.k)) return "ldb is too small";
     if (r.c.leading < std::max(1, r.m)) return "ldc is too small";
     if (!r.alpha || !r.beta) return "alpha or beta is null";
-    if (!(r.algorithm >= -1 && r.algorithm <= 23) && !(r.algorithm >= 99 && r.algorithm <= 115)) return "algo is unknown";
+    if (!(r.algorithm >= -1 && r.algorithm <= 23) && !(r.algorithm >= 99 && r.algorithm <= 115))
+        return "algo is unknown";
     if (r.batch > 1 && r.m && r.n && !r.indirect && r.c.stride == 0) return "the products of a batch share one C";
     return nullptr;
 }
@@ -203,25 +205,59 @@ EXPORT int cublasGemmEx(void* key, int operation_a, int operation_b, int m, int 
                         DataType a_type, int lda, Address b, DataType b_type, int ldb, Address beta, Address c,
                         DataType c_type, int ldc, int compute_type, int algorithm) {
     ENTER_CUBLAS;
-    return submit(*handle, {operation_a, operation_b, m, n, k, alpha, beta, {a, a_type, lda}, {b, b_type, ldb},
-                            {c, c_type, ldc}, compute_type, algorithm});
+    return submit(*handle, {operation_a,
+                            operation_b,
+                            m,
+                            n,
+                            k,
+                            alpha,
+                            beta,
+                            {a, a_type, lda},
+                            {b, b_type, ldb},
+                            {c, c_type, ldc},
+                            compute_type,
+                            algorithm});
 }
 
 EXPORT int cublasGemmStridedBatchedEx(void* key, int operation_a, int operation_b, int m, int n, int k, Address alpha,
-                                      Address a, DataType a_type, int lda, long long a_stride, Address b, DataType b_type,
-                                      int ldb, long long b_stride, Address beta, Address c, DataType c_type, int ldc,
-                                      long long c_stride, int batch, int compute_type, int algorithm) {
+                                      Address a, DataType a_type, int lda, long long a_stride, Address b,
+                                      DataType b_type, int ldb, long long b_stride, Address beta, Address c,
+                                      DataType c_type, int ldc, long long c_stride, int batch, int compute_type,
+                                      int algorithm) {
     ENTER_CUBLAS;
-    return submit(*handle, {operation_a, operation_b, m, n, k, alpha, beta, {a, a_type, lda, a_stride},
-                            {b, b_type, ldb, b_stride}, {c, c_type, ldc, c_stride}, compute_type, algorithm, batch});
+    return submit(*handle, {operation_a,
+                            operation_b,
+                            m,
+                            n,
+                            k,
+                            alpha,
+                            beta,
+                            {a, a_type, lda, a_stride},
+                            {b, b_type, ldb, b_stride},
+                            {c, c_type, ldc, c_stride},
+                            compute_type,
+                            algorithm,
+                            batch});
 }
 
-EXPORT int cublasGemmBatchedEx(void* key, int operation_a, int operation_b, int m, int n, int k, Address alpha, Address a,
-                               DataType a_type, int lda, Address b, DataType b_type, int ldb, Address beta, Address c,
-                               DataType c_type, int ldc, int batch, int compute_type, int algorithm) {
+EXPORT int cublasGemmBatchedEx(void* key, int operation_a, int operation_b, int m, int n, int k, Address alpha,
+                               Address a, DataType a_type, int lda, Address b, DataType b_type, int ldb, Address beta,
+                               Address c, DataType c_type, int ldc, int batch, int compute_type, int algorithm) {
     ENTER_CUBLAS;
-    return submit(*handle, {operation_a, operation_b, m, n, k, alpha, beta, {a, a_type, lda}, {b, b_type, ldb},
-                            {c, c_type, ldc}, compute_type, algorithm, batch, true});
+    return submit(*handle, {operation_a,
+                            operation_b,
+                            m,
+                            n,
+                            k,
+                            alpha,
+                            beta,
+                            {a, a_type, lda},
+                            {b, b_type, ldb},
+                            {c, c_type, ldc},
+                            compute_type,
+                            algorithm,
+                            batch,
+                            true});
 }
 
 }  // namespace cublas

@@ -22,14 +22,13 @@ struct ErrorText {
     const char *name, *description;
 };
 
-constexpr ErrorText error_texts[] = {
-    {CUDA_SUCCESS, "CUDA_SUCCESS", "no error"},
+constexpr ErrorText error_texts[] = {{CUDA_SUCCESS, "CUDA_SUCCESS", "no error"},
 #define X(name, code, text) {code, "CUDA_ERROR_" #name, text},
-    DRIVER_ERRORS(X)
+                                     DRIVER_ERRORS(X)
 #undef X
 };
 
-int describe_error(int code, const char* ErrorText::*field, const char** text) {
+int describe_error(int code, const char* ErrorText::* field, const char** text) {
     for (const ErrorText& error : error_texts)
         if (error.code == code) return write_result(text, error.*field);
     write_result(text, nullptr);
@@ -65,7 +64,9 @@ constexpr std::pair<int, int> device_attributes[] = {
 
 int check_initialized() { return initialized ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED; }
 
-int check_device(int device) { return device >= 0 && device < device_count() ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE; }
+int check_device(int device) {
+    return device >= 0 && device < device_count() ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
 
 bool is_context(const Context* context) { return context == &contexts[0] || context == &contexts[1]; }
 

@@ -73,6 +73,8 @@ public:
     // Runs the first `count` pieces of work ever enqueued, and returns the context's error.
     int run_until(uint64_t count);
     int finish() { return run_until(enqueued()); }
+    // Says whether that much work has run. If not, it runs one more piece, so that polling ends.
+    int poll(uint64_t count);
 
     Context& context;
     const Kind kind;

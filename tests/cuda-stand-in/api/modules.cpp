@@ -54,9 +54,11 @@ int load_function(const Module& module, const std::string& name, void** handle) 
         function->parameter_bytes = function->offsets.back() + kernel->sizes[i];
     }
     // Only the module's total is known, which says nothing of one kernel among several.
-    if (layout->kernel_count == 1) function->static_shared_bytes = (layout->shared_end - layout->shared_begin) / 16 * 16;
+    if (layout->kernel_count == 1)
+        function->static_shared_bytes = (layout->shared_end - layout->shared_begin) / 16 * 16;
     if (function->parameter_bytes > max_parameter_bytes || function->static_shared_bytes > default_shared_limit) {
-        fprintf(stderr, "CUDA stand-in: kernel %s is too large, with %zu bytes of parameters and %zu of static shared memory\n",
+        fprintf(stderr,
+                "CUDA stand-in: kernel %s is too large, with %zu bytes of parameters and %zu of static shared memory\n",
                 name.c_str(), function->parameter_bytes, function->static_shared_bytes);
         return CUDA_ERROR_INVALID_IMAGE;
     }
@@ -150,7 +152,8 @@ EXPORT int cuFuncSetAttribute(void* handle, int attribute, int value) {
     ENTER_CONTEXT;
     FIND_FUNCTION(handle);
     if (attribute == preferred_carveout && value >= -1 && value <= 100) return CUDA_SUCCESS;
-    if (attribute != max_dynamic_shared_size || value < 0 || value + function->static_shared_bytes > opt_in_shared_limit)
+    if (attribute != max_dynamic_shared_size || value < 0 ||
+        value + function->static_shared_bytes > opt_in_shared_limit)
         return CUDA_ERROR_INVALID_VALUE;
     return write_result(&function->dynamic_shared_limit, value);
 }
@@ -160,7 +163,8 @@ EXPORT int cuLaunchKernel(void* handle, unsigned grid_x, unsigned grid_y, unsign
                           void** arguments, void** extra) {
     ENTER_STREAM(stream_handle);
     FIND_FUNCTION(handle);
-    if (function->context != &stream->context || function->context != current_context()) return CUDA_ERROR_INVALID_HANDLE;
+    if (function->context != &stream->context || function->context != current_context())
+        return CUDA_ERROR_INVALID_HANDLE;
     if (extra) return CUDA_ERROR_NOT_SUPPORTED;
     uint3 grid = {grid_x, grid_y, grid_z}, block = {block_x, block_y, block_z};
     if (const char* problem = launch_problem(*function, grid, block, dynamic_shared_bytes)) {
@@ -173,7 +177,8 @@ EXPORT int cuLaunchKernel(void* handle, unsigned grid_x, unsigned grid_y, unsign
         memcpy(&parameters[function->offsets[i]], arguments[i], function->kernel->sizes[i]);
     }
     Launch launch = {function->name.c_str(), function->kernel, function->module, function->context->device, grid, block,
-                     dynamic_shared_bytes, nullptr};
-    stream->enqueue([=, parameters = std::move(parameters)] { return run_with_parameters(launch, *function, parameters); });
+                     dynamic_shared_bytes,   nullptr};
+    stream->enqueue(
+        [=, parameters = std::move(parameters)] { return run_with_parameters(launch, *function, parameters); });
     return CUDA_SUCCESS;
 }

@@ -23,10 +23,16 @@ constexpr const char* result_names[] = {
 
 // Accepted, with no effect on the host's code.
 constexpr std::string_view ignored_options[] = {
-    "--std=c++17", "-std=c++17", "--fmad=true", "--fmad=false", "-fmad=true", "-fmad=false", "-default-device",
-    "--device-as-default-execution-space", "-lineinfo", "--generate-line-info", "--ftz=false", "--prec-div=true",
-    "--prec-sqrt=true", "--restrict", "-restrict", "--extra-device-vectorization", "--minimal", "-minimal",
-    "--device-int128", "-device-int128",
+    "--std=c++17",      "-std=c++17",
+    "--fmad=true",      "--fmad=false",
+    "-fmad=true",       "-fmad=false",
+    "-default-device",  "--device-as-default-execution-space",
+    "-lineinfo",        "--generate-line-info",
+    "--ftz=false",      "--prec-div=true",
+    "--prec-sqrt=true", "--restrict",
+    "-restrict",        "--extra-device-vectorization",
+    "--minimal",        "-minimal",
+    "--device-int128",  "-device-int128",
 };
 
 constexpr int architectures[] = {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121};

@@ -26,6 +26,7 @@ struct Event {
     std::shared_ptr<Recording> latest;
 
     int wait() const { return latest ? latest->wait() : CUDA_SUCCESS; }
+    int poll() const { return latest ? latest->stream->poll(latest->position) : CUDA_SUCCESS; }
 };
 
 Handles<Stream> streams;
@@ -56,6 +57,12 @@ int Stream::run_until(uint64_t count) {
         if (!context.sticky_error) context.sticky_error = work();
     }
     return context.sticky_error;
+}
+
+int Stream::poll(uint64_t count) {
+    if (started >= count) return context.sticky_error;
+    TRY(run_until(started + 1));
+    return CUDA_ERROR_NOT_READY;
 }
 
 std::shared_ptr<Stream> find_stream(void* handle) {
@@ -91,10 +98,9 @@ EXPORT int cuStreamSynchronize(void* handle) {
     return stream->finish();
 }
 
-// Like cuEventQuery, this runs the work that it asks about, so that polling ends.
 EXPORT int cuStreamQuery(void* handle) {
     ENTER_STREAM(handle);
-    return stream->finish();
+    return stream->poll(stream->enqueued());
 }
 
 EXPORT int cuStreamWaitEvent(void* handle, void* event_handle, unsigned flags) {
@@ -110,7 +116,8 @@ EXPORT int cuEventCreate(void** handle, unsigned flags) {
     ENTER_CONTEXT;
     constexpr unsigned disable_timing = 2, all_flags = 7;
     if (!handle || flags > all_flags) return CUDA_ERROR_INVALID_VALUE;
-    return write_result(handle, events.add(std::make_shared<Event>(current_context(), !(flags & disable_timing), nullptr)));
+    return write_result(handle,
+                        events.add(std::make_shared<Event>(current_context(), !(flags & disable_timing), nullptr)));
 }
 
 EXPORT int cuEventDestroy_v2(void* handle) {
@@ -136,7 +143,7 @@ EXPORT int cuEventSynchronize(void* handle) {
 EXPORT int cuEventQuery(void* handle) {
     ENTER_CONTEXT;
     auto event = events.find(handle);
-    return event ? event->wait() : CUDA_ERROR_INVALID_HANDLE;
+    return event ? event->poll() : CUDA_ERROR_INVALID_HANDLE;
 }
 
 EXPORT int cuEventElapsedTime_v2(float* milliseconds, void* start_handle, void* end_handle) {

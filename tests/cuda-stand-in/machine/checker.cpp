@@ -58,8 +58,8 @@ __attribute__((noinline)) const Region* admit_region(Address address, size_t byt
     if (!allocation) report_out_of_bounds(address, bytes, access);
     bool pinned = allocation->device == pinned_host;
     if (!pinned && allocation->device != device)
-        fault(CUDA_ERROR_ILLEGAL_ADDRESS, "%s of device %d's memory from device %d", name_of(access), allocation->device,
-              device);
+        fault(CUDA_ERROR_ILLEGAL_ADDRESS, "%s of device %d's memory from device %d", name_of(access),
+              allocation->device, device);
     regions.push_back({*allocation, pinned ? nullptr : &allocation->history, false, allocation->fully_written});
     return &regions.back();
 }
@@ -76,7 +76,8 @@ inline bool is_ordered(Stamp stamp, bool shared) {
     char who[32] = "another block";
     if (other >= block_phase && other & several_lanes) snprintf(who, sizeof who, "other threads");
     else if (other >= block_phase) snprintf(who, sizeof who, "thread %u", unsigned(other & thread_bits));
-    fault(CUDA_ERROR_LAUNCH_FAILED, "race on %s memory: %s at offset %zu of %zu bytes, which %s %s with no barrier between",
+    fault(CUDA_ERROR_LAUNCH_FAILED,
+          "race on %s memory: %s at offset %zu of %zu bytes, which %s %s with no barrier between",
           region.shared ? "shared" : "global", name_of(access), address - region.begin, region.size, who, verb);
 }
 
@@ -120,7 +121,8 @@ template <Access access> inline void check_order(const Region& region, Address a
     }
 }
 
-template <Access access> __attribute__((noinline)) void check_off_stack(Address address, size_t bytes, size_t alignment) {
+template <Access access>
+__attribute__((noinline)) void check_off_stack(Address address, size_t bytes, size_t alignment) {
     auto known = std::find_if(regions.begin(), regions.end(), [&](auto& r) { return r.holds(address, bytes); });
     const Region* region = known != regions.end() ? &*known : admit_region(address, bytes, access);
     if (address & (alignment - 1))
@@ -148,7 +150,8 @@ void launch_started(const Launch& launch) {
     constants = {Address(module.image_begin), size_t(module.shared_begin - module.image_begin)};
     Range static_shared = {Address(module.shared_begin), size_t(module.shared_end - module.shared_begin)};
     Range dynamic_shared = {Address(__stand_in_dynamic_shared), launch.dynamic_shared_bytes};
-    regions = {{static_shared, &static_shared_history, true, false}, {dynamic_shared, &dynamic_shared_history, true, false}};
+    regions = {{static_shared, &static_shared_history, true, false},
+               {dynamic_shared, &dynamic_shared_history, true, false}};
     static_shared_history = dynamic_shared_history = {};
 }
 

@@ -28,9 +28,9 @@ const std::string& home_folder() {
     return folder;
 }
 
-std::string module_path(uint64_t key) {
-    return home_folder() + (checked_mode ? "/checked" : "/unchecked") + "/modules/" + hexadecimal(key) + ".so";
-}
+std::string mode_folder() { return home_folder() + (checked_mode ? "/checked" : "/unchecked"); }
+
+std::string module_path(uint64_t key) { return mode_folder() + "/modules/" + hexadecimal(key) + ".so"; }
 
 std::string private_path(const std::string& path) { return path + "." + std::to_string(gettid()); }
 
@@ -82,16 +82,28 @@ Command preprocess_command(const Scratch& files, const Command& definitions) {
     return command;
 }
 
-Command compile_command(const Scratch& files) {
+Command compile_command(const Command& arguments) {
     Command command = host_compiler(
         {"-c", "-pipe", "-O1", "-fPIC", "-fvisibility=hidden", "-fno-gnu-unique", "-fno-exceptions", "-fno-rtti",
          "-fno-asynchronous-unwind-tables", "-fno-stack-protector", "-fno-threadsafe-statics", "-fno-strict-aliasing",
-         "-fwrapv", "-fsigned-char", "-fno-math-errno", "-ffp-contract=off", "-fno-zero-initialized-in-bss", "-include",
-         home_folder() + "/prelude/prelude.h", files.source, "-o", files.object});
+         "-fwrapv", "-fsigned-char", "-fno-math-errno", "-ffp-contract=off", "-fno-zero-initialized-in-bss"});
     if (checked_mode)
-        command.insert(command.end(), {"-fsanitize=thread,alignment,bounds", "-fno-sanitize-recover=alignment,bounds",
-                                       "--param=tsan-instrument-func-entry-exit=0", "--param=tsan-distinguish-volatile=1"});
+        command.insert(command.end(),
+                       {"-fsanitize=thread,alignment,bounds", "-fno-sanitize-recover=alignment,bounds",
+                        "--param=tsan-instrument-func-entry-exit=0", "--param=tsan-distinguish-volatile=1"});
+    command.insert(command.end(), arguments.begin(), arguments.end());
     return command;
+}
+
+std::string prelude_path() { return mode_folder() + "/prelude/prelude.h"; }
+
+// g++ uses this in place of the prelude's text, and does without if it is not there.
+void precompile_prelude() {
+    std::string path = prelude_path() + ".gch", log;
+    if (access(path.c_str(), R_OK) == 0) return;
+    Scratch files{private_path(path)};
+    if (files.run(compile_command({"-x", "c++-header", prelude_path(), "-o", files.stem}), log))
+        rename(files.stem.c_str(), path.c_str());
 }
 
 }  // namespace
@@ -112,17 +124,20 @@ bool write_file(const std::string& path, std::string_view text) {
     return fclose(file) == 0 && complete && rename(partial.c_str(), path.c_str()) == 0;
 }
 
-uint64_t compile_module(const std::string& name, const std::string& source, const Command& definitions, std::string& log) {
+uint64_t compile_module(const std::string& name, const std::string& source, const Command& definitions,
+                        std::string& log) {
     std::string named_source = "#line 1 \"" + name + "\"\n" + source + "\n", identity = named_source;
     for (const std::string& definition : definitions) identity += '\0' + definition;
     uint64_t key = hash_of(identity) | 1;
     std::string path = module_path(key);
     if (access(path.c_str(), R_OK) == 0) return key;
 
+    precompile_prelude();
     Scratch files{private_path(path)};
     log = "cannot write " + path;
     bool built = write_file(files.source, named_source) && files.run(preprocess_command(files, definitions), log) &&
-                 write_file(files.source, translate(read_file(files.expanded))) && files.run(compile_command(files), log) &&
+                 write_file(files.source, translate(read_file(files.expanded))) &&
+                 files.run(compile_command({"-include", prelude_path(), files.source, "-o", files.object}), log) &&
                  files.run({"ld", "-shared", "-Bsymbolic", files.object, "-o", files.stem}, log) &&
                  rename(files.stem.c_str(), path.c_str()) == 0;
     if (built) log.clear();

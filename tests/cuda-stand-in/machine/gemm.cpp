@@ -30,7 +30,9 @@ template <class T> void store_element(const Matrix& matrix, size_t index, T valu
         case DataType::f64: reinterpret_cast<double*>(matrix.address)[index] = value; break;
         case DataType::f32: reinterpret_cast<float*>(matrix.address)[index] = value; break;
         case DataType::f16: reinterpret_cast<_Float16*>(matrix.address)[index] = _Float16(value); break;
-        default: reinterpret_cast<uint16_t*>(matrix.address)[index] = std::bit_cast<uint32_t>(round_mantissa(value, 16)) >> 16;
+        default:
+            reinterpret_cast<uint16_t*>(matrix.address)[index] =
+                std::bit_cast<uint32_t>(round_mantissa(value, 16)) >> 16;
     }
 }
 
@@ -47,7 +49,8 @@ template <class T> std::vector<T> unpack(const Matrix& matrix, bool rounds_to_tf
     return dense;
 }
 
-template <class T> __attribute__((optimize("O3"))) void add_scaled(T* __restrict sums, const T* column, T scale, size_t count) {
+template <class T>
+__attribute__((optimize("O3"))) void add_scaled(T* __restrict sums, const T* column, T scale, size_t count) {
     for (size_t i = 0; i < count; i++) sums[i] += column[i] * scale;
 }
 
@@ -84,7 +87,10 @@ int check_matrix(const Matrix& matrix, char name, int device) {
     bool foreign = allocation && allocation->device != device && allocation->device != pinned_host;
     if (allocation && !misaligned && !foreign) return CUDA_SUCCESS;
     fprintf(stderr, "CUDA stand-in: cuBLAS matrix %c (%d by %d, leading dimension %d) is %s\n", name, matrix.rows,
-            matrix.columns, matrix.leading, misaligned ? "misaligned" : foreign ? "on another device" : "out of bounds");
+            matrix.columns, matrix.leading,
+            misaligned ? "misaligned"
+            : foreign  ? "on another device"
+                       : "out of bounds");
     return misaligned ? CUDA_ERROR_MISALIGNED_ADDRESS : CUDA_ERROR_ILLEGAL_ADDRESS;
 }
 

@@ -138,8 +138,8 @@ void finish_collectives(unsigned index) {
     unsigned live = warp.in_collective | warp.at_barrier;
     for (unsigned rest = warp.in_collective; rest;) {
         const Thread& leader = lanes[__builtin_ctz(rest)];
-        unsigned group =
-            lanes_where(lanes, rest, [&](auto& t) { return t.mask == leader.mask && t.collective == leader.collective; });
+        unsigned group = lanes_where(
+            lanes, rest, [&](auto& t) { return t.mask == leader.mask && t.collective == leader.collective; });
         rest &= ~group;
         if (leader.mask & live & ~group) continue;
         finish_collective(index, group, leader.collective);

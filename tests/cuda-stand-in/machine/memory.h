@@ -18,7 +18,8 @@ class History {
 public:
     // The cells of `bytes` bytes at `offset`, in memory of `total` bytes.
     std::pair<Cell*, Cell*> cells_of(size_t offset, size_t bytes, size_t total) {
-        if ((offset | bytes) & split_mask) [[unlikely]] split(offset | bytes, total);
+        if ((offset | bytes) & split_mask) [[unlikely]]
+            split(offset | bytes, total);
         Cell* first = cells.data() + (offset >> shift);
         return {first, first + (bytes >> shift)};
     }

@@ -52,7 +52,8 @@ void translate_shared(std::string& text) {
         remove_word(text, "__shared__", start, end);
         std::string name = word_before(text, bracket);
         size_t name_start = text.rfind(name, bracket);
-        text.replace(name_start, end - name_start, "* const " + name + " = (decltype(" + name + "))__stand_in_dynamic_shared");
+        text.replace(name_start, end - name_start,
+                     "* const " + name + " = (decltype(" + name + "))__stand_in_dynamic_shared");
     }
 }
 

@@ -1,5 +1,5 @@
 // Comes before every kernel source, so that g++ accepts CUDA C++.
-// It is parsed once a module, so it stays small, and it declares no name that NVRTC does not, bar reserved ones.
+// It declares no name that NVRTC does not, bar reserved ones.
 #include "abi.h"
 
 // g++ does not check an aggregate that a call takes from memory or returns to it, so kernels are flattened.

@@ -72,9 +72,20 @@ extern "C" __global__ void from_table(u8 first, const __grid_constant__ Table ta
 extern "C" __global__ void maths(const float* in, float* out) {
     float x = in[0];
     float results[] = {
-        erff(erfinvf(x)), float(erfc(erfcinv(1e-30 * x)) * 1e30), sinpif(x), cospi(x), rsqrtf(x), __expf(x), max(x, nanf("")),
-        float(__brev(1) >> 28), float(__byte_perm(0x03020100, 0x07060504, 0x0016)), float(__umul64hi(1ull << 63, 6)),
-        float(__clz(0)), float(__float2int_rn(10 * x)), float(__float2uint_rz(-x - 5)), float(min(-1, 2u)),
+        erff(erfinvf(x)),
+        float(erfc(erfcinv(1e-30 * x)) * 1e30),
+        sinpif(x),
+        cospi(x),
+        rsqrtf(x),
+        __expf(x),
+        max(x, nanf("")),
+        float(__brev(1) >> 28),
+        float(__byte_perm(0x03020100, 0x07060504, 0x0016)),
+        float(__umul64hi(1ull << 63, 6)),
+        float(__clz(0)),
+        float(__float2int_rn(10 * x)),
+        float(__float2uint_rz(-x - 5)),
+        float(min(-1, 2u)),
     };
     for (float result : results) *out++ = result;
 }

@@ -9,7 +9,7 @@ from ctypes import byref, c_float, c_int, c_size_t, c_void_p
 from cuda import CudaError, Device, check, compile_source, create, driver
 
 INVALID_VALUE, OUT_OF_MEMORY, INVALID_IMAGE, INVALID_CONTEXT, NO_BINARY_FOR_GPU = 1, 2, 200, 201, 209
-INVALID_HANDLE, NOT_FOUND = 400, 500
+INVALID_HANDLE, NOT_FOUND, NOT_READY = 400, 500, 600
 
 
 class Driver(unittest.TestCase):
@@ -63,6 +63,12 @@ class Driver(unittest.TestCase):
         check(driver.cuStreamWaitEvent(other_stream, event, 0))
         check(driver.cuStreamSynchronize(other_stream))
         self.assertEqual(value[0], 5)
+
+    def test_an_event_is_not_ready_at_first_but_polling_ends(self) -> None:
+        event = create(driver.cuEventCreate, 0)
+        self.device.upload([1])
+        check(driver.cuEventRecord(event, self.device.stream))
+        self.assertEqual([driver.cuEventQuery(event) for _ in range(3)], [NOT_READY, NOT_READY, 0])
 
     def test_a_copy_between_devices(self) -> None:
         source, second = self.device.upload([1, 2]), Device(1)
