@@ -12,6 +12,7 @@ mod factor;
 mod fast;
 mod lazy;
 mod meta;
+mod outline;
 mod seam;
 
 pub(crate) use array::{Array, Buffer, Outline};

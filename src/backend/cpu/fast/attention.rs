@@ -10,8 +10,8 @@ use crate::{
 use dimwise_kernels::attention::{Attention, Gradients, Saved, Sizes};
 
 /// Swaps the heads and the positions. The kernel writes each position's heads together.
-pub(super) const SWAPPED: [usize; 4] = [0, 2, 1, 3];
-pub(super) const MASK: usize = 3;
+const SWAPPED: [usize; 4] = [0, 2, 1, 3];
+const MASK: usize = 3;
 
 /// The settings and operands of one call.
 pub(super) struct Call<'a> {

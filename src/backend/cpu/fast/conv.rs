@@ -28,7 +28,7 @@ fn operands<'a>(inputs: &[Option<&'a Array>]) -> [&'a Array; 2] {
     [0, 1].map(|index| inputs[index].expect("a convolution has an input and a weight"))
 }
 
-pub(super) fn sizes(geometry: ConvGeometry, input: &[usize], weight: &[usize]) -> Sizes {
+fn sizes(geometry: ConvGeometry, input: &[usize], weight: &[usize]) -> Sizes {
     let ConvGeometry { stride, padding, dilation, groups } = geometry;
     let (&[batch, _, height, width], &[outputs, group_inputs, rows, columns]) = (input, weight) else {
         unreachable!("the core passes convolution operands of rank 4")
