@@ -96,6 +96,33 @@ impl Cuda {
         &self.stream.gpu.name
     }
 
+    /// Says whether f32 matrix products and convolutions on this device may round their factors to TF32.
+    ///
+    /// TF32 keeps 11 significant bits of 24, and runs on tensor cores. Sums stay in f32. It is off at first, on each new
+    /// stream too, and holds for the work that is queued from now on.
+    ///
+    /// ```
+    /// # let Ok(gpu) = dimwise::Cuda::new(0) else { return Ok(()) };
+    /// let fast = gpu.new_stream()?;
+    /// fast.set_tf32(true);
+    /// assert!(fast.uses_tf32() && !gpu.uses_tf32());
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[doc(alias = "allow_tf32")]
+    pub fn set_tf32(&self, allowed: bool) {
+        self.stream.blas.set_tf32(allowed);
+    }
+
+    /// Whether [`Cuda::set_tf32`] is on.
+    ///
+    /// ```
+    /// # let Ok(gpu) = dimwise::Cuda::new(0) else { return };
+    /// assert!(!gpu.uses_tf32());
+    /// ```
+    pub fn uses_tf32(&self) -> bool {
+        self.stream.blas.uses_tf32()
+    }
+
     /// What tensors and the pool hold on this GPU.
     ///
     /// ```

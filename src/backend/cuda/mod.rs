@@ -3,6 +3,7 @@
 mod device;
 mod fast;
 mod map;
+mod matmul;
 mod program;
 mod reduce;
 mod runtime;
@@ -73,8 +74,8 @@ impl Backend for Stream {
         fast::outline_gradients(self, form, inputs, gradient, wanted)
     }
 
-    fn matmul(&self, _: Matmul, _: &mut Array) -> Result<()> {
-        bail!(Fault, "{self} cannot multiply matrices")
+    fn matmul(&self, product: Matmul, output: &mut Array) -> Result<()> {
+        self.run_matmul(product, output)
     }
 
     fn scan(&self, _: Scan, _: &Array, _: usize, _: &mut Array) -> Result<()> {

@@ -3,6 +3,7 @@
 //! Every call on one [`Stream`] is queued in order, and memory is allocated and freed in that order too. So a buffer
 //! may be dropped as soon as the last work on it has been queued.
 
+mod blas;
 mod cache;
 mod checks;
 mod compile;
@@ -14,6 +15,7 @@ mod memory;
 mod staging;
 mod stream;
 
+pub(super) use blas::{BlasMatrices, BlasProduct};
 pub(super) use checks::pass_on_doubts;
 pub(super) use driver::{Handle, gpu_count};
 pub(super) use gpu::Gpu;

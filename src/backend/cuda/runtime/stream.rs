@@ -2,6 +2,7 @@
 
 use super::{
     Gpu,
+    blas::Blas,
     checks::Checks,
     driver::{Handle, answer, checked},
     staging::Staging,
@@ -26,6 +27,7 @@ pub(in super::super) struct Stream {
     pub(super) own: Weak<Stream>,
     pub(super) staging: Staging,
     pub(super) checks: Checks,
+    pub blas: Blas,
 }
 
 impl Stream {
@@ -56,6 +58,7 @@ impl Stream {
             own: own.clone(),
             staging: Staging::default(),
             checks: Checks::default(),
+            blas: Blas::default(),
         }))
     }
 

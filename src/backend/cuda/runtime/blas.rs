@@ -1,0 +1,182 @@
+//! cuBLAS. Each stream has a handle and a workspace, made when it first multiplies.
+
+use super::{
+    Stream,
+    driver::{Handle, answer},
+};
+use crate::base::{DType, Result, bail};
+use cudarc::{
+    cublas::sys::{self, cublasComputeType_t::*, cublasOperation_t::*, cublasStatus_t, cudaDataType::*},
+    driver,
+};
+use std::{
+    ffi::c_void,
+    ptr,
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+#[derive(Default)]
+pub(in super::super) struct Blas {
+    /// A handle serves one thread at a time.
+    session: Mutex<Option<Session>>,
+    tf32: AtomicBool,
+}
+
+impl Blas {
+    pub fn set_tf32(&self, allowed: bool) {
+        self.tf32.store(allowed, Ordering::Relaxed);
+    }
+
+    pub fn uses_tf32(&self) -> bool {
+        self.tf32.load(Ordering::Relaxed)
+    }
+}
+
+/// The context must be current for the drop.
+struct Session {
+    handle: Handle<sys::cublasHandle_t>,
+    /// Not from the pool, whose counts are of tensors alone.
+    workspace: u64,
+}
+
+impl Session {
+    fn new(stream: &Stream) -> Result<Session> {
+        const TASK: &str = "start";
+        // These are the sizes that NVIDIA recommends.
+        let bytes = if stream.gpu.capability >= 90 { 32 << 20 } else { 4 << 20 };
+        let mut handle = ptr::null_mut();
+        // SAFETY: each call writes only what it is given. The stream and the workspace last as long as the handle's use.
+        unsafe {
+            checked(TASK, sys::cublasCreate_v2(&mut handle))?;
+            let mut session = Session { handle: Handle(handle), workspace: 0 };
+            session.workspace = answer("make room for cuBLAS", |address| driver::sys::cuMemAlloc_v2(address, bytes))?;
+            // Setting the stream forgets the workspace, so it comes first.
+            checked(TASK, sys::cublasSetStream_v2(handle, stream.handle().cast()))?;
+            checked(TASK, sys::cublasSetWorkspace_v2(handle, session.workspace as *mut c_void, bytes))?;
+            let mode = sys::cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+            checked(TASK, sys::cublasSetMathMode(handle, mode))?;
+            Ok(session)
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        // SAFETY: neither is used again, and both calls wait for queued work.
+        unsafe {
+            sys::cublasDestroy_v2(self.handle.0);
+            driver::sys::cuMemFree_v2(self.workspace);
+        }
+    }
+}
+
+/// Column-major matrices at even steps. Distances are counted in elements.
+#[derive(Clone, Copy)]
+pub(in super::super) struct BlasMatrices {
+    pub address: u64,
+    pub dtype: DType,
+    pub transposed: bool,
+    pub leading: i32,
+    pub step: i64,
+}
+
+/// `c = alpha * a · b + beta * c` for `count` matrices, in cuBLAS's terms.
+#[derive(Clone, Copy)]
+pub(in super::super) struct BlasProduct {
+    pub m: i32,
+    pub n: i32,
+    pub k: i32,
+    pub count: i32,
+    pub alpha: f64,
+    pub beta: f64,
+    pub a: BlasMatrices,
+    pub b: BlasMatrices,
+    pub c: BlasMatrices,
+}
+
+impl Stream {
+    /// Queues a product.
+    ///
+    /// # Safety
+    /// Each matrix must lie in a live buffer of this stream, and those of `c` must overlap nothing.
+    pub unsafe fn run_blas(&self, product: BlasProduct) -> Result<()> {
+        self.gpu.bind()?;
+        let mut session = self.blas.session.lock().unwrap_or_else(PoisonError::into_inner);
+        let handle = match &*session {
+            Some(session) => session.handle.0,
+            None => session.insert(Session::new(self)?).handle.0,
+        };
+        // SAFETY: the caller vouches for the matrices, and a part of a batch has only some of them.
+        let queue = |part: BlasProduct| unsafe { part.queue(handle, self.blas.uses_tf32()) };
+        let status = queue(product);
+        // The manual rules out a step of zero, though the library takes it as sharing a matrix. Where one does not, the
+        // products go one by one.
+        let shares = product.count > 1 && (product.a.step == 0 || product.b.step == 0);
+        let refusals = [cublasStatus_t::CUBLAS_STATUS_INVALID_VALUE, cublasStatus_t::CUBLAS_STATUS_NOT_SUPPORTED];
+        if shares && refusals.contains(&status) {
+            return (0..product.count).try_for_each(|index| checked("multiply", queue(product.only(index))));
+        }
+        checked("multiply", status)
+    }
+}
+
+impl BlasProduct {
+    fn only(self, index: i32) -> BlasProduct {
+        let [a, b, c] = [self.a, self.b, self.c].map(|matrices| {
+            let distance = i64::from(index) * matrices.step * matrices.dtype.size_in_bytes() as i64;
+            BlasMatrices { address: matrices.address.wrapping_add_signed(distance), ..matrices }
+        });
+        BlasProduct { count: 1, a, b, c, ..self }
+    }
+
+    /// # Safety
+    /// As for [`Stream::run_blas`]. The handle must be alive, and its context current.
+    unsafe fn queue(self, handle: sys::cublasHandle_t, tf32: bool) -> cublasStatus_t {
+        let BlasProduct { m, n, k, count, a, b, c, .. } = self;
+        let compute = match a.dtype {
+            DType::F64 => CUBLAS_COMPUTE_64F,
+            DType::F32 if tf32 => CUBLAS_COMPUTE_32F_FAST_TF32,
+            _ => CUBLAS_COMPUTE_32F,
+        };
+        let (doubles, singles) = ([self.alpha, self.beta], [self.alpha as f32, self.beta as f32]);
+        let [alpha, beta]: [*const c_void; 2] = [0, 1].map(|which| match a.dtype {
+            DType::F64 => (&raw const doubles[which]).cast(),
+            _ => (&raw const singles[which]).cast(),
+        });
+        let [a_op, b_op] = [a, b].map(|matrices| if matrices.transposed { CUBLAS_OP_T } else { CUBLAS_OP_N });
+        let [a_at, b_at, c_at] = [a, b, c].map(|matrices| matrices.address as *mut c_void);
+        let [a_type, b_type, c_type] = [a, b, c].map(|matrices| match matrices.dtype {
+            DType::F64 => CUDA_R_64F,
+            DType::F16 => CUDA_R_16F,
+            DType::BF16 => CUDA_R_16BF,
+            _ => CUDA_R_32F,
+        });
+        let algorithm = sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT;
+        // SAFETY: the caller vouches for the matrices, and the two factors are read before the call returns.
+        unsafe {
+            if count == 1 {
+                sys::cublasGemmEx(
+                    handle, a_op, b_op, m, n, k, alpha, a_at, a_type, a.leading, b_at, b_type, b.leading, beta, c_at,
+                    c_type, c.leading, compute, algorithm,
+                )
+            } else {
+                sys::cublasGemmStridedBatchedEx(
+                    handle, a_op, b_op, m, n, k, alpha, a_at, a_type, a.leading, a.step, b_at, b_type, b.leading,
+                    b.step, beta, c_at, c_type, c.leading, c.step, count, compute, algorithm,
+                )
+            }
+        }
+    }
+}
+
+/// A fault unless cuBLAS succeeded. `task` completes the words "failed to".
+fn checked(task: &str, status: cublasStatus_t) -> Result<()> {
+    match status {
+        cublasStatus_t::CUBLAS_STATUS_SUCCESS => Ok(()),
+        cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => bail!(Fault, "cuBLAS failed to {task}: the GPU is out of memory"),
+        _ => bail!(Fault, "cuBLAS failed to {task}: {status:?}"),
+    }
+}
