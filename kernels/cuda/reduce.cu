@@ -1,10 +1,13 @@
 // Reduces the printed program's one result. No atomics are used, so the same launch gives the same bits.
 //
-// FOLD: one of the structs below. Value: the result's type. Running: what totals are kept in.
+// FOLD: one of the structs below. VALUE: the result's type. RUNNING: what totals are kept in.
 // KEPT_RANK: how many of the axes are kept. REPEATS: how many loads a thread has in flight.
 // ALONG_LANES: whether the reduced axes come first, and so hold the lanes, or the kept ones do.
 //
 // The outputs that one thread works on, one or LANES of them, are a group.
+
+typedef VALUE Value;
+typedef RUNNING Running;
 
 template <class T> INLINE T least_of() { return -infinite<T>(); }
 template <> INLINE i64 least_of<i64>() { return LEAST_I64; }
@@ -13,7 +16,6 @@ template <class T> INLINE T greatest_of() { return infinite<T>(); }
 template <> INLINE i64 greatest_of<i64>() { return GREATEST_I64; }
 template <> INLINE bool greatest_of<bool>() { return true; }
 
-// The position is dead code in the folds that do not give it.
 template <class T> struct Total {
     T value;
     Index position;

@@ -3,4 +3,8 @@
 //! These need a GPU or the stand-in, so they run only by name: `tests/cuda-stand-in/run cargo test --test cuda`.
 
 mod compare;
+mod memory;
 mod programs;
+mod stand_in;
+mod start;
+mod training;

@@ -80,8 +80,8 @@ impl Stream {
         let is_rounded = value.is_float() && matches!(reduction, Reduction::Sum | Reduction::Prod);
         let defines = [
             ("FOLD", fold_name(reduction).into()),
-            ("Value", value.into()),
-            ("Running", if is_rounded { DType::F64 } else { value }.into()),
+            ("VALUE", value.into()),
+            ("RUNNING", if is_rounded { DType::F64 } else { value }.into()),
             ("RANK", walk.rank().into()),
             ("KEPT_RANK", kept.len().into()),
             ("ALONG_LANES", along_lanes.into()),
