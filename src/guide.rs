@@ -22,6 +22,9 @@ mod readme {}
 #[doc = include_str!("../docs/training.md")]
 pub mod training {}
 
+#[doc = include_str!("../docs/distributed.md")]
+pub mod distributed {}
+
 #[doc = include_str!("../docs/devices.md")]
 pub mod devices {}
 

@@ -14,7 +14,8 @@
 //! ```
 //!
 //! Start with the [`guide`]. Ops are methods of [`Tensor`], and [`DynTensor`] has them all with run-time checks.
-//! Models are made with [`nn`], trained with [`optim`] and stored with [`io`].
+//! Models are made with [`nn`], trained with [`optim`] and stored with [`io`]. [`distributed`] spreads training
+//! over several machines.
 
 // `#[derive(Module)]` names the crate as its users do.
 extern crate self as dimwise;
@@ -22,6 +23,7 @@ extern crate self as dimwise;
 pub mod autograd;
 mod backend;
 mod base;
+pub mod distributed;
 pub mod guide;
 pub mod io;
 mod ir;

@@ -65,7 +65,7 @@ impl Text {
     }
 }
 
-/// Windows of one length as a tensor.
+/// One or more windows of one length as a tensor.
 pub fn batch<Dev: Device>(windows: &[&[u8]], device: &Dev) -> Result<Tensor<Int, (Batch, Seq), Dev>> {
     Tensor::from_vec(windows.concat(), (Batch(windows.len()), Seq(windows[0].len())), device)
 }

@@ -37,6 +37,8 @@ pub enum ErrorKind {
     Fault,
     /// A file could not be read or written, or is not what it should be.
     Io,
+    /// The ranks of a job disagree, or another one has failed or finished.
+    Distributed,
 }
 
 impl Error {

@@ -1,5 +1,6 @@
 //! Going through a data set in batches.
 
+use super::Shard;
 use crate::shape::{HasAxis, Selector};
 use crate::{Axis, Device, Dim, Dims, Dyn, Int, Kind, Resizable, Rng, Tensor};
 use rand_core::TryRng;
@@ -31,6 +32,7 @@ pub struct Batches<Batch: Resizable> {
     size: Batch,
     seed: Option<u64>,
     drops_last: bool,
+    shard: Shard,
 }
 
 impl<Batch: Resizable> Batches<Batch> {
@@ -41,7 +43,7 @@ impl<Batch: Resizable> Batches<Batch> {
     #[track_caller]
     pub fn new(examples: usize, size: Batch) -> Self {
         assert!(size.size() > 0, "Batches: a batch must hold at least one example, but its size is 0");
-        Batches { examples, size, seed: None, drops_last: false }
+        Batches { examples, size, seed: None, drops_last: false, shard: Shard::new(0, 1) }
     }
 
     /// Gives each epoch a random order of its own, from a seed that is drawn from `rng`.
@@ -53,6 +55,20 @@ impl<Batch: Resizable> Batches<Batch> {
     /// Leaves out a last batch that would be smaller than the others.
     pub fn drop_last(self) -> Self {
         Batches { drops_last: true, ..self }
+    }
+
+    /// Gives only this part of each batch, which is empty if a batch is too small to reach it.
+    ///
+    /// [`World::shard`](crate::distributed::World::shard) does this for each rank of a job.
+    ///
+    /// ```
+    /// # use dimwise::{optim::{Batches, Shard}, prelude::*};
+    /// let second_halves = Batches::new(5, Dyn(4)).sharded(Shard::new(1, 2));
+    /// let positions: Vec<_> = second_halves.indices(0, &Cpu).map(|part| part.to_vec::<i64>().unwrap()).collect();
+    /// assert_eq!(positions, [vec![2, 3], vec![]]);
+    /// ```
+    pub fn sharded(self, shard: Shard) -> Self {
+        Batches { shard, ..self }
     }
 
     /// The number of batches in an epoch.
@@ -78,15 +94,15 @@ impl<Batch: Resizable> Batches<Batch> {
         epoch: u64,
         device: &Dev,
     ) -> impl ExactSizeIterator<Item = Tensor<Int, (Batch,), Dev>> + use<Batch, Dev> {
-        let (examples, size) = (self.examples, self.size.size());
+        let (examples, size, shard) = (self.examples, self.size.size(), self.shard);
         let order = match self.seed {
             Some(seed) => Int::randperm(Dyn(examples), &mut Rng::new(seed.wrapping_add(epoch)), device),
             None => Int::arange(Dyn(examples), device),
         };
         (0..self.len()).map(move |number| {
             let start = number * size;
-            let length = size.min(examples - start);
-            order.narrow(Axis::<0>, start, length).with_axis(Axis::<0>, Batch::sized(length))
+            let part = shard.of(size.min(examples - start));
+            order.narrow(Axis::<0>, start + part.start, part.len()).with_axis(Axis::<0>, Batch::sized(part.len()))
         })
     }
 

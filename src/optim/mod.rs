@@ -23,6 +23,7 @@ mod optimizer;
 mod rmsprop;
 mod schedule;
 mod sgd;
+mod shard;
 mod state;
 
 pub use adam::{Adam, AdamW};
@@ -32,3 +33,4 @@ pub use optimizer::Optimizer;
 pub use rmsprop::RmsProp;
 pub use schedule::Schedule;
 pub use sgd::Sgd;
+pub use shard::Shard;

@@ -6,9 +6,10 @@ use std::{
 };
 
 /// Each layer imports only from those before it.
-const LAYERS: [&str; 10] = ["base", "ir", "backend", "raw", "autograd", "shape", "tensor", "nn", "optim", "io"];
+const LAYERS: [&str; 11] =
+    ["base", "ir", "backend", "raw", "autograd", "shape", "tensor", "nn", "optim", "io", "distributed"];
 /// These are written on the public API alone, so they name none of the private layers.
-const ON_THE_PUBLIC_API: [&str; 3] = ["nn", "optim", "io"];
+const ON_THE_PUBLIC_API: [&str; 4] = ["nn", "optim", "io", "distributed"];
 const PRIVATE: [&str; 5] = ["base", "ir", "backend", "raw", "tensor"];
 
 /// The code of each Rust file under `folder`, less its comments, its re-exports and its unit tests.
