@@ -61,6 +61,7 @@ pub use tensor::layers::{
 pub use tensor::layers::{cross_entropy, cross_entropy_with, nll_loss, nll_loss_with};
 pub use tensor::layers::{l1_loss, l1_loss_with, mse_loss, mse_loss_with};
 pub use tensor::layers::{rope_tables, scaled_dot_product_attention};
+pub use tensor::layers::{soft_cross_entropy, soft_cross_entropy_with};
 pub use tensor::{Tensor, bounds};
 pub use tensor::{cat, stack};
 

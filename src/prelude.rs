@@ -25,3 +25,4 @@ pub use crate::{einsum, rearrange, reduce, repeat};
 pub use crate::{fused::fuse, nn::Module, nn::ToDevice, optim::Optimizer};
 pub use crate::{l1_loss, l1_loss_with, mse_loss, mse_loss_with};
 pub use crate::{rope_tables, scaled_dot_product_attention};
+pub use crate::{soft_cross_entropy, soft_cross_entropy_with};

@@ -14,11 +14,11 @@ type Features = Prod<Shape, Prod<Const<7>, Const<7>>>;
 
 #[derive(Module)]
 pub struct Net<Dev: Device> {
-    strokes: Conv2d<One, Stroke, Const<4>, Halving, Dev>,
+    strokes: Conv2d<One, Stroke, Dev, Const<4>, Halving>,
     strokes_norm: BatchNorm<Stroke, Dev>,
-    parts: Conv2d<Stroke, Part, Const<3>, Halving, Dev>,
+    parts: Conv2d<Stroke, Part, Dev, Const<3>, Halving>,
     parts_norm: BatchNorm<Part, Dev>,
-    shapes: Conv2d<Part, Shape, Const<3>, Keeping, Dev>,
+    shapes: Conv2d<Part, Shape, Dev, Const<3>, Keeping>,
     shapes_norm: BatchNorm<Shape, Dev>,
     classes: Linear<Features, Class, Dev>,
 }
@@ -28,11 +28,11 @@ impl<Dev: Device> Net<Dev> {
         let keeping = ConvOptions::new().padding(Const::<1>);
         let halving = keeping.stride(Const::<2>);
         Net {
-            strokes: Conv2d::new(One, Stroke, Const, halving, rng, device).without_bias(),
+            strokes: Conv2d::new_fixed(One, Stroke, Const, halving, rng, device).without_bias(),
             strokes_norm: BatchNorm::new(Stroke, device),
-            parts: Conv2d::new(Stroke, Part, Const, halving, rng, device).without_bias(),
+            parts: Conv2d::new_fixed(Stroke, Part, Const, halving, rng, device).without_bias(),
             parts_norm: BatchNorm::new(Part, device),
-            shapes: Conv2d::new(Part, Shape, Const, keeping, rng, device).without_bias(),
+            shapes: Conv2d::new_fixed(Part, Shape, Const, keeping, rng, device).without_bias(),
             shapes_norm: BatchNorm::new(Shape, device),
             classes: Linear::new(Features::default(), Class, rng, device),
         }

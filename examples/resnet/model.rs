@@ -12,7 +12,7 @@ pub type Pictures<Dev> = Tensor<Float, (Batch, Rgb, Height, Width), Dev>;
 type Features<Dev> = Tensor<Float, (Batch, Channel, Height, Width), Dev>;
 
 /// Its kernel, stride and padding are given at run time.
-type Conv<In, Dev> = Conv2d<In, Channel, usize, ConvOptions<usize, usize>, Dev>;
+type Conv<In, Dev> = Conv2d<In, Channel, Dev>;
 
 const STEM: Channel = Channel(64);
 

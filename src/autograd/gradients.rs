@@ -38,7 +38,8 @@ impl Gradients {
         Gradients::default()
     }
 
-    /// The gradient of `leaf`, in its shape and precision and on its device.
+    /// The gradient of `leaf`, in its shape and on its device. It has the leaf's precision, or at least f32 after
+    /// [`Gradients::accumulate`].
     ///
     /// It is `None` if the output did not depend on `leaf`, or if that has been mutated since.
     pub fn get_dyn(&self, leaf: &DynTensor) -> Option<&DynTensor> {
@@ -77,15 +78,21 @@ impl Gradients {
 
     /// Adds the gradients of another pass, such as that of the next micro-batch.
     ///
+    /// Sums are kept in at least f32, since half precision would drop what is small beside the total so far.
+    ///
     /// # Errors
     /// If a device refuses the work.
     #[track_caller]
     pub fn accumulate(&mut self, other: Gradients) -> Result<()> {
         op("accumulate", || {
             other.by_leaf.into_iter().try_for_each(|(leaf, gradient)| match self.by_leaf.entry(leaf) {
-                Entry::Occupied(total) => total.into_mut().add_(gradient),
+                Entry::Occupied(total) => {
+                    let total = total.into_mut();
+                    *total = total.in_precision(total.dtype().accumulator())?;
+                    total.add_(gradient)
+                }
                 Entry::Vacant(place) => {
-                    place.insert(gradient);
+                    place.insert(gradient.in_precision(gradient.dtype().accumulator())?);
                     Ok(())
                 }
             })

@@ -1,6 +1,6 @@
 //! Multi-head and grouped-query attention.
 
-use super::{KvCache, Linear, Module, Rope};
+use super::{KvCache, Linear, Module, Rope, kv_cache::Pending};
 use crate::{AttentionOptions, Axis, Cpu, Device, Dim, Float, Last, Prod, Resizable, Rng, Tensor};
 use crate::{bounds::AttentionMask, scaled_dot_product_attention};
 
@@ -74,7 +74,7 @@ impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device> Attention<H
     ///
     /// # Panics
     /// As for [`Attention::forward`], if the batch differs from the cache's, and if the offset of `rope` is not the
-    /// length of the cache.
+    /// length of the cache. The cache is then as it was.
     #[track_caller]
     pub fn forward_cached<Batch: Dim, Seq: Dim, Key: Resizable>(
         &self,
@@ -89,8 +89,11 @@ impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device> Attention<H
             offset == held,
             "Attention: the cache holds {held} positions, but the rope starts at {offset}. Give it the offset `cache.len()`."
         );
-        let (keys, values) = cache.append(&heads(&self.k_proj, x, rope), &heads(&self.v_proj, x, None));
-        self.mix(&heads(&self.q_proj, x, rope), keys, values, options)
+        let mut step = Pending { cache, len: held };
+        let (keys, values) = step.cache.append(&heads(&self.k_proj, x, rope), &heads(&self.v_proj, x, None));
+        let mixed = self.mix(&heads(&self.q_proj, x, rope), keys, values, options);
+        step.len = step.cache.len();
+        mixed
     }
 }
 

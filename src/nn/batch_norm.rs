@@ -1,7 +1,7 @@
 //! Normalisation over a batch, with running statistics.
 
 use super::{Buffer, Mode, Module, Param};
-use crate::{Axis, Cpu, Device, Dim, Float, Int, Tensor, shape::HasAxis};
+use crate::{Axis, Cpu, Device, Dim, Float, Int, Tensor, shape::HasChannels};
 
 /// Gives each channel mean 0 and variance 1 over all the other axes, then a learned scale and shift.
 ///
@@ -71,16 +71,13 @@ impl<Channel: Dim, Dev: Device> BatchNorm<Channel, Dev> {
     /// # Panics
     /// If `x` has another number of channels than the layer, or in training fewer than two values for each.
     #[track_caller]
-    pub fn forward<D: HasAxis<Axis<1>, At, Axis = Channel>, At>(
-        &self,
-        x: &Tensor<Float, D, Dev>,
-    ) -> Tensor<Float, D, Dev> {
+    pub fn forward<D: HasChannels<Channel>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, D, Dev> {
         let (weight, bias) = (Some(&*self.weight), Some(&*self.bias));
         if self.mode == Mode::Eval {
             let (mean, variance) = (self.running_mean.get(), self.running_var.get());
-            return x.batch_norm::<_, At>(Axis::<1>, &mean, &variance, weight, bias, self.eps);
+            return x.batch_norm::<_, D::At>(Axis::<1>, &mean, &variance, weight, bias, self.eps);
         }
-        let (normalised, batch) = x.batch_norm_train::<_, At>(Axis::<1>, weight, bias, self.eps);
+        let (normalised, batch) = x.batch_norm_train::<_, D::At>(Axis::<1>, weight, bias, self.eps);
         for (average, latest) in [(&self.running_mean, batch.mean), (&self.running_var, batch.variance)] {
             let old = average.get();
             let step = (latest - &old) * self.momentum;

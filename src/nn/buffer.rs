@@ -1,6 +1,6 @@
 //! A tensor that belongs to a module and is not trained.
 
-use super::{Member, MemberMut, Members, Module, ToDevice, param::sealed::Sealed};
+use super::{Member, MemberMut, Members, Module, ToDevice, module::moved, param::sealed::Sealed};
 use crate::{Cpu, Device, Dims, DynTensor, FloatType, Kind, Result, Tensor};
 use std::{
     fmt,
@@ -82,7 +82,7 @@ impl<K: Kind, D: Dims, Dev: Device> ToDevice for Buffer<K, D, Dev> {
     type On<To: Device> = Buffer<K, D, To>;
 
     fn to<To: Device>(&self, device: &To) -> Buffer<K, D, To> {
-        Buffer { tensor: RwLock::new(self.get().to(device)), saved: self.saved }
+        Buffer { tensor: RwLock::new(moved(&self.get(), device)), saved: self.saved }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Convolutions and their transposes.
 
 use super::{Module, Param};
-use crate::shape::{Convolution, Convolve, ConvolveTransposed, Length, PerSide};
-use crate::{ConvOptions, Cpu, Device, Dim, Dims, Float, Rng, Tensor};
+use crate::shape::{Convolution, Convolve, ConvolveTransposed, Length, PerSide, RunTimeConvOptions};
+use crate::{Axis, ConvOptions, Cpu, Device, Dim, Dims, Float, Last, Rng, Tensor};
 
 type Channels<Options, A> = <Options as Convolution>::Channels<A>;
 type Rows<Kernel> = <<Kernel as PerSide>::Height as Length>::Axis;
@@ -21,7 +21,13 @@ type Weight2d<All, PerGroup, Kernel, Options> = (All, Channels<Options, PerGroup
 /// assert_eq!(conv.forward(&Float::ones((Batch(2), Mel, Time(10)), &Cpu)).dims(), (Batch(2), Hidden(8), Time(5)));
 /// ```
 #[derive(Clone, Debug, Module)]
-pub struct Conv1d<In: Dim, Out: Dim, Kernel: Length, Options: Convolution = ConvOptions, Dev: Device = Cpu> {
+pub struct Conv1d<
+    In: Dim,
+    Out: Dim,
+    Dev: Device = Cpu,
+    Kernel: Length = usize,
+    Options: Convolution = RunTimeConvOptions,
+> {
     /// `(Out, In, Kernel)`. With groups, the second axis is one group's inputs.
     pub weight: Param<Weight1d<Out, In, Kernel, Options>, Dev>,
     /// Added to each output channel.
@@ -33,20 +39,37 @@ pub struct Conv1d<In: Dim, Out: Dim, Kernel: Length, Options: Convolution = Conv
 
 /// Learned filters that slide over images: `(Batch, In, Height, Width)` gives `(Batch, Out, Height, Width)`, resized.
 ///
-/// `Kernel` is `usize`, a `Const` or a pair of these, and `Options` is a [`ConvOptions`]. A fixed height or width stays
-/// fixed if those are `Const`, and one that is sized at run time keeps its name.
+/// In `Conv2d<In, Out>`, the kernel and the [options](ConvOptions) are values, so one type serves every stride.
+/// A height or a width that is sized at run time keeps its name, and a fixed one becomes `Dyn`.
 ///
 /// ```
 /// # use dimwise::{nn::Conv2d, prelude::*};
-/// dims! { Batch, Rgb = 3, Channel }
-/// type Halving = ConvOptions<Const<2>, Const<1>>;
-/// let options = ConvOptions::new().stride(Const::<2>).padding(Const::<1>);
-/// let conv: Conv2d<Rgb, Channel, Const<3>, Halving> = Conv2d::new(Rgb, Channel(8), Const, options, &mut Rng::new(0), &Cpu);
+/// dims! { Batch, Rgb = 3, Channel, Height, Width }
+/// let halving = ConvOptions::new().stride(2).padding(1);
+/// let conv: Conv2d<Rgb, Channel> = Conv2d::new(Rgb, Channel(8), 3, halving, &mut Rng::new(0), &Cpu);
+/// let images = Float::ones((Batch(2), Rgb, Height(28), Width(20)), &Cpu);
+/// assert_eq!(conv.forward(&images).dims(), (Batch(2), Channel(8), Height(14), Width(10)));
+/// ```
+///
+/// For a fixed size to stay fixed, give `Const` lengths to [`Conv2d::new_fixed`], which keeps them in the layer's type.
+///
+/// ```
+/// # use dimwise::{nn::Conv2d, prelude::*};
+/// # dims! { Batch, Rgb = 3, Channel }
+/// type Halving = Conv2d<Rgb, Channel, Cpu, Const<3>, ConvOptions<Const<2>, Const<1>>>;
+/// let options = ConvOptions::new().stride(Const).padding(Const);
+/// let conv: Halving = Conv2d::new_fixed(Rgb, Channel(8), Const, options, &mut Rng::new(0), &Cpu);
 /// let images = Float::ones((Batch(2), Rgb, Const::<28>, Const::<28>), &Cpu);
 /// assert_eq!(conv.forward(&images).dims(), (Batch(2), Channel(8), Const::<14>, Const::<14>));
 /// ```
 #[derive(Clone, Debug, Module)]
-pub struct Conv2d<In: Dim, Out: Dim, Kernel: PerSide, Options: Convolution = ConvOptions, Dev: Device = Cpu> {
+pub struct Conv2d<
+    In: Dim,
+    Out: Dim,
+    Dev: Device = Cpu,
+    Kernel: PerSide = (usize, usize),
+    Options: Convolution = RunTimeConvOptions,
+> {
     /// `(Out, In, Rows, Columns)`. With groups, the second axis is one group's inputs.
     pub weight: Param<Weight2d<Out, In, Kernel, Options>, Dev>,
     /// Added to each output channel.
@@ -58,7 +81,7 @@ pub struct Conv2d<In: Dim, Out: Dim, Kernel: PerSide, Options: Convolution = Con
 
 /// The transpose of [`Conv1d`]: `(Batch, In, Time)` gives `(Batch, Out, Time)`, which a stride lengthens.
 ///
-/// With groups, a fixed `Out` becomes `Dyn`.
+/// The type parameters are as for [`Conv2d`].
 ///
 /// ```
 /// # use dimwise::{nn::ConvTranspose1d, prelude::*};
@@ -67,48 +90,125 @@ pub struct Conv2d<In: Dim, Out: Dim, Kernel: PerSide, Options: Convolution = Con
 /// assert_eq!(up.forward(&Float::ones((Batch(2), Hidden(8), Time(5)), &Cpu)).dims(), (Batch(2), One, Time(20)));
 /// ```
 #[derive(Clone, Debug, Module)]
-pub struct ConvTranspose1d<In: Dim, Out: Dim, Kernel: Length, Options: Convolution = ConvOptions, Dev: Device = Cpu> {
+pub struct ConvTranspose1d<
+    In: Dim,
+    Out: Dim,
+    Dev: Device = Cpu,
+    Kernel: Length = usize,
+    Options: Convolution = RunTimeConvOptions<(usize, usize)>,
+> {
     /// `(In, Out, Kernel)`. With groups, the second axis is one group's outputs.
     pub weight: Param<Weight1d<In, Out, Kernel, Options>, Dev>,
     /// Added to each output channel.
-    pub bias: Option<Param<(Channels<Options, Out>,), Dev>>,
+    pub bias: Option<Param<(Out,), Dev>>,
     /// The stride, padding, output padding, dilation and groups.
     pub options: Options,
+    outputs: Out,
 }
 
 /// The transpose of [`Conv2d`]: `(Batch, In, Height, Width)` gives `(Batch, Out, Height, Width)`, which a stride enlarges.
 ///
-/// With groups, a fixed `Out` becomes `Dyn`.
+/// The type parameters are as for [`Conv2d`].
 ///
 /// ```
 /// # use dimwise::{nn::ConvTranspose2d, prelude::*};
 /// dims! { Batch, Channel, Rgb = 3 }
 /// let doubling = ConvOptions::new().stride(Const::<2>);
-/// let up = ConvTranspose2d::new(Channel(8), Rgb, Const::<2>, doubling, &mut Rng::new(0), &Cpu);
+/// let up = ConvTranspose2d::new_fixed(Channel(8), Rgb, Const::<2>, doubling, &mut Rng::new(0), &Cpu);
 /// let features = Float::ones((Batch(1), Channel(8), Const::<7>, Const::<7>), &Cpu);
 /// assert_eq!(up.forward(&features).dims(), (Batch(1), Rgb, Const::<14>, Const::<14>));
 /// ```
 #[derive(Clone, Debug, Module)]
-pub struct ConvTranspose2d<In: Dim, Out: Dim, Kernel: PerSide, Options: Convolution = ConvOptions, Dev: Device = Cpu> {
+pub struct ConvTranspose2d<
+    In: Dim,
+    Out: Dim,
+    Dev: Device = Cpu,
+    Kernel: PerSide = (usize, usize),
+    Options: Convolution = RunTimeConvOptions<(usize, usize)>,
+> {
     /// `(In, Out, Rows, Columns)`. With groups, the second axis is one group's outputs.
     pub weight: Param<Weight2d<In, Out, Kernel, Options>, Dev>,
     /// Added to each output channel.
-    pub bias: Option<Param<(Channels<Options, Out>,), Dev>>,
+    pub bias: Option<Param<(Out,), Dev>>,
     /// The stride, padding, output padding, dilation and groups.
     pub options: Options,
+    outputs: Out,
+}
+
+impl<In: Dim, Out: Dim, Dev: Device> Conv1d<In, Out, Dev> {
+    /// A layer with a bias, as for [`Conv2d::new`].
+    #[track_caller]
+    pub fn new(
+        inputs: In,
+        outputs: Out,
+        kernel: impl Length,
+        options: ConvOptions<impl PerSide, impl PerSide, impl PerSide, impl Into<usize>>,
+        rng: &mut Rng,
+        device: &Dev,
+    ) -> Self {
+        Self::new_fixed(inputs, outputs, kernel.length(), options.at_run_time(), rng, device)
+    }
+}
+
+impl<In: Dim, Out: Dim, Dev: Device> Conv2d<In, Out, Dev> {
+    /// A layer with a bias. As in PyTorch, all its values are uniform within `1 / √fan_in` of zero, where `fan_in` is
+    /// the product of the weight's sizes after the first.
+    ///
+    /// # Panics
+    /// If the groups do not divide the inputs and the outputs.
+    #[track_caller]
+    pub fn new(
+        inputs: In,
+        outputs: Out,
+        kernel: impl PerSide,
+        options: ConvOptions<impl PerSide, impl PerSide, impl PerSide, impl Into<usize>>,
+        rng: &mut Rng,
+        device: &Dev,
+    ) -> Self {
+        Self::new_fixed(inputs, outputs, kernel.sides().into(), options.at_run_time(), rng, device)
+    }
+}
+
+impl<In: Dim, Out: Dim, Dev: Device> ConvTranspose1d<In, Out, Dev> {
+    /// A layer with a bias, as for [`Conv2d::new`].
+    #[track_caller]
+    pub fn new(
+        inputs: In,
+        outputs: Out,
+        kernel: impl Length,
+        options: ConvOptions<impl PerSide, impl PerSide, impl PerSide, impl Into<usize>, impl PerSide>,
+        rng: &mut Rng,
+        device: &Dev,
+    ) -> Self {
+        Self::new_fixed(inputs, outputs, kernel.length(), options.transposed_at_run_time(), rng, device)
+    }
+}
+
+impl<In: Dim, Out: Dim, Dev: Device> ConvTranspose2d<In, Out, Dev> {
+    /// A layer with a bias, as for [`Conv2d::new`].
+    #[track_caller]
+    pub fn new(
+        inputs: In,
+        outputs: Out,
+        kernel: impl PerSide,
+        options: ConvOptions<impl PerSide, impl PerSide, impl PerSide, impl Into<usize>, impl PerSide>,
+        rng: &mut Rng,
+        device: &Dev,
+    ) -> Self {
+        Self::new_fixed(inputs, outputs, kernel.sides().into(), options.transposed_at_run_time(), rng, device)
+    }
 }
 
 /// What the four layers have in common. `$shape` gives the shapes of the weight and the bias.
 macro_rules! constructors {
-    ($($Layer:ident<$Kernel:ident> { $($kept:ident)? } = |$inputs:ident, $outputs:ident, $kernel:ident, $per_group:pat_param| $shape:expr;)*) => {$(
-        impl<In: Dim, Out: Dim, Kernel: $Kernel, Options: Convolution, Dev: Device> $Layer<In, Out, Kernel, Options, Dev> {
-            /// A layer with a bias. As in PyTorch, all its values are uniform within `1 / √fan_in` of zero, where
-            /// `fan_in` is the product of the weight's sizes after the first.
+    ($($Layer:ident<$Kernel:ident> { $kept:ident } = |$inputs:ident, $outputs:ident, $kernel:ident, $per_group:pat_param| $shape:expr;)*) => {$(
+        impl<In: Dim, Out: Dim, Kernel: $Kernel, Options: Convolution, Dev: Device> $Layer<In, Out, Dev, Kernel, Options> {
+            /// As [`new`](Self::new), with the types of `kernel` and `options` kept, so that fixed sizes stay fixed.
             ///
             /// # Panics
             /// If the groups do not divide the inputs and the outputs.
             #[track_caller]
-            pub fn new($inputs: In, $outputs: Out, $kernel: Kernel, options: Options, rng: &mut Rng, device: &Dev) -> Self {
+            pub fn new_fixed($inputs: In, $outputs: Out, $kernel: Kernel, options: Options, rng: &mut Rng, device: &Dev) -> Self {
                 let (layer, groups) = (stringify!($Layer), options.group_count());
                 let $per_group = (
                     Options::channels($inputs, per_group(layer, $inputs, groups)),
@@ -117,7 +217,7 @@ macro_rules! constructors {
                 let (weight, bias) = $shape;
                 let fan_in = weight.sizes()[1..].iter().product();
                 let weight = Param::for_fan_in(weight, fan_in, rng, device);
-                $Layer { weight, bias: Some(Param::for_fan_in((bias,), fan_in, rng, device)), options, $($kept)? }
+                $Layer { weight, bias: Some(Param::for_fan_in((bias,), fan_in, rng, device)), options, $kept }
             }
 
             /// The same layer, less its bias, as before a batch norm.
@@ -134,13 +234,18 @@ constructors! {
         let (rows, columns) = kernel.to_axes();
         ((outputs, read, rows, columns), outputs)
     };
-    ConvTranspose1d<Length> {} = |inputs, outputs, kernel, (_, written)| {
-        ((inputs, written, kernel.to_axis()), Options::channels(outputs, outputs.size()))
+    ConvTranspose1d<Length> { outputs } = |inputs, outputs, kernel, (_, written)| {
+        ((inputs, written, kernel.to_axis()), outputs)
     };
-    ConvTranspose2d<PerSide> {} = |inputs, outputs, kernel, (_, written)| {
+    ConvTranspose2d<PerSide> { outputs } = |inputs, outputs, kernel, (_, written)| {
         let (rows, columns) = kernel.to_axes();
-        ((inputs, written, rows, columns), Options::channels(outputs, outputs.size()))
+        ((inputs, written, rows, columns), outputs)
     };
+}
+
+/// The axis that the op gives to `outputs`. With groups it knows only one group's, so a fixed name is lost on it.
+fn all_groups<All: Dim>(outputs: impl Dim) -> All {
+    All::nearest(outputs.size())
 }
 
 /// The number of channels in each of `groups` equal groups.
@@ -151,7 +256,7 @@ pub(super) fn per_group(layer: &str, channels: impl Dim, groups: usize) -> usize
     size / groups
 }
 
-impl<In: Dim, Out: Dim, Kernel: Length, Options: Convolution, Dev: Device> Conv1d<In, Out, Kernel, Options, Dev> {
+impl<In: Dim, Out: Dim, Kernel: Length, Options: Convolution, Dev: Device> Conv1d<In, Out, Dev, Kernel, Options> {
     /// The axis of the channels that the layer reads.
     pub fn inputs(&self) -> In {
         self.inputs
@@ -173,7 +278,7 @@ impl<In: Dim, Out: Dim, Kernel: Length, Options: Convolution, Dev: Device> Conv1
     }
 }
 
-impl<In: Dim, Out: Dim, Kernel: PerSide, Options: Convolution, Dev: Device> Conv2d<In, Out, Kernel, Options, Dev> {
+impl<In: Dim, Out: Dim, Kernel: PerSide, Options: Convolution, Dev: Device> Conv2d<In, Out, Dev, Kernel, Options> {
     /// The axis of the channels that the layer reads.
     pub fn inputs(&self) -> In {
         self.inputs
@@ -196,49 +301,51 @@ impl<In: Dim, Out: Dim, Kernel: PerSide, Options: Convolution, Dev: Device> Conv
 }
 
 impl<In: Dim, Out: Dim, Kernel: Length, Options: Convolution, Dev: Device>
-    ConvTranspose1d<In, Out, Kernel, Options, Dev>
+    ConvTranspose1d<In, Out, Dev, Kernel, Options>
 {
     /// Applies the layer.
     ///
     /// # Panics
     /// As for [`Tensor::conv_transpose1d`].
     #[track_caller]
-    pub fn forward<Batch: Dim, Time: Dim, Spread: Dims>(
+    pub fn forward<Batch: Dim, Time: Dim, All: Dim, Longer: Dim>(
         &self,
         x: &Tensor<Float, (Batch, In, Time), Dev>,
-    ) -> Tensor<Float, Spread, Dev>
+    ) -> Tensor<Float, (Batch, Out, Longer), Dev>
     where
         (Batch, In, Time): ConvolveTransposed<
                 Weight1d<In, Out, Kernel, Options>,
                 Options,
-                Channel = Channels<Options, Out>,
-                Spread = Spread,
+                Channel = All,
+                Spread = (Batch, All, Longer),
             >,
     {
-        x.conv_transpose1d(&self.weight, self.bias.as_deref(), self.options)
+        let bias = self.bias.as_ref().map(|bias| bias.with_axis(Last, all_groups::<All>(self.outputs)));
+        x.conv_transpose1d(&self.weight, bias.as_ref(), self.options).with_axis(Axis::<1>, self.outputs)
     }
 }
 
 impl<In: Dim, Out: Dim, Kernel: PerSide, Options: Convolution, Dev: Device>
-    ConvTranspose2d<In, Out, Kernel, Options, Dev>
+    ConvTranspose2d<In, Out, Dev, Kernel, Options>
 {
     /// Applies the layer.
     ///
     /// # Panics
     /// As for [`Tensor::conv_transpose2d`].
     #[track_caller]
-    pub fn forward<Batch: Dim, Height: Dim, Width: Dim, Spread: Dims>(
+    pub fn forward<Batch: Dim, Height: Dim, Width: Dim, All: Dim, Taller: Dim, Wider: Dim>(
         &self,
         x: &Tensor<Float, (Batch, In, Height, Width), Dev>,
-    ) -> Tensor<Float, Spread, Dev>
+    ) -> Tensor<Float, (Batch, Out, Taller, Wider), Dev>
     where
         (Batch, In, Height, Width): ConvolveTransposed<
                 Weight2d<In, Out, Kernel, Options>,
                 Options,
-                Channel = Channels<Options, Out>,
-                Spread = Spread,
+                Channel = All,
+                Spread = (Batch, All, Taller, Wider),
             >,
     {
-        x.conv_transpose2d(&self.weight, self.bias.as_deref(), self.options)
+        let bias = self.bias.as_ref().map(|bias| bias.with_axis(Last, all_groups::<All>(self.outputs)));
+        x.conv_transpose2d(&self.weight, bias.as_ref(), self.options).with_axis(Axis::<1>, self.outputs)
     }
 }

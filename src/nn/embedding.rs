@@ -1,7 +1,7 @@
 //! The lookup table.
 
 use super::{Member, MemberMut, Members, Module, Param, ToDevice};
-use crate::{Axes, Cpu, Device, Dim, Float, Int, Lead, Result, Rng, Tensor, With};
+use crate::{Cpu, Device, Dim, Float, Int, Lead, Result, Rng, Tensor, With, shape::EndsWith};
 
 /// One learned vector for each id: ids of shape `(..)` give `(.., Feature)`.
 ///
@@ -51,7 +51,7 @@ impl<Id: Dim, Feature: Dim, Dev: Device> Embedding<Id, Feature, Dev> {
     /// # Panics
     /// If the last axis of `x` has another size than the table's rows.
     #[track_caller]
-    pub fn logits<D: Axes<Last = Feature>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, With<D, Id>, Dev> {
+    pub fn logits<D: EndsWith<Feature>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, With<D, Id>, Dev> {
         self.weight.applied_to(x, None)
     }
 }

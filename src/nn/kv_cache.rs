@@ -44,6 +44,23 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> KvCache
         self.len() == 0
     }
 
+    /// Forgets the positions from `len` on, as when drafted tokens are rejected. A shorter cache stays as it is.
+    ///
+    /// ```
+    /// # use dimwise::{nn::KvCache, prelude::*};
+    /// let steps = Float::ones((One, One, Dyn(5), One), &Cpu);
+    /// let mut cache: KvCache<One, One, Dyn, One> = KvCache::new();
+    /// cache.append(&steps, &steps);
+    /// cache.truncate(2);
+    /// assert_eq!(cache.len(), 2);
+    /// ```
+    pub fn truncate(&mut self, len: usize) {
+        if len < self.len() {
+            let kept = |held: Heads<Batch, KvHead, Key, HeadDim, Dev>| held.narrow(Axis::<2>, 0, Key::sized(len));
+            self.held = self.held.take().filter(|_| len > 0).map(|(keys, values)| (kept(keys), kept(values)));
+        }
+    }
+
     /// Adds the keys and values of new positions, and gives those of all the positions so far.
     ///
     /// # Panics
@@ -63,6 +80,20 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> KvCache
             held_values.append_(&values, Axis::<2>);
         }
         self.held.get_or_insert((keys, values))
+    }
+}
+
+/// Cuts a cache back to `len` when it is dropped, so that a step which panics leaves no positions behind.
+pub(super) struct Pending<'a, Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> {
+    pub cache: &'a mut KvCache<Batch, KvHead, Key, HeadDim, Dev>,
+    pub len: usize,
+}
+
+impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> Drop
+    for Pending<'_, Batch, KvHead, Key, HeadDim, Dev>
+{
+    fn drop(&mut self) {
+        self.cache.truncate(self.len);
     }
 }
 

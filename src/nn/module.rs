@@ -1,7 +1,7 @@
 //! What every model and layer can do.
 
 use super::{AnyBuffer, AnyParam, AnyWeight, Generator, Member, MemberMut, Members, quantize};
-use crate::{Device, FloatType, Result, quantized::Scheme};
+use crate::{Device, Dims, FloatType, Kind, Meta, Result, Tensor, quantized::Scheme};
 
 /// A model or a layer: something that holds [`Param`](super::Param)s and [`Buffer`](super::Buffer)s.
 ///
@@ -197,9 +197,18 @@ pub trait ToDevice {
 
     /// An independent copy on `device`.
     ///
+    /// From `Meta`, its tensors are [empty](Tensor::to_empty) until weights are loaded into them. That way a model is
+    /// loaded without first being filled with random numbers.
+    ///
     /// # Panics
-    /// If the values cannot be read, as on `Meta`.
+    /// If a weight on `Meta` is quantized. Leave it as it is built: loading quantizes it if the file's is.
     fn to<To: Device>(&self, device: &To) -> Self::On<To>;
+}
+
+/// A member's tensor on `device`.
+pub(super) fn moved<K: Kind, D: Dims, To: Device>(tensor: &Tensor<K, D, impl Device>, device: &To) -> Tensor<K, D, To> {
+    let has_values = Meta::from_any(tensor.as_dyn().device()).is_none();
+    if has_values { tensor.to(device) } else { tensor.to_empty(device) }
 }
 
 /// Whether a layer such as dropout acts as in training. A field of this type is set by `train()` and `eval()`.

@@ -1,7 +1,8 @@
 //! Layers that normalise each example on its own.
 
 use super::{Module, Param};
-use crate::{Axes, Axis, Cpu, Device, Dim, Float, Tensor, shape::HasAxis};
+use crate::shape::{EndsWith, HasAxis, HasChannels, Selector};
+use crate::{Cpu, Device, Dim, Dims, DynTensor, Float, Result, Tensor};
 
 /// Gives the last axis mean 0 and variance 1, then a learned scale and shift. The shape stays.
 ///
@@ -37,8 +38,29 @@ impl<Feature: Dim, Dev: Device> LayerNorm<Feature, Dev> {
     /// # Panics
     /// If the last axis of `x` has another size than the layer's.
     #[track_caller]
-    pub fn forward<D: Axes<Last = Feature>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, D, Dev> {
+    pub fn forward<D: EndsWith<Feature>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, D, Dev> {
         x.layer_norm(Some(&self.weight), self.bias.as_deref(), self.eps)
+    }
+
+    /// Applies the layer to `axis`, wherever that is, as to the channels of images.
+    ///
+    /// ```
+    /// # use dimwise::{nn::LayerNorm, prelude::*};
+    /// let norm = LayerNorm::new(Const::<2>, &Cpu);
+    /// assert_close!(norm.forward_along(&tensor![[10.0], [30.0]], Axis::<0>), tensor![[-1.0], [1.0]]);
+    /// ```
+    ///
+    /// # Panics
+    /// If that axis has another size than the layer's.
+    #[track_caller]
+    pub fn forward_along<D: HasAxis<S::Key, At, Axis = Feature>, S: Selector, At>(
+        &self,
+        x: &Tensor<Float, D, Dev>,
+        _axis: S,
+    ) -> Tensor<Float, D, Dev> {
+        let (weight, bias) = (self.weight.as_dyn(), self.bias.as_ref().map(|bias| bias.as_dyn()));
+        let axes = (x.dims().axis(), self.weight.dims().0);
+        along("LayerNorm", x, D::POSITION, axes, |rows| rows.layer_norm(Some(weight), bias, self.eps))
     }
 }
 
@@ -74,8 +96,46 @@ impl<Feature: Dim, Dev: Device> RmsNorm<Feature, Dev> {
     /// # Panics
     /// If the last axis of `x` has another size than the layer's.
     #[track_caller]
-    pub fn forward<D: Axes<Last = Feature>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, D, Dev> {
+    pub fn forward<D: EndsWith<Feature>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, D, Dev> {
         x.rms_norm(Some(&self.weight), self.eps)
+    }
+
+    /// Applies the layer to `axis`, wherever that is, as to the channels of images.
+    ///
+    /// ```
+    /// # use dimwise::{nn::RmsNorm, prelude::*};
+    /// let norm = RmsNorm::new(Const::<2>, &Cpu);
+    /// assert_close!(norm.forward_along(&tensor![[-5.0], [5.0]], Axis::<0>), tensor![[-1.0], [1.0]]);
+    /// ```
+    ///
+    /// # Panics
+    /// If that axis has another size than the layer's.
+    #[track_caller]
+    pub fn forward_along<D: HasAxis<S::Key, At, Axis = Feature>, S: Selector, At>(
+        &self,
+        x: &Tensor<Float, D, Dev>,
+        _axis: S,
+    ) -> Tensor<Float, D, Dev> {
+        let axes = (x.dims().axis(), self.weight.dims().0);
+        along("RmsNorm", x, D::POSITION, axes, |rows| rows.rms_norm(Some(self.weight.as_dyn()), self.eps))
+    }
+}
+
+/// Runs `norm` with the axis at `position` moved to the end, which has no type at a generic rank.
+#[track_caller]
+fn along<D: Dims, Dev: Device, Feature: Dim>(
+    layer: &str,
+    x: &Tensor<Float, D, Dev>,
+    position: usize,
+    (found, own): (Feature, Feature),
+    norm: impl FnOnce(&DynTensor) -> Result<DynTensor>,
+) -> Tensor<Float, D, Dev> {
+    assert!(found == own, "{layer}: the layer takes {own:?}, but the input is {:?}", x.dims());
+    let swapped = |x: &DynTensor| x.transpose(position as isize, -1);
+    let normalised = swapped(x.as_dyn()).and_then(|rows| swapped(&norm(&rows)?));
+    match normalised.and_then(|values| Tensor::from_dyn(values, x.dims(), &x.device())) {
+        Ok(normalised) => normalised,
+        Err(error) => panic!("{error}"),
     }
 }
 
@@ -123,10 +183,7 @@ impl<Channel: Dim, Dev: Device> GroupNorm<Channel, Dev> {
     /// # Panics
     /// If `x` has another number of channels than the layer.
     #[track_caller]
-    pub fn forward<D: HasAxis<Axis<1>, At, Axis = Channel>, At>(
-        &self,
-        x: &Tensor<Float, D, Dev>,
-    ) -> Tensor<Float, D, Dev> {
-        x.group_norm(self.groups, Some(&self.weight), Some(&self.bias), self.eps)
+    pub fn forward<D: HasChannels<Channel>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, D, Dev> {
+        x.group_norm::<D::At>(self.groups, Some(&self.weight), Some(&self.bias), self.eps)
     }
 }

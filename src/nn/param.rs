@@ -1,18 +1,23 @@
 //! A tensor that is trained.
 
+use super::module::moved;
 use super::{AnyWeight, Member, MemberMut, Members, Module, ToDevice, WeightForm};
-use crate::{Axes, Dim, Quantized, With, quantized::DynQuantized};
-use crate::{Cpu, Device, Dims, DynTensor, Float, FloatType, Operand, Result, Rng, Tensor};
+use crate::{Cpu, Device, Dims, DynTensor, Error, ErrorKind, Float, FloatType, Operand, Result, Rng, Tensor};
+use crate::{Dim, Quantized, With, quantized::DynQuantized, shape::EndsWith};
 use std::{
     fmt,
     ops::{self, Deref},
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 /// A tracked leaf that belongs to a module. It derefs to its tensor, and keeps its identity through optimiser steps.
 ///
-/// A clone is an independent parameter with the same values. After [`Module::quantize`], a layer's weight holds
-/// [quantized](Param::quantized) values instead, and using it as a tensor panics.
+/// A clone is an independent parameter with the same values: for a tensor whose gradient reaches this one, use
+/// [`Param::to_tensor`]. After [`Module::quantize`], a layer's weight holds [quantized](Param::quantized) values
+/// instead. Using it as a tensor then expands them to f32, untracked, and keeps that copy beside them.
 ///
 /// ```
 /// # use dimwise::{nn::Param, prelude::*};
@@ -30,7 +35,8 @@ pub struct Param<D: Dims, Dev: Device = Cpu> {
 
 enum Held<D: Dims, Dev: Device> {
     Float(Tensor<Float, D, Dev>),
-    Quantized(Quantized<D, Dev>),
+    /// With its expansion, if it has been used as a tensor.
+    Quantized(Quantized<D, Dev>, OnceLock<Tensor<Float, D, Dev>>),
 }
 
 /// What an optimiser knows a parameter by. It outlasts freezing, new values and a change of precision.
@@ -56,6 +62,19 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
         self.held = Held::Float(leaf(&values, self.quantized().is_none() && self.is_tracked()));
     }
 
+    /// The tensor itself, where one must be owned. Its gradient is this parameter's, unlike that of a clone.
+    ///
+    /// ```
+    /// # use dimwise::{nn::Param, prelude::*};
+    /// let gain = Param::new(tensor![1.0, 2.0]);
+    /// let gradients = gain.to_tensor().sum_all().backward()?;
+    /// assert_close!(gradients.get(&gain).unwrap(), tensor![1.0, 1.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    pub fn to_tensor(&self) -> Tensor<Float, D, Dev> {
+        Tensor::clone(self)
+    }
+
     /// The quantized weights that have taken the tensor's place, if any.
     ///
     /// ```
@@ -68,7 +87,7 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     pub fn quantized(&self) -> Option<&Quantized<D, Dev>> {
-        if let Held::Quantized(weights) = &self.held { Some(weights) } else { None }
+        if let Held::Quantized(weights, _) = &self.held { Some(weights) } else { None }
     }
 
     /// The axes, with their sizes, whether or not it is quantized.
@@ -100,14 +119,14 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
 impl<Out: Dim, In: Dim, Dev: Device> Param<(Out, In), Dev> {
     /// `x · selfᵀ + bias`, in whichever form this weight is.
     #[track_caller]
-    pub(super) fn applied_to<D: Axes<Last = In>>(
+    pub(super) fn applied_to<D: EndsWith<In>>(
         &self,
         x: &Tensor<Float, D, Dev>,
         bias: Option<&Tensor<Float, (Out,), Dev>>,
     ) -> Tensor<Float, With<D, Out>, Dev> {
         match &self.held {
             Held::Float(weight) => x.linear(weight, bias),
-            Held::Quantized(weight) => x.linear_quantized(weight, bias),
+            Held::Quantized(weight, _) => x.linear_quantized(weight, bias),
         }
     }
 }
@@ -115,17 +134,8 @@ impl<Out: Dim, In: Dim, Dev: Device> Param<(Out, In), Dev> {
 /// Makes quantized weights a member of a module, which saves and moves them.
 impl<D: Dims, Dev: Device> From<Quantized<D, Dev>> for Param<D, Dev> {
     fn from(weights: Quantized<D, Dev>) -> Self {
-        Param::holding(Held::Quantized(weights))
+        Param::holding(Held::Quantized(weights, OnceLock::new()))
     }
-}
-
-#[cold]
-#[track_caller]
-fn no_float_values(weights: &DynQuantized) -> ! {
-    panic!(
-        "this weight is {weights:?}, and so is no longer a tensor. Use the layer's `forward`, `Embedding::logits` for \
-         a tied output layer, or `Param::quantized` for the weights themselves"
-    )
 }
 
 fn leaf<D: Dims, Dev: Device>(values: &Tensor<Float, D, Dev>, tracked: bool) -> Tensor<Float, D, Dev> {
@@ -139,7 +149,7 @@ impl<D: Dims, Dev: Device> Deref for Param<D, Dev> {
     fn deref(&self) -> &Self::Target {
         match &self.held {
             Held::Float(tensor) => tensor,
-            Held::Quantized(weights) => no_float_values(weights.as_dyn()),
+            Held::Quantized(weights, expanded) => expanded.get_or_init(|| weights.dequantize()),
         }
     }
 }
@@ -148,7 +158,7 @@ impl<D: Dims, Dev: Device> Clone for Param<D, Dev> {
     fn clone(&self) -> Self {
         match &self.held {
             Held::Float(tensor) => Param::with_tracking(tensor, tensor.is_tracked()),
-            Held::Quantized(weights) => weights.clone().into(),
+            Held::Quantized(weights, _) => weights.clone().into(),
         }
     }
 }
@@ -157,7 +167,7 @@ impl<D: Dims, Dev: Device> fmt::Debug for Param<D, Dev> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.held {
             Held::Float(tensor) => write!(f, "Param({tensor:?})"),
-            Held::Quantized(weights) => write!(f, "Param({weights:?})"),
+            Held::Quantized(weights, _) => write!(f, "Param({weights:?})"),
         }
     }
 }
@@ -165,11 +175,11 @@ impl<D: Dims, Dev: Device> fmt::Debug for Param<D, Dev> {
 #[diagnostic::do_not_recommend]
 impl<D: Dims, Dev: Device> Module for Param<D, Dev> {
     fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
-        members.push(if self.quantized().is_some() { Member::Weight(self) } else { Member::Param(self) });
+        members.push(if self.quantized().is_some() { Member::Weight(self) } else { Member::Parameter(self) });
     }
 
     fn list_mut<'a>(&'a mut self, members: &mut Members<MemberMut<'a>>) {
-        members.push(if self.quantized().is_some() { MemberMut::Weight(self) } else { MemberMut::Param(self) });
+        members.push(if self.quantized().is_some() { MemberMut::Weight(self) } else { MemberMut::Parameter(self) });
     }
 }
 
@@ -178,8 +188,8 @@ impl<D: Dims, Dev: Device> ToDevice for Param<D, Dev> {
 
     fn to<To: Device>(&self, device: &To) -> Param<D, To> {
         match &self.held {
-            Held::Float(tensor) => Param::with_tracking(&tensor.detach().to(device), tensor.is_tracked()),
-            Held::Quantized(weights) => weights.to(device).into(),
+            Held::Float(tensor) => Param::with_tracking(&moved(&tensor.detach(), device), tensor.is_tracked()),
+            Held::Quantized(weights, _) => weights.to(device).into(),
         }
     }
 }
@@ -236,6 +246,17 @@ impl<D: Dims, Dev: Device> crate::bounds::Value for &Param<D, Dev> {
         Self: 'a,
     {
         self.as_dyn().into()
+    }
+}
+
+/// So that `cat` and `stack` take parameters.
+impl<D: Dims, Dev: Device> crate::bounds::Part for Param<D, Dev> {
+    type Kind = Float;
+    type Dims = D;
+    type Device = Dev;
+
+    fn tensor(&self) -> &Tensor<Float, D, Dev> {
+        self
     }
 }
 
@@ -301,7 +322,11 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
     fn update(&mut self, change: &mut dyn FnMut(&mut DynTensor) -> Result<()>) -> Result<()> {
         match &mut self.held {
             Held::Float(tensor) => tensor.update_leaf(change),
-            Held::Quantized(weights) => no_float_values(weights.as_dyn()),
+            Held::Quantized(weights, _) => {
+                let cause =
+                    format!("update: this weight is {weights:?}, which cannot change in place. Use `Param::set`");
+                Err(Error::new(ErrorKind::Value, cause))
+            }
         }
     }
 
@@ -311,13 +336,13 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
     }
 
     fn set_trainable(&mut self, trainable: bool) {
-        if trainable != self.is_tracked() {
+        if self.quantized().is_none() && trainable != self.is_tracked() {
             self.held = Held::Float(leaf(self, trainable));
         }
     }
 
     fn set_precision(&mut self, precision: FloatType) {
-        if precision != self.dtype() {
+        if self.quantized().is_none() && precision != self.dtype() {
             self.set(self.detach().to_dtype(precision));
         }
     }
@@ -335,7 +360,7 @@ impl<D: Dims, Dev: Device> AnyWeight for Param<D, Dev> {
     }
 
     fn load_quantized(&mut self, weights: &DynQuantized) -> Result<()> {
-        self.held = Held::Quantized(Quantized::from_dyn(weights, self.dims(), &self.device())?);
+        self.held = Held::Quantized(Quantized::from_dyn(weights, self.dims(), &self.device())?, OnceLock::new());
         Ok(())
     }
 }

@@ -29,6 +29,10 @@ impl DynTensor {
         gelu() for Float: |x| gelu(x);
         /// The approximation of `gelu` by `tanh`.
         gelu_tanh() for Float: |x| gelu_tanh(x);
+        /// `x / 6 + 1 / 2`, clamped to `0..=1`.
+        hardsigmoid() for Float: |x| hardsigmoid(x);
+        /// `x * hardsigmoid(x)`.
+        hardswish() for Float: |x| x * hardsigmoid(x);
         /// `x * tanh(softplus(x))`.
         mish() for Float: |x| x * softplus(x).tanh();
     }
@@ -69,6 +73,10 @@ impl DynTensor {
 /// Its derivative reads the result, which the next layer keeps anyway, and lets the input go.
 pub(super) fn relu(x: Sym) -> Sym {
     x.max(0.0).with_derivative(&[x], &[|at| at.y.le(0.0).select(0.0, at.g)])
+}
+
+fn hardsigmoid(x: Sym) -> Sym {
+    x.le(-3.0).select(0.0, x.ge(3.0).select(1.0, x / 6.0 + 0.5))
 }
 
 fn leaky_relu<'g>(x: Sym<'g>, slope: Sym<'g>) -> Sym<'g> {

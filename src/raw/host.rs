@@ -3,7 +3,7 @@
 use super::{DynTensor, anomaly, no_grad, op, tape::Op};
 use crate::{
     backend::{AnyDevice, Array, Buffer, Device},
-    base::{Class, DType, Element, ErrorKind, Layout, Result, ShapeText, bail, element_count, ensure},
+    base::{Class, DType, Element, Error, ErrorKind, Layout, Result, ShapeText, bail, element_count, ensure},
 };
 use std::sync::Arc;
 
@@ -78,6 +78,19 @@ impl DynTensor {
     #[track_caller]
     pub fn to(&self, device: &impl Device) -> Result<DynTensor> {
         op("to", || self.unchanged().moved(&device.to_any()))
+    }
+
+    /// A tensor of this shape and precision on `device`, with no values. See [`crate::Tensor::to_empty`].
+    pub fn to_empty(&self, device: &impl Device) -> DynTensor {
+        let (device, layout) = (device.to_any(), Layout::contiguous(self.shape()));
+        if crate::backend::Meta::from_any(&device).is_some() {
+            return DynTensor::new(super::primitive::allocate(&device, layout, self.dtype()), device);
+        }
+        let cause = format!(
+            "a tensor of {} has no values: it came from the Meta device or from `to_empty`, and nothing was loaded into it",
+            self.describe()
+        );
+        DynTensor::new(Array::faulted(Error::new(ErrorKind::Fault, cause), layout, self.dtype()), device)
     }
 
     pub(crate) fn moved(&self, device: &AnyDevice) -> Result<DynTensor> {

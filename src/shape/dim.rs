@@ -45,6 +45,9 @@ pub trait Dim:
     const SPEC: AxisSpec;
     #[doc(hidden)]
     type Sizing: Sizing;
+    /// This axis, unless it is [`One`], which gives way to `Other`.
+    #[doc(hidden)]
+    type Or<Other: Dim>: Dim;
 
     /// The number of elements along this axis.
     fn size(self) -> usize;
@@ -126,9 +129,11 @@ impl<const N: usize> fmt::Debug for Const<N> {
 }
 
 impl<const N: usize> Declared for Const<N> {}
+#[diagnostic::do_not_recommend]
 impl<const N: usize> Dim for Const<N> {
     const SPEC: AxisSpec = AxisSpec::Const(N);
     type Sizing = Fixed<Literal<N>>;
+    type Or<Other: Dim> = Self;
 
     fn size(self) -> usize {
         N
@@ -141,9 +146,11 @@ impl<const N: usize> Dim for Const<N> {
 #[diagnostic::do_not_recommend]
 impl Resizable for Dyn {}
 impl Declared for Dyn {}
+#[diagnostic::do_not_recommend]
 impl Dim for Dyn {
     const SPEC: AxisSpec = AxisSpec::Dyn;
     type Sizing = RunTime<Dyn>;
+    type Or<Other: Dim> = Self;
 
     #[inline]
     fn size(self) -> usize {
@@ -156,9 +163,11 @@ impl Dim for Dyn {
 }
 
 impl Declared for One {}
+#[diagnostic::do_not_recommend]
 impl Dim for One {
     const SPEC: AxisSpec = AxisSpec::One;
     type Sizing = Fixed<Literal<1>>;
+    type Or<Other: Dim> = Other;
 
     #[inline]
     fn size(self) -> usize {
@@ -171,9 +180,11 @@ impl Dim for One {
 }
 
 impl<A: Dim, B: Dim> Declared for Prod<A, B> {}
+#[diagnostic::do_not_recommend]
 impl<A: Dim, B: Dim> Dim for Prod<A, B> {
     const SPEC: AxisSpec = AxisSpec::Prod(&A::SPEC, &B::SPEC);
     type Sizing = Fixed<Times<A, B>>;
+    type Or<Other: Dim> = Self;
 
     /// Saturates, so that a product too large for `usize` is refused where a tensor is made.
     fn size(self) -> usize {
@@ -250,10 +261,12 @@ macro_rules! __declare_axis {
     (@implement $name:ident, $fixed:expr, $sizing:ty, |$axis:ident| $size_of:expr, |$size:ident| $nearest:expr) => {
         impl $crate::__private::Declared for $name {}
         impl $crate::__private::Rigid for $name {}
+        #[diagnostic::do_not_recommend]
         impl $crate::shape::Dim for $name {
             const SPEC: $crate::__private::AxisSpec =
                 $crate::__private::AxisSpec::Named(::core::stringify!($name), $fixed);
             type Sizing = $sizing;
+            type Or<__Other: $crate::shape::Dim> = Self;
 
             #[inline]
             fn size(self) -> usize {

@@ -1,6 +1,7 @@
 //! A shape is a tuple of axes. The supertraits here are what spares generic code its `where` clauses.
 
 use super::broadcast::BroadcastAfter;
+use super::operands::{Never, Undecided};
 use super::{Broadcast, Dim, Dyn, Identical, Labels, One};
 use crate::base::{AxisSpec, sealed::Sealed};
 use std::{fmt::Debug, hash::Hash};
@@ -44,6 +45,32 @@ pub trait Dims:
     /// The sizes of all the axes' parts, in order.
     #[doc(hidden)]
     fn parts(self) -> Vec<usize>;
+}
+
+/// The shape `D`, as a constructor takes it. Every [`Dims`] is one, and anything else is a single error.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a shape",
+    label = "expected a tuple of up to 8 axes, such as `(Batch(2), Dyn(3), Const::<4>)`",
+    note = "each axis needs its size here, and a shape with one axis has a comma: `(Batch(2),)`"
+)]
+pub trait IntoDims<D>: Copy {
+    /// The shape itself.
+    fn into_dims(self) -> D;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: Dims> IntoDims<D> for D {
+    fn into_dims(self) -> D {
+        self
+    }
+}
+
+// With two impls to weigh, the compiler checks the argument before it takes that for the result's shape.
+#[diagnostic::do_not_recommend]
+impl<D: Never + Copy> IntoDims<Undecided> for D {
+    fn into_dims(self) -> Undecided {
+        unreachable!("no type is `Never`")
+    }
 }
 
 /// A shape with room for one more axis.
@@ -100,6 +127,33 @@ pub trait Axes:
     fn lead(self) -> Self::Lead;
     /// The last axis.
     fn last(self) -> Self::Last;
+}
+
+/// A shape whose last axis is `A`, as the input of a layer such as `Linear` must be.
+///
+/// ```
+/// # use dimwise::{prelude::*, shape::EndsWith};
+/// dims! { Batch, Hidden }
+/// fn width(dims: impl EndsWith<Hidden>) -> Hidden {
+///     dims.end()
+/// }
+/// assert_eq!(width((Batch(2), Hidden(8))), Hidden(8));
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "this works on a last axis of `{A}`, but the shape is `{Self}`",
+    label = "the last axis must be `{A}`",
+    note = "a generic shape needs the bound `D: Axes<Last = {A}>`"
+)]
+pub trait EndsWith<A>: Axes {
+    /// The last axis.
+    fn end(self) -> A;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: Axes<Last: Identical<A>>, A> EndsWith<A> for D {
+    fn end(self) -> A {
+        self.last().identity()
+    }
 }
 
 /// Shapes with the same number of axes.

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | take one axis from the caller, or several | [`Selector`] with [`HasAxis`], or [`Selection`] with [`HasAxes`] |
 //! | take a bare name or a sized axis | [`Label`], [`Labels`] |
+//! | feed a layer | [`EndsWith`], [`HasChannels`] |
 //! | combine shapes | [`Broadcast`], [`Broadcast3`], [`BroadcastsTo`], [`MatMul`], [`DotFactor`] with [`Dot`], [`Concat`] |
 //! | move or add axes | [`Swap`], [`Permute`], [`Splice`], [`Lead`] |
 //! | slide a window, or resample | [`Convolve`], [`ConvolveTransposed`], [`Pool1d`], [`Pool2d`], [`Resample`] |
@@ -41,7 +42,7 @@ mod text;
 
 pub use broadcast::{Broadcast, Broadcast3, Broadcasted, BroadcastsTo};
 pub use dim::{Const, Dim, Dyn, One, Prod, Resizable};
-pub use dims::{Axes, Dims, Lead, SameRank, With};
+pub use dims::{Axes, Dims, EndsWith, IntoDims, Lead, SameRank, With};
 pub use dims::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
 pub use dot::{Dot, DotFactor};
 pub use edit::{Concat, Permute, Splice, Swap};
@@ -49,12 +50,12 @@ pub use label::{Label, Labels};
 pub use matmul::MatMul;
 pub use operands::{LabelsFit, ProductFits, TargetFits};
 pub use pieces::{Abut, AgreesBesides, Indexed, Listed, Portion, Start};
-pub use regroup::{Flatten, Images, Insert, IsProd, Matrices, Turn};
+pub use regroup::{Flatten, HasChannels, Images, Insert, IsProd, Matrices, Turn};
 pub use resize::{Divide, Join, Length, Pad, Resized, Scale, TransposedWindow, Window};
 pub use select::{Axis, HasAxes, HasAxis, Last, Selection, Selector};
 pub use slice::{FitsSlice, Slice, Sliced, Slices};
-pub use sliding::{ConvOptions, Convolution, PerSide, PoolOptions, Pooling, Ungrouped};
-pub use sliding::{Convolve, ConvolveTransposed, FeedsChannels, Pool1d, Pool2d, Resample};
+pub use sliding::{ConvOptions, Convolution, PerSide, PoolOptions, Pooling, RunTimeConvOptions, Ungrouped};
+pub use sliding::{Convolve, ConvolveTransposed, FeedsChannels, NewSize, Pool1d, Pool2d, Resample};
 pub use square::Square;
 
 /// What the expansions of macros name.

@@ -5,6 +5,9 @@ use super::Dims;
 /// The second choice that keeps the compiler from inferring `Expected` from the very shape that is to be checked.
 pub enum Undecided {}
 
+/// The bound of a second choice that must never be taken. Nothing implements it.
+pub trait Never {}
+
 macro_rules! equal_shapes {
     ($($(#[$attribute:meta])* $Rule:ident;)*) => {$(
         $(#[$attribute])*

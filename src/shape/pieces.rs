@@ -139,8 +139,8 @@ impl<D: AxisAt<At>, Other: AxisAt<At, Rest: Identical<D::Rest>>, At> AgreesBesid
 /// The shapes of several tensors, in an array, a `Vec` or a tuple, that can be joined along the axis at `At`.
 #[diagnostic::on_unimplemented(
     message = "cannot join tensors with the shapes `{Self}`",
-    label = "every other axis must be the same in all",
-    note = "axes that are sized at run time must have one name; fixed ones that add up to over 1024 join from a slice"
+    label = "the joined axis must have one name in all, and every other axis must be the same",
+    note = "`One` joins any axis; fixed axes that add up to over 1024 join from a slice"
 )]
 pub trait Abut<At> {
     /// The joined shape.

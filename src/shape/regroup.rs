@@ -170,6 +170,27 @@ matrices! {
     (A 0 B 1 C 2 D 3 E 4 F 5) 6 7;
 }
 
+/// A shape of the form `(Batch, Channel, ..)`, as the input of a layer such as `BatchNorm` must be.
+#[diagnostic::on_unimplemented(
+    message = "this works on `{Channel}` as the second axis, but the shape is `{Self}`",
+    label = "expected a batch, then `{Channel}`, then any other axes",
+    note = "move the axis there with `.movedim({Channel}, Axis::<1>)`"
+)]
+pub trait HasChannels<Channel>: HasAxis<Axis<1>, <Self as HasChannels<Channel>>::At, Axis = Channel> {
+    /// The position that [`HasAxis`] infers for the channels.
+    type At;
+}
+
+macro_rules! channels {
+    ($($At:ty: $($Other:ident)*;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<Batch: Dim, Channel: Dim, $($Other: Dim),*> HasChannels<Channel> for (Batch, Channel, $($Other),*) {
+            type At = $At;
+        }
+    )*};
+}
+channels! { Last: ; Axis<1>: A; Axis<1>: A B; Axis<1>: A B C; Axis<1>: A B C D; Axis<1>: A B C D E; Axis<1>: A B C D E F; }
+
 /// A shape with a batch, channels, and two or three spatial axes.
 #[diagnostic::on_unimplemented(
     message = "this needs 4 or 5 axes, but the shape is `{Self}`",

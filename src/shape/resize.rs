@@ -57,6 +57,8 @@ pub trait Sizing {
     /// The axis's size, as a formula.
     type Extent: Formula;
     type Resized<L: Length>: Dim;
+    /// The axis whose name counts when `Own`, which has this sizing, is joined with `Other`.
+    type Joined<Own: Dim, Other: Dim>: Dim;
 }
 
 /// The sizing of the axis `A`, which keeps its name at any size.
@@ -65,6 +67,7 @@ pub struct RunTime<A>(PhantomData<A>);
 impl<A: Dim> Sizing for RunTime<A> {
     type Extent = usize;
     type Resized<L: Length> = A;
+    type Joined<Own: Dim, Other: Dim> = A;
 }
 
 /// The sizing of an axis whose type says that its size is `Extent`.
@@ -73,6 +76,7 @@ pub struct Fixed<Extent>(PhantomData<Extent>);
 impl<Extent: Formula> Sizing for Fixed<Extent> {
     type Extent = Extent;
     type Resized<L: Length> = L::Axis;
+    type Joined<Own: Dim, Other: Dim> = Own::Or<Other>;
 }
 
 /// The axis `A` with the new [`Length`] `L`: `A` if it is sized at run time, and else `Const<N>` or [`Dyn`].
@@ -87,7 +91,7 @@ pub type Resized<A, L> = <<A as Dim>::Sizing as Sizing>::Resized<L>;
 
 /// Declares a rule that resizes the axis `A` to the value of a formula.
 macro_rules! rule {
-    ($(#[$attribute:meta])* $Rule:ident<$($Operand:ident),*> = $formula:ty $(, where $($bounds:tt)+)?) => {
+    ($(#[$attribute:meta])* $Rule:ident<$($Operand:ident),*> = $formula:ty) => {
         $(#[$attribute])*
         #[diagnostic::on_unimplemented(
             note = "with `Const` operands, the axis must be fixed at 1024 or less before and after, or be `Resizable`",
@@ -102,7 +106,6 @@ macro_rules! rule {
         impl<A: Dim, $($Operand,)* L: Length> $Rule<$($Operand),*> for A
         where
             $formula: Solve<Length = L>,
-            $($($bounds)+)?
         {
             type Out = Resized<A, L>;
         }
@@ -115,13 +118,26 @@ rule! {
     Pad<Before, After> = Plus<Plus<Before, After>, A>
 }
 
-rule! {
-    /// An axis that can be joined end to end with `Other`: both have the same name, or both have none to keep.
-    #[diagnostic::on_unimplemented(
-        message = "cannot join axis `{Self}` with axis `{Other}`",
-        label = "axes that are sized at run time must have the same name"
-    )]
-    Join<Other> = Plus<A, Other>, where Other: Dim, Resized<A, usize>: Identical<Resized<Other, usize>>
+/// An axis that can be joined end to end with `Other`: both have the same name, both have none to keep, or one is
+/// [`One`](super::One), which takes the other's.
+#[diagnostic::on_unimplemented(
+    message = "cannot join axis `{Self}` with axis `{Other}`",
+    label = "axes that are sized at run time must have the same name"
+)]
+pub trait Join<Other>: Dim {
+    /// The axis afterwards.
+    type Out: Dim;
+}
+
+type Joined<A, Other> = <<A as Dim>::Sizing as Sizing>::Joined<A, Other>;
+
+#[diagnostic::do_not_recommend]
+impl<A: Dim, Other: Dim, L: Length> Join<Other> for A
+where
+    Plus<A, Other>: Solve<Length = L>,
+    Resized<Joined<A, Other>, usize>: Identical<Resized<Joined<Other, A>, usize>>,
+{
+    type Out = Resized<Joined<A, Other>, L>;
 }
 
 rule! {

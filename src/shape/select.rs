@@ -90,7 +90,7 @@ pub trait HasAxis<Key, At>: Dims {
 }
 
 #[diagnostic::do_not_recommend]
-impl<D: Dims, Key: OccursOnceIn<D, At>, At> HasAxis<Key, At> for D {
+impl<D: Dims, Key: NameMustBeUniqueIn<D, At>, At> HasAxis<Key, At> for D {
     const POSITION: usize = Key::Shape::INDEX;
     type Axis = <Key::Shape as AxisAt<At>>::Found;
     type Without = <Key::Shape as AxisAt<At>>::Rest;
@@ -112,14 +112,14 @@ impl<D: Dims, Key: OccursOnceIn<D, At>, At> HasAxis<Key, At> for D {
 /// No trait can reject a name that is there twice, for it would also reject a generic axis. The compiler finds `At`
 /// ambiguous, and this trait's name is what its message shows.
 #[diagnostic::on_unimplemented(message = "shape `{D}` has no axis `{Self}`", label = "no such axis")]
-pub trait OccursOnceIn<D, At> {
+pub trait NameMustBeUniqueIn<D, At> {
     /// `D` again, which can be taken apart at `At`.
     type Shape: AxisAt<At>;
     fn shape(dims: D) -> Self::Shape;
 }
 
 #[diagnostic::do_not_recommend]
-impl<D: Axes, Key: Names, Shape: Axes> OccursOnceIn<D, Last> for Key
+impl<D: Axes, Key: Names, Shape: Axes> NameMustBeUniqueIn<D, Last> for Key
 where
     Key::Named<D::Last>: Unlocks<D::Last, D, Unlocked = Shape>,
 {
@@ -140,6 +140,17 @@ impl<Lock, T> Unlocks<Lock, T> for Lock {
     fn unlock(value: T) -> T {
         value
     }
+}
+
+/// `T`, once the compiler has worked out `Awaited`. If that fails, a bound on this makes no second error.
+pub type After<Awaited, T> = <Awaited as Inferred>::Then<T>;
+
+pub trait Inferred {
+    type Then<T>;
+}
+
+impl<Awaited> Inferred for Awaited {
+    type Then<T> = T;
 }
 
 /// A key that stands for an axis, in a shape whose last one is `End`.

@@ -6,6 +6,7 @@ use super::Tensor;
 pub use super::indexing::Indices;
 pub use super::layers::{AttentionMask, MaskKind, ReducesLoss};
 pub use super::maths::{CommonKind, Precision};
+pub(crate) use super::shapes::Part;
 pub use super::shapes::{Parts, Portions, TensorList};
 use crate::backend::Device;
 use crate::base::{Bool, Element, Float, Int, Kind, Number};

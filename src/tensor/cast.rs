@@ -75,4 +75,17 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     pub fn to<To: Device>(&self, device: &To) -> Tensor<K, D, To> {
         Tensor::wrap(self.raw.to(device), self.dims)
     }
+
+    /// A stand-in for this tensor on `device`, untracked, with its shape and precision but no values and no memory.
+    ///
+    /// Reading it, or anything computed from it, is an `Err`.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let empty = Float::ones((Dyn(1 << 40),), &Meta).to_empty(&Cpu);
+    /// assert!(empty.sum_all().item::<f32>().unwrap_err().to_string().contains("has no values"));
+    /// ```
+    pub fn to_empty<To: Device>(&self, device: &To) -> Tensor<K, D, To> {
+        Tensor::typed(self.raw.to_empty(device), self.dims)
+    }
 }

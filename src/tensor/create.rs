@@ -7,7 +7,7 @@ use super::bounds::Mixes;
 use crate::backend::Device;
 use crate::base::{AxisSpec, Bool, DType, Element, Float, Int, Kind, Number, Result, ShapeText, element_count, ensure};
 use crate::raw::{DynTensor, op};
-use crate::shape::{Dims, Labels};
+use crate::shape::{Dims, IntoDims, Labels};
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// A tensor of these values, in row-major order. Their type gives its kind and precision.
@@ -22,7 +22,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Errors
     /// If `dims` has another number of elements.
     #[track_caller]
-    pub fn from_vec<T: Element<Kind = K>>(values: Vec<T>, dims: D, device: &Dev) -> Result<Self> {
+    pub fn from_vec<T: Element<Kind = K>>(values: Vec<T>, dims: impl IntoDims<D>, device: &Dev) -> Result<Self> {
         Self::from_slice(&values, dims, device).map_err(|error| error.in_op("from_vec"))
     }
 
@@ -38,7 +38,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Errors
     /// If `dims` has another number of elements.
     #[track_caller]
-    pub fn from_slice<T: Element<Kind = K>>(values: &[T], dims: D, device: &Dev) -> Result<Self> {
+    pub fn from_slice<T: Element<Kind = K>>(values: &[T], dims: impl IntoDims<D>, device: &Dev) -> Result<Self> {
+        let dims = dims.into_dims();
         let sizes = dims.sizes();
         require_count(values.len(), sizes.as_ref(), D::SPECS).map_err(|error| error.in_op("from_slice"))?;
         Self::try_wrap(DynTensor::from_slice(values, sizes.as_ref(), device), dims)
@@ -84,7 +85,8 @@ impl Float {
     /// # Panics
     /// If `dims` has more elements than can be addressed.
     #[track_caller]
-    pub fn zeros<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<Float, D, Dev> {
+    pub fn zeros<D: Dims, Dev: Device>(dims: impl IntoDims<D>, device: &Dev) -> Tensor<Float, D, Dev> {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::zeros(dims.sizes().as_ref(), f32::DTYPE, device), dims)
     }
 
@@ -99,7 +101,8 @@ impl Float {
     /// # Panics
     /// If `dims` has more elements than can be addressed.
     #[track_caller]
-    pub fn ones<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<Float, D, Dev> {
+    pub fn ones<D: Dims, Dev: Device>(dims: impl IntoDims<D>, device: &Dev) -> Tensor<Float, D, Dev> {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::ones(dims.sizes().as_ref(), f32::DTYPE, device), dims)
     }
 
@@ -114,7 +117,12 @@ impl Float {
     /// # Panics
     /// If `dims` has more elements than can be addressed.
     #[track_caller]
-    pub fn full<D: Dims, N: Number, Dev: Device>(dims: D, value: N, device: &Dev) -> Tensor<Float, D, Dev> {
+    pub fn full<D: Dims, N: Number, Dev: Device>(
+        dims: impl IntoDims<D>,
+        value: N,
+        device: &Dev,
+    ) -> Tensor<Float, D, Dev> {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::full(dims.sizes().as_ref(), value, f32::DTYPE, device), dims)
     }
 
@@ -130,7 +138,11 @@ impl Float {
     /// # Errors
     /// If `dims` has another number of elements.
     #[track_caller]
-    pub fn from_vec<D: Dims, Dev: Device>(values: Vec<f32>, dims: D, device: &Dev) -> Result<Tensor<Float, D, Dev>> {
+    pub fn from_vec<D: Dims, Dev: Device>(
+        values: Vec<f32>,
+        dims: impl IntoDims<D>,
+        device: &Dev,
+    ) -> Result<Tensor<Float, D, Dev>> {
         Tensor::from_vec(values, dims, device)
     }
 
@@ -170,7 +182,8 @@ impl Int {
     /// # Panics
     /// If `dims` has more elements than can be addressed.
     #[track_caller]
-    pub fn zeros<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<Int, D, Dev> {
+    pub fn zeros<D: Dims, Dev: Device>(dims: impl IntoDims<D>, device: &Dev) -> Tensor<Int, D, Dev> {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::zeros(dims.sizes().as_ref(), i64::DTYPE, device), dims)
     }
 
@@ -185,7 +198,8 @@ impl Int {
     /// # Panics
     /// If `dims` has more elements than can be addressed.
     #[track_caller]
-    pub fn ones<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<Int, D, Dev> {
+    pub fn ones<D: Dims, Dev: Device>(dims: impl IntoDims<D>, device: &Dev) -> Tensor<Int, D, Dev> {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::ones(dims.sizes().as_ref(), i64::DTYPE, device), dims)
     }
 
@@ -200,10 +214,11 @@ impl Int {
     /// # Panics
     /// If `dims` has more elements than can be addressed.
     #[track_caller]
-    pub fn full<D: Dims, N: Number, Dev: Device>(dims: D, value: N, device: &Dev) -> Tensor<Int, D, Dev>
+    pub fn full<D: Dims, N: Number, Dev: Device>(dims: impl IntoDims<D>, value: N, device: &Dev) -> Tensor<Int, D, Dev>
     where
         Int: Mixes<N>,
     {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::full(dims.sizes().as_ref(), value, i64::DTYPE, device), dims)
     }
 
@@ -219,7 +234,11 @@ impl Int {
     /// # Errors
     /// If `dims` has another number of elements.
     #[track_caller]
-    pub fn from_vec<D: Dims, Dev: Device>(values: Vec<i64>, dims: D, device: &Dev) -> Result<Tensor<Int, D, Dev>> {
+    pub fn from_vec<D: Dims, Dev: Device>(
+        values: Vec<i64>,
+        dims: impl IntoDims<D>,
+        device: &Dev,
+    ) -> Result<Tensor<Int, D, Dev>> {
         Tensor::from_vec(values, dims, device)
     }
 
@@ -259,7 +278,8 @@ impl Bool {
     /// # Panics
     /// If `dims` has more elements than can be addressed.
     #[track_caller]
-    pub fn zeros<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<Bool, D, Dev> {
+    pub fn zeros<D: Dims, Dev: Device>(dims: impl IntoDims<D>, device: &Dev) -> Tensor<Bool, D, Dev> {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::zeros(dims.sizes().as_ref(), bool::DTYPE, device), dims)
     }
 
@@ -274,7 +294,8 @@ impl Bool {
     /// # Panics
     /// If `dims` has more elements than can be addressed.
     #[track_caller]
-    pub fn ones<D: Dims, Dev: Device>(dims: D, device: &Dev) -> Tensor<Bool, D, Dev> {
+    pub fn ones<D: Dims, Dev: Device>(dims: impl IntoDims<D>, device: &Dev) -> Tensor<Bool, D, Dev> {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::ones(dims.sizes().as_ref(), bool::DTYPE, device), dims)
     }
 
@@ -289,7 +310,8 @@ impl Bool {
     /// # Panics
     /// If `dims` has more elements than can be addressed.
     #[track_caller]
-    pub fn full<D: Dims, Dev: Device>(dims: D, value: bool, device: &Dev) -> Tensor<Bool, D, Dev> {
+    pub fn full<D: Dims, Dev: Device>(dims: impl IntoDims<D>, value: bool, device: &Dev) -> Tensor<Bool, D, Dev> {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::full(dims.sizes().as_ref(), value, bool::DTYPE, device), dims)
     }
 
@@ -305,7 +327,11 @@ impl Bool {
     /// # Errors
     /// If `dims` has another number of elements.
     #[track_caller]
-    pub fn from_vec<D: Dims, Dev: Device>(values: Vec<bool>, dims: D, device: &Dev) -> Result<Tensor<Bool, D, Dev>> {
+    pub fn from_vec<D: Dims, Dev: Device>(
+        values: Vec<bool>,
+        dims: impl IntoDims<D>,
+        device: &Dev,
+    ) -> Result<Tensor<Bool, D, Dev>> {
         Tensor::from_vec(values, dims, device)
     }
 

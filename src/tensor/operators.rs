@@ -9,7 +9,7 @@ use crate::backend::Device;
 use crate::base::Kind;
 use crate::raw::{Operator, invert, negate};
 use crate::shape::{Broadcast, Broadcasted, BroadcastsTo, Dims, matching, proof::Broadcasting};
-use std::ops;
+use std::{iter::Sum, ops};
 
 macro_rules! binary {
     ($operator:ident: $Trait:ident $method:ident, $Assign:ident $assign:ident, $Kinds:ident, [$($host:ty),*]) => {
@@ -94,4 +94,34 @@ unary! {
     Neg neg, Numeric, negate, [&];
     Not not, Bitwise, invert, [];
     Not not, Bitwise, invert, [&];
+}
+
+/// Adds up tensors of one type, owned or borrowed.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// let total: Tensor<Int, _> = [tensor![1, 2], tensor![10, 20]].iter().sum();
+/// assert_close!(total, tensor![11, 22]);
+/// ```
+///
+/// # Panics
+/// If there are none, for then the sum has no sizes and no device; or as `+` does.
+impl<K: Numeric, D: Dims, Dev: Device> Sum for Tensor<K, D, Dev> {
+    #[track_caller]
+    fn sum<I: Iterator<Item = Self>>(mut terms: I) -> Self {
+        let none = "sum: there are no tensors to add, so the result has no sizes and no device";
+        let Some(mut total) = terms.next() else { panic!("{none}") };
+        for term in terms {
+            let dims = matching::broadcast::<D, D>("sum", total.dims, term.dims);
+            total = Tensor::wrap(Operator::Add.apply(total.into_operand(), term.into_operand()), dims);
+        }
+        total
+    }
+}
+
+impl<'a, K: Numeric, D: Dims, Dev: Device> Sum<&'a Self> for Tensor<K, D, Dev> {
+    #[track_caller]
+    fn sum<I: Iterator<Item = &'a Self>>(terms: I) -> Self {
+        <Self as Sum>::sum(terms.cloned())
+    }
 }

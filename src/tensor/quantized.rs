@@ -3,7 +3,7 @@
 use crate::backend::{Cpu, Device};
 use crate::base::{Float, Int, Kind, Result};
 use crate::raw::{DynQuantized, DynTensor, Scheme};
-use crate::shape::{Axes, Dim, Dims, Dyn, Labels, Lead, Rank2, With, matching};
+use crate::shape::{Dim, Dims, Dyn, EndsWith, Labels, Lead, Rank2, With, matching};
 use crate::tensor::bounds::{IsFloat, IsInt};
 use crate::tensor::{Tensor, or_panic};
 use std::{fmt, marker::PhantomData};
@@ -170,17 +170,17 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If `In` or `Out` has two sizes.
     #[track_caller]
-    pub fn linear_quantized<Out: Dim>(
+    pub fn linear_quantized<Out: Dim, In: Dim>(
         &self,
-        weight: &Quantized<(Out, D::Last), Dev>,
+        weight: &Quantized<(Out, In), Dev>,
         bias: Option<&Tensor<K, (Out,), Dev>>,
     ) -> Tensor<K, With<D, Out>, Dev>
     where
         K: IsFloat,
-        D: Axes,
+        D: EndsWith<In>,
     {
         let (outputs, inputs) = weight.dims;
-        matching::same_axis("linear_quantized", (self.dims.last(), inputs), (self.dims, weight.dims));
+        matching::same_axis("linear_quantized", (self.dims.end(), inputs), (self.dims, weight.dims));
         let bias = Tensor::vector_along("linear_quantized", bias, outputs, weight.dims);
         Tensor::wrap(self.raw.linear_quantized(&weight.raw, bias), self.dims.lead().push(outputs))
     }

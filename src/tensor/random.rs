@@ -4,7 +4,7 @@ use super::{Tensor, bounds::IsFloat};
 use crate::backend::Device;
 use crate::base::{Bool, Float, FloatType::F32, Int, Kind, Result};
 use crate::raw::{DynTensor, Replacement, Rng};
-use crate::shape::{Axes, Dim, Dims, Lead, With};
+use crate::shape::{Axes, Dim, Dims, IntoDims, Lead, With};
 use std::ops::Range;
 
 impl Float {
@@ -19,7 +19,8 @@ impl Float {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
-    pub fn rand<D: Dims, Dev: Device>(dims: D, rng: &mut Rng, device: &Dev) -> Tensor<Float, D, Dev> {
+    pub fn rand<D: Dims, Dev: Device>(dims: impl IntoDims<D>, rng: &mut Rng, device: &Dev) -> Tensor<Float, D, Dev> {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::rand(dims.sizes().as_ref(), F32, rng, device), dims)
     }
 
@@ -32,7 +33,8 @@ impl Float {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
-    pub fn randn<D: Dims, Dev: Device>(dims: D, rng: &mut Rng, device: &Dev) -> Tensor<Float, D, Dev> {
+    pub fn randn<D: Dims, Dev: Device>(dims: impl IntoDims<D>, rng: &mut Rng, device: &Dev) -> Tensor<Float, D, Dev> {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::randn(dims.sizes().as_ref(), F32, rng, device), dims)
     }
 
@@ -49,11 +51,12 @@ impl Float {
     /// If the range is empty or not finite.
     #[track_caller]
     pub fn uniform<D: Dims, Dev: Device>(
-        dims: D,
+        dims: impl IntoDims<D>,
         range: Range<f64>,
         rng: &mut Rng,
         device: &Dev,
     ) -> Tensor<Float, D, Dev> {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::uniform(dims.sizes().as_ref(), range, F32, rng, device), dims)
     }
 
@@ -70,12 +73,13 @@ impl Float {
     /// If `std` is negative or NaN.
     #[track_caller]
     pub fn normal<D: Dims, Dev: Device>(
-        dims: D,
+        dims: impl IntoDims<D>,
         mean: f64,
         std: f64,
         rng: &mut Rng,
         device: &Dev,
     ) -> Tensor<Float, D, Dev> {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::normal(dims.sizes().as_ref(), mean, std, F32, rng, device), dims)
     }
 }
@@ -94,11 +98,12 @@ impl Int {
     /// If the range is empty.
     #[track_caller]
     pub fn randint<D: Dims, Dev: Device>(
-        dims: D,
+        dims: impl IntoDims<D>,
         range: Range<i64>,
         rng: &mut Rng,
         device: &Dev,
     ) -> Tensor<Int, D, Dev> {
+        let dims = dims.into_dims();
         Tensor::wrap(DynTensor::randint(dims.sizes().as_ref(), range, rng, device), dims)
     }
 

@@ -166,3 +166,9 @@ fn literals_infer_kind_precision_and_sizes() {
     let row = [1_i32, 2];
     assert_eq!(tensor![row, [3, 4],].to_vec::<i32>().unwrap(), [1, 2, 3, 4]);
 }
+
+#[test]
+fn a_sum_of_no_tensors_says_why_it_has_no_value() {
+    let none = || std::iter::empty::<Tensor<Float, ()>>().sum::<Tensor<Float, ()>>();
+    assert!(crate::support::panic_message(none).contains("no tensors to add"));
+}

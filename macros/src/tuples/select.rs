@@ -24,7 +24,7 @@ fn find(rank: usize, position: usize) -> TokenStream {
     let occurs = |key: &dyn ToTokens, at: &dyn ToTokens| {
         quote! {
             #[diagnostic::do_not_recommend]
-            impl<#(#axes: Dim),*> OccursOnceIn<#shape, #at> for #key {
+            impl<#(#axes: Dim),*> NameMustBeUniqueIn<#shape, #at> for #key {
                 type Shape = #shape;
                 fn shape(dims: #shape) -> #shape {
                     dims
@@ -81,23 +81,27 @@ fn selection(count: usize) -> TokenStream {
 fn several(count: usize) -> TokenStream {
     let ((keys, _), (positions, _)) = (fields("K", count), fields("P", count));
     let (key_tuple, position_tuple) = (quote!((#(#keys,)*)), quote!((#(#positions,)*)));
+    let found = keys.iter().zip(&positions).map(|(key, position)| quote!(<D as HasAxis<#key, #position>>::Axis));
+    let checked = found.fold(quote!(D), |shape, axis| quote!(After<#axis, #shape>));
+    let distinct = quote!(<#checked as Distinct<#key_tuple, #position_tuple>>);
     quote! {
         impl<D, #(#keys, #positions),*> HasAxes<#key_tuple, #position_tuple> for D
         where
-            D: #(HasAxis<#keys, #positions> +)* Distinct<#key_tuple, #position_tuple>,
+            D: #(HasAxis<#keys, #positions>)+*,
+            #checked: Distinct<#key_tuple, #position_tuple>,
         {
             const POSITIONS: &'static [isize] = &[#(<D as HasAxis<#keys, #positions>>::POSITION as isize),*];
             type Chosen = (#(<D as HasAxis<#keys, #positions>>::Axis,)*);
-            type Dropped = D::Removed;
-            type Kept = D::Collapsed;
+            type Dropped = #distinct::Removed;
+            type Kept = #distinct::Collapsed;
 
             fn chosen(self) -> Self::Chosen {
                 (#(HasAxis::<#keys, #positions>::axis(self),)*)
             }
-            fn dropped(self) -> D::Removed {
+            fn dropped(self) -> Self::Dropped {
                 self.removed()
             }
-            fn kept(self) -> D::Collapsed {
+            fn kept(self) -> Self::Kept {
                 self.collapsed()
             }
         }

@@ -25,12 +25,19 @@ impl From<NoMask> for Option<&DynTensor> {
 /// let options = AttentionOptions::new().causal().scale(0.125);
 /// assert_ne!(options, AttentionOptions::default());
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct AttentionOptions<Mask = NoMask> {
     pub(crate) scale: Option<f64>,
     pub(crate) causal: bool,
     pub(crate) mask: Mask,
+}
+
+// Derived, it would leave the mask's type open.
+impl Default for AttentionOptions {
+    fn default() -> Self {
+        AttentionOptions::new()
+    }
 }
 
 impl AttentionOptions {

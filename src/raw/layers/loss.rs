@@ -114,6 +114,31 @@ impl DynTensor {
         op("cross_entropy", || self.class_loss(Scores::Logits, labels, class, options.settings()))
     }
 
+    /// The cross-entropy of these logits against a probability for each class. See [`crate::soft_cross_entropy`].
+    ///
+    /// # Errors
+    /// If an operand is not `Float`, the shapes or devices differ, or there is no such axis.
+    #[track_caller]
+    pub fn soft_cross_entropy(
+        &self,
+        target: &DynTensor,
+        class: isize,
+        reduction: impl Into<Option<LossReduction>>,
+    ) -> Result<DynTensor> {
+        op("soft_cross_entropy", || {
+            let (dtype, class) = (self.target_dtype(target)?, self.axis(class)?);
+            let scores = self.in_precision(dtype.accumulator())?.log_softmax(class as isize)?;
+            let terms = map(composite!(Float, |score, share| -(score * share)), [scores.into(), target.into()])?;
+            let losses = terms.sum(&[class as isize])?;
+            let count = match reduction.into() {
+                None => return losses.in_precision(dtype),
+                Some(LossReduction::Sum) => 1.0,
+                Some(LossReduction::Mean) => losses.numel() as f64,
+            };
+            shared_out(losses.sum_all()?, count.into(), dtype)
+        })
+    }
+
     /// Minus the log-probability that each label picks from the axis `class`. See [`crate::nll_loss`].
     ///
     /// # Errors
@@ -177,15 +202,21 @@ impl DynTensor {
         op("binary_cross_entropy_with_logits", || self.pointwise_loss(Pointwise::Logistic, target, reduction.into()))
     }
 
+    /// The precision of a loss against `target`, which must have this very shape.
+    fn target_dtype(&self, target: &DynTensor) -> Result<DType> {
+        let dtype = self.float_dtype_with(&[Some(target)])?;
+        let (own, wanted) = (self.describe(), target.describe());
+        ensure!(own.sizes == wanted.sizes, Shape, "the prediction is {own} but the target is {wanted}");
+        Ok(dtype)
+    }
+
     fn pointwise_loss(
         &self,
         loss: Pointwise,
         target: &DynTensor,
         reduction: Option<LossReduction>,
     ) -> Result<DynTensor> {
-        let dtype = self.float_dtype_with(&[Some(target)])?;
-        let (own, wanted) = (self.describe(), target.describe());
-        ensure!(own.sizes == wanted.sizes, Shape, "the prediction is {own} but the target is {wanted}");
+        let dtype = self.target_dtype(target)?;
         let (meaning, setting) = loss.definition();
         let mut operands: PerAxis<Operand> = [self.into(), target.into()].into_iter().chain(setting).collect();
         let losses = Elementwise::new(meaning, &mut operands)?;

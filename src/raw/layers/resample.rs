@@ -20,13 +20,16 @@ pub enum Interpolation {
     /// A straight line along each axis, with the centres of the corner pixels lined up.
     #[doc(alias = "align_corners")]
     LinearAligned,
+    /// A cubic through four neighbours along each axis, with the edges lined up as for `Linear`. It may overshoot.
+    #[doc(alias = "bicubic")]
+    Cubic,
 }
 
 impl DynTensor {
     /// Resamples the last axes, one for each of `sizes`. See [`crate::Tensor::interpolate`].
     ///
     /// # Errors
-    /// If there are more sizes than axes, a new or an old size is 0, or the mode is linear and the tensor not `Float`.
+    /// If there are more sizes than axes, a new or an old size is 0, or the mode blends and the tensor is not `Float`.
     #[track_caller]
     #[doc(alias = "upsample", alias = "resize")]
     pub fn interpolate(&self, sizes: &[usize], mode: Interpolation) -> Result<DynTensor> {
@@ -35,6 +38,9 @@ impl DynTensor {
                 return self.resized_by(sizes, self.dtype(), DynTensor::nearest_along);
             }
             self.require("the tensor", &[Class::Float])?;
+            if mode == Interpolation::Cubic {
+                return self.resized_by(sizes, self.dtype().accumulator(), DynTensor::cubic_along);
+            }
             let aligned = mode == Interpolation::LinearAligned;
             self.resized_by(sizes, self.dtype().accumulator(), |x, axis, size| x.linear_along(axis, size, aligned))
         })
@@ -98,6 +104,25 @@ impl DynTensor {
         let (below, above) = (self.taken_along(axis, &tables[0])?, self.taken_along(axis, &tables[1])?);
         let blend = composite!(Float, |below, above, share| below * (1.0 - share) + above * share);
         map(blend, [below.into(), above.into(), tables[2].along_axis(axis, self.rank())?.into()])
+    }
+
+    /// Keys's cubic convolution, with PyTorch's slope of -0.75 at the nearest neighbours. The edges repeat.
+    fn cubic_along(&self, axis: usize, size: usize) -> Result<DynTensor> {
+        let old = self.shape()[axis] as f64;
+        let neighbour = composite!(Float, |position: Int, step, shift, last| => {
+            let source = (position.cast(DType::F64) + 0.5) * step - 0.5;
+            let place = source.floor() + shift;
+            let distance = (source - place).abs();
+            let near = (distance * 1.25 - 2.25) * distance * distance + 1.0;
+            let far = (((distance - 5.0) * distance + 8.0) * distance - 4.0) * -0.75;
+            [place.max(0.0).min(last).cast(DType::I64), distance.le(1.0).select(near, far)]
+        });
+        let share = |shift: f64| {
+            let settings = [(old / size as f64).into(), shift.into(), (old - 1.0).into()];
+            let tables = self.position_tables(neighbour, size, settings)?;
+            self.taken_along(axis, &tables[0])?.mul(tables[1].along_axis(axis, self.rank())?)
+        };
+        [0.0, 1.0, 2.0].into_iter().try_fold(share(-1.0)?, |total, shift| total.add(share(shift)?))
     }
 
     /// Bin `i` runs from `floor(i * old / bins)` to `ceil((i + 1) * old / bins)`.

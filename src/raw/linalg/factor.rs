@@ -1,7 +1,7 @@
 //! Factorisations, and what follows from them. They are computed in f64, and rounded once.
 
 use crate::{
-    base::{Class, DType, Result, bail, ensure},
+    base::{Class, DType, Result, bail},
     raw::{DynTensor, Lu, Solver, op},
 };
 
@@ -68,8 +68,7 @@ impl DynTensor {
     /// These matrices in f64, with their factors.
     fn factored(&self) -> Result<(DynTensor, Lu)> {
         self.require("the matrix", &[Class::Float])?;
-        let is_square = matches!(self.shape(), [.., rows, columns] if rows == columns);
-        ensure!(is_square, Shape, "the last two axes must be a square matrix, but the shape is {}", self.describe());
+        self.require_square()?;
         let matrix = self.in_precision(DType::F64)?;
         let lu = Lu::of(&matrix)?;
         Ok((matrix, lu))

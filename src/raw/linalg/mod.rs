@@ -2,4 +2,5 @@
 
 #[cfg(feature = "linalg")]
 mod factor;
+mod outer;
 mod product;

@@ -25,6 +25,7 @@ impl DynTensor {
     /// If an axis is missing, is chosen twice, has no partner or differs from it in size; if the tensors differ in
     /// kind or device; or if they are `Bool`.
     #[track_caller]
+    #[doc(alias = "tensordot")]
     pub fn dot_general(
         &self,
         other: &DynTensor,

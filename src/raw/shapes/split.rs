@@ -1,7 +1,7 @@
 //! Views of parts of one axis.
 
 use crate::{
-    base::{Result, SliceRange, ensure, error},
+    base::{Result, SliceRange, ensure, error, resolve_index},
     raw::{DynTensor, op},
 };
 
@@ -22,6 +22,22 @@ impl DynTensor {
                     Err(error!(Index, "cannot take {length} elements from position {start} of axis {name} of {shape}"))
                 }
             }
+        })
+    }
+
+    /// A view of one position of `axis`, without that axis. See [`Tensor::select`](crate::Tensor::select).
+    ///
+    /// # Errors
+    /// If there is no such axis, or no such position on it.
+    #[track_caller]
+    pub fn select(&self, axis: isize, position: isize) -> Result<DynTensor> {
+        op("select", || {
+            let axis = self.axis(axis)?;
+            let Some(index) = resolve_index(position, self.shape()[axis]) else {
+                let (name, shape) = (self.axis_name(axis), self.describe());
+                return Err(error!(Index, "position {position} is out of range for axis {name} of {shape}"));
+            };
+            Ok(self.viewed(|layout| layout.select(axis, index)))
         })
     }
 

@@ -3,5 +3,5 @@
 mod options;
 mod rules;
 
-pub use options::{ConvOptions, Convolution, PerSide, PoolOptions, Pooling, Ungrouped};
-pub use rules::{Convolve, ConvolveTransposed, FeedsChannels, Pool1d, Pool2d, Resample};
+pub use options::{ConvOptions, Convolution, PerSide, PoolOptions, Pooling, RunTimeConvOptions, Ungrouped};
+pub use rules::{Convolve, ConvolveTransposed, FeedsChannels, NewSize, Pool1d, Pool2d, Resample};

@@ -143,6 +143,24 @@ impl<S: PerSide, P: PerSide, D: PerSide, G: Into<usize>, E: PerSide> From<ConvOp
     }
 }
 
+/// [`ConvOptions`] whose lengths are all values, as a layer such as `Conv2d<In, Out>` holds them.
+pub type RunTimeConvOptions<Extra = Const<0>> = ConvOptions<Sides, Sides, Sides, usize, Extra>;
+
+type Sides = (usize, usize);
+
+impl<S: PerSide, P: PerSide, D: PerSide, G: Into<usize>, E: PerSide> ConvOptions<S, P, D, G, E> {
+    pub(crate) fn at_run_time(self) -> RunTimeConvOptions<E> {
+        let [stride, padding, dilation] =
+            [self.stride.sides(), self.padding.sides(), self.dilation.sides()].map(Sides::from);
+        ConvOptions { stride, padding, dilation, groups: self.groups.into(), output_padding: self.output_padding }
+    }
+
+    pub(crate) fn transposed_at_run_time(self) -> RunTimeConvOptions<Sides> {
+        let extra = Sides::from(self.output_padding.sides());
+        self.at_run_time().output_padding(extra)
+    }
+}
+
 /// Any [`ConvOptions`], as a layer that holds them sees them.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not the settings of a convolution",

@@ -2,7 +2,7 @@
 
 use super::{ConvOptions, PerSide, Pooling, Ungrouped};
 use crate::shape::operands::Undecided;
-use crate::shape::{Axes, Const, Dim, Dims, Lead, Length, Resized, TransposedWindow, Window, With};
+use crate::shape::{Axes, Const, Dim, Dims, Lead, Resizable, Resized, TransposedWindow, Window, With};
 
 /// An input's channel axis that a weight which takes the axis `Taken` can read: the same axis.
 pub trait FeedsChannels<Taken> {}
@@ -164,10 +164,40 @@ macro_rules! poolings {
 
 poolings! { () (A 0) (A 0, B 1) (A 0, B 1, C 2) }
 
-/// A shape whose last axes can take the new `Sizes`, a tuple of one to three [`Length`]s. Each is [`Resized`].
+/// The new size of the axis `A`: a `usize` or a [`Const`], which gives [`Resized`], or a [`Resizable`] axis, which gives itself.
+pub trait NewSize<A>: Copy {
+    /// The axis afterwards.
+    type Out: Dim;
+
+    /// The axis afterwards.
+    fn resized(self) -> Self::Out;
+}
+
+impl<A: Dim> NewSize<A> for usize {
+    type Out = Resized<A, usize>;
+    fn resized(self) -> Self::Out {
+        Dim::nearest(self)
+    }
+}
+
+impl<A: Dim, const N: usize> NewSize<A> for Const<N> {
+    type Out = Resized<A, Self>;
+    fn resized(self) -> Self::Out {
+        Dim::nearest(N)
+    }
+}
+
+impl<A, X: Resizable> NewSize<A> for X {
+    type Out = X;
+    fn resized(self) -> X {
+        self
+    }
+}
+
+/// A shape whose last axes can take the new `Sizes`, a tuple of one to three [`NewSize`]s.
 #[diagnostic::on_unimplemented(
     message = "cannot resize the last axes of `{Self}` to `{Sizes}`",
-    label = "expected a tuple with a `usize` or a `Const` for each of the last one, two or three axes"
+    label = "expected a tuple with a `usize`, a `Const` or an axis such as `Height(32)` for each of the last one, two or three axes"
 )]
 pub trait Resample<Sizes>: Dims {
     /// The result's shape.
@@ -176,37 +206,33 @@ pub trait Resample<Sizes>: Dims {
     #[doc(hidden)]
     fn resampled(self, sizes: Sizes) -> Self::Resampled;
 
-    /// The new sizes as numbers.
+    /// How many axes get a new size.
     #[doc(hidden)]
-    fn lengths(sizes: Sizes) -> Vec<usize>;
+    const COUNT: usize;
 }
 
 #[diagnostic::do_not_recommend]
-impl<D: Axes, L: Length> Resample<(L,)> for D {
-    type Resampled = With<D, Resized<D::Last, L>>;
+impl<D: Axes, L: NewSize<D::Last>> Resample<(L,)> for D {
+    type Resampled = With<D, L::Out>;
+    const COUNT: usize = 1;
 
     fn resampled(self, (size,): (L,)) -> Self::Resampled {
-        self.lead().push(Resized::<D::Last, L>::nearest(size.length()))
-    }
-    fn lengths((size,): (L,)) -> Vec<usize> {
-        vec![size.length()]
+        self.lead().push(size.resized())
     }
 }
 
 macro_rules! resamplings {
     ($(($($Before:ident $position:tt),*) $last:tt)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<D: Axes, $($Before: Length,)* L: Length> Resample<($($Before,)* L)> for D
+        impl<D: Axes, $($Before,)* L: NewSize<D::Last>> Resample<($($Before,)* L)> for D
         where
             D::Lead: Resample<($($Before,)*), Resampled: Lead>,
         {
-            type Resampled = <<D::Lead as Resample<($($Before,)*)>>::Resampled as Lead>::Push<Resized<D::Last, L>>;
+            type Resampled = <<D::Lead as Resample<($($Before,)*)>>::Resampled as Lead>::Push<L::Out>;
+            const COUNT: usize = $last + 1;
 
             fn resampled(self, sizes: ($($Before,)* L)) -> Self::Resampled {
-                self.lead().resampled(($(sizes.$position,)*)).push(Resized::<D::Last, L>::nearest(sizes.$last.length()))
-            }
-            fn lengths(sizes: ($($Before,)* L)) -> Vec<usize> {
-                vec![$(sizes.$position.length(),)* sizes.$last.length()]
+                self.lead().resampled(($(sizes.$position,)*)).push(sizes.$last.resized())
             }
         }
     )*};

@@ -33,7 +33,8 @@ impl ReducesLoss for Unreduced {
 
 /// The mean cross-entropy between `softmax(logits)` along the axis `class`, and the labels.
 ///
-/// The labels have the logits' shape without that axis, which may be anywhere.
+/// The labels have the logits' shape without that axis, which may be anywhere. For a probability for each
+/// class in their place, use [`soft_cross_entropy`].
 ///
 /// ```
 /// # use dimwise::prelude::*;
@@ -93,6 +94,56 @@ pub fn cross_entropy_with<
     let paired = (logits.dims.without(), labels.dims.fitted());
     matching::same_axes("cross_entropy", paired, (logits.dims, labels.dims));
     Tensor::try_wrap(logits.raw.cross_entropy(&labels.raw, D::POSITION as isize, options), R::out(labels.dims))
+}
+
+/// The mean cross-entropy between `softmax(logits)` along the axis `class`, and probabilities of the same shape.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// let loss = soft_cross_entropy(&tensor![[0.0, 200.0]], &tensor![[0.25, 0.75]], Last);
+/// assert_eq!(loss.item::<f32>()?, 50.0);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Panics
+/// If the shapes differ in size.
+#[track_caller]
+#[doc(alias = "mixup", alias = "distillation")]
+pub fn soft_cross_entropy<D: HasAxis<S::Key, At>, T: TargetFits<D>, S: Selector, At, Dev: Device>(
+    logits: &Tensor<Float, D, Dev>,
+    target: &Tensor<Float, T, Dev>,
+    class: S,
+) -> Tensor<Float, (), Dev> {
+    soft_cross_entropy_with(logits, target, class, LossReduction::Mean)
+}
+
+/// [`soft_cross_entropy`] with another reduction. With [`Unreduced`], only the axis `class` is dropped.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// let losses = soft_cross_entropy_with(&tensor![[0.0, 200.0]], &tensor![[0.25, 0.75]], Last, Unreduced);
+/// assert_close!(losses, tensor![50.0]);
+/// ```
+///
+/// # Panics
+/// As for [`soft_cross_entropy`].
+#[track_caller]
+pub fn soft_cross_entropy_with<
+    D: HasAxis<S::Key, At>,
+    T: TargetFits<D>,
+    S: Selector,
+    At,
+    Dev: Device,
+    R: ReducesLoss,
+>(
+    logits: &Tensor<Float, D, Dev>,
+    target: &Tensor<Float, T, Dev>,
+    _class: S,
+    reduction: R,
+) -> Tensor<Float, R::Out<D::Without>, Dev> {
+    matching::same_dims("soft_cross_entropy", logits.dims, target.dims.fitted());
+    let losses = logits.raw.soft_cross_entropy(&target.raw, D::POSITION as isize, reduction);
+    Tensor::wrap(losses, R::out(logits.dims.without()))
 }
 
 /// The mean of minus the log-probability that each label picks from the axis `class`.

@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::Kind;
 use crate::raw::BatchStatistics;
-use crate::shape::{Axes, Axis, Dims, HasAxis, Selector, matching};
+use crate::shape::{Axis, Dim, Dims, EndsWith, HasAxis, Selector, matching};
 use crate::tensor::{Tensor, bounds::IsFloat, or_panic};
 
 type Vector<K, A, Dev> = Tensor<K, (A,), Dev>;
@@ -24,18 +24,18 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If the weight or the bias is not as long as the last axis, or `eps` is negative.
     #[track_caller]
-    pub fn layer_norm(
+    pub fn layer_norm<Feature: Dim>(
         &self,
-        weight: Option<&Tensor<K, (D::Last,), Dev>>,
-        bias: Option<&Tensor<K, (D::Last,), Dev>>,
+        weight: Option<&Tensor<K, (Feature,), Dev>>,
+        bias: Option<&Tensor<K, (Feature,), Dev>>,
         eps: f64,
     ) -> Self
     where
         K: IsFloat,
-        D: Axes,
+        D: EndsWith<Feature>,
     {
-        let weight = Tensor::vector_along("layer_norm", weight, self.dims.last(), self.dims);
-        let bias = Tensor::vector_along("layer_norm", bias, self.dims.last(), self.dims);
+        let weight = Tensor::vector_along("layer_norm", weight, self.dims.end(), self.dims);
+        let bias = Tensor::vector_along("layer_norm", bias, self.dims.end(), self.dims);
         Tensor::wrap(self.raw.layer_norm(weight, bias, eps), self.dims)
     }
 
@@ -52,12 +52,12 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// As for [`Tensor::layer_norm`].
     #[track_caller]
-    pub fn rms_norm(&self, weight: Option<&Tensor<K, (D::Last,), Dev>>, eps: f64) -> Self
+    pub fn rms_norm<Feature: Dim>(&self, weight: Option<&Tensor<K, (Feature,), Dev>>, eps: f64) -> Self
     where
         K: IsFloat,
-        D: Axes,
+        D: EndsWith<Feature>,
     {
-        let weight = Tensor::vector_along("rms_norm", weight, self.dims.last(), self.dims);
+        let weight = Tensor::vector_along("rms_norm", weight, self.dims.end(), self.dims);
         Tensor::wrap(self.raw.rms_norm(weight, eps), self.dims)
     }
 

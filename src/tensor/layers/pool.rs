@@ -117,7 +117,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::wrap(self.raw.adaptive_avg_pool2d([sizes.0.length(), sizes.1.length()]), self.dims.resampled(sizes))
     }
 
-    /// Resamples the last axes to `sizes`, a tuple of one to three lengths.
+    /// Resamples the last axes to `sizes`, a tuple of one to three lengths, or axes such as `Height(32)`.
     ///
     /// An axis that is sized at run time keeps its name. A fixed one becomes `Const` or `Dyn`, as its new size is.
     ///
@@ -139,6 +139,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         K: IsFloat,
         D: Resample<Sizes, Resampled = Output>,
     {
-        Tensor::wrap(self.raw.interpolate(&D::lengths(sizes), mode), self.dims.resampled(sizes))
+        let dims = self.dims.resampled(sizes);
+        Tensor::wrap(self.raw.interpolate(&dims.sizes().as_ref()[D::RANK - D::COUNT..], mode), dims)
     }
 }

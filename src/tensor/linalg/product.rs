@@ -2,7 +2,7 @@
 
 use crate::backend::Device;
 use crate::base::{Kind, Number};
-use crate::shape::{Axes, Dim, Dims, Lead, MatMul, ProductFits, With, matching, proof::check_matmul};
+use crate::shape::{Dim, Dims, EndsWith, Lead, MatMul, ProductFits, With, matching, proof::check_matmul};
 use crate::tensor::bounds::{Mixes, Numeric};
 use crate::tensor::{Tensor, or_panic};
 
@@ -49,17 +49,17 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If `In` or `Out` has two sizes.
     #[track_caller]
-    pub fn linear<Out: Dim>(
+    pub fn linear<Out: Dim, In: Dim>(
         &self,
-        weight: &Tensor<K, (Out, D::Last), Dev>,
+        weight: &Tensor<K, (Out, In), Dev>,
         bias: Option<&Tensor<K, (Out,), Dev>>,
     ) -> Tensor<K, With<D, Out>, Dev>
     where
         K: Numeric,
-        D: Axes,
+        D: EndsWith<In>,
     {
         let (outputs, inputs) = weight.dims;
-        matching::same_axis("linear", (self.dims.last(), inputs), (self.dims, weight.dims));
+        matching::same_axis("linear", (self.dims.end(), inputs), (self.dims, weight.dims));
         let bias = Tensor::vector_along("linear", bias, outputs, weight.dims);
         Tensor::wrap(self.raw.linear(&weight.raw, bias), self.dims.lead().push(outputs))
     }

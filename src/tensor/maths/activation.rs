@@ -56,6 +56,14 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         fn gelu_tanh() for IsFloat -> K,
         "assert_close!(tensor![-1.0, 2.0].gelu_tanh(), tensor![-0.158808, 1.954598]);";
 
+        /// `x / 6 + 1 / 2`, clamped to `0..=1`.
+        fn hardsigmoid() for IsFloat -> K,
+        "assert_close!(tensor![-4.0, 1.5, 4.0].hardsigmoid(), tensor![0.0, 0.75, 1.0]);";
+
+        /// `x * hardsigmoid(x)`, as in MobileNetV3.
+        fn hardswish() for IsFloat -> K,
+        "assert_close!(tensor![-4.0, 1.5, 4.0].hardswish(), tensor![0.0, 1.125, 4.0]);";
+
         /// `x * tanh(softplus(x))`.
         fn mish() for IsFloat -> K,
         "assert_close!(tensor![-1.0, 2.0].mish(), tensor![-0.303401, 1.943959]);";

@@ -4,14 +4,15 @@ use crate::backend::Device;
 use crate::base::Kind;
 use crate::raw::DynTensor;
 use crate::shape::{Abut, Const, Dim, Dims, HasAxis, Insert, Length, Listed, Resizable, Selector, matching};
+use crate::tensor::bounds::{Mixes, SameDevice};
 use crate::tensor::{Tensor, or_panic};
-use plumbing::Member;
+pub(crate) use plumbing::Part;
 
 /// Joins tensors end to end along `axis`, in the precision that holds them all.
 ///
-/// `parts` is an array, a slice or a `Vec` of tensors of one type; or a tuple of two to four references, whose fixed
-/// sizes may differ on `axis`. An axis that is sized at run time keeps its name. A fixed one becomes the computed
-/// `Const` for an array or a tuple, and otherwise `Dyn`.
+/// `parts` is an array, a slice or a `Vec` of tensors of one type; or a tuple of two to four tensors or
+/// parameters, whose fixed sizes may differ on `axis`. An axis that is sized at run time keeps its name, also when it
+/// is joined with `One`. A fixed one becomes the computed `Const` for an array or a tuple, and otherwise `Dyn`.
 ///
 /// ```
 /// # use dimwise::prelude::*;
@@ -28,11 +29,13 @@ use plumbing::Member;
 /// If there are no parts, or they differ in the size of another axis.
 #[track_caller]
 #[doc(alias = "concat", alias = "concatenate", alias = "hstack", alias = "vstack")]
-pub fn cat<P, S: Selector, At, First, Shapes>(parts: P, _axis: S) -> Tensor<P::Kind, Shapes::Whole, P::Device>
+pub fn cat<K: Kind, Whole: Dims, Dev: Device, S: Selector, At, First, Shapes>(
+    parts: impl Parts<Kind = K, First = First, Shapes = Shapes, Device = Dev>,
+    _axis: S,
+) -> Tensor<K, Whole, Dev>
 where
-    P: Parts<First = First, Shapes = Shapes>,
     First: HasAxis<S::Key, At>,
-    Shapes: Abut<At>,
+    Shapes: Abut<At, Whole = Whole>,
 {
     let joined = or_panic(DynTensor::cat(&parts.untyped(), First::POSITION as isize));
     Tensor::typed(joined, parts.shapes().abutted())
@@ -55,12 +58,15 @@ where
 /// # Panics
 /// If there are no parts, or they differ in the size of an axis.
 #[track_caller]
-pub fn stack<L, S: Selector, At, D>(parts: L, _place: S) -> Tensor<L::Kind, D::Inserted, L::Device>
+pub fn stack<K: Kind, D, Dev: Device, Count: Length, S: Selector, At>(
+    parts: impl TensorList<Kind = K, Dims = D, Device = Dev, Count = Count>,
+    _place: S,
+) -> Tensor<K, D::Inserted, Dev>
 where
-    L: TensorList<Dims = D>,
-    D: Insert<S::Key, At, <L::Count as Length>::Axis>,
+    D: Insert<S::Key, At, Count::Axis>,
 {
-    let stacked = or_panic(DynTensor::stack(&parts.untyped(), D::PLACE as isize));
+    let untyped: Vec<_> = parts.tensors().iter().map(|part| &part.tensor().raw).collect();
+    let stacked = or_panic(DynTensor::stack(&untyped, D::PLACE as isize));
     let first = parts.tensors()[0].tensor().dims;
     for part in parts.tensors() {
         matching::same_dims("stack", first, part.tensor().dims);
@@ -111,23 +117,41 @@ pub trait TensorList {
     /// The tensors' device.
     type Device: Device;
     /// How many there are: `Const<N>` for an array, and otherwise `usize`.
-    type Count: Length<Axis: Listed>;
+    type Count: Length;
 
     #[doc(hidden)]
-    fn tensors(&self) -> &[impl Member<Kind = Self::Kind, Dims = Self::Dims, Device = Self::Device>];
+    fn tensors(&self) -> &[impl Part<Kind = Self::Kind, Dims = Self::Dims, Device = Self::Device>];
 }
 
 macro_rules! lists {
     ($([$($generics:tt)*] $List:ty: $Count:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<T: Member, $($generics)*> TensorList for $List {
+        impl<T: Part, $($generics)*> TensorList for $List {
             type Kind = T::Kind;
             type Dims = T::Dims;
             type Device = T::Device;
             type Count = $Count;
 
-            fn tensors(&self) -> &[impl Member<Kind = T::Kind, Dims = T::Dims, Device = T::Device>] {
+            fn tensors(&self) -> &[impl Part<Kind = T::Kind, Dims = T::Dims, Device = T::Device>] {
                 &self[..]
+            }
+        }
+
+        // With one impl for every `TensorList`, what is not a list would be an error for each of the types here.
+        #[diagnostic::do_not_recommend]
+        impl<T: Part, $($generics)*> Parts for $List {
+            type Kind = T::Kind;
+            type First = T::Dims;
+            type Shapes = <<$Count as Length>::Axis as Listed>::List<T::Dims>;
+            type Device = T::Device;
+
+            fn shapes(&self) -> Self::Shapes {
+                let shapes: Vec<_> = self.iter().map(|part| part.tensor().dims).collect();
+                TryFrom::try_from(shapes).ok().expect("a list has as many tensors as its type says")
+            }
+
+            fn untyped(&self) -> Vec<&DynTensor> {
+                self.iter().map(|part| &part.tensor().raw).collect()
             }
         }
     )*};
@@ -141,7 +165,7 @@ lists! {
     [] &Vec<T>: usize;
 }
 
-/// What [`cat`] joins: a [`TensorList`], or a tuple of references to tensors of one kind and on one device.
+/// What [`cat`] joins: a [`TensorList`], or a tuple of tensors of one kind and on one device.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a list of tensors of one kind and on one device",
     label = "expected an array, a slice, a `Vec` or a tuple, such as `&[&a, &b]` or `(&a, &b)`"
@@ -163,49 +187,35 @@ pub trait Parts {
     fn untyped(&self) -> Vec<&DynTensor>;
 }
 
-#[diagnostic::do_not_recommend]
-impl<L: TensorList> Parts for L {
-    type Kind = L::Kind;
-    type First = L::Dims;
-    type Shapes = <<L::Count as Length>::Axis as Listed>::List<L::Dims>;
-    type Device = L::Device;
-
-    fn shapes(&self) -> Self::Shapes {
-        let shapes: Vec<_> = self.tensors().iter().map(|part| part.tensor().dims).collect();
-        shapes.try_into().ok().expect("a list has as many tensors as its type says")
-    }
-
-    fn untyped(&self) -> Vec<&DynTensor> {
-        self.tensors().iter().map(|part| &part.tensor().raw).collect()
-    }
-}
-
 macro_rules! tuples {
-    ($($($D:ident $position:tt)+;)*) => {$(
+    ($($($T:ident $position:tt)+;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<K: Kind, $($D: Dims,)+ Dev: Device> Parts for ($(&Tensor<K, $D, Dev>),+) {
-            type Kind = K;
-            type First = A;
-            type Shapes = ($($D),+);
-            type Device = Dev;
+        impl<A: Part, $($T: Part),+> Parts for (A, $($T),+)
+        where
+            $(A::Kind: Mixes<$T::Kind>, A::Device: SameDevice<$T::Device>,)+
+        {
+            type Kind = A::Kind;
+            type First = A::Dims;
+            type Shapes = (A::Dims, $($T::Dims),+);
+            type Device = A::Device;
 
             fn shapes(&self) -> Self::Shapes {
-                ($(self.$position.dims),+)
+                (self.0.tensor().dims, $(self.$position.tensor().dims),+)
             }
 
             fn untyped(&self) -> Vec<&DynTensor> {
-                vec![$(&self.$position.raw),+]
+                vec![&self.0.tensor().raw, $(&self.$position.tensor().raw),+]
             }
         }
     )*};
 }
-tuples! { A 0 B 1; A 0 B 1 C 2; A 0 B 1 C 2 D 3; }
+tuples! { B 1; B 1 C 2; B 1 C 2 D 3; }
 
 mod plumbing {
     use super::{Device, Dims, Kind, Tensor};
 
-    /// A tensor, or a reference to one.
-    pub trait Member {
+    /// A tensor or a parameter, or a reference to one.
+    pub trait Part {
         type Kind: Kind;
         type Dims: Dims;
         type Device: Device;
@@ -213,7 +223,7 @@ mod plumbing {
         fn tensor(&self) -> &Tensor<Self::Kind, Self::Dims, Self::Device>;
     }
 
-    impl<K: Kind, D: Dims, Dev: Device> Member for Tensor<K, D, Dev> {
+    impl<K: Kind, D: Dims, Dev: Device> Part for Tensor<K, D, Dev> {
         type Kind = K;
         type Dims = D;
         type Device = Dev;
@@ -223,7 +233,7 @@ mod plumbing {
         }
     }
 
-    impl<T: Member> Member for &T {
+    impl<T: Part> Part for &T {
         type Kind = T::Kind;
         type Dims = T::Dims;
         type Device = T::Device;

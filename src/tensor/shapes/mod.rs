@@ -9,6 +9,7 @@ mod repeat;
 mod reshape;
 mod split;
 
+pub(crate) use join::Part;
 pub use join::{Parts, TensorList, cat, stack};
 pub use split::Portions;
 

@@ -42,6 +42,26 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::wrap(self.raw.narrow(D::POSITION as isize, start.start(), taken.size()), self.dims.put(taken))
     }
 
+    /// A view of one position of `axis`, which counts from the end if negative. The axis is dropped.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Batch, Token }
+    /// let x = tensor![[1, 2, 3], [4, 5, 6]].with_dims((Batch, Token))?.select(Token, -1);
+    /// assert_eq!((x.dims(), x.to_vec::<i64>()?), ((Batch(2),), vec![3, 6]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If the axis has no such position.
+    #[track_caller]
+    pub fn select<S: Selector, At>(&self, _axis: S, position: impl Start) -> Tensor<K, D::Without, Dev>
+    where
+        D: HasAxis<S::Key, At>,
+    {
+        Tensor::wrap(self.raw.select(D::POSITION as isize, position.start()), self.dims.without())
+    }
+
     /// A view of each position of `axis`, without that axis: an array if its size is a constant, and else a `Vec`.
     ///
     /// ```

@@ -33,6 +33,7 @@ pub fn dynamic(call: &Call) -> Outcome {
         "huber_loss" => x().huber_loss(&other(), delta(call), reduction(call))?,
         "binary_cross_entropy_with_logits" => x().binary_cross_entropy_with_logits(&other(), reduction(call))?,
         "cross_entropy" => x().cross_entropy(&other(), 1, classes(call).reduction(reduction(call)))?,
+        "soft_cross_entropy" => x().soft_cross_entropy(&other(), 1, reduction(call))?,
         "nll_loss" => x().nll_loss(&other(), 1, classes(call).reduction(reduction(call)))?,
         _ => return Err(Stop::Unknown),
     }])
@@ -93,6 +94,7 @@ pub fn typed(call: &Call) -> Outcome {
         "cross_entropy" => {
             loss!(|how| cross_entropy_with(&matrix(0)?, &labels()?, Last, classes(call).reduction(how))?)
         }
+        "soft_cross_entropy" => loss!(|how| soft_cross_entropy_with(&signals(0)?, &signals(1)?, Axis::<1>, how)),
         "nll_loss" => loss!(|how| nll_loss_with(&matrix(0)?, &labels()?, Last, classes(call).reduction(how))?),
         _ => return Err(Stop::Unknown),
     }])
@@ -143,6 +145,7 @@ fn interpolation(call: &Call) -> Interpolation {
     match call.named::<String>("mode").as_deref() {
         None | Some("nearest") => Interpolation::Nearest,
         Some("bilinear") => Interpolation::Linear,
+        Some("bicubic") => Interpolation::Cubic,
         Some(other) => panic!("`{other}` is not a mode"),
     }
 }

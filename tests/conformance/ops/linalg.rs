@@ -8,6 +8,9 @@ pub fn dynamic(call: &Call) -> Outcome {
     Ok(vec![match call.op.as_str() {
         "matmul" => x().matmul(&call.tensor(1))?,
         "linear" => x().linear(&call.tensor(1), call.optional(2, "bias").as_ref())?,
+        "outer" => x().outer(&call.tensor(1))?,
+        "kron" => x().kron(&call.tensor(1))?,
+        "trace" => x().trace()?,
         "dot_general" => {
             let [contract, batch]: [Vec<Vec<isize>>; 2] = [call.get(2, "contract"), call.get(3, "batch")];
             x().dot_general(&call.tensor(1), (&contract[0], &contract[1]), (&batch[0], &batch[1]))?
@@ -30,6 +33,9 @@ pub fn typed(call: &Call) -> Outcome {
     Ok(vec![match call.op.as_str() {
         "matmul" => typed_product(call)?,
         "linear" => batch(0)?.linear(&matrix(1)?, Some(&call.float::<Rank1>(2)?)).into_dyn(),
+        "outer" => call.float::<Rank1>(0)?.outer(&call.float::<Rank1>(1)?).into_dyn(),
+        "kron" => matrix(0)?.kron(&matrix(1)?).into_dyn(),
+        "trace" => matrix(0)?.trace().into_dyn(),
         "dot_general" => {
             let axes: [Vec<Vec<isize>>; 2] = [call.get(2, "contract"), call.get(3, "batch")];
             if axes != [[[2], [0]], [[0], [2]]] {

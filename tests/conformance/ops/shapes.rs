@@ -29,6 +29,7 @@ pub fn dynamic(call: &Call) -> Outcome {
         "repeat" | "tile" => x().repeat(&sizes(1, "repeats")),
         "repeat_interleave" => x().repeat_interleave(size(1, "repeats"), number(2, "dim")),
         "narrow" => x().narrow(number(1, "dim"), number(2, "start"), size(3, "length")),
+        "select" => x().select(number(1, "dim"), number(2, "index")),
         "slice" => x().slice(&slice_entries(call)),
         "unbind" => return Ok(x().unbind(number(1, "dim"))?),
         "split" => return Ok(x().split(&sizes(1, "split_size"), number(2, "dim"))?),
@@ -90,6 +91,7 @@ pub fn typed(call: &Call) -> Outcome {
         "tile" => is(1, &[2, 1]).and(x())?.repeat(2, MIDDLE).into_dyn(),
         "repeat_interleave" => is(2, &[1]).and(x())?.repeat_interleave(size(1), MIDDLE).into_dyn(),
         "narrow" => is(1, &[1]).and(x())?.narrow(MIDDLE, number(2), size(3)).into_dyn(),
+        "select" => is(1, &[1]).and(x())?.select(MIDDLE, number(2)).into_dyn(),
         "slice" => match slice_entries(call)[..] {
             [SliceEntry::Ellipsis, SliceEntry::Index(index)] => x()?.slice(s![..., index]).into_dyn(),
             _ => return Err(Stop::Unfit),

@@ -11,7 +11,7 @@ macro_rules! on_floats {
             $call, $x, $finish,
             abs sign square sqrt rsqrt reciprocal floor ceil round trunc frac exp exp2 expm1 log log2 log10 log1p
             sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf sinc isnan isinf isfinite
-            relu sigmoid logsigmoid softplus silu mish to_bool
+            relu sigmoid logsigmoid softplus silu mish hardsigmoid hardswish to_bool
         }
     };
     ($call:ident, $x:expr, $finish:expr, $($plain:ident)*) => {{

@@ -106,3 +106,24 @@ fn a_tied_weight_is_saved_once() -> Outcome {
     assert_close!(weights.get_dyn("table")?, tensor![[0.6], [1.9]]);
     Ok(())
 }
+
+#[test]
+fn a_model_built_on_meta_loads_onto_a_real_device() -> Result<()> {
+    use dimwise::nn::{BatchNorm, Linear};
+    fn model<Dev: Device>(seed: u64, device: &Dev) -> (Linear<Dyn, Dyn, Dev>, BatchNorm<Dyn, Dev>) {
+        (Linear::new(Dyn(3), Dyn(2), &mut Rng::new(seed), device), BatchNorm::new(Dyn(2), device))
+    }
+    let (trained, folder) = (model(0, &Cpu), tempfile::tempdir().unwrap());
+    Writer::new().module(&trained).save_safetensors(folder.path().join("model.safetensors"))?;
+    let (weights, x) = (Weights::open(&folder)?, Float::randn((Dyn(4), Dyn(3)), &mut Rng::new(2), &Cpu));
+
+    let mut loaded = model(1, &Meta).to(&Cpu);
+    weights.load_into_with(&mut loaded, LoadOptions::new().skip("0.bias"))?;
+    assert!(loaded.0.forward(&x).to_vec::<f32>().unwrap_err().to_string().contains("nothing was loaded"));
+    weights.load_into(&mut loaded)?;
+    let output = loaded.1.forward(&loaded.0.forward(&x));
+    assert_close!(output, trained.1.forward(&trained.0.forward(&x)));
+    assert_close!(loaded.1.running_var.get(), trained.1.running_var.get());
+    assert_eq!(output.sum_all().backward()?.len(), 4);
+    Ok(())
+}

@@ -112,3 +112,20 @@ fn mistakes_name_their_cause() {
         "layer_norm: axis Hidden is 4 on the left but 3 on the right: (Batch=2, Hidden=4) and (Hidden=3,)."
     );
 }
+
+#[test]
+fn a_norm_along_any_axis_is_the_norm_with_that_axis_last() -> dimwise::Result<()> {
+    use dimwise::nn::{LayerNorm, RmsNorm};
+    let (rng, features) = (&mut Rng::new(0), Const::<5>);
+    let x = Float::randn((Dyn(2), features, Dyn(3)), rng, &Cpu).requires_grad();
+    let (mut layer, mut rms) = (LayerNorm::new(features, &Cpu), RmsNorm::new(features, &Cpu));
+    layer.weight.set(Float::randn((features,), rng, &Cpu));
+    rms.weight.set(Float::randn((features,), rng, &Cpu));
+    let along = layer.forward_along(&x, features).exp() + rms.forward_along(&x, Axis::<1>).exp();
+    let moved = (layer.forward(&x.t()).exp() + rms.forward(&x.t()).exp()).t();
+    assert_close!(along, moved);
+    let (along, moved) = (along.sum_all().backward()?, moved.sum_all().backward()?);
+    assert_close!(along.get(&layer.weight).unwrap(), moved.get(&layer.weight).unwrap());
+    assert_close!(along.get(&x).unwrap(), moved.get(&x).unwrap(), atol = 1e-4);
+    Ok(())
+}

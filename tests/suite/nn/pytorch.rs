@@ -96,12 +96,12 @@ cases! {
         (Batch(2), Channel(2), Seq(5));
     conv2d: {
         let options = ConvOptions::new().stride((Const::<1>, 2)).padding(Const::<1>);
-        Conv2d::new(Channel(2), Hidden(2), (Const::<2>, 3), options, &mut rng(), &Cpu).without_bias()
+        Conv2d::new_fixed(Channel(2), Hidden(2), (Const::<2>, 3), options, &mut rng(), &Cpu).without_bias()
     }, (One, Channel(2), Const::<3>, Const::<4>);
     conv2d_groups: Conv2d::new(Const::<4>, Const::<2>, 2, ConvOptions::new().dilation(2).groups(2), &mut rng(), &Cpu),
         (One, Const::<4>, Dyn(3), Dyn(4));
     conv_transpose1d:
-        ConvTranspose1d::new(Channel(2), Const::<4>, 3, ConvOptions::new().stride(2).groups(2), &mut rng(), &Cpu),
+        ConvTranspose1d::new_fixed(Channel(2), Const::<4>, 3, ConvOptions::new().stride(2).groups(2), &mut rng(), &Cpu),
         (Batch(2), Channel(2), Seq(3));
     conv_transpose2d: {
         let options = ConvOptions::new().stride(Const::<2>).padding(Const::<1>).output_padding(Const::<1>);

@@ -31,6 +31,21 @@ fn a_rope_must_start_where_the_cache_ends() {
 }
 
 #[test]
+fn a_step_that_panics_leaves_the_cache_as_it_was() {
+    let (rng, options) = (&mut Rng::new(0), AttentionOptions::new().causal());
+    let attention = Attention::new(Hidden(4), Head(1), Head(1), HeadDim(4), rng, &Cpu);
+    let (x, mut cache) = (Float::randn((One, Seq(4), Hidden(4)), rng, &Cpu), KvCache::<_, _, Key, _>::new());
+    let (whole, mask) = (attention.forward(&x, None, options), Bool::ones((Key(9),), &Cpu));
+    for position in 0..4 {
+        let step = x.narrow(Seq, position, 1);
+        panic_message(|| no_grad(|| attention.forward_cached(&(&step + 1.0), None, &mut cache, options.mask(&mask))));
+        assert_eq!(cache.len(), position);
+        let mixed = no_grad(|| attention.forward_cached(&step, None, &mut cache, options));
+        assert_close!(mixed, whole.narrow(Seq, position, 1));
+    }
+}
+
+#[test]
 fn a_recurrent_layer_checks_its_input_and_state() {
     let gru = Gru::new(Channel(3), Hidden(2), 2, &mut Rng::new(0), &Cpu);
     let input = |positions, features| Float::ones((Batch(4), Seq(positions), Channel(features)), &Cpu);

@@ -107,3 +107,17 @@ fn a_bad_setting_changes_nothing() -> Result<()> {
     assert_close!(weights[0], tensor![1.5, -0.5]);
     Ok(())
 }
+
+#[test]
+fn half_precision_gradients_accumulate_in_f32() -> dimwise::Result<()> {
+    let mut weight = Param::new(tensor![0.0].to_dtype(BF16));
+    let mut total = dimwise::autograd::Gradients::new();
+    for _ in 0..1024 {
+        total.accumulate(weight.sum_all().backward()?)?;
+    }
+    // In bf16, 256 + 1 is 256.
+    assert_eq!(total.get(&weight).unwrap().item::<f32>()?, 1024.0);
+    Sgd::new(0.5).step(&mut weight, &total)?;
+    assert_eq!((weight.dtype(), weight.item::<f32>()?), (BF16, -512.0));
+    Ok(())
+}

@@ -1,5 +1,4 @@
-use crate::support::panic_message;
-use dimwise::nn::{Embedding, LayerNorm, Linear};
+use dimwise::nn::{AnyParam, Embedding, LayerNorm, Linear};
 use dimwise::{Result, optim::AdamW, prelude::*};
 
 dims! { pub Vocab, pub Hidden }
@@ -94,12 +93,14 @@ fn a_weight_that_is_not_finite_is_named_and_nothing_changes() -> Result<()> {
 }
 
 #[test]
-fn a_quantized_weight_is_shown_and_is_neither_a_tensor_nor_rounded_again() -> Result<()> {
+fn a_quantized_weight_is_shown_and_reads_as_a_tensor_but_is_not_rounded_again() -> Result<()> {
     let mut model = Model::new(0);
     model.quantize(Scheme::Q8)?;
     model.quantize(Scheme::Q8)?;
     assert!(model.quantize(Scheme::Q4).unwrap_err().to_string().contains("per block of 64 already"));
-    assert!(panic_message(|| model.layers[0].weight.sum_all()).contains("no longer a tensor"));
+    let weight = &mut model.layers[0].weight;
+    assert_close!(&*weight * 2.0, weight.quantized().unwrap().dequantize() * 2.0);
+    assert!(!weight.is_tracked() && weight.update(&mut |values| values.fill_(0.0)).is_err());
     let summary = model.summary();
     assert!(summary.contains("q8") && summary.contains("1,369  8-bit symmetric per block of 64"), "{summary}");
     assert!(summary.ends_with("555 parameters, 555 trainable; 2,738 quantized weights; 5,254 bytes"), "{summary}");

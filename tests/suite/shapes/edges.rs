@@ -118,3 +118,16 @@ fn large_copies_put_each_element_in_its_place() -> Result<()> {
     assert_eq!(values(reflected), naive(rows + 5, columns + 9, &|i, j| (i.abs_diff(5), j.abs_diff(9))));
     Ok(())
 }
+
+#[test]
+fn one_joins_any_axis_and_parameters_are_parts() -> dimwise::Result<()> {
+    dims! { Token, Rgb = 3 }
+    let one = dimwise::nn::Param::new(Float::ones((One,), &Cpu));
+    let (tokens, colours) = (Float::zeros((Token(2),), &Cpu), Float::zeros((Rgb,), &Cpu));
+    let joined = cat((&one, &tokens, &one), Last);
+    assert_eq!((joined.dims(), joined.to_vec::<f32>()?), ((Token(4),), vec![1.0, 0.0, 0.0, 1.0]));
+    assert_eq!(joined.sum_all().backward()?.get(&one).unwrap().item::<f32>()?, 2.0);
+    assert_eq!((cat((&one, &colours), Last).dims(), cat((&one, &one), Last).dims()), ((Const::<4>,), (Const::<2>,)));
+    assert_eq!(stack([&one, &one], Last).dims(), (One, Const::<2>));
+    Ok(())
+}
