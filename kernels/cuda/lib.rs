@@ -19,3 +19,10 @@ pub const BEFORE_PROGRAM: &str = files!("strided.cuh", "primitives.cuh", "operan
 pub const MAP: &str = files!("map.cu");
 /// Runs a scalar program, and reduces its result.
 pub const REDUCE: &str = files!("reduce.cu");
+
+/// Softmax and its logarithm.
+pub const SOFTMAX: &str = files!("strided.cuh", "rows.cuh", "log_sum_exp.cuh", "softmax.cu");
+/// The cross-entropy of rows of logits.
+pub const CROSS_ENTROPY: &str = files!("strided.cuh", "rows.cuh", "log_sum_exp.cuh", "cross_entropy.cu");
+/// Layer norm and RMS norm.
+pub const NORM: &str = files!("strided.cuh", "rows.cuh", "norm.cu");

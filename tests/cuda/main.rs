@@ -5,6 +5,7 @@
 mod compare;
 mod memory;
 mod programs;
+mod rows;
 mod stand_in;
 mod start;
 mod training;

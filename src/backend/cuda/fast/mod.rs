@@ -1,5 +1,7 @@
 //! The fast forms, and how their results lie.
 
+mod rows;
+
 use super::runtime::Stream;
 use crate::{
     backend::{Array, FastBackward, FastForm, FastResult, Outline},
@@ -12,18 +14,30 @@ pub(super) fn forward(
     inputs: &[Option<&Array>],
     for_backward: bool,
 ) -> Option<Result<FastResult>> {
-    let _ = (stream, form, inputs, for_backward);
-    None
+    match form {
+        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
+            rows::forward(stream, form, inputs, for_backward)
+        }
+        _ => None,
+    }
 }
 
 pub(super) fn backward(stream: &Stream, form: &FastForm, pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
-    let _ = (stream, form, pass);
-    None
+    match form {
+        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
+            rows::backward(stream, form, pass)
+        }
+        _ => None,
+    }
 }
 
 pub(super) fn outline(stream: &Stream, form: &FastForm, inputs: &[Option<Outline>]) -> Option<Outline> {
-    let _ = (stream, form, inputs);
-    None
+    match form {
+        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
+            rows::outline(stream, form, inputs)
+        }
+        _ => None,
+    }
 }
 
 pub(super) fn outline_gradients(
@@ -33,6 +47,11 @@ pub(super) fn outline_gradients(
     gradient: &Outline,
     wanted: &[bool],
 ) -> Option<Vec<Outline>> {
-    let _ = (stream, form, inputs, gradient, wanted);
-    None
+    let _ = stream;
+    match form {
+        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
+            rows::outline_gradients(form, inputs, gradient, wanted)
+        }
+        _ => None,
+    }
 }
