@@ -26,3 +26,17 @@ pub const SOFTMAX: &str = files!("strided.cuh", "rows.cuh", "log_sum_exp.cuh", "
 pub const CROSS_ENTROPY: &str = files!("strided.cuh", "rows.cuh", "log_sum_exp.cuh", "cross_entropy.cu");
 /// Layer norm and RMS norm.
 pub const NORM: &str = files!("strided.cuh", "rows.cuh", "norm.cu");
+
+/// Reads a table at indices.
+pub const GATHER: &str = files!("strided.cuh", "indexing.cuh", "gather.cu");
+/// Writes a table at indices, without sorting them.
+pub const SCATTER: &str = files!("strided.cuh", "primitives.cuh", "indexing.cuh", "combine.cuh", "scatter.cu");
+/// Writes a table at indices that [`SORT`] has put in order.
+pub const SCATTER_SORTED: &str =
+    files!("strided.cuh", "primitives.cuh", "entry.cuh", "combine.cuh", "scatter_sorted.cu");
+/// Sorts lines of values or of indices.
+pub const SORT: &str = files!("strided.cuh", "indexing.cuh", "entry.cuh", "sort.cu");
+/// Running totals.
+pub const SCAN: &str = files!("primitives.cuh", "scan.cu");
+/// Random numbers.
+pub const RANDOM: &str = files!("random.cu");

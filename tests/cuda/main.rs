@@ -3,8 +3,11 @@
 //! These need a GPU or the stand-in, so they run only by name: `tests/cuda-stand-in/run cargo test --test cuda`.
 
 mod compare;
+mod index;
+mod lines;
 mod memory;
 mod programs;
+mod random;
 mod rows;
 mod stand_in;
 mod start;

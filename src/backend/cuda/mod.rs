@@ -2,18 +2,22 @@
 
 mod device;
 mod fast;
+mod index;
 mod map;
 mod matmul;
 mod program;
+mod random;
 mod reduce;
 mod runtime;
+mod scan;
+mod sort;
 mod strided;
 
 use super::{
     Array, Backend, Buffer, Combine, FastBackward, FastForm, FastResult, Indexing, Map, Matmul, Outline, Random,
     Reduction, Scan,
 };
-use crate::base::{Result, bail};
+use crate::base::Result;
 pub use device::{Cuda, CudaMemory};
 use runtime::Stream;
 use smallvec::SmallVec;
@@ -78,23 +82,23 @@ impl Backend for Stream {
         self.run_matmul(product, output)
     }
 
-    fn scan(&self, _: Scan, _: &Array, _: usize, _: &mut Array) -> Result<()> {
-        bail!(Fault, "{self} cannot scan")
+    fn scan(&self, scan: Scan, input: &Array, axis: usize, output: &mut Array) -> Result<()> {
+        self.run_scan(scan, input, axis, output)
     }
 
-    fn gather(&self, _: &Array, _: Indexing, _: &mut Array) -> Result<()> {
-        bail!(Fault, "{self} cannot gather")
+    fn gather(&self, table: &Array, at: Indexing, output: &mut Array) -> Result<()> {
+        self.run_gather(table, at, output)
     }
 
-    fn scatter(&self, _: Combine, _: &Array, _: Indexing, _: &mut Array) -> Result<()> {
-        bail!(Fault, "{self} cannot scatter")
+    fn scatter(&self, combine: Combine, values: &Array, at: Indexing, table: &mut Array) -> Result<()> {
+        self.run_scatter(combine, values, at, table)
     }
 
-    fn sort(&self, _: &Array, _: usize, _: bool, _: &mut Array) -> Result<()> {
-        bail!(Fault, "{self} cannot sort")
+    fn sort(&self, input: &Array, axis: usize, descending: bool, positions: &mut Array) -> Result<()> {
+        self.run_sort(input, axis, descending, positions)
     }
 
-    fn random(&self, _: Random, _: &mut Array) -> Result<()> {
-        bail!(Fault, "{self} cannot make random numbers")
+    fn random(&self, random: Random, output: &mut Array) -> Result<()> {
+        self.run_random(random, output)
     }
 }
