@@ -40,3 +40,27 @@ pub const SORT: &str = files!("strided.cuh", "indexing.cuh", "entry.cuh", "sort.
 pub const SCAN: &str = files!("primitives.cuh", "scan.cu");
 /// Random numbers.
 pub const RANDOM: &str = files!("random.cu");
+
+/// One of attention's kernel files, after the files that they all share.
+macro_rules! attention {
+    ($file:literal) => {
+        files!(
+            "attention/instructions.cuh",
+            "attention/tiles.cuh",
+            "attention/products.cuh",
+            "attention/products_hopper.cuh",
+            "attention/problem.cuh",
+            "attention/scores.cuh",
+            $file
+        )
+    };
+}
+
+/// Attention's forward pass.
+pub const ATTENTION: &str = attention!("attention/forward.cu");
+/// Attention's forward pass for few queries.
+pub const ATTENTION_DECODE: &str = attention!("attention/decode.cu");
+/// The gradients of attention's queries.
+pub const ATTENTION_QUERY_GRADIENTS: &str = attention!("attention/backward_queries.cu");
+/// The gradients of attention's keys and values.
+pub const ATTENTION_KEY_GRADIENTS: &str = attention!("attention/backward_keys.cu");

@@ -2,6 +2,7 @@
 //!
 //! These need a GPU or the stand-in, so they run only by name: `tests/cuda-stand-in/run cargo test --test cuda`.
 
+mod attention;
 mod compare;
 mod index;
 mod lines;

@@ -1,5 +1,6 @@
 //! The fast forms, and how their results lie.
 
+mod attention;
 mod rows;
 
 use super::runtime::Stream;
@@ -18,6 +19,9 @@ pub(super) fn forward(
         FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
             rows::forward(stream, form, inputs, for_backward)
         }
+        &FastForm::Attention { scale, causal } => {
+            Some(attention::Call::new(stream, scale, causal, inputs)?.forward(for_backward))
+        }
         _ => None,
     }
 }
@@ -26,6 +30,9 @@ pub(super) fn backward(stream: &Stream, form: &FastForm, pass: FastBackward) -> 
     match form {
         FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
             rows::backward(stream, form, pass)
+        }
+        &FastForm::Attention { scale, causal } => {
+            attention::Call::new(stream, scale, causal, pass.inputs)?.backward(pass)
         }
         _ => None,
     }
@@ -36,6 +43,7 @@ pub(super) fn outline(stream: &Stream, form: &FastForm, inputs: &[Option<Outline
         FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
             rows::outline(stream, form, inputs)
         }
+        FastForm::Attention { .. } if attention::Plan::accepts(stream, inputs) => form.usual_result(inputs),
         _ => None,
     }
 }
@@ -47,10 +55,12 @@ pub(super) fn outline_gradients(
     gradient: &Outline,
     wanted: &[bool],
 ) -> Option<Vec<Outline>> {
-    let _ = stream;
     match form {
         FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
             rows::outline_gradients(form, inputs, gradient, wanted)
+        }
+        FastForm::Attention { .. } if attention::Plan::accepts(stream, inputs) => {
+            form.usual_gradients(inputs, gradient, wanted, gradient.dtype)
         }
         _ => None,
     }
