@@ -64,3 +64,12 @@ pub const ATTENTION_DECODE: &str = attention!("attention/decode.cu");
 pub const ATTENTION_QUERY_GRADIENTS: &str = attention!("attention/backward_queries.cu");
 /// The gradients of attention's keys and values.
 pub const ATTENTION_KEY_GRADIENTS: &str = attention!("attention/backward_keys.cu");
+
+/// Multiplies a few rows by a matrix, which may be quantized.
+pub const FEW_ROWS: &str = files!("strided.cuh", "quantized.cuh", "few_rows.cu");
+/// Expands quantized weights.
+pub const DEQUANTIZE: &str = files!("strided.cuh", "quantized.cuh", "dequantize.cu");
+/// Lays out what a convolution's taps meet as a matrix, and adds such a matrix back up.
+pub const PATCHES: &str = files!("strided.cuh", "slide.cuh", "patches.cu");
+/// Convolves channels one by one.
+pub const DEPTHWISE: &str = files!("strided.cuh", "slide.cuh", "depthwise.cu");

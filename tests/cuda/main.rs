@@ -4,10 +4,13 @@
 
 mod attention;
 mod compare;
+mod conv;
 mod index;
 mod lines;
+mod matmul;
 mod memory;
 mod programs;
+mod quantized;
 mod random;
 mod rows;
 mod stand_in;

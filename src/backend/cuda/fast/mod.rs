@@ -1,12 +1,14 @@
 //! The fast forms, and how their results lie.
 
 mod attention;
+mod conv;
+mod quantized;
 mod rows;
 
 use super::runtime::Stream;
 use crate::{
     backend::{Array, FastBackward, FastForm, FastResult, Outline},
-    base::Result,
+    base::{DType, Result},
 };
 
 pub(super) fn forward(
@@ -22,6 +24,10 @@ pub(super) fn forward(
         &FastForm::Attention { scale, causal } => {
             Some(attention::Call::new(stream, scale, causal, inputs)?.forward(for_backward))
         }
+        &FastForm::Conv(geometry) => Some(conv::forward(stream, geometry, inputs)),
+        &FastForm::QuantizedLinear { packed, block } if quantized::accepts(inputs[0]?.dtype) => {
+            Some(quantized::forward(stream, packed, block, inputs))
+        }
         _ => None,
     }
 }
@@ -34,6 +40,10 @@ pub(super) fn backward(stream: &Stream, form: &FastForm, pass: FastBackward) -> 
         &FastForm::Attention { scale, causal } => {
             attention::Call::new(stream, scale, causal, pass.inputs)?.backward(pass)
         }
+        &FastForm::Conv(geometry) => Some(conv::backward(stream, geometry, pass)),
+        &FastForm::QuantizedLinear { packed, block } if quantized::accepts(pass.gradient.dtype) => {
+            Some(quantized::backward(stream, packed, block, pass.inputs, pass.gradient))
+        }
         _ => None,
     }
 }
@@ -44,6 +54,8 @@ pub(super) fn outline(stream: &Stream, form: &FastForm, inputs: &[Option<Outline
             rows::outline(stream, form, inputs)
         }
         FastForm::Attention { .. } if attention::Plan::accepts(stream, inputs) => form.usual_result(inputs),
+        FastForm::Conv(_) => form.usual_result(inputs),
+        FastForm::QuantizedLinear { .. } if quantized::accepts(inputs[0].as_ref()?.dtype) => form.usual_result(inputs),
         _ => None,
     }
 }
@@ -61,6 +73,10 @@ pub(super) fn outline_gradients(
         }
         FastForm::Attention { .. } if attention::Plan::accepts(stream, inputs) => {
             form.usual_gradients(inputs, gradient, wanted, gradient.dtype)
+        }
+        FastForm::Conv(_) => conv::outline_gradients(inputs, wanted),
+        FastForm::QuantizedLinear { .. } if quantized::accepts(gradient.dtype) => {
+            form.usual_gradients(inputs, gradient, wanted, DType::F32)
         }
         _ => None,
     }

@@ -1,5 +1,6 @@
 //! Matrix products: floats on cuBLAS, and integers as a reduction.
 
+mod few_rows;
 mod gemm;
 
 use super::runtime::Stream;
@@ -8,8 +9,16 @@ use crate::{
     base::{Class, DType, Result, Scalar, Shape},
     ir::composite,
 };
+pub(super) use few_rows::{FewRows, is_in_runs};
+
+const SCRATCH_BYTES_PER_MULTIPROCESSOR: usize = 1 << 20;
 
 impl Stream {
+    /// About how much memory may hold a factor that is made only to be multiplied. A larger one is made in parts.
+    pub fn scratch_bytes(&self) -> usize {
+        self.gpu.multiprocessors * SCRATCH_BYTES_PER_MULTIPROCESSOR
+    }
+
     pub fn run_matmul(&self, product: Matmul, output: &Array) -> Result<()> {
         let Matmul { left, right, alpha, addend } = product;
         if left.layout.numel() == 0 {
@@ -17,6 +26,9 @@ impl Stream {
         }
         if output.dtype.is_int() {
             return self.multiply_integers(product, output);
+        }
+        if let Some(done) = self.multiply_few_rows(product, output) {
+            return done;
         }
         if let Some((Input::Array(addend), _)) = addend {
             self.copy(addend, output)?;

@@ -1,0 +1,138 @@
+//! Products with quantized weights. A few rows read them as they are, and more go to cuBLAS a panel at a time.
+
+use super::super::{
+    matmul::{FewRows, is_in_runs},
+    runtime::{Launch, Stream, is_aligned},
+    strided::needs_wide_index,
+};
+use crate::{
+    backend::{Array, FastResult},
+    base::{DType, Result, SliceRange},
+};
+use dimwise_cuda_kernels::DEQUANTIZE;
+use std::{borrow::Cow, ops::Range};
+
+/// The weights that a thread of `multiply_few_rows` loads at once.
+const RUN: usize = 16;
+/// As in `dequantize`.
+const LANES: usize = 8;
+const THREADS: usize = 256;
+/// With more, arithmetic costs more than expanding the weights does.
+const MOST_DIRECT_ROWS: usize = 8;
+
+/// The composite sums f64 activations in f64.
+pub(super) fn accepts(dtype: DType) -> bool {
+    dtype != DType::F64
+}
+
+pub(super) fn forward(stream: &Stream, packed: bool, block: usize, inputs: &[Option<&Array>]) -> Result<FastResult> {
+    let (x, weights) = Weights::of(stream, packed, block, inputs)?;
+    let output = stream.new_array(&[x.shape()[0], weights.rows()], x.dtype)?;
+    if x.shape()[0] <= MOST_DIRECT_ROWS && weights.is_in_runs(RUN) {
+        let mut x = Cow::Borrowed(x);
+        if !is_in_runs(&x, 1, RUN) {
+            let copy = stream.new_array(x.shape(), x.dtype)?;
+            stream.copy(&x, &copy)?;
+            x = Cow::Owned(copy);
+        }
+        let few =
+            FewRows { x: &x, alpha: 1.0, addend: None, result: &output, run: RUN, weights: (weights.bits, DType::U8) };
+        // SAFETY: the weights are aligned runs, with a row for each output.
+        unsafe { few.run(stream, |launch| weights.pass(launch)) }?;
+    } else {
+        for rows in weights.panels(x.dtype) {
+            let panel = weights.expanded(&rows, x.dtype)?;
+            stream.gemm(1.0, [x, &panel.view(panel.layout.permuted(&[1, 0]))], 0.0, &columns_of(&output, &rows))?;
+        }
+    }
+    Ok(FastResult { output, saved: Vec::new() })
+}
+
+/// The gradient of the activations is in f32, as the panels' shares are added up.
+pub(super) fn backward(
+    stream: &Stream,
+    packed: bool,
+    block: usize,
+    inputs: &[Option<&Array>],
+    gradient: &Array,
+) -> Result<Vec<Option<Array>>> {
+    let (x, weights) = Weights::of(stream, packed, block, inputs)?;
+    let sums = stream.new_array(x.shape(), DType::F32)?;
+    for rows in weights.panels(x.dtype) {
+        let beta = if rows.start == 0 { 0.0 } else { 1.0 };
+        stream.gemm(1.0, [&columns_of(gradient, &rows), &weights.expanded(&rows, x.dtype)?], beta, &sums)?;
+    }
+    Ok(vec![Some(sums), None, None, None])
+}
+
+fn columns_of(matrix: &Array, columns: &Range<usize>) -> Array {
+    let mut layout = matrix.layout.clone();
+    layout.narrow(1, SliceRange::span(columns.start, columns.len()));
+    matrix.view(layout)
+}
+
+/// The host's side of `quantized.cuh`.
+struct Weights<'a> {
+    stream: &'a Stream,
+    bits: usize,
+    block: usize,
+    columns: usize,
+    values: Cow<'a, Array>,
+    scales: Cow<'a, Array>,
+    zero_points: Option<Cow<'a, Array>>,
+}
+
+impl<'a> Weights<'a> {
+    /// The activations and the weights.
+    fn of(stream: &'a Stream, packed: bool, block: usize, inputs: &[Option<&'a Array>]) -> Result<(&'a Array, Self)> {
+        let &[Some(x), Some(values), Some(scales), zero_points] = inputs else {
+            unreachable!("a quantized product has activations, values and scales")
+        };
+        let weights = Weights {
+            stream,
+            bits: if packed { 4 } else { 8 },
+            block: if scales.shape()[1] == 1 { x.shape()[1] } else { block },
+            columns: x.shape()[1],
+            values: stream.contiguous_as(values, DType::U8)?,
+            scales: stream.contiguous_as(scales, DType::F32)?,
+            zero_points: zero_points.map(|zero_points| stream.contiguous_as(zero_points, DType::U8)).transpose()?,
+        };
+        Ok((x, weights))
+    }
+
+    fn rows(&self) -> usize {
+        self.values.shape()[0]
+    }
+
+    fn is_in_runs(&self, run: usize) -> bool {
+        self.columns.is_multiple_of(run)
+            && self.block.is_multiple_of(run)
+            && is_aligned(&self.values, run * self.bits / 8)
+    }
+
+    fn pass<'b>(&'b self, launch: &mut Launch<'b>) {
+        let row_blocks = if self.scales.shape()[0] == 1 { 0 } else { self.scales.shape()[1] };
+        launch.reads(&*self.values).reads(&*self.scales).reads(self.zero_points.as_deref());
+        launch.size(self.values.shape()[1]).size(row_blocks).extents(&[self.block]);
+    }
+
+    /// Runs of rows that fit the scratch memory. They start where an aligned row of the output stays aligned.
+    fn panels(&self, dtype: DType) -> impl Iterator<Item = Range<usize>> {
+        let (rows, most) = (self.rows(), self.stream.scratch_bytes() / (self.columns * dtype.size_in_bytes()));
+        let step = if most < LANES { most.max(1) } else { rows.div_ceil(rows.div_ceil(most)).next_multiple_of(LANES) };
+        (0..rows).step_by(step).map(move |start| start..rows.min(start + step))
+    }
+
+    fn expanded(&self, rows: &Range<usize>, dtype: DType) -> Result<Array> {
+        let (stream, packs) = (self.stream, self.columns.div_ceil(LANES));
+        let panel = stream.new_array(&[rows.len(), packs * LANES], dtype)?;
+        let is_wide = needs_wide_index(panel.layout.numel(), &[]);
+        let defines = [("T", dtype.into()), ("BITS", self.bits.into()), ("WIDE_INDEX", is_wide.into())];
+        let mut launch = stream.launch(stream.gpu.kernel(DEQUANTIZE, "dequantize", &defines)?);
+        launch.structure(|launch| self.pass(launch)).size(rows.start).size(self.columns).writes(&panel);
+        launch.extents(&[packs, rows.len()]).value(u32::from(self.is_in_runs(LANES)));
+        // SAFETY: the rows are the matrix's, the kernel reads runs only if they are whole, and the panel is whole packs.
+        unsafe { launch.run(stream.grid((packs * rows.len()).div_ceil(THREADS), THREADS)) }?;
+        Ok(columns_of(&panel, &(0..self.columns)))
+    }
+}

@@ -1,0 +1,55 @@
+//! Products with quantized weights.
+
+use crate::compare::{FLOATS, is_real, same_with_gradients, sample};
+use dimwise::{
+    DType,
+    quantized::{Bits, DynQuantized, Granularity, Mapping, Scheme},
+};
+
+fn check(scheme: Scheme, [rows, depth, outputs]: [usize; 3], dtype: DType) {
+    let weights = DynQuantized::new(&sample(&[outputs, depth], DType::F32, 1), scheme).unwrap();
+    let what = format!("{scheme} on {dtype}, {rows} by {depth} by {outputs}");
+    same_with_gradients(&what, &[sample(&[rows, depth], dtype, 2)], |x| {
+        x[0].linear_quantized(&weights.to(x[0].device())?, None)
+    });
+}
+
+#[test]
+fn every_scheme_is_read_directly_and_expanded() {
+    let granularities =
+        [Granularity::PerTensor, Granularity::PerChannel, Granularity::PerBlock(32), Granularity::PerBlock(5)];
+    for bits in [Bits::Four, Bits::Eight] {
+        for (mapping, granularity) in
+            granularities.into_iter().flat_map(|it| [(Mapping::Symmetric, it), (Mapping::Affine, it)])
+        {
+            for sizes in [[1, 80, 7], [3, 2096, 5], [2, 37, 6], [19, 72, 9]] {
+                check(Scheme { bits, mapping, granularity }, sizes, DType::F32);
+            }
+        }
+    }
+}
+
+#[test]
+fn activations_may_have_any_precision() {
+    for (dtype, rows) in FLOATS.into_iter().flat_map(|dtype| [(dtype, 2), (dtype, 7), (dtype, 12)]) {
+        check(Scheme::Q4, [rows, 96, 10], dtype);
+    }
+}
+
+#[test]
+fn activations_may_have_any_strides() {
+    let weights = DynQuantized::new(&sample(&[6, 32], DType::F32, 1), Scheme::Q8).unwrap();
+    for (strides, offset) in [([1, 3], 0), ([33, 1], 0), ([32, 1], 1), ([-48, 1], 96), ([0, 1], 0)] {
+        same_with_gradients(&format!("{strides:?}"), &[sample(&[128], DType::F32, 2)], |x| {
+            x[0].as_strided(&[3, 32], &strides, offset)?.linear_quantized(&weights.to(x[0].device())?, None)
+        });
+    }
+}
+
+#[test]
+fn weights_that_outgrow_the_scratch_memory_are_expanded_in_panels() {
+    check(Scheme::Q8, if is_real() { [9, 4096, 9001] } else { [9, 512, 1100] }, DType::F32);
+    if is_real() {
+        [1, 4, 200].into_iter().for_each(|rows| check(Scheme::Q4, [rows, 4096, 1030], DType::BF16));
+    }
+}
