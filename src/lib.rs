@@ -42,7 +42,6 @@ pub use backend::{Lazy, LazyStats, Listing};
 pub use backend::{is_deterministic, set_deterministic};
 pub use base::{Bool, BoolType, DType, Element, Float, FloatType, Int, IntType, Kind, Number, Scalar, SliceEntry};
 pub use base::{Error, ErrorKind, Result};
-pub use dimwise_kernels::Isa;
 pub use half::{bf16, f16};
 pub use raw::Order;
 pub use raw::profile::{OpProfile, Profile, profile};

@@ -35,7 +35,7 @@ impl Side for Dimwise {
         let (version, isa, threads) = (env!("CARGO_PKG_VERSION"), Cpu::instruction_set(), Cpu::thread_count());
         match Cuda::from_any(&self.device) {
             Some(gpu) => format!("dimwise {version} ({})", gpu.name()),
-            None => format!("dimwise {version} ({isa:?}, {threads} threads)"),
+            None => format!("dimwise {version} ({isa}, {threads} threads)"),
         }
     }
 

@@ -61,14 +61,18 @@ impl Cpu {
     /// The SIMD instructions in use: the best that the processor has, unless `DIMWISE_ISA` names a lesser set.
     ///
     /// ```
-    /// use dimwise::{Cpu, Isa};
-    /// assert!(Cpu::instruction_set() >= Isa::Portable);
+    /// assert!(["avx512", "avx2", "neon", "portable"].contains(&dimwise::Cpu::instruction_set()));
     /// ```
     ///
     /// # Panics
     /// If `DIMWISE_ISA` is set to an unknown name.
-    pub fn instruction_set() -> Isa {
-        Isa::current()
+    pub fn instruction_set() -> &'static str {
+        match Isa::current() {
+            Isa::Avx512 => "avx512",
+            Isa::Avx2 => "avx2",
+            Isa::Neon => "neon",
+            _ => "portable",
+        }
     }
 
     /// What the buffer pool holds, and how often it has been asked.

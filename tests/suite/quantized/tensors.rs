@@ -1,6 +1,7 @@
 use crate::support::{assert_gradients, normal};
 use dimwise::quantized::{Bits, DynQuantized, Granularity, Mapping};
-use dimwise::{Isa, Result, prelude::*};
+use dimwise::{Result, prelude::*};
+use dimwise_kernels::Isa;
 
 const SHAPES: [[usize; 2]; 4] = [[1, 1], [3, 7], [6, 64], [9, 99]];
 
