@@ -35,7 +35,7 @@ pub mod shape;
 mod tensor;
 
 pub use backend::{AnyDevice, Device, Meta};
-pub use backend::{Cpu, PoolStats};
+pub use backend::{Cpu, CpuMemory};
 #[cfg(feature = "cuda")]
 pub use backend::{Cuda, CudaMemory};
 pub use backend::{Lazy, LazyStats, Listing};

@@ -18,8 +18,8 @@ fn alone() -> MutexGuard<'static, ()> {
 /// The most bytes that were in use at once while `body` ran, beyond those before it.
 fn peak_of<T>(body: impl FnOnce() -> T) -> (T, usize) {
     Cpu::reset_peak();
-    let before = Cpu::pool_stats().bytes_in_use;
-    (body(), Cpu::pool_stats().peak_bytes_in_use - before)
+    let before = Cpu::memory().bytes_in_use;
+    (body(), Cpu::memory().peak_bytes_in_use - before)
 }
 
 type Activations = Tensor<Float, (Batch, Seq, Hidden)>;
@@ -90,9 +90,9 @@ fn a_training_step_copies_no_weight() -> Result<()> {
             // The loss is still alive during the step, as it is in a loop that prints it.
             let loss = checkpoint(&block, &block.forward(&x), Block::forward)?.square().mean_all();
             let gradients = loss.backward()?;
-            let (weight, before) = (block.up.weight.to_vec::<f32>()?, Cpu::pool_stats().buffers_handed_out);
+            let (weight, before) = (block.up.weight.to_vec::<f32>()?, Cpu::memory().buffers_handed_out);
             optimizer.step(&mut block, &gradients)?;
-            assert!(step == 0 || Cpu::pool_stats().buffers_handed_out == before, "{precision}, step {step}");
+            assert!(step == 0 || Cpu::memory().buffers_handed_out == before, "{precision}, step {step}");
             assert!(block.up.weight.to_vec::<f32>()? != weight);
         }
     }
@@ -122,7 +122,7 @@ fn memory_is_flat_over_10_000_steps() -> Result<()> {
         drop(loss(&model));
         let gradients = loss(&model).backward()?;
         optimizer.step(&mut model, &gradients)?;
-        let stats = Cpu::pool_stats();
+        let stats = Cpu::memory();
         held.extend([100, 10_000].contains(&step).then_some((stats.bytes_in_use, stats.bytes_cached)));
     }
     assert!(held[0].0 > 0 && held[0] == held[1], "{held:?}");
@@ -134,9 +134,9 @@ fn the_gradient_of_many_slices_is_built_in_one_buffer() -> Result<()> {
     let _alone = alone();
     let x = Float::ones((Seq(2000), Hidden(8)), &Cpu).requires_grad();
     let loss = x.unbind(Seq).iter().fold(Float::zeros((), &Cpu), |total, row| total + row.sum_all());
-    let before = Cpu::pool_stats().buffers_handed_out;
+    let before = Cpu::memory().buffers_handed_out;
     let gradient = loss.backward()?.get(&x).unwrap();
-    assert_eq!(Cpu::pool_stats().buffers_handed_out - before, 2, "the seed, and the gradient");
+    assert_eq!(Cpu::memory().buffers_handed_out - before, 2, "the seed, and the gradient");
     assert_close!(gradient, x.ones_like());
     Ok(())
 }
@@ -145,8 +145,8 @@ fn the_gradient_of_many_slices_is_built_in_one_buffer() -> Result<()> {
 fn a_fused_closure_makes_one_buffer() {
     let _alone = alone();
     let x = Float::full((Batch(1 << 16),), 2.0, &Cpu);
-    let before = Cpu::pool_stats().buffers_handed_out;
+    let before = Cpu::memory().buffers_handed_out;
     let [y] = fuse([&x, &x, &x], |[a, b, c]| [((a * b + c).relu() * a - b) * c]);
-    assert_eq!(Cpu::pool_stats().buffers_handed_out - before, 1);
+    assert_eq!(Cpu::memory().buffers_handed_out - before, 1);
     assert_close!(y, x.full_like(20.0));
 }

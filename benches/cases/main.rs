@@ -47,7 +47,7 @@ impl Side for Dimwise {
     }
 
     fn take_peak_bytes(&self) -> usize {
-        let peak = Cpu::pool_stats().peak_bytes_in_use;
+        let peak = Cpu::memory().peak_bytes_in_use;
         Cpu::reset_peak();
         peak
     }

@@ -16,7 +16,7 @@ mod outline;
 mod seam;
 
 pub(crate) use array::{Array, Buffer, Outline};
-pub use cpu::{Cpu, PoolStats};
+pub use cpu::{Cpu, CpuMemory};
 #[cfg(feature = "cuda")]
 pub use cuda::{Cuda, CudaMemory};
 pub use determinism::{is_deterministic, set_deterministic};

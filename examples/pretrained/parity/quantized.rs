@@ -38,7 +38,7 @@ fn measure(precision: Precision) -> Result<Figures> {
 
     let mut generator = Generator::new(&model, ids[..16].to_vec(), &Cpu);
     (0..8).try_for_each(|_| generator.next_token().map(drop))?;
-    let (pool, resident_bytes) = (Cpu::pool_stats(), resident_bytes());
+    let (pool, resident_bytes) = (Cpu::memory(), resident_bytes());
 
     let text: Tokens<Cpu> = Tensor::from_slice(&ids, (Batch(1), Seq(ids.len())), &Cpu)?;
     let logits = model.logits(&model.forward(&text.slice(s![.., ..-1]), &mut model.new_cache())?);

@@ -1,7 +1,7 @@
 //! The CPU as users name it, and its settings.
 
 use super::{
-    CpuBackend, PoolStats,
+    CpuBackend, CpuMemory,
     memory::{INLINE_BUFFERS, pool},
 };
 use crate::{
@@ -78,21 +78,21 @@ impl Cpu {
     /// What the buffer pool holds, and how often it has been asked.
     ///
     /// ```
-    /// let stats = dimwise::Cpu::pool_stats();
+    /// let stats = dimwise::Cpu::memory();
     /// assert!(stats.bytes_in_use <= stats.peak_bytes_in_use && stats.bytes_cached <= stats.cap);
     /// ```
-    pub fn pool_stats() -> PoolStats {
+    pub fn memory() -> CpuMemory {
         let mut stats = pool().stats;
         stats.buffers_handed_out += INLINE_BUFFERS.load(Ordering::Relaxed);
         stats
     }
 
-    /// Starts measuring [`PoolStats::peak_bytes_in_use`] afresh, from what is in use now.
+    /// Starts measuring [`CpuMemory::peak_bytes_in_use`] afresh, from what is in use now.
     ///
     /// ```
     /// use dimwise::Cpu;
     /// Cpu::reset_peak();
-    /// let stats = Cpu::pool_stats();
+    /// let stats = Cpu::memory();
     /// assert_eq!(stats.peak_bytes_in_use, stats.bytes_in_use);
     /// ```
     pub fn reset_peak() {
@@ -105,7 +105,7 @@ impl Cpu {
     /// ```
     /// use dimwise::Cpu;
     /// Cpu::empty_pool();
-    /// assert_eq!(Cpu::pool_stats().bytes_cached, 0);
+    /// assert_eq!(Cpu::memory().bytes_cached, 0);
     /// ```
     pub fn empty_pool() {
         pool().shrink_to(0);
@@ -119,7 +119,7 @@ impl Cpu {
     /// ```
     /// use dimwise::Cpu;
     /// Cpu::set_pool_cap(64 << 20);
-    /// assert_eq!(Cpu::pool_stats().cap, 64 << 20);
+    /// assert_eq!(Cpu::memory().cap, 64 << 20);
     /// ```
     pub fn set_pool_cap(bytes: usize) {
         let mut pool = pool();

@@ -27,7 +27,7 @@ use crate::{
     ir::composite,
 };
 pub use device::Cpu;
-pub use memory::PoolStats;
+pub use memory::CpuMemory;
 use memory::new_array;
 use std::{borrow::Cow, fmt, sync::Arc};
 

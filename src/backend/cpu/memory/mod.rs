@@ -11,7 +11,7 @@ use crate::{
 };
 use block::Block;
 use bytemuck::Pod;
-pub use pool::PoolStats;
+pub use pool::CpuMemory;
 pub(super) use pool::pool;
 use std::sync::{
     Arc,

@@ -19,13 +19,13 @@ pub(in super::super) fn pool() -> MutexGuard<'static, Pool> {
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// What the CPU's buffer pool holds and has done. See [`Cpu::pool_stats`](crate::Cpu::pool_stats).
+/// What the CPU's buffer pool holds and has done. See [`Cpu::memory`](crate::Cpu::memory).
 ///
 /// Sizes count whole blocks, which are up to a quarter larger than their tensors. A tensor of at most 128 bytes takes
 /// no block, and shows only in `buffers_handed_out`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct PoolStats {
+pub struct CpuMemory {
     /// The bytes that live tensors hold.
     pub bytes_in_use: usize,
     /// The most bytes that were in use at once, since the start or [`Cpu::reset_peak`](crate::Cpu::reset_peak).
@@ -46,7 +46,7 @@ pub(in super::super) struct Pool {
     clock: u64,
     /// The peak of bytes in use, which is never reset.
     high_water: usize,
-    pub stats: PoolStats,
+    pub stats: CpuMemory,
 }
 
 /// The class of a block that holds `len` bytes, and that class's size.
@@ -58,7 +58,7 @@ fn size_class(len: usize) -> Option<(usize, usize)> {
 
 impl Pool {
     const fn new(cap: usize) -> Pool {
-        let stats = PoolStats {
+        let stats = CpuMemory {
             bytes_in_use: 0,
             peak_bytes_in_use: 0,
             bytes_cached: 0,
@@ -167,7 +167,7 @@ mod tests {
         for megabytes in 2..=100 {
             let grown = pool.take(megabytes << 20).unwrap();
             pool.give_back(std::mem::replace(&mut cache, grown));
-            let PoolStats { bytes_in_use, bytes_cached, peak_bytes_in_use, .. } = pool.stats;
+            let CpuMemory { bytes_in_use, bytes_cached, peak_bytes_in_use, .. } = pool.stats;
             assert!(bytes_in_use + bytes_cached <= ALWAYS_ALLOWED.max(2 * peak_bytes_in_use));
         }
     }
