@@ -11,7 +11,7 @@ impl DynTensor {
     ///
     /// Each box is a step of an op, with the line that called it and the shape that it gave. Leaves are rounded.
     #[doc(alias = "make_dot")]
-    pub fn graphviz(&self) -> String {
+    pub fn to_graphviz(&self) -> String {
         let mut nodes = BTreeMap::new();
         let mut frontier: Vec<&Node> = self.origin().map(|origin| &*origin.node).into_iter().collect();
         while let Some(node) = frontier.pop() {

@@ -58,14 +58,14 @@ impl CheckpointWriter {
     }
 
     /// Sets a generator of the training loop's own, such as the one that draws batches.
-    pub fn rng(mut self, name: &str, rng: &Rng) -> CheckpointWriter {
-        self.generators.insert(key_of(RNG, name), rng.state());
+    pub fn rng(mut self, name: impl Into<String>, rng: &Rng) -> CheckpointWriter {
+        self.generators.insert(key_of(RNG, &name.into()), rng.state());
         self
     }
 
     /// Sets a value, such as the step. It is kept as text in the metadata, from which numbers come back exactly.
-    pub fn value(mut self, key: &str, value: impl Display) -> CheckpointWriter {
-        self.values.insert(key.to_owned(), value.to_string());
+    pub fn value(mut self, key: impl Into<String>, value: impl Display) -> CheckpointWriter {
+        self.values.insert(key.into(), value.to_string());
         self
     }
 

@@ -31,7 +31,8 @@ impl Writer {
     /// assert_eq!(weights.get_quantized("table")?.dequantize()?.to_vec::<f32>()?, [0.0, 1.0, 15.0]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn quantized(self, name: &str, weights: &DynQuantized) -> Writer {
+    pub fn quantized(self, name: impl Into<String>, weights: &DynQuantized) -> Writer {
+        let name = &name.into();
         let writer = self
             .metadata(VERSION_KEY, VERSION)
             .metadata(key_of(SCHEME, name), weights.scheme())

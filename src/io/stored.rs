@@ -127,7 +127,7 @@ impl StoredTensor {
             swap_bytes(bytes.to_mut(), element.size().unwrap_or(1));
         }
         let bytes = element.widen(bytes)?;
-        let upload = |shape: &[usize]| match DynTensor::from_bytes(&bytes, dtype, shape, device) {
+        let upload = |shape: &[usize]| match DynTensor::from_bytes(&bytes, shape, dtype, device) {
             Err(error) if error.kind() == ErrorKind::Value => Err(Error::new(ErrorKind::Io, error.to_string())),
             outcome => outcome,
         };

@@ -53,7 +53,7 @@ impl Writer {
     /// As [`Writer::module`], with `weight` saved as `PREFIX.weight`.
     pub fn module_under(self, prefix: &str, module: &dyn Module) -> Writer {
         let writer = module.layer_weights().into_iter().fold(self, |writer, (name, weight)| match weight.form() {
-            WeightForm::Quantized(weights) => writer.quantized(&key_of(prefix, &name), weights),
+            WeightForm::Quantized(weights) => writer.quantized(key_of(prefix, &name), weights),
             WeightForm::Float(_) => writer,
         });
         saved_members(module).fold(writer, |writer, (name, values)| writer.tensor(key_of(prefix, &name), &values))

@@ -52,7 +52,7 @@ impl Clone for Generator {
 #[diagnostic::do_not_recommend]
 impl Module for Generator {
     fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
-        members.push(Member::Rng(self));
+        members.push(Member::Generator(self));
     }
 
     fn list_mut<'a>(&'a mut self, _: &mut Members<MemberMut<'a>>) {}

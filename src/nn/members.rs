@@ -13,7 +13,7 @@ pub enum Member<'a> {
     /// A [`Buffer`](super::Buffer).
     Buffer(&'a dyn AnyBuffer),
     /// A [`Generator`].
-    Rng(&'a Generator),
+    Generator(&'a Generator),
 }
 
 /// As [`Member`], for changing it.
@@ -39,7 +39,7 @@ impl<'a> Member<'a> {
                 WeightForm::Float(param) => Some(param),
                 WeightForm::Quantized(_) => None,
             },
-            Member::Buffer(_) | Member::Rng(_) => None,
+            Member::Buffer(_) | Member::Generator(_) => None,
         }
     }
 }

@@ -65,7 +65,7 @@ pub trait Module {
 
     /// Every [`Generator`], such as a dropout layer's, with its name, in the order of the fields.
     fn generators(&self) -> Vec<(String, &Generator)> {
-        let generator = |(name, member)| if let Member::Rng(rng) = member { Some((name, rng)) } else { None };
+        let generator = |(name, member)| if let Member::Generator(rng) = member { Some((name, rng)) } else { None };
         Members::collect(|members| self.list(members)).into_iter().filter_map(generator).collect()
     }
 

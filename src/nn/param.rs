@@ -360,7 +360,8 @@ impl<D: Dims, Dev: Device> AnyWeight for Param<D, Dev> {
     }
 
     fn load_quantized(&mut self, weights: &DynQuantized) -> Result<()> {
-        self.held = Held::Quantized(Quantized::from_dyn(weights, self.dims(), &self.device())?, OnceLock::new());
+        self.held =
+            Held::Quantized(Quantized::from_dyn(weights.clone(), self.dims(), &self.device())?, OnceLock::new());
         Ok(())
     }
 }

@@ -25,8 +25,8 @@ impl DynTensor {
     #[track_caller]
     pub fn from_bytes(
         bytes: &[u8],
-        dtype: impl Into<DType>,
         shape: &[usize],
+        dtype: impl Into<DType>,
         device: &impl Device,
     ) -> Result<DynTensor> {
         let dtype = dtype.into();

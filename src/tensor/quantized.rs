@@ -57,14 +57,14 @@ impl<D: Dims, Dev: Device> Quantized<D, Dev> {
     /// # use dimwise::{prelude::*, quantized::DynQuantized};
     /// dims! { Hidden }
     /// let untyped = DynQuantized::new(tensor![1.0, 2.0].as_dyn(), Scheme::Q8)?;
-    /// assert_eq!(Quantized::from_dyn(&untyped, (Hidden,), &Cpu)?.dims(), (Hidden(2),));
+    /// assert_eq!(Quantized::from_dyn(untyped, (Hidden,), &Cpu)?.dims(), (Hidden(2),));
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     ///
     /// # Errors
     /// If the rank or a given size differs.
     #[track_caller]
-    pub fn from_dyn(weights: &DynQuantized, dims: impl Labels<Dims = D>, device: &Dev) -> Result<Self> {
+    pub fn from_dyn(weights: DynQuantized, dims: impl Labels<Dims = D>, device: &Dev) -> Result<Self> {
         Ok(Quantized { dims: dims.fit_shape(weights.shape())?, raw: weights.to(device)?, marker: PhantomData })
     }
 

@@ -163,7 +163,7 @@ fn the_graph_is_drawn_with_ops_and_axis_names() {
     let w = Float::ones((Batch(2), Hidden(3)), &Cpu).requires_grad();
     let (y, line) = (w.tanh() * &w, line!());
     let at = format!("{}:{line}", file!());
-    let dot = y.graphviz();
+    let dot = y.to_graphviz();
     assert!(dot.starts_with("digraph {") && dot.contains(r#"n0 [label="leaf\nf32 (Batch=2, Hidden=3)"#), "{dot}");
     assert!(dot.contains(&format!(r#"n1 [label="tanh\nf32 (Batch=2, Hidden=3)\n{at}"];"#)), "{dot}");
     assert_eq!(

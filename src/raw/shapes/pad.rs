@@ -1,7 +1,7 @@
 //! Padding.
 
 use crate::{
-    base::{Layout, PerAxis, Result, Scalar, Shape, SliceRange, ensure, error},
+    base::{Layout, PerAxis, Result, Scalar, Shape, SliceRange, error},
     raw::{DynTensor, Operand, Write, tensor::mixed_kinds},
 };
 
@@ -66,25 +66,22 @@ impl DynTensor {
         })
     }
 
-    /// Puts zeros before, after and between the elements of each axis, as StableHLO's `pad` does. See
-    /// [`Tensor::pad_interior`](crate::Tensor::pad_interior).
+    /// Puts zeros around and among the elements, by each `(axis, before, after, between)`, as StableHLO's `pad` does.
+    /// See [`Tensor::pad_interior`](crate::Tensor::pad_interior).
     ///
     /// # Errors
-    /// Unless each list has one entry for each axis, or if the result has more elements than can be addressed.
+    /// If an axis is missing or named twice, or the result has more elements than can be addressed.
     #[track_caller]
-    pub fn pad_interior(&self, before: &[usize], after: &[usize], between: &[usize]) -> Result<DynTensor> {
+    pub fn pad_interior(&self, widths: &[(isize, usize, usize, usize)]) -> Result<DynTensor> {
         self.shape_op("pad_interior", || {
-            ensure!(
-                [before, after, between].iter().all(|widths| widths.len() == self.rank()),
-                Shape,
-                "{before:?}, {after:?} and {between:?} must each have one width for each axis of {}",
-                self.describe()
-            );
-            let (mut shape, mut places) = (Shape::new(), PerAxis::new());
-            for (axis, &len) in self.shape().iter().enumerate() {
-                let gaps = len.saturating_sub(1).saturating_mul(between[axis]);
-                shape.push([gaps, before[axis], after[axis]].into_iter().fold(len, usize::saturating_add));
-                places.push(SliceRange { start: before[axis], len, step: between[axis].wrapping_add(1) as isize });
+            let axes = self.axes(&widths.iter().map(|&(axis, ..)| axis).collect::<PerAxis<_>>())?;
+            let mut shape = Shape::from_slice(self.shape());
+            let mut places: PerAxis<_> = shape.iter().map(|&len| SliceRange::span(0, len)).collect();
+            for (&axis, &(_, before, after, between)) in axes.iter().zip(widths) {
+                let len = shape[axis];
+                let gaps = len.saturating_sub(1).saturating_mul(between);
+                shape[axis] = [gaps, before, after].into_iter().fold(len, usize::saturating_add);
+                places[axis] = SliceRange { start: before, len, step: between.wrapping_add(1) as isize };
             }
             self.placed_in(&shape, &places, Scalar::Int(0))
         })

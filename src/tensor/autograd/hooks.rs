@@ -64,14 +64,14 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     /// # use dimwise::prelude::*;
     /// dims! { Batch }
-    /// let dot = Float::ones((Batch(4),), &Cpu).requires_grad().exp().graphviz();
+    /// let dot = Float::ones((Batch(4),), &Cpu).requires_grad().exp().to_graphviz();
     /// assert!(dot.contains(r"exp\nf32 (Batch=4,)") && dot.contains("n0 -> n1"));
     /// ```
     #[doc(alias = "make_dot")]
-    pub fn graphviz(&self) -> String
+    pub fn to_graphviz(&self) -> String
     where
         K: IsFloat,
     {
-        self.raw.graphviz()
+        self.raw.to_graphviz()
     }
 }

@@ -1,7 +1,7 @@
 //! Padding.
 
 use crate::backend::Device;
-use crate::base::{Kind, Scalar, Shape};
+use crate::base::{Kind, Scalar};
 use crate::raw::PadMode;
 use crate::shape::{Dim, Dims, HasAxis, Length, Pad, Resized, Selector, Start};
 use crate::tensor::{Tensor, bounds::Mixes};
@@ -85,12 +85,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     where
         D: HasAxis<S::Key, At, Axis = A>,
     {
-        let [before, after, between] = [before, after, between].map(|width| {
-            let mut widths = Shape::from_elem(0, D::RANK);
-            widths[D::POSITION] = width;
-            widths
-        });
-        self.resized(self.raw.pad_interior(&before, &after, &between))
+        self.resized(self.raw.pad_interior(&[(D::POSITION.start(), before, after, between)]))
     }
 }
 

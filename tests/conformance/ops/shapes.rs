@@ -47,7 +47,11 @@ pub fn dynamic(call: &Call) -> Outcome {
             let widths: Vec<_> = widths.chunks(2).zip(1..).map(|(pair, back)| (-back, pair[0], pair[1])).collect();
             x().pad(&widths, pad_mode(call))
         }
-        "pad_interior" => x().pad_interior(&sizes(1, "low"), &sizes(2, "high"), &sizes(3, "interior")),
+        "pad_interior" => {
+            let (before, after, between) = (sizes(1, "low"), sizes(2, "high"), sizes(3, "interior"));
+            let widths = (0..before.len()).map(|axis| (axis as isize, before[axis], after[axis], between[axis]));
+            x().pad_interior(&widths.collect::<Vec<_>>())
+        }
         "as_strided" => x().as_strided(&sizes(1, "size"), &numbers(2, "stride"), size(3, "storage_offset")),
         "as_strided_scatter" => {
             assert_eq!(call.tensor(1).shape(), sizes(2, "size"));

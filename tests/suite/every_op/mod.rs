@@ -52,7 +52,7 @@ fn agrees_in_every_layout(call: Call, x: DynTensor) -> Result<()> {
     let stretched = if x.rank() > 0 && x.numel() > 0 { x.narrow(0, 0, 1)?.expand_as(&x)? } else { x.clone() };
     for view in rearranged(&x)?.into_iter().chain([stretched]) {
         let before = view.to_bytes()?;
-        match (call(&view), call(&DynTensor::from_bytes(&before, x.dtype(), x.shape(), &Cpu)?)) {
+        match (call(&view), call(&DynTensor::from_bytes(&before, x.shape(), x.dtype(), &Cpu)?)) {
             (Ok(found), Ok(expected)) => assert_close!(found, expected),
             (found, expected) => assert_eq!(found.err().map(|e| e.kind()), expected.err().map(|e| e.kind())),
         }

@@ -83,7 +83,7 @@ pub const DIFFERENTIABLE: &[(&str, Call)] = calls![
     x.pad(&[(0, 1, 1)], PadMode::Reflect),
     x.pad(&[(0, 1, 0)], PadMode::Circular),
     x.pad(&[(-1, 1, 2)], PadMode::Replicate),
-    x.pad_interior(&[1], &[0], &[2]),
+    x.pad_interior(&[(0, 1, 0, 2)]),
     DynTensor::cat(&[x, x], -1),
     DynTensor::stack(&[x], 0),
     Ok(x.chunk(2, 0)?.remove(0)),

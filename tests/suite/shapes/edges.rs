@@ -67,7 +67,7 @@ fn empty_tensors_and_rank_0_pass_through() -> Result<()> {
     assert_eq!(empty.roll(&[3, 3], &[0, 1])?.flip(&[1])?.repeat(&[2, 2])?.shape(), [4, 0]);
     assert_eq!(empty.reshape(&[-1, 5])?.shape(), [0, 5]);
     assert_eq!((empty.chunk(3, 1)?.len(), empty.unbind(1)?.len()), (3, 0));
-    assert_eq!(values(empty.pad_interior(&[0, 1], &[0, 0], &[1, 5])), [0; 3]);
+    assert_eq!(values(empty.pad_interior(&[(0, 0, 0, 1), (1, 1, 0, 5)])), [0; 3]);
     assert_eq!(empty.diagonal(0, 0, 1)?.diag_embed(1)?.shape(), [1, 1]);
     assert_eq!(scalar.flatten(0, -1)?.shape(), [1]);
     assert_eq!(scalar.permute(&[])?.repeat(&[2])?.shape(), [2]);
@@ -88,7 +88,7 @@ fn extreme_arguments_are_refused_or_honoured_without_overflow() -> Result<()> {
         x.diag_embed(isize::MIN),
         x.pad(&[(0, isize::MAX, isize::MAX)], PadMode::Zeros),
         x.pad(&[(0, isize::MAX, 1)], PadMode::Replicate),
-        x.pad_interior(&[0, 0], &[0, 0], &[0, usize::MAX]),
+        x.pad_interior(&[(1, 0, 0, usize::MAX)]),
         x.one_hot(usize::MAX),
     ] {
         assert!(refusal(vast).contains("more elements than can be addressed"));
