@@ -91,11 +91,6 @@ impl DynTensor {
         self.0.id
     }
 
-    /// Whether `other` is this very tensor or a clone of it. Equal values are not enough.
-    pub fn is_same(&self, other: &DynTensor) -> bool {
-        self.id() == other.id()
-    }
-
     #[inline]
     pub(crate) fn new(array: Array, device: AnyDevice) -> DynTensor {
         DynTensor(Arc::new(Inner { array, device, id: TensorId::next(), labels: &[], origin: None }))

@@ -81,7 +81,7 @@ impl DynTensor {
     /// This result, with a node of its own if the op had nothing to do and gave back `operand`. Without one, a hook on
     /// the result or a gradient asked of it would take in every other use of the operand.
     pub(crate) fn apart_from(self, operand: &DynTensor) -> DynTensor {
-        if self.is_tracked() && self.is_same(operand) { self.alias() } else { self }
+        if self.is_tracked() && self.id() == operand.id() { self.alias() } else { self }
     }
 
     /// As [`op`], for one that has nothing to do at some sizes. See [`DynTensor::apart_from`].

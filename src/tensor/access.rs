@@ -90,26 +90,16 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Dev::from_any(self.raw.device()).expect("a tensor is on the device that its type gives")
     }
 
-    /// This tensor's identity, which its clones share and a mutation replaces.
+    /// This tensor's identity, which its clones share and a mutation replaces. Equal values are not enough.
     ///
     /// ```
     /// # use dimwise::prelude::*;
     /// let x = tensor![1.0];
     /// assert_eq!(x.id(), x.clone().id());
+    /// assert_ne!(x.id(), tensor![1.0].id());
     /// ```
     pub fn id(&self) -> TensorId {
         self.raw.id()
-    }
-
-    /// Whether `other` is this very tensor or a clone of it. Equal values are not enough.
-    ///
-    /// ```
-    /// # use dimwise::prelude::*;
-    /// let x = tensor![1.0];
-    /// assert!(x.is_same(&x.clone()) && !x.is_same(&tensor![1.0]));
-    /// ```
-    pub fn is_same(&self, other: &Self) -> bool {
-        self.raw.is_same(&other.raw)
     }
 
     /// The elements in row-major order, converted within their kind.

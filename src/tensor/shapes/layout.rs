@@ -68,7 +68,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     /// # use dimwise::prelude::*;
     /// let x = tensor![[1, 2], [3, 4]];
-    /// assert!(x.contiguous().is_same(&x));
+    /// assert_eq!(x.contiguous().id(), x.id());
     /// assert_eq!(x.t().contiguous().as_slice::<i64>()?, [1, 3, 2, 4]);
     /// # Ok::<(), dimwise::Error>(())
     /// ```

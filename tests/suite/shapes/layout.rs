@@ -10,7 +10,7 @@ fn channels_last_keeps_the_values() -> Result<()> {
         let moved = x.channels_last()?;
         assert_eq!((moved.shape(), moved.strides()), (shape, strides));
         assert!(moved.is_channels_last() && moved.is_dense() && !moved.is_contiguous());
-        assert!(moved.channels_last()?.is_same(&moved));
+        assert_eq!(moved.channels_last()?.id(), moved.id());
         assert_eq!(moved.contiguous()?.as_slice::<i64>()?, x.as_slice::<i64>()?);
     }
     assert!(refusal(counting(&[2, 3]).channels_last()).contains("(2, 3)"));
