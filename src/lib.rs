@@ -13,9 +13,38 @@
 //! # Ok::<(), dimwise::Error>(())
 //! ```
 //!
-//! Start with the [`guide`]. Ops are methods of [`Tensor`], and [`DynTensor`] has them all with run-time checks.
-//! Models are made with [`nn`], trained with [`optim`] and stored with [`io`]. [`distributed`] spreads training
-//! over several machines.
+//! Start with the [`guide`]. The [`prelude`] has what most programs need.
+//!
+//! | to | see |
+//! |---|---|
+//! | make a tensor | [`Float`], [`Int`], [`Bool`], [`tensor!`], [`Rng`] |
+//! | name its axes | [`dims!`], [`Dim`], [`Const`], [`Dyn`], [`Prod`] |
+//! | compute | the methods of [`Tensor`], with their [`options`]; [`s!`], [`einsum!`], [`rearrange!`], [`cat`], [`fused`] |
+//! | leave every check to run time | [`DynTensor`] |
+//! | choose a device | [`Cpu`], [`Lazy`], [`Meta`], [`AnyDevice`], and `Cuda` |
+//! | train | [`nn`], [`loss`], [`autograd`], [`optim`], [`distributed`] |
+//! | store weights, or shrink them | [`io`], [`quantized`] |
+//! | find what is slow or large | [`inspect`] |
+//! | write generic code | [`shape`], [`bounds`] |
+//!
+//! # Features
+//!
+//! None is on by default.
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `cuda` | the device `Cuda`, for NVIDIA GPUs |
+//! | `linalg` | factorisations, such as `solve`, `inv` and `det` |
+//! | `mpi` | worlds of several processes, in [`distributed`] |
+//! | `ndarray` | `from_ndarray` and `to_ndarray` |
+//!
+//! # Stability
+//!
+//! What these pages show is the API. Hidden items are not, and nor is the wording of errors. The traits that you may
+//! implement are [`Module`](nn::Module), [`ToDevice`](nn::ToDevice), [`Optimizer`](optim::Optimizer) and
+//! [`CustomOp`](autograd::CustomOp). The others are for naming in bounds, and may gain items in any release.
+//!
+//! Three other crates show in the API: `half` 2, `rand_core` 0.10 and `ndarray` 0.17.
 
 // `#[derive(Module)]` names the crate as its users do.
 extern crate self as dimwise;
@@ -34,35 +63,41 @@ mod raw;
 pub mod shape;
 mod tensor;
 
-pub use backend::{AnyDevice, Device, Meta};
-pub use backend::{Cpu, CpuMemory};
 #[cfg(feature = "cuda")]
-pub use backend::{Cuda, CudaMemory};
-pub use backend::{Lazy, LazyStats, Listing};
-pub use backend::{is_deterministic, set_deterministic};
+pub use backend::Cuda;
+pub use backend::{AnyDevice, Cpu, Device, Lazy, Meta, is_deterministic, set_deterministic};
 pub use base::{Bool, BoolType, DType, Element, Float, FloatType, Int, IntType, Kind, Number, Scalar, SliceEntry};
 pub use base::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
-pub use raw::Order;
-pub use raw::profile::{OpProfile, Profile, profile};
-pub use raw::{AttentionOptions, BatchStatistics, ClassLossOptions, ConvSettings, Interpolation, LossReduction};
-pub use raw::{DynTensor, NoGradGuard, Operand, TensorId, is_grad_enabled, no_grad};
-pub use raw::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};
-pub use raw::{PadMode, ScatterReduce};
-pub use raw::{Replacement, Rng};
+pub use raw::{BatchStatistics, DynTensor, NoGradGuard, Operand, Rng, TensorId, is_grad_enabled, no_grad};
 pub use shape::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};
-pub use shape::{ConvOptions, PoolOptions};
 pub use shape::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
-pub use tensor::Quantized;
-pub use tensor::layers::{
-    binary_cross_entropy_with_logits, binary_cross_entropy_with_logits_with, huber_loss, huber_loss_with,
-};
-pub use tensor::layers::{cross_entropy, cross_entropy_with, nll_loss, nll_loss_with};
-pub use tensor::layers::{l1_loss, l1_loss_with, mse_loss, mse_loss_with};
 pub use tensor::layers::{rope_tables, scaled_dot_product_attention};
-pub use tensor::layers::{soft_cross_entropy, soft_cross_entropy_with};
-pub use tensor::{Tensor, bounds};
-pub use tensor::{cat, stack};
+pub use tensor::{Quantized, Tensor, bounds, cat, stack};
+
+/// Losses. Each gives the mean, and has a `_with` form that takes settings.
+pub mod loss {
+    pub use crate::raw::{ClassLossOptions, LossReduction, Unreduced};
+    pub use crate::tensor::layers::{binary_cross_entropy_with_logits, binary_cross_entropy_with_logits_with};
+    pub use crate::tensor::layers::{cross_entropy, cross_entropy_with, soft_cross_entropy, soft_cross_entropy_with};
+    pub use crate::tensor::layers::{huber_loss, huber_loss_with, l1_loss, l1_loss_with, mse_loss, mse_loss_with};
+    pub use crate::tensor::layers::{nll_loss, nll_loss_with};
+}
+
+/// The settings that ops and layers take.
+pub mod options {
+    pub use crate::raw::{AttentionOptions, ConvSettings, Interpolation, NoMask, Order, PadMode, Pairing};
+    pub use crate::raw::{PoolSettings, Replacement, RopeOptions, ScatterReduce};
+    pub use crate::shape::sliding::{ConvOptions, PoolOptions, RunTimeConvOptions, Ungrouped};
+}
+
+/// Where a program's time and memory go, and what a [`Lazy`] device is about to run.
+pub mod inspect {
+    #[cfg(feature = "cuda")]
+    pub use crate::backend::CudaMemory;
+    pub use crate::backend::{CpuMemory, LazyStats, Listing};
+    pub use crate::raw::profile::{OpProfile, Profile, profile};
+}
 
 /// Closures over scalars that run as one pass over memory. Start with [`Tensor::map`].
 pub mod fused {

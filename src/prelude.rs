@@ -1,28 +1,26 @@
 //! What most programs need: `use dimwise::prelude::*;`.
 
 #[cfg(feature = "cuda")]
+#[doc(no_inline)]
 pub use crate::Cuda;
-pub use crate::FloatType::*;
-pub use crate::IntType::*;
-pub use crate::Order;
-pub use crate::assert_close;
-pub use crate::{AnyDevice, Cpu, Device, Meta};
-pub use crate::{AttentionOptions, ClassLossOptions, ConvOptions, PoolOptions, RopeOptions};
-pub use crate::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};
-pub use crate::{Bool, Float, Int, Kind};
-pub use crate::{DynTensor, Tensor, no_grad};
-pub use crate::{Interpolation, LossReduction, Pairing, Unreduced};
-pub use crate::{Lazy, eval};
-pub use crate::{PadMode, ScatterReduce};
-pub use crate::{Quantized, quantized::Scheme};
-pub use crate::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
-pub use crate::{Replacement, Rng};
-pub use crate::{binary_cross_entropy_with_logits, binary_cross_entropy_with_logits_with, huber_loss, huber_loss_with};
-pub use crate::{cat, stack};
-pub use crate::{cross_entropy, cross_entropy_with, nll_loss, nll_loss_with};
-pub use crate::{dims, s, tensor};
-pub use crate::{einsum, rearrange, reduce, repeat};
-pub use crate::{fused::fuse, nn::Module, nn::ToDevice, optim::Optimizer};
-pub use crate::{l1_loss, l1_loss_with, mse_loss, mse_loss_with};
-pub use crate::{rope_tables, scaled_dot_product_attention};
-pub use crate::{soft_cross_entropy, soft_cross_entropy_with};
+#[doc(no_inline)]
+pub use crate::{
+    AnyDevice, Axes, Axis, Bool, Const, Cpu, Device, Dim, Dims, Dyn, DynTensor, Float,
+    FloatType::{BF16, F16, F32, F64},
+    Int,
+    IntType::{I32, I64, U8, U32},
+    Kind, Last, Lazy, Lead, Meta, One, Prod, Quantized, Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8,
+    Resizable, Rng, Tensor, With,
+};
+#[doc(no_inline)]
+pub use crate::{assert_close, dims, einsum, eval, rearrange, reduce, repeat, s, tensor};
+#[doc(no_inline)]
+pub use crate::{cat, fused::fuse, loss::*, no_grad, rope_tables, scaled_dot_product_attention, stack};
+#[doc(no_inline)]
+pub use crate::{
+    nn::{Module, ToDevice},
+    optim::Optimizer,
+    options::{AttentionOptions, ConvOptions, PoolOptions, RopeOptions},
+    options::{Interpolation, Order, PadMode, Pairing, Replacement, ScatterReduce},
+    quantized::Scheme,
+};

@@ -1,7 +1,7 @@
 //! Multi-head and grouped-query attention.
 
 use super::{KvCache, Linear, Module, Rope, kv_cache::Pending};
-use crate::{AttentionOptions, Axis, Cpu, Device, Dim, Float, Last, Prod, Resizable, Rng, Tensor};
+use crate::{Axis, Cpu, Device, Dim, Float, Last, Prod, Resizable, Rng, Tensor, options::AttentionOptions};
 use crate::{bounds::AttentionMask, scaled_dot_product_attention};
 
 type Sequences<Batch, Seq, Feature, Dev> = Tensor<Float, (Batch, Seq, Feature), Dev>;

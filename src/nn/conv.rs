@@ -1,8 +1,11 @@
 //! Convolutions and their transposes.
 
 use super::{Module, Param};
-use crate::shape::{Convolution, Convolve, ConvolveTransposed, Length, PerSide, RunTimeConvOptions};
-use crate::{Axis, ConvOptions, Cpu, Device, Dim, Dims, Float, Last, Rng, Tensor};
+use crate::shape::{Convolution, Convolve, ConvolveTransposed, Length, PerSide};
+use crate::{
+    Axis, Cpu, Device, Dim, Dims, Float, Last, Rng, Tensor,
+    options::{ConvOptions, RunTimeConvOptions},
+};
 
 type Channels<Options, A> = <Options as Convolution>::Channels<A>;
 type Rows<Kernel> = <<Kernel as PerSide>::Height as Length>::Axis;

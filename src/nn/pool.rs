@@ -9,7 +9,7 @@ macro_rules! poolings {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Module)]
         pub struct $Layer<Window: Pooling>(
-            /// A kernel size, or [`PoolOptions`](crate::PoolOptions).
+            /// A kernel size, or [`PoolOptions`](crate::options::PoolOptions).
             pub Window,
         );
 

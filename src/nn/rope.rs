@@ -1,6 +1,6 @@
 //! The rotary angles of one step, which all the layers of a model share.
 
-use crate::{Axis, Cpu, Device, Dim, Dyn, Float, Pairing, Tensor, rope_tables};
+use crate::{Axis, Cpu, Device, Dim, Dyn, Float, Tensor, options::Pairing, rope_tables};
 
 /// The rotary position embedding of a run of positions. Make it once a step, and lend it to each
 /// [`Attention`](super::Attention).

@@ -18,7 +18,7 @@ thread_local! {
 /// An op's gradient has a row of its own. A device that works late, as `Lazy` does, spends its time in the op that reads.
 ///
 /// ```
-/// # use dimwise::{prelude::*, profile};
+/// # use dimwise::{prelude::*, inspect::profile};
 /// let x = Float::ones((Dyn(1000),), &Cpu).requires_grad();
 /// let (_, report) = profile(|| x.exp().exp().sum_all().backward());
 /// let exp = report.ops().iter().find(|row| row.name == "exp" && !row.is_gradient).unwrap();

@@ -36,7 +36,7 @@ pub(crate) mod reshaping;
 mod resize;
 mod select;
 mod slice;
-mod sliding;
+pub(crate) mod sliding;
 mod square;
 mod text;
 
@@ -54,7 +54,7 @@ pub use regroup::{Flatten, HasChannels, Images, Insert, IsProd, Matrices, Turn};
 pub use resize::{Divide, Join, Length, Pad, Resized, Scale, TransposedWindow, Window};
 pub use select::{Axis, HasAxes, HasAxis, Last, Selection, Selector};
 pub use slice::{FitsSlice, Slice, Sliced, Slices};
-pub use sliding::{ConvOptions, Convolution, PerSide, PoolOptions, Pooling, RunTimeConvOptions, Ungrouped};
+pub use sliding::{Convolution, PerSide, Pooling};
 pub use sliding::{Convolve, ConvolveTransposed, FeedsChannels, NewSize, Pool1d, Pool2d, Resample};
 pub use square::Square;
 

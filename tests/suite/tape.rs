@@ -189,7 +189,7 @@ fn a_gradient_that_does_not_fit_in_memory_never_reaches_an_optimiser() {
 #[test]
 fn a_profile_gives_each_op_and_gradient_its_own_row() {
     let (x, gain) = (Float::ones((Batch(10), Hidden(100)), &Cpu).requires_grad(), Float::ones((Hidden(100),), &Cpu));
-    let (_, report) = dimwise::profile(|| (&x * &gain).softmax(Hidden).mean_all().backward());
+    let (_, report) = dimwise::inspect::profile(|| (&x * &gain).softmax(Hidden).mean_all().backward());
     let mut rows: Vec<_> = report.ops().iter().map(|op| (op.name, op.is_gradient)).collect();
     rows.sort();
     let both = |name| [(name, false), (name, true)];

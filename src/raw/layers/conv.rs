@@ -8,7 +8,7 @@ use crate::{
     raw::{DynTensor, Elementwise, Operand, Write, fast, op},
 };
 
-/// The numbers in a [`crate::ConvOptions`], which converts into this.
+/// The numbers in a [`ConvOptions`](crate::options::ConvOptions), which converts into this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ConvSettings {
     pub(crate) geometry: ConvGeometry,

@@ -37,7 +37,7 @@ impl From<Unreduced> for Option<LossReduction> {
     }
 }
 
-/// The settings of [`crate::cross_entropy_with`] and [`crate::nll_loss_with`].
+/// The settings of [`cross_entropy_with`](crate::loss::cross_entropy_with) and [`nll_loss_with`](crate::loss::nll_loss_with).
 ///
 /// ```
 /// # use dimwise::prelude::*;
@@ -99,7 +99,7 @@ enum Scores {
 }
 
 impl DynTensor {
-    /// The cross-entropy of these logits, whose axis `class` holds the classes. See [`crate::cross_entropy`].
+    /// The cross-entropy of these logits, whose axis `class` holds the classes. See [`cross_entropy`](crate::loss::cross_entropy).
     ///
     /// # Errors
     /// If the logits are not `Float`, the labels are not `Int` or not of the logits' shape less that axis, a label is
@@ -114,7 +114,7 @@ impl DynTensor {
         op("cross_entropy", || self.class_loss(Scores::Logits, labels, class, options.settings()))
     }
 
-    /// The cross-entropy of these logits against a probability for each class. See [`crate::soft_cross_entropy`].
+    /// The cross-entropy of these logits against a probability for each class. See [`soft_cross_entropy`](crate::loss::soft_cross_entropy).
     ///
     /// # Errors
     /// If an operand is not `Float`, the shapes or devices differ, or there is no such axis.
@@ -139,7 +139,7 @@ impl DynTensor {
         })
     }
 
-    /// Minus the log-probability that each label picks from the axis `class`. See [`crate::nll_loss`].
+    /// Minus the log-probability that each label picks from the axis `class`. See [`nll_loss`](crate::loss::nll_loss).
     ///
     /// # Errors
     /// As for [`DynTensor::cross_entropy`].
@@ -153,7 +153,7 @@ impl DynTensor {
         op("nll_loss", || self.class_loss(Scores::LogProbabilities, labels, class, options.settings()))
     }
 
-    /// The squared error. See [`crate::mse_loss`].
+    /// The squared error. See [`mse_loss`](crate::loss::mse_loss).
     ///
     /// # Errors
     /// If an operand is not `Float`, or the shapes or devices differ. A loss never broadcasts.
@@ -162,7 +162,7 @@ impl DynTensor {
         op("mse_loss", || self.pointwise_loss(Pointwise::Squared, target, reduction.into()))
     }
 
-    /// The absolute error. See [`crate::l1_loss`].
+    /// The absolute error. See [`l1_loss`](crate::loss::l1_loss).
     ///
     /// # Errors
     /// As for [`DynTensor::mse_loss`].
@@ -171,7 +171,7 @@ impl DynTensor {
         op("l1_loss", || self.pointwise_loss(Pointwise::Absolute, target, reduction.into()))
     }
 
-    /// Half the squared error up to `delta`, and a straight line beyond. See [`crate::huber_loss`].
+    /// Half the squared error up to `delta`, and a straight line beyond. See [`huber_loss`](crate::loss::huber_loss).
     ///
     /// # Errors
     /// As for [`DynTensor::mse_loss`], and if `delta` is not positive.
@@ -189,7 +189,7 @@ impl DynTensor {
         })
     }
 
-    /// The cross-entropy of the sigmoid of these logits. See [`crate::binary_cross_entropy_with_logits`].
+    /// The cross-entropy of the sigmoid of these logits. See [`binary_cross_entropy_with_logits`](crate::loss::binary_cross_entropy_with_logits).
     ///
     /// # Errors
     /// As for [`DynTensor::mse_loss`].

@@ -8,7 +8,7 @@ use crate::{
     raw::{DynTensor, Elementwise, Operand, map, op},
 };
 
-/// The numbers in a [`crate::PoolOptions`], which converts into this. A kernel size alone does too.
+/// The numbers in a [`PoolOptions`](crate::options::PoolOptions), which converts into this. A kernel size alone does too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PoolSettings {
     pub(crate) kernel: [usize; 2],

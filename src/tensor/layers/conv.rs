@@ -40,7 +40,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     ///
     /// `(Batch, In, Height, Width)` with a weight of `(Out, In, Rows, Columns)` is `(Batch, Out, Height, Width)`. An
     /// axis that is sized at run time keeps its name at its new size. A fixed one becomes the computed `Const` if the
-    /// kernel and the [`ConvOptions`](crate::ConvOptions) are fixed too, and `Dyn` otherwise.
+    /// kernel and the [`ConvOptions`](crate::options::ConvOptions) are fixed too, and `Dyn` otherwise.
     ///
     /// ```
     /// # use dimwise::prelude::*;

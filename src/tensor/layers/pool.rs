@@ -28,7 +28,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// The largest value in each window over the last two axes.
     ///
-    /// `window` is a kernel size or [`PoolOptions`](crate::PoolOptions). An axis that is sized at run time keeps
+    /// `window` is a kernel size or [`PoolOptions`](crate::options::PoolOptions). An axis that is sized at run time keeps
     /// its name, and a fixed one stays fixed if the window's lengths are `Const`. A NaN is kept. Of equal values,
     /// the first gets the gradient.
     ///

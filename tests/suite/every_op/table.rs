@@ -1,9 +1,9 @@
 //! A call of each op on a tensor of any kind and shape. Most calls suit only some tensors, and refuse the others.
 
-use dimwise::{
-    AttentionOptions, ClassLossOptions, ConvOptions, DType, DynTensor, Interpolation, LossReduction, Order, PadMode,
-    PoolOptions, Replacement, Result, Rng, RopeOptions, ScatterReduce, SliceEntry, Unreduced, fused::Fused,
-};
+use dimwise::loss::{ClassLossOptions, LossReduction, Unreduced};
+use dimwise::options::{AttentionOptions, ConvOptions, Interpolation, Order, PadMode, PoolOptions};
+use dimwise::options::{Replacement, RopeOptions, ScatterReduce};
+use dimwise::{DType, DynTensor, Result, Rng, SliceEntry, fused::Fused};
 
 pub type Call = fn(&DynTensor) -> Result<DynTensor>;
 

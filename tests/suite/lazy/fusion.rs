@@ -1,7 +1,7 @@
 //! What runs, and what is allocated.
 
 use super::uploaded;
-use dimwise::{DType, LazyStats, Result, prelude::*};
+use dimwise::{DType, Result, inspect::LazyStats, prelude::*};
 
 /// Asserts that `build` gives the eager values, and says what evaluating it took.
 #[track_caller]
