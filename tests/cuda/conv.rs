@@ -1,7 +1,7 @@
 //! Convolution, by each of its routes.
 
 use crate::compare::{FLOATS, gpu, is_real, same_with_gradients, sample};
-use dimwise::{ConvOptions, DType, prelude::*};
+use dimwise::{DType, prelude::*};
 
 #[derive(Clone, Copy, Debug)]
 struct Case {

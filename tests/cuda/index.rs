@@ -1,7 +1,7 @@
 //! Gathers, each way of scattering, and bad indices.
 
 use crate::compare::*;
-use dimwise::{DType, ErrorKind, Result, ScatterReduce, prelude::*};
+use dimwise::{DType, ErrorKind, Result, prelude::*};
 
 /// Indices in `-size..size`, or from zero for a type with no sign. Low ones are the most common, as tokens are.
 fn indices(shape: &[usize], size: usize, dtype: DType) -> DynTensor {

@@ -1,7 +1,7 @@
 //! Scans and sorts, over short lines, long lines and lines across memory.
 
 use crate::compare::*;
-use dimwise::{DType, Order, prelude::*};
+use dimwise::{DType, prelude::*};
 
 fn edge_values(dtype: DType) -> DynTensor {
     let (infinity, nan) = (f64::INFINITY, f64::NAN);
