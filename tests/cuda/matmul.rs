@@ -1,7 +1,11 @@
 //! Matrix products.
 
-use crate::compare::{FLOATS, INTS, assert_agrees, gpu, is_real, same_on_both, same_with_gradients, sample};
-use dimwise::{DType, prelude::*};
+use crate::{
+    compare::{FLOATS, INTS, assert_agrees, gpu, is_real, same_on_both, same_with_gradients, sample},
+    stand_in,
+};
+use cudarc::cublas::sys::cublasStatus_t::{CUBLAS_STATUS_INVALID_VALUE, CUBLAS_STATUS_NOT_SUPPORTED};
+use dimwise::{DType, ErrorKind, prelude::*};
 
 fn samples<const N: usize>(shapes: [&[usize]; N], dtype: DType) -> [DynTensor; N] {
     std::array::from_fn(|position| sample(shapes[position], dtype, position as u64))
@@ -149,4 +153,48 @@ fn sizes_may_pass_the_range_of_an_int() -> dimwise::Result<()> {
     let far_apart = column.as_strided(&[2, 64], &[1 << 31, 1], 0)?;
     assert_agrees("stride", &far_apart.matmul(&tail.to(&device)?)?, &far_apart.to(&Cpu)?.matmul(&tail)?);
     Ok(())
+}
+
+#[test]
+fn a_bad_index_shows_in_every_product_that_depends_on_it() -> dimwise::Result<()> {
+    let [weight, bias] = samples([&[8, 8], &[8]], DType::F32).map(|x| x.to(&gpu()).unwrap());
+    for rows in [1, 8] {
+        let bad = DynTensor::full(&[8], 9, DType::I64, &gpu())?.embedding(&weight)?;
+        let (x, good) = (bad.narrow(0, 0, rows)?, weight.narrow(0, 0, rows)?);
+        let bad_bias = bad.narrow(0, 0, 1)?.reshape(&[8])?;
+        for (x, bias) in [(&x, None), (&x, Some(&bias)), (&good, Some(&bad_bias))] {
+            assert_eq!(x.linear(&weight, bias)?.to_vec::<f32>().unwrap_err().kind(), ErrorKind::Index);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_bias_costs_no_launch_unless_cublas_lt_declines() -> dimwise::Result<()> {
+    if !stand_in::is_present() {
+        return Ok(());
+    }
+    for declines in [false, true] {
+        // Each stream chooses its kernels afresh.
+        let (device, inputs) = (gpu().new_stream()?, samples([&[9, 16], &[8, 16], &[8]], DType::BF16));
+        let [x, weight, bias] = inputs.each_ref().map(|input| input.to(&device).unwrap());
+        if declines {
+            stand_in::fail_next_with_code("cublasLtMatmulAlgoGetHeuristic", CUBLAS_STATUS_NOT_SUPPORTED as i32);
+        }
+        let before = stand_in::calls("cuLaunchKernel");
+        let found = x.linear(&weight, Some(&bias))?;
+        assert_eq!(stand_in::calls("cuLaunchKernel") - before, u64::from(declines));
+        assert_agrees("with a bias", &found, &inputs[0].linear(&inputs[1], Some(&inputs[2]))?);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_shared_factor_needs_no_stride_of_zero() {
+    if stand_in::is_present() {
+        stand_in::fail_next_with_code("cublasGemmStridedBatchedEx", CUBLAS_STATUS_INVALID_VALUE as i32);
+        let before = stand_in::calls("cublasGemmEx");
+        same_on_both("one by one", &samples([&[1, 5, 8], &[3, 8, 4]], DType::F32), |x| x[0].matmul(&x[1]));
+        assert_eq!(stand_in::calls("cublasGemmEx") - before, 3);
+    }
 }

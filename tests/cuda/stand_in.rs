@@ -16,11 +16,16 @@ pub fn calls(function: &str) -> u64 {
 
 /// Makes this thread's next call of `function` fail.
 pub fn fail_next(function: &str, status: CUresult) {
+    fail_next_with_code(function, status as c_int);
+}
+
+/// As [`fail_next`], for any of the libraries.
+pub fn fail_next_with_code(function: &str, code: c_int) {
     let function = CString::new(function).unwrap();
     // SAFETY: the stand-in exports this function with this signature.
     unsafe {
         let fail = culib().get::<unsafe extern "C" fn(*const c_char, c_int)>(b"stand_in_fail_next").unwrap();
-        fail(function.as_ptr(), status as c_int);
+        fail(function.as_ptr(), code);
     }
 }
 

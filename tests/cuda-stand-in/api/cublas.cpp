@@ -1,6 +1,8 @@
-// cuBLAS: handles, and the argument checks of its products.
+// cuBLAS, and as much of cuBLASLt as adds a bias: handles, and the argument checks of products.
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
+#include <map>
 
 #include "../machine/gemm.h"
 #include "../machine/memory.h"
@@ -57,6 +59,7 @@ struct Request {
     int batch = 1;
     // Whether each address is that of a device array, with a pointer for each product.
     bool indirect = false;
+    Address bias = 0;
 };
 
 bool supports_types(const Request& request) {
@@ -143,8 +146,34 @@ int submit(const Handle& handle, const Request& request) {
         .beta = on_device ? 0 : read_scalar(request, request.beta),
         .rounds_to_tf32 = request.a.type == DataType::f32 && (request.compute_type == f32_fast_tf32 || tf32_by_mode),
         .device = handle.context->device,
+        .bias = request.bias,
     };
     stream->enqueue([=] { return run_batch(request, gemm, on_device); });
+    return success;
+}
+
+// A description or a preference: the value of each attribute that has been set.
+using Attributes = std::map<int, uint64_t>;
+enum Description { compute = 0, transpose_a = 3, transpose_b = 4, epilogue = 7, bias_pointer = 8 };
+enum Preference { workspace_bytes = 1, reduction_schemes = 3, alignment_a = 5, alignment_d = 8 };
+constexpr int bias_epilogue = 4;
+
+struct Layout {
+    DataType type;
+    int rows, columns, leading;
+};
+
+// Its algorithm holds only the alignment that the preference promised.
+struct Heuristic {
+    uint64_t algorithm[8], rest[4];
+};
+
+Handles<Attributes> descriptions, preferences;
+Handles<Layout> layouts;
+
+int set_attribute(std::shared_ptr<Attributes> attributes, int which, const void* value, size_t bytes, size_t expected) {
+    if (!attributes || !value || bytes != expected) return invalid_value;
+    memcpy(&((*attributes)[which] = 0), value, bytes);
     return success;
 }
 
@@ -258,6 +287,96 @@ EXPORT int cublasGemmBatchedEx(void* key, int operation_a, int operation_b, int 
                             algorithm,
                             batch,
                             true});
+}
+
+#define ENTER_CUBLAS_LT \
+    COUNT_CALL;         \
+    std::lock_guard guard(driver_lock)
+
+EXPORT int cublasLtMatmulDescCreate(void** key, int compute_type, DataType scale_type) {
+    ENTER_CUBLAS_LT;
+    if (scale_type != DataType::f32) return not_supported;
+    *key = descriptions.add(std::make_shared<Attributes>(Attributes{{compute, compute_type}}));
+    return success;
+}
+
+EXPORT int cublasLtMatmulDescSetAttribute(void* key, int which, const void* value, size_t bytes) {
+    ENTER_CUBLAS_LT;
+    if (which != transpose_a && which != transpose_b && which != epilogue && which != bias_pointer) return not_supported;
+    return set_attribute(descriptions.find(key), which, value, bytes, which == bias_pointer ? 8 : 4);
+}
+
+EXPORT int cublasLtMatmulDescDestroy(void* key) {
+    ENTER_CUBLAS_LT;
+    return descriptions.remove(key) ? success : invalid_value;
+}
+
+EXPORT int cublasLtMatrixLayoutCreate(void** key, DataType type, uint64_t rows, uint64_t columns, int64_t leading) {
+    ENTER_CUBLAS_LT;
+    *key = layouts.add(std::make_shared<Layout>(type, int(rows), int(columns), int(leading)));
+    return success;
+}
+
+EXPORT int cublasLtMatrixLayoutDestroy(void* key) {
+    ENTER_CUBLAS_LT;
+    return layouts.remove(key) ? success : invalid_value;
+}
+
+EXPORT int cublasLtMatmulPreferenceCreate(void** key) {
+    ENTER_CUBLAS_LT;
+    *key = preferences.add(std::make_shared<Attributes>());
+    return success;
+}
+
+EXPORT int cublasLtMatmulPreferenceSetAttribute(void* key, int which, const void* value, size_t bytes) {
+    ENTER_CUBLAS_LT;
+    bool is_alignment = which >= alignment_a && which <= alignment_d;
+    if (which != workspace_bytes && which != reduction_schemes && !is_alignment) return not_supported;
+    return set_attribute(preferences.find(key), which, value, bytes, which == workspace_bytes ? 8 : 4);
+}
+
+EXPORT int cublasLtMatmulPreferenceDestroy(void* key) {
+    ENTER_CUBLAS_LT;
+    return preferences.remove(key) ? success : invalid_value;
+}
+
+EXPORT int cublasLtMatmulAlgoGetHeuristic(void* key, void* description, void* a, void* b, void* c, void* d,
+                                          void* preference_key, int wanted, Heuristic* results, int* found) {
+    ENTER_CUBLAS;
+    auto preference = preferences.find(preference_key);
+    if (!descriptions.find(description) || !preference || wanted < 1) return invalid_value;
+    for (void* layout : {a, b, c, d})
+        if (!layouts.find(layout)) return invalid_value;
+    *results = {};
+    for (int which = alignment_a; which <= alignment_d; which++)
+        results->algorithm[0] = std::max<uint64_t>(results->algorithm[0], preference->count(which) ? (*preference)[which] : 256);
+    *found = 1;
+    return success;
+}
+
+EXPORT int cublasLtMatmul(void* key, void* description_key, Address alpha, Address a, void* a_key, Address b, void* b_key,
+                          Address beta, Address c, void* c_key, Address d, void* d_key, const uint64_t* algorithm,
+                          Address workspace, size_t bytes, void* stream) {
+    ENTER_CUBLAS;
+    auto found = descriptions.find(description_key);
+    auto left = layouts.find(a_key), right = layouts.find(b_key), output = layouts.find(d_key);
+    if (!found || !left || !right || !output) return invalid_value;
+    if (workspace % 256 || (bytes && !allocation_holding(workspace, bytes))) return invalid_value;
+    Attributes& description = *found;
+    if (c != d || c_key != d_key || !algorithm || description[epilogue] != bias_epilogue) return not_supported;
+    if ((a | b | d) % algorithm[0]) return not_supported;
+
+    int operation_a = description[transpose_a], operation_b = description[transpose_b];
+    auto sizes = [](const Layout& layout, bool transposed) {
+        return transposed ? std::pair(layout.columns, layout.rows) : std::pair(layout.rows, layout.columns);
+    };
+    auto [m, k] = sizes(*left, operation_a);
+    if (m != output->rows || sizes(*right, operation_b) != std::pair(k, output->columns)) return invalid_value;
+    if (!description[bias_pointer]) return invalid_value;
+    Request request = {operation_a, operation_b, m, output->columns, k, alpha, beta, {a, left->type, left->leading},
+                       {b, right->type, right->leading}, {d, output->type, output->leading}, int(description[compute]), -1};
+    request.bias = description[bias_pointer];
+    return submit({handle->context, stream}, request);
 }
 
 }  // namespace cublas

@@ -54,6 +54,8 @@ __attribute__((optimize("O3"))) void add_scaled(T* __restrict sums, const T* col
     for (size_t i = 0; i < count; i++) sums[i] += column[i] * scale;
 }
 
+Matrix bias_of(const Gemm& gemm) { return {gemm.bias, gemm.c.type, gemm.c.rows, gemm.c.rows, 1, false}; }
+
 template <class T> void multiply(const Gemm& gemm, size_t depth) {
     // Sums go in runs, as a GPU's tiles do, which keeps long ones accurate.
     constexpr size_t run_length = 64;
@@ -72,6 +74,7 @@ template <class T> void multiply(const Gemm& gemm, size_t depth) {
             size_t index = row + column * gemm.c.leading;
             T value = T(gemm.alpha) * sums[row];
             if (gemm.beta != 0) value += T(gemm.beta) * load_element<T>(gemm.c, index);
+            if (gemm.bias) value += load_element<T>(bias_of(gemm), row);
             store_element(gemm.c, index, value);
         }
     }
@@ -109,6 +112,7 @@ int run_gemm(const Gemm& gemm) {
     int error = check_matrix(gemm.c, 'C', gemm.device);
     if (!error && depth) error = check_matrix(gemm.a, 'A', gemm.device);
     if (!error && depth) error = check_matrix(gemm.b, 'B', gemm.device);
+    if (!error && gemm.bias) error = check_matrix(bias_of(gemm), 'v', gemm.device);
     if (error) return error;
     if (gemm.c.type == DataType::f64) multiply<double>(gemm, depth);
     else multiply<float>(gemm, depth);

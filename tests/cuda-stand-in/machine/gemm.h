@@ -23,6 +23,8 @@ struct Gemm {
     double alpha, beta;
     bool rounds_to_tf32;
     int device;
+    // Null, or a column of c's type that is added to each of c's.
+    Address bias;
 };
 
 // Returns a driver error code, and describes any fault on stderr.

@@ -120,6 +120,23 @@ impl Piece {
         Piece { starts: array::from_fn(|it| self.starts[it] + along.strides[it] * steps as isize), ..self }
     }
 
+    fn call(self, alpha: f64, arrays: [&Array; 3]) -> BlasProduct {
+        let orders: [_; 3] = array::from_fn(|it| order(&self.axes, it).expect("a part of a readable matrix is one"));
+        // cuBLAS writes columns. A row-major output is the transposed product, of the swapped and transposed factors.
+        let by_columns = orders[2].0;
+        let [left, right, c] = array::from_fn(|it| BlasMatrices {
+            address: address_of(arrays[it])
+                .wrapping_add_signed((self.starts[it] * arrays[it].dtype.size_in_bytes() as isize) as i64),
+            dtype: arrays[it].dtype,
+            transposed: orders[it].0 != by_columns,
+            leading: orders[it].1 as i32,
+            step: self.axes[BATCH].strides[it] as i64,
+        });
+        let [rows, columns, k, count] = self.axes.map(|axis| axis.size as i32);
+        let (m, n, a, b) = if by_columns { (rows, columns, left, right) } else { (columns, rows, right, left) };
+        BlasProduct { m, n, k, count, alpha, beta: self.beta, a, b, c }
+    }
+
     /// An axis that `int` cannot describe, and how much of it one call may take.
     fn overlong(&self) -> Option<(usize, usize)> {
         self.axes.iter().enumerate().find_map(|(position, axis)| {
@@ -158,6 +175,36 @@ impl Stream {
         Ok(())
     }
 
+    /// `output = alpha * left · right + bias` in one kernel, for a bias that all rows share. It says whether it could.
+    ///
+    /// The output is contiguous, and the bias has its precision.
+    pub(super) fn gemm_with_bias(
+        &self,
+        alpha: f64,
+        factors: [&Array; 2],
+        bias: &Array,
+        output: &Array,
+    ) -> Result<bool> {
+        let ([left, right], rank) = (factors, output.layout.rank());
+        let is_one_row =
+            (0..rank).all(|axis| bias.layout.broadcast_stride(axis, rank) == isize::from(axis == rank - 1));
+        if !(is_one_row && left.dtype == right.dtype && is_readable(&left.layout) && is_readable(&right.layout)) {
+            return Ok(false);
+        }
+        let whole =
+            Piece { axes: Plan::new([&left.layout, &right.layout, &output.layout]).axes, starts: [0; 3], beta: 0.0 };
+        let is_one_matrix = whole.axes[BATCH].size == 1 && whole.axes[COLUMNS].size == output.shape()[rank - 1];
+        if !is_one_matrix || whole.overlong().is_some() {
+            return Ok(false);
+        }
+        // SAFETY: as for any product, and the bias has an element for each column of the row-major output.
+        let done = unsafe { self.run_blas_with_bias(whole.call(alpha, [left, right, output]), address_of(bias)) }?;
+        if done {
+            pass_on_doubts(&[left, right, bias], &[output]);
+        }
+        Ok(done)
+    }
+
     /// `factor`, or a copy that cuBLAS can read as `dtype`. A matrix that the batch shares is copied once.
     fn readable<'a>(&self, factor: &'a Array, dtype: DType) -> Result<Cow<'a, Array>> {
         if factor.dtype == dtype && is_readable(&factor.layout) {
@@ -194,21 +241,7 @@ impl Stream {
                 self.multiply_pieces(alpha, arrays, part, &[])
             });
         }
-
-        let orders: [_; 3] = array::from_fn(|it| order(&piece.axes, it).expect("a part of a readable matrix is one"));
-        // cuBLAS writes columns. A row-major output is the transposed product, of the swapped and transposed factors.
-        let by_columns = orders[2].0;
-        let [left, right, c] = array::from_fn(|it| BlasMatrices {
-            address: address_of(arrays[it])
-                .wrapping_add_signed((piece.starts[it] * arrays[it].dtype.size_in_bytes() as isize) as i64),
-            dtype: arrays[it].dtype,
-            transposed: orders[it].0 != by_columns,
-            leading: orders[it].1 as i32,
-            step: piece.axes[BATCH].strides[it] as i64,
-        });
-        let [rows, columns, k, count] = piece.axes.map(|axis| axis.size as i32);
-        let (m, n, a, b) = if by_columns { (rows, columns, left, right) } else { (columns, rows, right, left) };
         // SAFETY: the piece lies within the arrays' layouts, and nothing shares the output's elements.
-        unsafe { self.run_blas(BlasProduct { m, n, k, count, alpha, beta: piece.beta, a, b, c }) }
+        unsafe { self.run_blas(piece.call(alpha, arrays)) }
     }
 }

@@ -30,7 +30,10 @@ impl Stream {
         if let Some(done) = self.multiply_few_rows(product, output) {
             return done;
         }
-        if let Some((Input::Array(addend), _)) = addend {
+        if let Some((Input::Array(addend), beta)) = addend {
+            if beta.to_f64() == 1.0 && self.gemm_with_bias(alpha.to_f64(), [left, right], addend, output)? {
+                return Ok(());
+            }
             self.copy(addend, output)?;
         }
         self.gemm(alpha.to_f64(), [left, right], addend.map_or(0.0, |(_, beta)| beta.to_f64()), output)

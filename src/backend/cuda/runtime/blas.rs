@@ -2,6 +2,7 @@
 
 use super::{
     Stream,
+    blas_lt::{BiasPlans, Resources},
     driver::{Handle, answer},
 };
 use crate::base::{DType, Result, bail};
@@ -40,6 +41,8 @@ struct Session {
     handle: Handle<sys::cublasHandle_t>,
     /// Not from the pool, whose counts are of tensors alone.
     workspace: u64,
+    workspace_bytes: usize,
+    bias_plans: BiasPlans,
 }
 
 impl Session {
@@ -51,7 +54,12 @@ impl Session {
         // SAFETY: each call writes only what it is given. The stream and the workspace last as long as the handle's use.
         unsafe {
             checked(TASK, sys::cublasCreate_v2(&mut handle))?;
-            let mut session = Session { handle: Handle(handle), workspace: 0 };
+            let mut session = Session {
+                handle: Handle(handle),
+                workspace: 0,
+                workspace_bytes: bytes,
+                bias_plans: BiasPlans::default(),
+            };
             session.workspace = answer("make room for cuBLAS", |address| driver::sys::cuMemAlloc_v2(address, bytes))?;
             // Setting the stream forgets the workspace, so it comes first.
             checked(TASK, sys::cublasSetStream_v2(handle, stream.handle().cast()))?;
@@ -103,27 +111,68 @@ impl Stream {
     /// # Safety
     /// Each matrix must lie in a live buffer of this stream, and those of `c` must overlap nothing.
     pub unsafe fn run_blas(&self, product: BlasProduct) -> Result<()> {
+        self.in_session(|session| {
+            // SAFETY: the caller vouches for the matrices, and a part of a batch has only some of them.
+            let queue = |part: BlasProduct| unsafe { part.queue(session.handle.0, self.blas.uses_tf32()) };
+            let status = queue(product);
+            // The manual rules out a step of zero, though the library takes it as sharing a matrix. Where one does not, the
+            // products go one by one.
+            let shares = product.count > 1 && (product.a.step == 0 || product.b.step == 0);
+            let refusals = [cublasStatus_t::CUBLAS_STATUS_INVALID_VALUE, cublasStatus_t::CUBLAS_STATUS_NOT_SUPPORTED];
+            if shares && refusals.contains(&status) {
+                return (0..product.count).try_for_each(|index| checked("multiply", queue(product.only(index))));
+            }
+            checked("multiply", status)
+        })
+    }
+
+    /// Queues `c = alpha * a · b + bias`, with the bias added to each column, if one kernel can. It says whether it did.
+    ///
+    /// # Safety
+    /// As for [`Stream::run_blas`], and `bias` must be the address of `m` elements of `c`'s type.
+    pub unsafe fn run_blas_with_bias(&self, product: BlasProduct, bias: u64) -> Result<bool> {
+        self.in_session(|session| {
+            let Session { handle, workspace, workspace_bytes, .. } = *session;
+            let with = Resources { handle: handle.0.cast(), workspace, workspace_bytes, stream: self.handle().cast() };
+            // SAFETY: the session is alive and its context current, and the caller vouches for the rest.
+            unsafe { session.bias_plans.queue(with, product, bias, self.blas.uses_tf32()) }
+        })
+    }
+
+    fn in_session<T>(&self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
         self.gpu.bind()?;
         let mut session = self.blas.session.lock().unwrap_or_else(PoisonError::into_inner);
-        let handle = match &*session {
-            Some(session) => session.handle.0,
-            None => session.insert(Session::new(self)?).handle.0,
-        };
-        // SAFETY: the caller vouches for the matrices, and a part of a batch has only some of them.
-        let queue = |part: BlasProduct| unsafe { part.queue(handle, self.blas.uses_tf32()) };
-        let status = queue(product);
-        // The manual rules out a step of zero, though the library takes it as sharing a matrix. Where one does not, the
-        // products go one by one.
-        let shares = product.count > 1 && (product.a.step == 0 || product.b.step == 0);
-        let refusals = [cublasStatus_t::CUBLAS_STATUS_INVALID_VALUE, cublasStatus_t::CUBLAS_STATUS_NOT_SUPPORTED];
-        if shares && refusals.contains(&status) {
-            return (0..product.count).try_for_each(|index| checked("multiply", queue(product.only(index))));
+        work(match &mut *session {
+            Some(session) => session,
+            empty => empty.insert(Session::new(self)?),
+        })
+    }
+}
+
+impl BlasMatrices {
+    pub(super) fn operation(self) -> sys::cublasOperation_t {
+        if self.transposed { CUBLAS_OP_T } else { CUBLAS_OP_N }
+    }
+
+    pub(super) fn data_type(self) -> sys::cudaDataType {
+        match self.dtype {
+            DType::F64 => CUDA_R_64F,
+            DType::F16 => CUDA_R_16F,
+            DType::BF16 => CUDA_R_16BF,
+            _ => CUDA_R_32F,
         }
-        checked("multiply", status)
     }
 }
 
 impl BlasProduct {
+    pub(super) fn compute_type(self, tf32: bool) -> sys::cublasComputeType_t {
+        match self.a.dtype {
+            DType::F64 => CUBLAS_COMPUTE_64F,
+            DType::F32 if tf32 => CUBLAS_COMPUTE_32F_FAST_TF32,
+            _ => CUBLAS_COMPUTE_32F,
+        }
+    }
+
     fn only(self, index: i32) -> BlasProduct {
         let [a, b, c] = [self.a, self.b, self.c].map(|matrices| {
             let distance = i64::from(index) * matrices.step * matrices.dtype.size_in_bytes() as i64;
@@ -136,24 +185,15 @@ impl BlasProduct {
     /// As for [`Stream::run_blas`]. The handle must be alive, and its context current.
     unsafe fn queue(self, handle: sys::cublasHandle_t, tf32: bool) -> cublasStatus_t {
         let BlasProduct { m, n, k, count, a, b, c, .. } = self;
-        let compute = match a.dtype {
-            DType::F64 => CUBLAS_COMPUTE_64F,
-            DType::F32 if tf32 => CUBLAS_COMPUTE_32F_FAST_TF32,
-            _ => CUBLAS_COMPUTE_32F,
-        };
+        let compute = self.compute_type(tf32);
         let (doubles, singles) = ([self.alpha, self.beta], [self.alpha as f32, self.beta as f32]);
         let [alpha, beta]: [*const c_void; 2] = [0, 1].map(|which| match a.dtype {
             DType::F64 => (&raw const doubles[which]).cast(),
             _ => (&raw const singles[which]).cast(),
         });
-        let [a_op, b_op] = [a, b].map(|matrices| if matrices.transposed { CUBLAS_OP_T } else { CUBLAS_OP_N });
+        let [a_op, b_op] = [a, b].map(BlasMatrices::operation);
         let [a_at, b_at, c_at] = [a, b, c].map(|matrices| matrices.address as *mut c_void);
-        let [a_type, b_type, c_type] = [a, b, c].map(|matrices| match matrices.dtype {
-            DType::F64 => CUDA_R_64F,
-            DType::F16 => CUDA_R_16F,
-            DType::BF16 => CUDA_R_16BF,
-            _ => CUDA_R_32F,
-        });
+        let [a_type, b_type, c_type] = [a, b, c].map(BlasMatrices::data_type);
         let algorithm = sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT;
         // SAFETY: the caller vouches for the matrices, and the two factors are read before the call returns.
         unsafe {
@@ -173,7 +213,7 @@ impl BlasProduct {
 }
 
 /// A fault unless cuBLAS succeeded. `task` completes the words "failed to".
-fn checked(task: &str, status: cublasStatus_t) -> Result<()> {
+pub(super) fn checked(task: &str, status: cublasStatus_t) -> Result<()> {
     match status {
         cublasStatus_t::CUBLAS_STATUS_SUCCESS => Ok(()),
         cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => bail!(Fault, "cuBLAS failed to {task}: the GPU is out of memory"),

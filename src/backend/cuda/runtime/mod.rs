@@ -4,6 +4,7 @@
 //! may be dropped as soon as the last work on it has been queued.
 
 mod blas;
+mod blas_lt;
 mod cache;
 mod checks;
 mod compile;
