@@ -65,14 +65,21 @@ fn measure(world: &World) -> Result<()> {
 
     let flat = Float::zeros((Dyn(together.model.parameter_count()),), &Cpu);
     let mut rounds = Vec::new();
-    for _ in 0..ROUNDS {
+    for round in 1..=ROUNDS {
         // The other ranks sleep meanwhile.
         let one = world.on_rank_zero(|| mean_seconds(|| alone.step(None)))?;
         let all = mean_seconds(|| together.step(Some(world)))?;
         // What the machine allows: the ranks wait for each other, and send nothing.
         let silent = mean_seconds(|| apart.step(None).and_then(|()| world.barrier()))?;
         let exchange = mean_seconds(|| world.all_reduce(&flat, Sum).map(drop))?;
-        rounds.extend(one.map(|one| [one, all, exchange, silent]));
+        if let Some(one) = one {
+            // As it goes, so that a run that is cut short still shows what it measured.
+            let [one_ms, all_ms, silent_ms] = [one, all, silent].map(|seconds| 1e3 * seconds);
+            println!(
+                "round {round}: {one_ms:.1} ms alone, {all_ms:.1} ms together, {silent_ms:.1} ms with no averaging"
+            );
+            rounds.push([one, all, exchange, silent]);
+        }
     }
     if world.rank() == 0 {
         let [one, all, exchange] = [0, 1, 2].map(|column| 1e3 * spread(rounds.iter().map(|round| round[column]))[1]);

@@ -75,7 +75,9 @@ fn main() -> ExitCode {
     match World::run(|world| run(&options, world, &device)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error}");
+            // In one write, so that the lines of several ranks do not mix.
+            let line = format!("error: {error}\n");
+            eprint!("{line}");
             ExitCode::FAILURE
         }
     }
