@@ -8,7 +8,8 @@
 extern "C" __global__ void __launch_bounds__(THREADS)
 map_elements(const Operands operands, const Extents<RANK> extents, u64 steps, u64 inner_size) {
     const Index per_block = THREADS * REPEATS;
-    for (Index start = (Index)blockIdx.x * per_block + threadIdx.x; start < (Index)steps; start += gridDim.x * per_block) {
+    const Index per_grid = gridDim.x * per_block;
+    for (Index start = blockIdx.x * per_block + threadIdx.x; start < (Index)steps; start += per_grid) {
         Position positions[REPEATS];
         Inputs inputs[REPEATS];
 #pragma unroll

@@ -89,7 +89,8 @@ template <class To, i64 LEAST, i64 GREATEST> struct NarrowToInteger {
     static INLINE To from(i64 value) { return (To)value; }
     static INLINE To from(bool value) { return value; }
     template <class From> static INLINE To from(From value) {
-        return value != value ? 0 : value <= (From)LEAST ? (To)LEAST : value >= (From)GREATEST ? (To)GREATEST : (To)value;
+        if (value != value) return 0;
+        return value <= (From)LEAST ? (To)LEAST : value >= (From)GREATEST ? (To)GREATEST : (To)value;
     }
 };
 #define GREATEST_I64 0x7fffffffffffffffLL

@@ -22,3 +22,17 @@ template <class T> INLINE T quotient(T a, T b) { return a / b; }
 INLINE i64 quotient(i64 a, i64 b) { return b == 0 ? 0 : b == -1 ? negated(a) : a / b; }
 template <class T> INLINE T left_over(T a, T b) { return fmod(a, b); }
 INLINE i64 left_over(i64 a, i64 b) { return b == 0 || b == -1 ? 0 : a % b; }
+
+// The CPU's formula, at half the cost of normcdff, which would keep gelu in half precision from running at the speed of
+// memory. The exponent is carried in two parts, since exp2 magnifies its rounding up to a hundredfold.
+INLINE f32 normal_cdf(f32 a) {
+    const f32 x = fabsf(a) > 14.5f ? 14.5f : fabsf(a), minus_half_log2_e = -0.72134752f;
+    const f32 scaled = times(x, minus_half_log2_e), exponent = times(scaled, x);
+    const f32 lost = fmaf(fmaf(x, minus_half_log2_e, -scaled), x, fmaf(scaled, x, -exponent));
+    const f32 above = (((4.0841717e-3f * x + 4.0436562e-2f) * x + 1.8268165e-1f) * x + 4.3759513e-1f) * x + 0.5f;
+    const f32 below =
+        ((((1.0237379e-2f * x + 1.0136597e-1f) * x + 4.6800065e-1f) * x + 1.2002803f) * x + 1.6730751f) * x + 1;
+    const f32 tail = times(exp2f(exponent), __fdividef(fmaf(above, lost * 0.69314718f, above), below));
+    return a < 0 ? tail : 1 - tail;
+}
+INLINE f64 normal_cdf(f64 a) { return normcdf(a); }

@@ -45,7 +45,9 @@ struct Min : OfValues {
 // NaN beats every number, and the earlier position wins a tie.
 template <bool LARGEST> struct FirstExtreme {
     static constexpr bool HAS_POSITIONS = true;
-    template <class T> static INLINE Total<T> start() { return {LARGEST ? least_of<T>() : greatest_of<T>(), ~(Index)0}; }
+    template <class T> static INLINE Total<T> start() {
+        return {LARGEST ? least_of<T>() : greatest_of<T>(), ~(Index)0};
+    }
     template <class T> static INLINE bool beats(T a, T b) { return b == b && (a != a || (LARGEST ? a > b : a < b)); }
     template <class T> static INLINE Total<T> merge(Total<T> a, Total<T> b) {
         return beats(a.value, b.value) || (a.position < b.position && !beats(b.value, a.value)) ? a : b;
@@ -73,7 +75,9 @@ struct Partial {
     u64 position;
 };
 
-template <class T> INLINE T from_neighbour(T value, int distance) { return __shfl_xor_sync(WHOLE_WARP, value, distance); }
+template <class T> INLINE T from_neighbour(T value, int distance) {
+    return __shfl_xor_sync(WHOLE_WARP, value, distance);
+}
 INLINE bool from_neighbour(bool value, int distance) { return from_neighbour((int)value, distance); }
 
 INLINE Total<Running> merge_neighbour(Total<Running> total, int distance) {
@@ -95,7 +99,8 @@ INLINE Total<Running> merge_team(Total<Running> total, u32 team) {
         __syncthreads();
         for (u32 other = WARP; other < THREADS && (threadIdx.x & team) == 0; other += WARP) {
             const u32 thread = threadIdx.x + other;
-            if ((other & ~team) == 0) total = FOLD::merge(total, {values[thread], FOLD::HAS_POSITIONS ? positions[thread] : 0});
+            if (other & ~team) continue;
+            total = FOLD::merge(total, {values[thread], FOLD::HAS_POSITIONS ? positions[thread] : 0});
         }
         __syncthreads();
     }
@@ -110,7 +115,8 @@ INLINE Position position_of(const Plan& plan, Index group, Index step) {
     return position;
 }
 
-template <class T> INLINE void write(const Strided<T>& output, const Plan& plan, Index group, int member, Total<Running> total) {
+template <class T>
+INLINE void write(const Strided<T>& output, const Plan& plan, Index group, int member, Total<Running> total) {
     const Position position = position_of(plan, group, 0);
     if (ALONG_LANES || member < position.lanes) {
         output.address(position)[member * (Offset)output.strides.axes[0]] = convert<T>(FOLD::result(total));
@@ -119,7 +125,9 @@ template <class T> INLINE void write(const Strided<T>& output, const Plan& plan,
 
 // Adds the steps `first`, `first + stride` and so on to a group's totals. A few at a time are merged as Value, which
 // keeps the work in Running's precision small.
-INLINE void accumulate(const Operands& operands, const Plan& plan, Index group, Index first, Index stride, Total<Running>* totals) {
+INLINE void accumulate(
+    const Operands& operands, const Plan& plan, Index group, Index first, Index stride, Total<Running>* totals
+) {
     for (Index start = first; start < (Index)plan.steps; start += stride * REPEATS) {
         Inputs inputs[REPEATS];
         int lanes[REPEATS];

@@ -127,7 +127,7 @@ primitives! {
     Atanh(Floats) {FloatUnary::Atanh} "atanh(a)" [|at| at.g / (1.0 - at.a * at.a)];
     Erf(Floats) {FloatUnary::Erf} "erf(a)" [|at| at.g * (-at.a * at.a).exp() * FRAC_2_SQRT_PI];
     /// The standard normal distribution function, accurate far into its lower tail.
-    NormalCdf(Floats) {FloatUnary::NormalCdf} "normcdf(a)" [
+    NormalCdf(Floats) {FloatUnary::NormalCdf} "normal_cdf(a)" [
         |at| at.g * (at.a * at.a * -0.5).exp() * (0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2)
     ];
     Sigmoid(Floats) {FloatUnary::Sigmoid} "1 / (1 + exp(-a))" [|at| at.g * at.y * (1.0 - at.y)];

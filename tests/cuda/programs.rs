@@ -121,3 +121,12 @@ fn a_long_sum_keeps_its_precision() {
     let total = Float::full((Dyn(count),), 0.1, &gpu()).sum_all().item::<f64>().unwrap();
     assert!((total / count as f64 / f64::from(0.1f32) - 1.0).abs() < 3e-7, "{total}");
 }
+
+#[test]
+fn gelu_is_accurate_far_into_its_tail() {
+    let x = Float::linspace(-12.0, 6.0, Dyn(2001), &Cpu);
+    let [found, exact] = [x.to(&gpu()).gelu().to_vec::<f64>(), x.to_dtype(F64).gelu().to_vec()].map(Result::unwrap);
+    for (found, exact) in found.into_iter().zip(exact) {
+        assert!((found - exact).abs() <= 2e-6 * exact.abs(), "{found} is not {exact}");
+    }
+}

@@ -5,8 +5,10 @@ use crate::{
     backend::{AnyDevice, Device},
     base::{Result, sealed::Sealed},
 };
-use cudarc::driver::sys::CUmemPool_attribute::*;
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 /// An NVIDIA GPU. Ops are queued on it and return at once, and a read waits for what it needs.
 ///
@@ -137,23 +139,19 @@ impl Cuda {
     /// If the driver fails.
     pub fn memory(&self) -> Result<CudaMemory> {
         let gpu = self.stream.gpu;
-        gpu.bind()?;
-        let bytes_in_use = gpu.pool_bytes(CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?;
+        let bytes_in_use = gpu.bytes_in_use.load(Relaxed);
         Ok(CudaMemory {
             bytes_in_use,
-            peak_bytes_in_use: gpu.pool_bytes(CU_MEMPOOL_ATTR_USED_MEM_HIGH)?.max(bytes_in_use),
-            bytes_cached: gpu.pool_bytes(CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?.saturating_sub(bytes_in_use),
+            peak_bytes_in_use: gpu.peak_bytes_in_use.load(Relaxed).max(bytes_in_use),
+            bytes_cached: gpu.reserved_bytes()?.saturating_sub(bytes_in_use),
             total_bytes: gpu.total_bytes,
         })
     }
 
     /// Starts measuring [`CudaMemory::peak_bytes_in_use`] afresh, from what is in use now.
-    ///
-    /// # Errors
-    /// If the driver fails.
-    pub fn reset_peak(&self) -> Result<()> {
-        self.stream.gpu.bind()?;
-        self.stream.gpu.reset_peak()
+    pub fn reset_peak(&self) {
+        let gpu = self.stream.gpu;
+        gpu.peak_bytes_in_use.store(gpu.bytes_in_use.load(Relaxed), Relaxed);
     }
 
     /// Waits for this device, and returns the cached memory to the system. Live tensors keep theirs.
@@ -161,8 +159,7 @@ impl Cuda {
     /// # Errors
     /// If the driver fails.
     pub fn empty_pool(&self) -> Result<()> {
-        self.stream.wait()?;
-        self.stream.gpu.trim_pool()
+        self.stream.release_memory()
     }
 }
 

@@ -29,13 +29,16 @@ struct Shares {
 }
 
 impl Shares {
-    fn new(groups: usize, steps: usize, along_lanes: bool, multiprocessors: usize) -> Shares {
+    fn new(groups: usize, steps: usize, lanes: usize, along_lanes: bool, multiprocessors: usize) -> Shares {
         let resident = multiprocessors * RESIDENT_BLOCKS;
         let mut team = steps.div_ceil(REPEATS).clamp(1, THREADS).next_power_of_two();
-        if !along_lanes {
-            // A warp reads neighbouring groups, and groups are shared only if there are too few to fill the GPU.
-            let beside = groups.min(WARP).next_power_of_two();
-            team = team.min(THREADS / beside).min((resident * THREADS).div_ceil(groups).next_power_of_two());
+        // Merging costs more than loading, so a team is no larger than it takes to fill the GPU, or to read whole lines.
+        let filling = (resident * THREADS).div_ceil(groups).next_power_of_two();
+        if along_lanes {
+            team = team.min((filling * 2).max(if lanes > 1 { WARP / 2 } else { WARP }));
+        } else {
+            // A warp reads neighbouring groups.
+            team = team.min(filling).min(THREADS / groups.min(WARP).next_power_of_two());
         }
         let blocks = groups.div_ceil(THREADS / team);
         let parts = (resident / blocks).min(steps / (team * REPEATS * 2)).clamp(1, MOST_PARTS);
@@ -98,7 +101,7 @@ impl Stream {
             launch
         };
 
-        let Shares { team, blocks, parts } = Shares::new(groups, steps, along_lanes, self.gpu.multiprocessors);
+        let Shares { team, blocks, parts } = Shares::new(groups, steps, lanes, along_lanes, self.gpu.multiprocessors);
         let totals = if along_lanes { groups } else { groups * lanes };
         let partials = (parts > 1).then(|| self.new_array(&[totals, parts, PARTIAL_BYTES], DType::U8)).transpose()?;
         let mut grid = self.grid(blocks, THREADS);

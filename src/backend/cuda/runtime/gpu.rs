@@ -9,7 +9,7 @@ use cudarc::driver::sys::{self, CUdevice_attribute::*, CUmemPool_attribute};
 use std::{
     collections::BTreeMap,
     ffi::CStr,
-    sync::{Mutex, PoisonError},
+    sync::{Mutex, PoisonError, atomic::AtomicUsize},
 };
 
 /// It lives as long as the process, as its primary context does.
@@ -22,6 +22,9 @@ pub(in super::super) struct Gpu {
     /// The most shared memory that a block can ask for.
     pub shared_bytes: usize,
     pub total_bytes: usize,
+    /// What live buffers hold.
+    pub bytes_in_use: AtomicUsize,
+    pub peak_bytes_in_use: AtomicUsize,
     pub(super) context: Handle<sys::CUcontext>,
     pub(super) pool: Handle<sys::CUmemoryPool>,
     pub(super) kernels: Kernels,
@@ -63,6 +66,8 @@ impl Gpu {
                 multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
                 shared_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
                 total_bytes: answer(TASK, |bytes| sys::cuDeviceTotalMem_v2(bytes, device))?,
+                bytes_in_use: AtomicUsize::new(0),
+                peak_bytes_in_use: AtomicUsize::new(0),
                 context: Handle(context),
                 pool: Handle(new_pool(ordinal)?),
                 kernels: Kernels::default(),
@@ -80,22 +85,13 @@ impl Gpu {
         checked("select the GPU", unsafe { sys::cuCtxSetCurrent(self.context.0) })
     }
 
-    /// One of the pool's counts of bytes.
-    pub fn pool_bytes(&self, which: CUmemPool_attribute) -> Result<usize> {
-        // SAFETY: the pool is never destroyed, and no attribute is wider than the zeroed u64.
-        let bytes = unsafe {
-            answer("describe its memory", |bytes: *mut u64| {
-                bytes.write(0);
-                sys::cuMemPoolGetAttribute(self.pool.0, which, bytes.cast())
-            })
-        };
-        Ok(bytes? as usize)
-    }
-
-    pub fn reset_peak(&self) -> Result<()> {
-        let (which, mut zero) = (CUmemPool_attribute::CU_MEMPOOL_ATTR_USED_MEM_HIGH, 0u64);
+    /// What the pool has taken from the system, in use or not.
+    pub fn reserved_bytes(&self) -> Result<usize> {
+        self.bind()?;
+        let (which, mut bytes) = (CUmemPool_attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, 0u64);
         // SAFETY: the pool is never destroyed, and this attribute is a u64.
-        checked("reset its peak", unsafe { sys::cuMemPoolSetAttribute(self.pool.0, which, (&raw mut zero).cast()) })
+        let status = unsafe { sys::cuMemPoolGetAttribute(self.pool.0, which, (&raw mut bytes).cast()) };
+        checked("describe its memory", status).map(|()| bytes as usize)
     }
 
     /// Gives back the pool's memory that is known to be free.

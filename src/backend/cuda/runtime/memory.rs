@@ -9,8 +9,11 @@ use crate::{
     backend::{Array, Buffer},
     base::{DType, Error, Layout, Result, element_count, error},
 };
-use cudarc::driver::sys::{self, CUmemPool_attribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT, CUresult};
-use std::{any::Any, sync::Arc};
+use cudarc::driver::sys::{self, CUresult};
+use std::{
+    any::Any,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 pub(super) struct Memory {
     /// Null when there are no bytes, which the driver refuses to allocate.
@@ -28,9 +31,9 @@ impl Buffer for Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        if self.bytes > 0 && self.stream.gpu.bind().is_ok() {
-            // SAFETY: the memory is freed in its stream's order, after all the work that uses it.
-            unsafe { sys::cuMemFreeAsync(self.address, self.stream.handle()) };
+        if self.bytes > 0 {
+            self.stream.gpu.bytes_in_use.fetch_sub(self.bytes, Relaxed);
+            self.stream.spares.offer(self.address, self.bytes, |address| self.stream.free(address));
         }
     }
 }
@@ -50,6 +53,21 @@ pub(in super::super) fn is_aligned(array: &Array, lanes: usize) -> bool {
 
 impl Stream {
     pub(super) fn allocate(&self, bytes: usize) -> Result<Memory> {
+        let spare = self.spares.take(bytes);
+        let address = spare.map_or_else(|| self.take_from_pool(bytes), Ok)?;
+        self.gpu.peak_bytes_in_use.fetch_max(self.gpu.bytes_in_use.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+        let stream = self.own.upgrade().expect("a stream is used through its Arc");
+        let memory = Memory { address, bytes, doubts: Doubts::default(), stream };
+        // A spare may hold the right answer from an earlier op, and so hide from a test that a kernel wrote nothing.
+        if cfg!(debug_assertions) && spare.is_some() {
+            self.gpu.bind()?;
+            // SAFETY: the bytes are this buffer's own.
+            checked("fill memory", unsafe { sys::cuMemsetD8Async(address, u8::MAX, bytes, self.handle()) })?;
+        }
+        Ok(memory)
+    }
+
+    fn take_from_pool(&self, bytes: usize) -> Result<u64> {
         let mut address = 0;
         if bytes > self.gpu.total_bytes {
             return Err(self.out_of_memory(bytes));
@@ -60,9 +78,7 @@ impl Stream {
                 || unsafe { sys::cuMemAllocFromPoolAsync(&mut address, bytes, self.gpu.pool.0, self.handle()) };
             let mut status = ask();
             if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
-                // Once the queued frees have happened, the pool's pieces can be joined.
-                self.wait()?;
-                self.gpu.trim_pool()?;
+                self.release_memory()?;
                 status = ask();
             }
             if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
@@ -72,8 +88,22 @@ impl Stream {
             }
             checked("allocate memory", status)?;
         }
-        let stream = self.own.upgrade().expect("a stream is used through its Arc");
-        Ok(Memory { address, bytes, doubts: Doubts::default(), stream })
+        Ok(address)
+    }
+
+    /// Takes an address that no buffer has any more. A failure here means that the GPU is lost, as the next call says.
+    pub(super) fn free(&self, address: u64) {
+        if self.gpu.bind().is_ok() {
+            // SAFETY: the memory is freed in its stream's order, after all the work that uses it.
+            unsafe { sys::cuMemFreeAsync(address, self.handle()) };
+        }
+    }
+
+    /// Waits for the queued frees, and gives the system all the memory that is then free.
+    pub fn release_memory(&self) -> Result<()> {
+        self.spares.release(|address| self.free(address));
+        self.wait()?;
+        self.gpu.trim_pool()
     }
 
     pub fn new_buffer(&self, bytes: usize) -> Result<Arc<dyn Buffer>> {
@@ -88,8 +118,7 @@ impl Stream {
 
     #[cold]
     fn out_of_memory(&self, bytes: usize) -> Error {
-        let in_use = self.gpu.pool_bytes(CU_MEMPOOL_ATTR_USED_MEM_CURRENT).unwrap_or(0);
-        let [in_use, total] = [in_use, self.gpu.total_bytes].map(|bytes| bytes >> 20);
+        let [in_use, total] = [self.gpu.bytes_in_use.load(Relaxed), self.gpu.total_bytes].map(|bytes| bytes >> 20);
         error!(
             Fault,
             "{self} is out of memory: {bytes} bytes were wanted, and tensors hold {in_use} of its {total} MiB"

@@ -13,6 +13,7 @@ mod gpu;
 mod kernel;
 mod launch;
 mod memory;
+mod spares;
 mod staging;
 mod stream;
 

@@ -92,6 +92,7 @@ impl Drop for Lease<'_> {
 impl Stream {
     pub fn copy_from_host(&self, bytes: &[u8]) -> Result<Arc<dyn Buffer>> {
         let target = self.allocate(bytes.len())?;
+        self.gpu.bind()?;
         for (piece, to) in bytes.chunks(BLOCK_BYTES).zip((target.address..).step_by(BLOCK_BYTES)) {
             self.staging.take(piece.len())?.copy(self, piece.len(), |room| {
                 // SAFETY: nothing else uses the room until this copy is done, and the piece lies within the target.

@@ -5,6 +5,7 @@ use super::{
     blas::Blas,
     checks::Checks,
     driver::{Handle, answer, checked},
+    spares::Spares,
     staging::Staging,
 };
 use crate::base::Result;
@@ -25,6 +26,7 @@ pub(in super::super) struct Stream {
     handle: Handle<sys::CUstream>,
     /// Each buffer keeps its stream alive, to be freed on it.
     pub(super) own: Weak<Stream>,
+    pub(super) spares: Spares,
     pub(super) staging: Staging,
     pub(super) checks: Checks,
     pub blas: Blas,
@@ -56,6 +58,7 @@ impl Stream {
             number,
             handle,
             own: own.clone(),
+            spares: Spares::default(),
             staging: Staging::default(),
             checks: Checks::default(),
             blas: Blas::default(),
@@ -76,6 +79,7 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        self.spares.release(|address| self.free(address));
         // Queued work may refer to the fields' pinned memory. If the wait fails, the GPU runs nothing any more.
         self.checks.settle_all(self.wait());
         // SAFETY: the handle is not used again.
