@@ -99,6 +99,12 @@ pub mod inspect {
     pub use crate::raw::profile::{OpProfile, Profile, profile};
 }
 
+/// CUDA kernels of your own. Start with the [guide](guide::cuda).
+#[cfg(feature = "cuda")]
+pub mod cuda {
+    pub use crate::backend::{CudaKernel, CudaLaunch, CudaTensor};
+}
+
 /// Closures over scalars that run as one pass over memory. Start with [`Tensor::map`].
 pub mod fused {
     pub use crate::raw::{Condition, Expr, ExprOrNumber, Fused};

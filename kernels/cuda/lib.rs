@@ -36,6 +36,8 @@ pub const SCATTER_SORTED: &str =
     files!("strided.cuh", "primitives.cuh", "entry.cuh", "combine.cuh", "scatter_sorted.cu");
 /// Sorts lines of values or of indices.
 pub const SORT: &str = files!("strided.cuh", "indexing.cuh", "entry.cuh", "sort.cu");
+/// Reports whether a mask holds anywhere.
+pub const REFUSE: &str = files!("refuse.cu");
 /// Running totals.
 pub const SCAN: &str = files!("primitives.cuh", "scan.cu");
 /// Random numbers.

@@ -18,7 +18,9 @@ mod seam;
 pub(crate) use array::{Array, Buffer, Outline};
 pub use cpu::{Cpu, CpuMemory};
 #[cfg(feature = "cuda")]
-pub use cuda::{Cuda, CudaMemory};
+pub(crate) use cuda::KernelOperand;
+#[cfg(feature = "cuda")]
+pub use cuda::{Cuda, CudaKernel, CudaLaunch, CudaMemory, CudaTensor};
 pub use determinism::{is_deterministic, set_deterministic};
 pub use device::{AnyDevice, Device};
 #[cfg(feature = "linalg")]

@@ -180,6 +180,13 @@ pub(crate) trait Backend: Any + Display + Send + Sync {
     /// How many elements of a `Bool` array are true. This is how data decides a size.
     fn count(&self, mask: &Array) -> Result<usize>;
 
+    /// Without waiting, makes each read of what is computed from a new, contiguous mask fail if it holds anywhere.
+    ///
+    /// With `None` the device declines, and the caller counts.
+    fn refuse_late(&self, _mask: &Array, _error: &dyn Fn() -> Error) -> Option<Result<()>> {
+        None
+    }
+
     /// Runs a job on square matrices. With `None` the device declines, and the CPU does it on copies.
     #[cfg(feature = "linalg")]
     fn factorise(

@@ -47,23 +47,32 @@ impl DynTensor {
     ) -> Result<DynTensor> {
         op("fake_quantize_per_channel_affine", || {
             let axis = self.axis(axis)?;
-            let column_of_scales = self.along_channels(axis, "scales", scales, Class::Float)?;
-            let column_of_zeros = self.along_channels(axis, "zero_points", zero_points, Class::Int)?;
+            let column = self.along_channels(axis, "scales", scales, Class::Float)?;
+            self.along_channels(axis, "zero_points", zero_points, Class::Int)?;
 
             let is_bad = map(composite!(Float, |scale| !(scale.gt(0.0) & scale.lt(f64::INFINITY))), [scales.into()])?;
-            if let Some(scale) = scales.first_where(&is_bad)? {
+            let guarded = scales.guarded(&is_bad, &|| "each scale must be positive and finite".to_owned())?;
+            if guarded.is_none()
+                && let Some(scale) = scales.first_where(&is_bad)?
+            {
                 bail!(Value, "each scale must be positive and finite, but there is {scale}");
             }
+            let scales = guarded.as_ref().unwrap_or(scales).reshaped(&column)?;
+
             let is_bad = zero_points.lt(*levels.start())?.bitwise_or(zero_points.gt(*levels.end())?)?;
-            if let Some(zero_point) = zero_points.first_where(&is_bad)? {
+            let guarded = zero_points.guarded(&is_bad, &|| format!("a zero point is not in {levels:?}"))?;
+            if guarded.is_none()
+                && let Some(zero_point) = zero_points.first_where(&is_bad)?
+            {
                 bail!(Value, "the zero point {zero_point} is not in {levels:?}");
             }
-            self.fake_quantized(column_of_scales.into(), column_of_zeros.into(), levels)
+            let zero_points = guarded.as_ref().unwrap_or(zero_points).reshaped(&column)?;
+            self.fake_quantized(scales.into(), zero_points.into(), levels)
         })
     }
 
-    /// `vector`, which has a value for each position of `axis`, shaped to broadcast along it.
-    fn along_channels(&self, axis: usize, role: &str, vector: &DynTensor, class: Class) -> Result<DynTensor> {
+    /// The shape in which `vector`, which must have a value for each position of `axis`, broadcasts along it.
+    fn along_channels(&self, axis: usize, role: &str, vector: &DynTensor, class: Class) -> Result<Shape> {
         vector.require(role, &[class])?;
         ensure!(
             vector.shape() == [self.shape()[axis]],
@@ -75,7 +84,7 @@ impl DynTensor {
         );
         let mut shape = Shape::from_elem(1, self.rank() - axis);
         shape[0] = vector.numel();
-        vector.reshaped(&shape)
+        Ok(shape)
     }
 
     fn fake_quantized(&self, scale: Operand, zero_point: Operand, levels: RangeInclusive<i64>) -> Result<DynTensor> {

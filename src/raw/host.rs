@@ -104,8 +104,8 @@ impl DynTensor {
             self.copied_to(device)
         };
         let result = match copied {
-            // An `Index` error is one that the device found late, and a move is not a read.
-            Err(fault) if matches!(fault.kind(), ErrorKind::Fault | ErrorKind::Index) => {
+            // An `Index` or `Value` error is one that the device found late, and a move is not a read.
+            Err(fault) if matches!(fault.kind(), ErrorKind::Fault | ErrorKind::Index | ErrorKind::Value) => {
                 DynTensor::new(Array::faulted(fault, layout, dtype), device.clone())
             }
             copied => copied?,

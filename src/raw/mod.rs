@@ -22,6 +22,8 @@ mod grad_mode;
 mod host;
 mod in_place;
 mod indexing;
+#[cfg(feature = "cuda")]
+mod kernel_operand;
 mod layers;
 mod linalg;
 mod offender;

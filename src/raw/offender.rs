@@ -1,7 +1,7 @@
 //! Finding the element that a data error is about.
 
 use super::DynTensor;
-use crate::base::{Class, Result, Scalar};
+use crate::base::{Class, Result, Scalar, ensure};
 use std::fmt;
 
 /// An element that breaks a rule. It prints as `2.5 at [0, 3]`.
@@ -17,6 +17,15 @@ impl fmt::Display for Offender {
 }
 
 impl DynTensor {
+    /// This tensor, unless a new `mask` holds anywhere. That is an error now, or as [`DynTensor::guarded`] says.
+    pub(crate) fn unless(&self, mask: &DynTensor, problem: &dyn Fn() -> String) -> Result<DynTensor> {
+        if let Some(guarded) = self.guarded(mask, problem)? {
+            return Ok(guarded);
+        }
+        ensure!(!mask.is_known_to_hold_anywhere()?, Value, "{}", problem());
+        Ok(self.clone())
+    }
+
     /// The first element at which `mask`, of the same shape, holds. This waits for the device.
     ///
     /// `Meta` has no values, and so none that breaks a rule.

@@ -105,13 +105,9 @@ impl DynTensor {
     pub fn bernoulli(&self, rng: &mut Rng) -> Result<DynTensor> {
         op("bernoulli", || {
             let invalid = map(composite!(Float, |p| !(p.ge(0.0) & p.le(1.0))), [self.into()])?;
-            ensure!(
-                !invalid.is_known_to_hold_anywhere()?,
-                Value,
-                "a probability in {} is outside [0, 1]",
-                self.describe()
-            );
-            map(composite!(Float, |p, draw| draw.lt(p)), [self.into(), self.wide_uniform(self.shape(), rng)?.into()])
+            let problem = || format!("a probability in {} is outside [0, 1]", self.describe());
+            let chances = self.detach().unless(&invalid, &problem)?;
+            map(composite!(Float, |p, draw| draw.lt(p)), [chances.into(), self.wide_uniform(self.shape(), rng)?.into()])
         })
     }
 
@@ -123,8 +119,8 @@ impl DynTensor {
     pub fn multinomial(&self, count: usize, replacement: Replacement, rng: &mut Rng) -> Result<DynTensor> {
         op("multinomial", || {
             let last = self.axis(-1)?;
-            self.check_weights(last, if replacement == Replacement::With { 1 } else { count.max(1) })?;
-            let weights = self.detach().in_precision(DType::F64)?;
+            let needed = if replacement == Replacement::With { 1 } else { count.max(1) };
+            let weights = self.checked_weights(last, needed)?.in_precision(DType::F64)?;
             if replacement == Replacement::With {
                 return weights.inverse_distribution(last, count, rng);
             }
@@ -164,26 +160,33 @@ impl DynTensor {
         DynTensor::drawn(Distribution::Uniform, shape, self.dtype().accumulator(), rng, self.device())
     }
 
-    fn check_weights(&self, last: usize, needed: usize) -> Result<()> {
+    fn checked_weights(&self, last: usize, needed: usize) -> Result<DynTensor> {
         let invalid = map(composite!(Float, |w| !(w.ge(0.0) & w.lt(f64::INFINITY))), [self.into()])?;
         let (name, shape) = (self.axis_name(last), self.describe());
-        ensure!(!invalid.is_known_to_hold_anywhere()?, Value, "a weight in {shape} is negative, infinite or NaN");
+        let weights =
+            self.detach().unless(&invalid, &|| format!("a weight in {shape} is negative, infinite or NaN"))?;
+        let too_few = || format!("each row along axis {name} of {shape} needs at least {needed} positive weights");
+        ensure!(self.shape()[last] >= needed, Value, "{}", too_few());
         let operands = &mut [self.into()];
         let positive = Elementwise::new(composite!(Float, |w| w.gt(0.0).cast(DType::I64)), operands)?;
         let positive = positive.reduce(Reduction::Sum, &[last])?;
         let short = map(composite!(Int, |have, needed| have.lt(needed)), [positive.into(), needed.into()])?;
-        let enough = self.shape()[last] >= needed && !short.is_known_to_hold_anywhere()?;
-        ensure!(enough, Value, "each row along axis {name} of {shape} needs at least {needed} positive weights");
-        Ok(())
+        weights.unless(&short, &too_few)
     }
 
-    /// For each of `count` draws, the first position whose running total exceeds it, found by bisection.
+    /// For each of `count` draws, the first position whose running total exceeds it.
     fn inverse_distribution(&self, last: usize, count: usize, rng: &mut Rng) -> Result<DynTensor> {
         // With the largest weight at 1, a total neither overflows nor is so small that a target rounds up to it.
         let weights = self.div(self.reduced(Reduction::Max, &[last])?)?;
         let (totals, size) = (weights.scanned(Scan::Sum, last)?, self.shape()[last]);
         let shape = [&self.shape()[..last], &[count]].concat();
         let targets = self.wide_uniform(&shape, rng)?.mul(totals.narrowed(last, size - 1, 1))?;
+        if count == 1 {
+            // Counting the totals that it has passed is one kernel, where bisection is three for each bit.
+            let operands = &mut [totals.into(), targets.into()];
+            let passed = composite!(Float, |total, target| total.le(target).cast(DType::I64));
+            return Elementwise::new(passed, operands)?.reduce(Reduction::Sum, &[last]);
+        }
         let mut passed = DynTensor::filled(&shape, Scalar::Int(0), DType::I64, self.device())?;
         for step in (0..=size.ilog2()).rev().map(|bit| 1usize << bit) {
             let probe = composite!(Int, |passed, step, size| (passed + step).min(size) - 1.0);

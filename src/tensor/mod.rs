@@ -11,6 +11,8 @@ mod fused;
 mod gradients;
 mod indexing;
 mod inspect;
+#[cfg(feature = "cuda")]
+mod kernel_operand;
 pub(crate) mod layers;
 mod linalg;
 mod literal;

@@ -164,7 +164,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     ///
     /// # Errors
-    /// If a value is outside `[0, 1]`.
+    /// If a value is outside `[0, 1]`. On a GPU, that is found when the result is read.
     #[track_caller]
     pub fn bernoulli(&self, rng: &mut Rng) -> Result<Tensor<Bool, D, Dev>>
     where
@@ -186,7 +186,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     ///
     /// # Errors
-    /// If a weight is negative or not finite, or a row has too few positive ones to draw from.
+    /// If a weight is negative or not finite, or a row has too few positive ones to draw from. On a GPU, that is
+    /// found when the result is read.
     #[track_caller]
     pub fn multinomial<A: Dim>(
         &self,

@@ -5,6 +5,7 @@
 mod attention;
 mod compare;
 mod conv;
+mod custom;
 mod index;
 mod lines;
 mod matmul;

@@ -1,5 +1,6 @@
 //! NVIDIA GPUs. This layer plans the launches, [`runtime`] queues them, and `dimwise_cuda_kernels` holds the kernels.
 
+mod custom;
 mod device;
 mod fast;
 mod index;
@@ -8,6 +9,7 @@ mod matmul;
 mod program;
 mod random;
 mod reduce;
+mod refuse;
 mod runtime;
 mod scan;
 mod sort;
@@ -17,7 +19,9 @@ use super::{
     Array, Backend, Buffer, Combine, FastBackward, FastForm, FastResult, Indexing, Map, Matmul, Outline, Random,
     Reduction, Scan,
 };
-use crate::base::Result;
+use crate::base::{Error, Result};
+pub(crate) use custom::KernelOperand;
+pub use custom::{CudaKernel, CudaLaunch, CudaTensor};
 pub use device::{Cuda, CudaMemory};
 use runtime::Stream;
 use smallvec::SmallVec;
@@ -54,6 +58,10 @@ impl Backend for Stream {
 
     fn count(&self, mask: &Array) -> Result<usize> {
         self.count_true(mask)
+    }
+
+    fn refuse_late(&self, mask: &Array, error: &dyn Fn() -> Error) -> Option<Result<()>> {
+        Some(self.refuse_mask(mask, error()))
     }
 
     fn fast(&self, form: &FastForm, inputs: &[Option<&Array>], for_backward: bool) -> Option<Result<FastResult>> {

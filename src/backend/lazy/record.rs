@@ -11,7 +11,7 @@ use crate::{
         Array, Backend, Buffer, Combine, FastBackward, FastForm, FastResult, Indexing, Input, Map, Matmul, Outline,
         Random, Reduction, Scan,
     },
-    base::{Result, Scalar, Shape},
+    base::{Error, Result, Scalar, Shape},
 };
 use std::sync::Arc;
 
@@ -93,6 +93,10 @@ impl Backend for Stream {
 
     fn count(&self, mask: &Array) -> Result<usize> {
         self.inner().count(&self.resolve(&[mask])?[0])
+    }
+
+    fn refuse_late(&self, mask: &Array, error: &dyn Fn() -> Error) -> Option<Result<()>> {
+        self.inner().refuse_late(&self.resolve(&[mask]).ok()?[0], error)
     }
 
     fn evaluate(&self, arrays: &[&Array]) -> Result<()> {

@@ -3,9 +3,9 @@
 use super::{Elementwise, allocate, elementwise::inputs_of, launch, view::identity};
 use crate::{
     backend::{Device, Map, Meta, Reduction, Scan},
-    base::{Class, DType, Layout, PerAxis, Result, Shape, ShapeText, bail},
+    base::{Class, DType, Layout, PerAxis, Result, Shape, ShapeText, bail, error},
     ir::composite,
-    raw::{DynTensor, Operand, no_grad, tape::Op},
+    raw::{DynTensor, Operand, Site, no_grad, tape::Op},
 };
 
 /// Different axes, as positions from the front.
@@ -127,6 +127,22 @@ impl DynTensor {
     /// Whether any element of this `Bool` tensor is true, for checks of the data. They all pass on `Meta`.
     pub(crate) fn is_known_to_hold_anywhere(&self) -> Result<bool> {
         Ok(Meta::from_any(self.device()).is_none() && self.count_true()? > 0)
+    }
+
+    /// This tensor, for an op that has `problem` if a new `mask`, which broadcasts to it, holds anywhere.
+    ///
+    /// A device that can fails each read of what is computed from the result, so that nothing waits. Any other gives
+    /// `None`, and the caller looks now.
+    pub(crate) fn guarded(&self, mask: &DynTensor, problem: &dyn Fn() -> String) -> Result<Option<DynTensor>> {
+        let mask = mask.row_major()?;
+        if mask.fault().is_some() || mask.numel() == 0 {
+            return Ok(None);
+        }
+        let error = || error!(Value, "an earlier {} failed when it ran: {}", Site::current().op, problem());
+        let Some(queued) = self.device().backend().refuse_late(mask.array(), &error) else { return Ok(None) };
+        queued?;
+        let harmless = composite!(Float Int, |x, mask: Bool| mask.select(x.constant(1.0), x));
+        super::map(harmless, [self.into(), mask.into()]).map(Some)
     }
 
     /// The first of this `Int` tensor's values that lies outside `low..=high`. This waits for the device.

@@ -43,7 +43,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     ///
     /// # Errors
-    /// If a scale is not positive and finite, or a zero point is not one of the `levels`.
+    /// If a scale is not positive and finite, or a zero point is not one of the `levels`. On a GPU, that is found
+    /// when the result is read.
     ///
     /// # Panics
     /// If `scales` or `zero_points` differs from `axis` in size.

@@ -1,4 +1,4 @@
-//! Bad indices, which a kernel finds long after its op has returned.
+//! Bad indices and other bad data, which a kernel finds long after its op has returned.
 //!
 //! A launch that reads indices gets a slot of pinned memory to report in. Until the host has seen that slot stay empty,
 //! the launch is a doubt on each buffer that it wrote, and on each buffer computed from those. So a read fails exactly
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     backend::{Array, Indexing},
-    base::{Result, error},
+    base::{Error, Result, error},
 };
 use smallvec::SmallVec;
 use std::{
@@ -96,10 +96,18 @@ pub(super) struct Slot {
 /// A launch that has yet to be queued, or whose report has yet to be read.
 pub(super) struct Watch {
     pub slot: Slot,
-    /// What the launch is called in a message.
-    task: &'static str,
-    /// The size of the indexed axis.
-    size: usize,
+    complaint: Complaint,
+}
+
+/// What a launch's report means.
+#[derive(Clone)]
+pub(super) enum Complaint {
+    /// What the launch is called in a message, and the size of the indexed axis.
+    BadIndex {
+        task: &'static str,
+        size: usize,
+    },
+    Other(Error),
 }
 
 /// A stream's checks.
@@ -121,13 +129,13 @@ impl Checks {
     }
 
     /// Gets ready for a launch. The context must be current.
-    pub fn watch(&self, task: &'static str, size: usize) -> Result<Watch> {
+    pub fn watch(&self, complaint: Complaint) -> Result<Watch> {
         let mut state = self.state();
         state.settle_finished();
         let slot = state.free.pop().map_or_else(|| state.new_slot(), Ok)?;
         // SAFETY: the slot lies in a live page, and no queued launch refers to it.
         unsafe { slot.on_host.0.write_volatile(Report::default()) };
-        Ok(Watch { slot, task, size })
+        Ok(Watch { slot, complaint })
     }
 
     /// Takes back the watch of a launch that has just been queued, and casts its doubt on the outputs.
@@ -175,14 +183,15 @@ impl State {
     }
 
     fn settle_first(&mut self, finished: Result<()>) {
-        let Some((Watch { slot, task, size }, check)) = self.unsettled.pop_front() else { return };
+        let Some((Watch { slot, complaint }, check)) = self.unsettled.pop_front() else { return };
         check.verdict.get_or_init(|| {
             finished?;
             // SAFETY: the slot lies in a live page, and its launch has finished.
             let Report { found, index } = unsafe { slot.on_host.0.read_volatile() };
-            match found {
-                0 => Ok(()),
-                _ => {
+            match complaint {
+                _ if found == 0 => Ok(()),
+                Complaint::Other(error) => Err(error),
+                Complaint::BadIndex { task, size } => {
                     Err(error!(Index, "an earlier {task} failed when it ran: {}", Indexing::out_of_range(index, size)))
                 }
             }

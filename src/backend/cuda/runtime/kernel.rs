@@ -74,7 +74,7 @@ pub(in super::super) struct Kernel {
     pub name: String,
     pub(super) function: Handle<sys::CUfunction>,
     /// The size of each parameter.
-    pub(super) parameters: Vec<usize>,
+    pub parameters: Vec<usize>,
     /// The most dynamic shared memory that the driver has been told to allow.
     shared_bytes: Mutex<usize>,
 }

@@ -1,9 +1,13 @@
 //! The one way in which a kernel is launched.
 
-use super::{Kernel, Stream, address_of, checks::pass_on_doubts, driver::checked};
+use super::{
+    Kernel, Stream, address_of,
+    checks::{Complaint, pass_on_doubts},
+    driver::checked,
+};
 use crate::{
     backend::Array,
-    base::{Result, ensure},
+    base::{Error, Result, ensure},
 };
 use bytemuck::NoUninit;
 use cudarc::driver::sys;
@@ -45,17 +49,23 @@ pub(in super::super) struct Launch<'a> {
     arguments: SmallVec<[Range<usize>; 16]>,
     inputs: SmallVec<[&'a Array; 8]>,
     outputs: SmallVec<[&'a Array; 4]>,
-    /// The word that takes a `BadIndex*`, what a message calls the launch, and the size of the indexed axis.
-    check: Option<(usize, &'static str, usize)>,
+    /// The word that takes a `BadIndex*`, and what a report in it means.
+    check: Option<(usize, Complaint)>,
 }
 
 impl<'a> Launch<'a> {
     /// A number or an array of numbers.
     pub fn value<T: NoUninit>(&mut self, value: T) -> &mut Self {
-        let start = self.end.next_multiple_of(align_of::<T>());
-        self.end = start + size_of::<T>();
+        self.bytes(bytemuck::bytes_of(&value), align_of::<T>())
+    }
+
+    /// A value whose type is known only at run time.
+    #[inline]
+    pub fn bytes(&mut self, bytes: &[u8], alignment: usize) -> &mut Self {
+        let start = self.end.next_multiple_of(alignment);
+        self.end = start + bytes.len();
         self.words.resize(self.end.div_ceil(8), 0);
-        bytemuck::cast_slice_mut(&mut self.words)[start..self.end].copy_from_slice(bytemuck::bytes_of(&value));
+        bytemuck::cast_slice_mut(&mut self.words)[start..self.end].copy_from_slice(bytes);
         self.arguments.push(start..self.end);
         self
     }
@@ -82,8 +92,17 @@ impl<'a> Launch<'a> {
 
     /// A `BadIndex*` for indices into an axis of `size`. A report makes every read that depends on an output fail.
     pub fn reports_bad_index(&mut self, task: &'static str, size: usize) -> &mut Self {
+        self.complains(Complaint::BadIndex { task, size })
+    }
+
+    /// As [`Launch::reports_bad_index`], for a report that means `error`.
+    pub fn reports(&mut self, error: Error) -> &mut Self {
+        self.complains(Complaint::Other(error))
+    }
+
+    fn complains(&mut self, complaint: Complaint) -> &mut Self {
         self.value(0u64);
-        self.check = Some((self.end / 8 - 1, task, size));
+        self.check = Some((self.end / 8 - 1, complaint));
         self
     }
 
@@ -123,8 +142,8 @@ impl<'a> Launch<'a> {
             kernel.allow_shared_bytes(grid.shared_bytes)?;
         }
         let mut watch = None;
-        if let Some((word, task, size)) = self.check {
-            self.words[word] = watch.insert(stream.checks.watch(task, size)?).slot.on_device;
+        if let Some((word, complaint)) = self.check.clone() {
+            self.words[word] = watch.insert(stream.checks.watch(complaint)?).slot.on_device;
         }
         let bytes = self.words.as_mut_ptr().cast::<u8>();
         let mut pointers: SmallVec<[*mut c_void; 16]> =
