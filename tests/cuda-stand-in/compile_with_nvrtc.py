@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-ARCHITECTURES = ("sm_80", "sm_90")
+ARCHITECTURES = ("sm_80", "sm_90a")
 KERNELS = Path(__file__).resolve().parents[2] / "kernels" / "cuda"
 KERNEL_NAME = re.compile(r"\b__global__\b[^;{]*?(\w+)\s*\([^()]*\)\s*\{")
 

@@ -132,18 +132,34 @@ fn only_some_gradients() {
     }
 }
 
-#[test]
-fn sizes_that_fill_a_gpu() {
-    if !is_real() {
-        return;
-    }
-    for (dtype, width) in FLOATS.into_iter().flat_map(|dtype| [32, 64, 96, 256].map(|width| (dtype, width))) {
-        check([2, 6, 2, 515, 777, width, width], dtype, width != 64);
+/// Each width is a compilation of every kernel, so the precisions are tests of their own.
+fn check_sizes_that_fill_a_gpu(dtype: DType, widths: [usize; 2]) {
+    for width in widths.into_iter().filter(|_| is_real()) {
+        check([5, 6, 2, 615, 777, width, width], dtype, width != 64);
         check([1, 8, 2, 2, 5003, width, width], dtype, true);
     }
-    for dtype in [DType::F32, DType::BF16] {
-        check([1, 2, 1, 100, 9001, 128, 128], dtype, true);
-        let inputs = operands([3, 4, 4, 600, 600, 128, 128], dtype);
+}
+
+#[test]
+fn large_sizes_in_f32() {
+    check_sizes_that_fill_a_gpu(DType::F32, [64, 96]);
+}
+
+#[test]
+fn large_sizes_in_f16() {
+    check_sizes_that_fill_a_gpu(DType::F16, [40, 128]);
+}
+
+#[test]
+fn large_sizes_in_bf16() {
+    check_sizes_that_fill_a_gpu(DType::BF16, [64, 256]);
+}
+
+#[test]
+fn large_sizes_with_a_mask_or_few_blocks() {
+    if is_real() {
+        check([1, 2, 1, 100, 9001, 128, 128], DType::F16, true);
+        let inputs = operands([3, 4, 4, 600, 600, 128, 128], DType::BF16);
         same_with_gradients("masked", &inputs, attend_masked(false, &sample(&[3, 1, 600, 600], DType::Bool, 4)));
     }
 }

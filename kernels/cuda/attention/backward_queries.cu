@@ -9,14 +9,10 @@ INLINE Real dot_of_rows(const T* left, const T* right, int width) {
 #pragma unroll
     for (int step = 0; step < WIDTH; step += ROW_LANES * CHUNK) {
         const int at = step + lane() % ROW_LANES * CHUNK;
-        if (at + CHUNK > width) continue;
+        if (at >= width) continue;
         const Pack<T, CHUNK> a = load_pack<CHUNK>(left + at), b = load_pack<CHUNK>(right + at);
 #pragma unroll
         for (int i = 0; i < CHUNK; i++) dot += widen(a.lanes[i]) * widen(b.lanes[i]);
-    }
-#pragma unroll 1
-    for (int at = width / CHUNK * CHUNK + lane() % ROW_LANES; at < width; at += ROW_LANES) {
-        dot += widen(left[at]) * widen(right[at]);
     }
     return merge_warp(dot, Adding(), ROW_LANES);
 }
@@ -32,10 +28,11 @@ attention_query_gradients(const Problem problem, const Operand gradient, const N
     const Real factor = exponent_factor(problem), scale = problem.scale;
 
     const Tile<BLOCK_ROWS> queries{attention_shared}, gradients{queries.end()};
+    StageFeed<THREADS> feed = feed_keys<THREADS>(problem, rows.batch, rows.kv_head, 0);
     if (result.first) {
-        queries.start_loading<THREADS>(rows.in(problem.query), rows.count(), problem.key_width);
-        gradients.start_loading<THREADS>(rows.in(gradient), rows.count(), problem.value_width);
-        Stage(gradients.end(), 0).start_loading_keys<THREADS>(rows, 0);
+        feed.start_loading(Stage(gradients.end(), 0));
+        queries.start_gathering<THREADS>(rows.in(problem.query), rows.count(), problem.key_width);
+        gradients.start_gathering<THREADS>(rows.in(gradient), rows.count(), problem.value_width);
     }
     Normalizer normalizer[2];
     Real baseline[2];
@@ -51,20 +48,26 @@ attention_query_gradients(const Problem problem, const Operand gradient, const N
     Sight sight(own);
     Sums<WIDTH> sums = {};
     for (int first = 0, turn = 0; first < block_keys; first += COLUMNS, turn ^= 1) {
-        const bool is_seen = next_stage(sight.read_mask(first));
-        if (first + COLUMNS < block_keys) Stage(gradients.end(), turn ^ 1).start_loading_keys<THREADS>(rows, first + COLUMNS);
-        if (!is_seen || first >= team_keys) continue;
+        const bool is_seen = next_stage(sight.read_mask(first)) && first < team_keys;
+        const auto load_next = [&] {
+            if (first + COLUMNS < block_keys) feed.start_loading(Stage(gradients.end(), turn ^ 1));
+        };
+        if (!is_seen || !PRODUCTS_RUN_APART) load_next();
+        if (!is_seen) continue;
 
         const Stage stage(gradients.end(), turn);
         Sums<COLUMNS> weights, slopes;
         start_dots(weights, queries.from_row(team_row), stage.scored);
         start_dots(slopes, gradients.from_row(team_row), stage.mixed);
+        if (PRODUCTS_RUN_APART) load_next();
         finish_products<1>(weights);
         sight.turn_into_scores(weights, first, scale);
         weights.for_each([&](Real& score, int side, int) { score = normalizer[side].weight(score, factor); });
         finish_products(slopes);
-        slopes.for_each([&](Real& slope, int side, int column) { slope = (slope - baseline[side]) * weights.at(side, column); });
-        start_mixing(sums, slopes, stage.scored);
+        slopes.for_each([&](Real& slope, int side, int column) {
+            slope = (slope - baseline[side]) * weights.at(side, column);
+        });
+        start_mixing(sums, Weights<COLUMNS>(slopes), stage.scored);
         finish_products(sums);
     }
 

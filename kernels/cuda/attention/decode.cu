@@ -1,5 +1,5 @@
-// The forward pass for few queries. The warps of a block share 16 rows of them, and take turns at the keys. The grid's
-// y axis splits the keys further, and then `merge_attention` puts the parts together.
+// The forward pass for few queries. The warps of a block share 16 rows of them, and split the keys. The grid's y axis
+// splits the keys further, and then `merge_attention` puts the parts together.
 //
 // It needs the macros of the files beside it. Shared memory holds the queries, and two stages for each warp.
 
@@ -36,27 +36,31 @@ attend_few(const Problem problem, const Operand output, Normalizer* normalizers,
     const Place place(problem, blockIdx.x, (problem.queries * problem.group + WARP_ROWS - 1) / WARP_ROWS);
     const QueryRows rows{problem, place.batch, place.kv_head, place.tile * WARP_ROWS};
     const int warp = warp_number(), keys = rows.keys_seen(WARP_ROWS), count = min(rows.count(), WARP_ROWS);
-    const int start = (blockIdx.y * WARPS + warp) * COLUMNS, step = gridDim.y * WARPS * COLUMNS;
+    const int share = ((keys + COLUMNS - 1) / COLUMNS + gridDim.y * WARPS - 1) / (gridDim.y * WARPS) * COLUMNS;
+    const int begin = (blockIdx.y * WARPS + warp) * share, end = min(keys, begin + share);
     const Real factor = exponent_factor(problem);
 
     const Tile<WARP_ROWS> queries{attention_shared};
     const auto stages_of = [&](int owner) { return queries.end() + owner * 2 * Stage::BYTES; };
-    queries.start_loading<THREADS>(rows.in(problem.query), count, problem.key_width);
-    if (start < keys) Stage(stages_of(warp), 0).start_loading_keys<WARP>(rows, start);
+    StageFeed<WARP> feed = feed_keys<WARP>(problem, rows.batch, rows.kv_head, begin);
+    if (begin < end) feed.start_loading(Stage(stages_of(warp), 0));
+    constexpr int LOADERS = THREADS < WARP_ROWS * LINE_CHUNKS ? THREADS : WARP_ROWS * LINE_CHUNKS;
+    if (threadIdx.x < LOADERS) queries.start_gathering<LOADERS>(rows.in(problem.query), count, problem.key_width);
     Sight sight(rows);
     next_stage(true);
 
     RunningSoftmax softmax;
     Sums<WIDTH> sums = {};
-    for (int first = start, turn = 0; first < keys; first += step, turn ^= 1) {
-        if (first + step < keys) Stage(stages_of(warp), turn ^ 1).start_loading_keys<WARP>(rows, first + step);
+    for (int first = begin, turn = 0; first < end; first += COLUMNS, turn ^= 1) {
+        if (first + COLUMNS < end) feed.start_loading(Stage(stages_of(warp), turn ^ 1));
         if (!MASKED || __any_sync(WHOLE_WARP, sight.read_mask(first))) {
             const Stage stage(stages_of(warp), turn);
             Sums<COLUMNS> scores;
             start_dots(scores, queries, stage.scored);
             sight.turn_into_scores(scores, first, problem.scale);
-            softmax.absorb(scores, sums, factor);
-            start_mixing(sums, scores, stage.mixed);
+            softmax.absorb(scores, factor);
+            softmax.rescale(sums);
+            start_mixing(sums, Weights<COLUMNS>(scores), stage.mixed);
         }
         finish_copies();
         __syncwarp();
@@ -92,5 +96,6 @@ merge_attention(const Problem problem, const Operand output, Normalizer* normali
     const u32 head = blockIdx.x / problem.queries, heads = problem.kv_heads * problem.group;
     const Part* own = parts + (u64)blockIdx.x * splits;
     const Merged merged([&](int split) { return own + split; }, splits, threadIdx.x, exponent_factor(problem));
-    merged.store(output.row(head / heads, head % heads, blockIdx.x % problem.queries), threadIdx.x, normalizers, blockIdx.x);
+    T* row = output.row(head / heads, head % heads, blockIdx.x % problem.queries);
+    merged.store(row, threadIdx.x, normalizers, blockIdx.x);
 }

@@ -7,34 +7,40 @@ attend(const Problem problem, const Operand output, Normalizer* normalizers) {
     const int warp_row = warp_number() * WARP_ROWS, team_row = warp_row / TEAM_ROWS * TEAM_ROWS;
     const QueryRows rows = query_rows_of_block(problem), own = rows.from(warp_row);
     const int block_keys = rows.keys_seen(BLOCK_ROWS), team_keys = rows.from(team_row).keys_seen(TEAM_ROWS);
-    const Real factor = exponent_factor(problem);
+    const Real factor = exponent_factor(problem), scale = problem.scale;
 
     const Tile<BLOCK_ROWS> queries{attention_shared};
-    queries.start_loading<THREADS>(rows.in(problem.query), rows.count(), problem.key_width);
-    Stage(queries.end(), 0).start_loading_keys<THREADS>(rows, 0);
+    const auto stage = [&](int turn) { return Stage(queries.end(), turn); };
+    StageFeed<THREADS> feed = feed_keys<THREADS>(problem, rows.batch, rows.kv_head, 0);
+    feed.start_loading(stage(0));
+    queries.start_gathering<THREADS>(rows.in(problem.query), rows.count(), problem.key_width);
 
     Sight sight(own);
     RunningSoftmax softmax;
     Sums<WIDTH> sums = {};
     for (int first = 0, turn = 0; first < block_keys; first += COLUMNS, turn ^= 1) {
-        const bool is_seen = next_stage(sight.read_mask(first));
-        if (first + COLUMNS < block_keys) Stage(queries.end(), turn ^ 1).start_loading_keys<THREADS>(rows, first + COLUMNS);
-        if (!is_seen || first >= team_keys) continue;
+        const bool is_seen = next_stage(sight.read_mask(first)) && first < team_keys;
+        const auto load_next = [&] {
+            if (first + COLUMNS < block_keys) feed.start_loading(stage(turn ^ 1));
+        };
+        if (!is_seen || !PRODUCTS_RUN_APART) load_next();
+        if (!is_seen) continue;
 
-        const Stage stage(queries.end(), turn);
         Sums<COLUMNS> scores;
-        start_dots(scores, queries.from_row(team_row), stage.scored);
+        start_dots(scores, queries.from_row(team_row), stage(turn).scored);
+        if (PRODUCTS_RUN_APART) load_next();
         finish_products(scores);
-        sight.turn_into_scores(scores, first, problem.scale);
-        softmax.absorb(scores, sums, factor);
-        start_mixing(sums, scores, stage.mixed);
+        sight.turn_into_scores(scores, first, scale);
+        softmax.absorb(scores, factor);
+        softmax.rescale(sums);
+        start_mixing(sums, Weights<COLUMNS>(scores), stage(turn).mixed);
         finish_products(sums);
     }
+    next_stage(true);
 
     softmax.finish();
     const Real share[2] = {reciprocal_or_zero(softmax.total[0]), reciprocal_or_zero(softmax.total[1])};
     sums.for_each([&](Real& sum, int side, int) { sum = share[side] == 0 ? 0 : sum * share[side]; });
-    next_stage(true);
     store_rows(sums, queries.from_row(warp_row), own.in(output), own.count(), problem.value_width);
 #pragma unroll
     for (int side = 0; side < 2; side++) {

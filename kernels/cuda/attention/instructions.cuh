@@ -35,25 +35,19 @@ INLINE f32 power_of_two(f32 exponent) {
 #endif
 }
 
-// Starts to fill BYTES of shared memory with `present` bytes of global memory and then zeros. Both are aligned to it.
-template <int BYTES> INLINE void start_copy(void* to, const void* from, int present = BYTES) {
+// Starts to copy BYTES from global to shared memory, aligned to that size. If they are absent, it stores zeros.
+template <int BYTES> INLINE void start_copy(void* to, const void* from, bool is_present) {
 #if HAS_AMPERE_INSTRUCTIONS
-    if constexpr (BYTES == 16) {
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-                     :: "r"(shared_address(to)), "l"(from), "r"(present) : "memory");
-    } else {
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
-                     :: "r"(shared_address(to)), "l"(from), "n"(BYTES), "r"(present) : "memory");
-    }
+#define START_COPY(cache)                                                                                   \
+    asm volatile("{ .reg .pred absent; setp.eq.u32 absent, %3, 0;"                                          \
+                 "cp.async." cache ".shared.global [%0], [%1], %2, absent; }"                               \
+                 :: "r"(shared_address(to)), "l"(from), "n"(BYTES), "r"((u32)is_present) : "memory")
+    if constexpr (BYTES == 16) START_COPY("cg");
+    else START_COPY("ca");
 #else
-    Pack<u8, BYTES> bytes = {};
-    if (present == BYTES) {
-        bytes = load_pack<BYTES>((const u8*)from);
-    } else {
-#pragma unroll
-        for (int byte = 0; byte < BYTES; byte++) bytes.lanes[byte] = byte < present ? ((const u8*)from)[byte] : 0;
-    }
-    store_pack((u8*)to, bytes);
+    Pack<u32, BYTES / 4> words = {};
+    if (is_present) words = load_pack<BYTES / 4>((const u32*)from);
+    store_pack((u32*)to, words);
 #endif
 }
 
@@ -111,7 +105,8 @@ constexpr u32 TF32_BITS = 0xffffe000u;
 //
 // Lane `4 * r + w` has word `w` of rows `r` and `r + 8` and then word `w + 4` of both, words `w` and `w + 4` of column
 // `r`, and the sums at columns `2 * w` and `2 * w + 1` of row `r` and then of row `r + 8`.
-template <class Element> INLINE void multiply_add(f32 (&sums)[4], const u32 (&rows)[4], u32 column_low, u32 column_high) {
+template <class Element>
+INLINE void multiply_add(f32 (&sums)[4], const u32 (&rows)[4], u32 column_low, u32 column_high) {
 #if HAS_AMPERE_INSTRUCTIONS
 #define MULTIPLY_ADD(shape, type)                                                                           \
     asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 "                                     \

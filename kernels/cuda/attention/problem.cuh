@@ -6,7 +6,8 @@
 
 constexpr int THREADS = WARPS * WARP, BLOCK_ROWS = WARPS * WARP_ROWS;
 
-// `(batch, head, row, feature)`, with neighbouring features.
+// `(batch, head, row, feature)`, with neighbouring features. Rows that are read start on a chunk, and end in zeros up
+// to the next.
 struct Operand {
     T* first;
     i64 batch_stride, head_stride, row_stride;
@@ -64,7 +65,9 @@ struct QueryRows {
         return [rows = *this, &operand](int row) { return operand.row(rows.batch, rows.head(row), rows.query(row)); };
     }
     // How many keys the next `rows` rows see between them.
-    INLINE int keys_seen(int rows) const { return count() > 0 ? problem.keys_seen_by(query(min(rows, count()) - 1)) : 0; }
+    INLINE int keys_seen(int rows) const {
+        return count() > 0 ? problem.keys_seen_by(query(min(rows, count()) - 1)) : 0;
+    }
 };
 
 // The rows of this block, in a grid with a block for each BLOCK_ROWS of them. Late queries see the most, and go first.
@@ -81,11 +84,20 @@ struct Stage {
     Tile<COLUMNS> scored, mixed;
 
     INLINE Stage(u8* stages, int number) : scored{stages + number * BYTES}, mixed{scored.end()} {}
+};
 
-    template <int LOADERS> INLINE void start_loading_keys(const QueryRows& rows, int first) const {
-        const Problem& problem = rows.problem;
-        const int count = problem.keys - first;
-        scored.start_loading<LOADERS>(problem.key.rows_from(rows.batch, rows.kv_head, first), count, problem.key_width);
-        mixed.start_loading<LOADERS>(problem.value.rows_from(rows.batch, rows.kv_head, first), count, problem.value_width);
+template <int LOADERS> struct StageFeed {
+    Feed<LOADERS> scored, mixed;
+
+    INLINE void start_loading(Stage stage) {
+        scored.start_loading(stage.scored);
+        mixed.start_loading(stage.mixed);
     }
 };
+
+// The keys and values from `first` on.
+template <int LOADERS> INLINE StageFeed<LOADERS> feed_keys(const Problem& problem, int batch, int kv_head, int first) {
+    const Operand &key = problem.key, &value = problem.value;
+    return {{key.row(batch, kv_head, first), key.row_stride, problem.keys - first, problem.key_width},
+            {value.row(batch, kv_head, first), value.row_stride, problem.keys - first, problem.value_width}};
+}

@@ -11,6 +11,9 @@
 #define SPLIT_TF32_CORES 2
 #define HOPPER_CORES 3
 
+// Whether threads are free for other work while a product runs.
+constexpr bool PRODUCTS_RUN_APART = ENGINE == HOPPER_CORES;
+
 #if ENGINE != HOPPER_CORES
 constexpr int TEAM_ROWS = WARP_ROWS;
 template <int PENDING = 0, int COUNT> INLINE void finish_products(Sums<COUNT>&) {}
@@ -28,10 +31,10 @@ template <int ROWS> INLINE void load_as_columns(u32 (&words)[4], Tile<ROWS> tile
 
 #if ENGINE == HALF_CORES || ENGINE == HOPPER_CORES
 // Sums lie just as the rows of the next product must, so weights never leave their registers.
-template <int COUNT> struct HalfWeights {
+template <int COUNT> struct Weights {
     u32 steps[COUNT / 16][4];
 
-    INLINE explicit HalfWeights(const Sums<COUNT>& weights) {
+    INLINE explicit Weights(const Sums<COUNT>& weights) {
 #pragma unroll
         for (int i = 0; i < COUNT / 4; i++) {
             const f32* pair = weights.blocks[i / 2] + i % 2 * 2;
@@ -39,6 +42,8 @@ template <int COUNT> struct HalfWeights {
         }
     }
 };
+#else
+template <int COUNT> using Weights = Sums<COUNT>;
 #endif
 
 #if ENGINE == HALF_CORES
@@ -58,16 +63,15 @@ template <int COUNT, int ROWS> INLINE void start_dots(Sums<COUNT>& dots, Tile<RO
     }
 }
 
-template <int COUNT> INLINE void start_mixing(Sums<WIDTH>& sums, const Sums<COUNT>& weights, Tile<COUNT> mixed) {
-    const HalfWeights<COUNT> rows(weights);
+template <int COUNT> INLINE void start_mixing(Sums<WIDTH>& sums, const Weights<COUNT>& weights, Tile<COUNT> mixed) {
 #pragma unroll
     for (int step = 0; step < COUNT / 16; step++) {
 #pragma unroll
         for (int block = 0; block < WIDTH / 8; block += 2) {
             u32 columns[4];
             load_transposed_matrices(columns, mixed.from_row(step * 16).chunk(lane() % 16, block + lane() / 16));
-            multiply_add<T>(sums.blocks[block], rows.steps[step], columns[0], columns[1]);
-            multiply_add<T>(sums.blocks[block + 1], rows.steps[step], columns[2], columns[3]);
+            multiply_add<T>(sums.blocks[block], weights.steps[step], columns[0], columns[1]);
+            multiply_add<T>(sums.blocks[block + 1], weights.steps[step], columns[2], columns[3]);
         }
     }
 }
@@ -90,7 +94,8 @@ template <int COUNT> struct Split {
 
 // Tensor cores round their sums toward zero, so the small terms are kept apart, and long sums are made outside them.
 template <int COUNT>
-INLINE void multiply_add_split(f32 (&large)[4], f32 (&small)[4], const Split<4>& rows, const Split<COUNT>& columns, int at) {
+INLINE void multiply_add_split(f32 (&large)[4], f32 (&small)[4], const Split<4>& rows, const Split<COUNT>& columns,
+                               int at) {
     multiply_add<T>(small, rows.small, columns.large[at], columns.large[at + 1]);
     multiply_add<T>(large, rows.large, columns.large[at], columns.large[at + 1]);
     multiply_add<T>(small, rows.large, columns.small[at], columns.small[at + 1]);
@@ -116,7 +121,7 @@ template <int COUNT, int ROWS> INLINE void start_dots(Sums<COUNT>& dots, Tile<RO
 }
 
 // The terms of a sum may come in any order, so each lane supplies the two rows whose weights it holds.
-template <int COUNT> INLINE void start_mixing(Sums<WIDTH>& sums, const Sums<COUNT>& weights, Tile<COUNT> mixed) {
+template <int COUNT> INLINE void start_mixing(Sums<WIDTH>& sums, const Weights<COUNT>& weights, Tile<COUNT> mixed) {
     Split<4> rows[COUNT / 8];
 #pragma unroll
     for (int i = 0; i < COUNT / 2; i++) rows[i / 4].set(i % 4, weights.blocks[i / 4][i % 2 * 2 + i / 2 % 2]);
@@ -128,7 +133,8 @@ template <int COUNT> INLINE void start_mixing(Sums<WIDTH>& sums, const Sums<COUN
             Split<2> column;
 #pragma unroll
             for (int i = 0; i < 2; i++) {
-                column.set(i, mixed.from_row(step * 8).chunk(lane_column() + i, 2 * block + lane() / 16)[lane() / 4 % 4]);
+                const T* chunk = mixed.from_row(step * 8).chunk(lane_column() + i, 2 * block + lane() / 16);
+                column.set(i, chunk[lane() / 4 % CHUNK]);
             }
             multiply_add_split(large, small, rows[step], column, 0);
         }
@@ -152,14 +158,14 @@ template <int COUNT, int ROWS> INLINE void start_dots(Sums<COUNT>& dots, Tile<RO
     }
 }
 
-template <int COUNT> INLINE void start_mixing(Sums<WIDTH>& sums, const Sums<COUNT>& weights, Tile<COUNT> mixed) {
+template <int COUNT> INLINE void start_mixing(Sums<WIDTH>& sums, const Weights<COUNT>& weights, Tile<COUNT> mixed) {
 #pragma unroll 1
     for (int holder = 0; holder < ROW_LANES; holder++) {
 #pragma unroll
         for (int i = 0; i < COUNT / 4; i++) {
             const Real* held = weights.blocks[i / 2] + i % 2;
-            const Real weight[2] = {
-                __shfl_sync(WHOLE_WARP, held[0], holder, ROW_LANES), __shfl_sync(WHOLE_WARP, held[2], holder, ROW_LANES)};
+            const Real weight[2] = {__shfl_sync(WHOLE_WARP, held[0], holder, ROW_LANES),
+                                    __shfl_sync(WHOLE_WARP, held[2], holder, ROW_LANES)};
             sums.for_each([&](Real& sum, int side, int column) {
                 const T* pair = mixed.from_row(i / 2 * 8).at(2 * holder + i % 2, lane_column() + column / 2 * 2);
                 sum += weight[side] * widen(load_pack<2>(pair).lanes[column % 2]);

@@ -65,11 +65,10 @@ template <int COUNT, int ROWS> INLINE void start_dots(Sums<COUNT>& dots, Tile<RO
     close_product();
 }
 
-template <int COUNT> INLINE void start_mixing(Sums<WIDTH>& sums, const Sums<COUNT>& weights, Tile<COUNT> mixed) {
+template <int COUNT> INLINE void start_mixing(Sums<WIDTH>& sums, Weights<COUNT> weights, Tile<COUNT> mixed) {
     constexpr int AT_ONCE = WIDTH < 128 ? WIDTH : 128;
-    HalfWeights<COUNT> rows(weights);
 #pragma unroll
-    for (int i = 0; i < COUNT / 4; i++) asm volatile("" : "+r"(rows.steps[i / 4][i % 4]) :: "memory");
+    for (int i = 0; i < COUNT / 4; i++) asm volatile("" : "+r"(weights.steps[i / 4][i % 4]) :: "memory");
     pin(sums);
     open_product();
 #pragma unroll
@@ -77,7 +76,7 @@ template <int COUNT> INLINE void start_mixing(Sums<WIDTH>& sums, const Sums<COUN
 #pragma unroll
         for (int feature = 0; feature < WIDTH; feature += AT_ONCE) {
             const int bytes_in = feature / (LINE_CHUNKS * CHUNK) * mixed.PANEL_BYTES + step * 16 * LINE_BYTES;
-            multiply_weights<AT_ONCE>(sums.blocks + feature / 8, rows.steps[step], describe(mixed, bytes_in));
+            multiply_weights<AT_ONCE>(sums.blocks + feature / 8, weights.steps[step], describe(mixed, bytes_in));
         }
     }
     close_product();

@@ -90,15 +90,18 @@ INLINE Normalizer normalizer_for(Real peak, Real total) { return {shift_for(peak
 // For a lane's two rows: a score near the greatest so far, and the lane's total of the weights measured against it.
 struct RunningSoftmax {
     Real peak[2] = {-infinite<Real>(), -infinite<Real>()}, total[2] = {};
+    // Whether the earlier weights shrank at the last tile, and by what.
+    bool has_shrunk;
+    Real decay[2];
 
-    // Turns scores into weights. `sums` were made with the earlier weights, and shrink if those do.
-    INLINE void absorb(Sums<COLUMNS>& scores, Sums<WIDTH>& sums, Real factor) {
+    // Turns a tile of scores into weights.
+    INLINE void absorb(Sums<COLUMNS>& scores, Real factor) {
         // Weights may grow to this power of two before the peak moves, so after the first tiles it seldom does.
         constexpr Real HEADROOM = 6;
         Real greatest[2] = {peak[0], peak[1]};
         scores.for_each([&](Real& score, int side, int) { greatest[side] = fmax(greatest[side], score); });
-        if (__any_sync(WHOLE_WARP, fmax(greatest[0] - peak[0], greatest[1] - peak[1]) * factor > HEADROOM)) {
-            Real decay[2];
+        has_shrunk = __any_sync(WHOLE_WARP, fmax(greatest[0] - peak[0], greatest[1] - peak[1]) * factor > HEADROOM);
+        if (has_shrunk) {
 #pragma unroll
             for (int side = 0; side < 2; side++) {
                 const Real raised = merge_warp(greatest[side], [](Real a, Real b) { return fmax(a, b); }, ROW_LANES);
@@ -106,7 +109,6 @@ struct RunningSoftmax {
                 peak[side] = raised;
                 total[side] *= decay[side];
             }
-            sums.for_each([&](Real& sum, int side, int) { sum *= decay[side]; });
         }
         const Real shift[2] = {shift_for(peak[0]), shift_for(peak[1])};
         Real added[2] = {};
@@ -115,6 +117,11 @@ struct RunningSoftmax {
             added[side] += score;
         });
         total[0] += added[0], total[1] += added[1];
+    }
+
+    // Brings sums that were made with the weights before the last tile's to the scale of those.
+    INLINE void rescale(Sums<WIDTH>& sums) const {
+        if (has_shrunk) sums.for_each([&](Real& sum, int side, int) { sum *= decay[side]; });
     }
 
     // Makes each total that of the whole row.

@@ -24,33 +24,45 @@ template <int ROWS> struct Tile {
     INLINE Tile from_row(u32 row) const { return {start + row * LINE_BYTES}; }
     INLINE u8* end() const { return start + BYTES; }
 
-    // Starts to copy `count` rows of `width` features, and pads them. `row_at` gives each row's aligned address.
-    template <int THREADS, class RowAt> INLINE void start_loading(RowAt row_at, int count, int width) const {
-        constexpr int STEP = THREADS / LINE_CHUNKS, PANELS = ROW_CHUNKS / LINE_CHUNKS;
-        const int first_row = threadIdx.x % THREADS / LINE_CHUNKS, first_chunk = threadIdx.x % LINE_CHUNKS;
-        if (count >= ROWS && width == WIDTH) {
+    // Starts to copy `count` rows of `width` features, and pads them. `line_at` is called for each of this thread's rows
+    // in turn, and gives its chunk of the row's first line. In global memory, zeros fill up a row's last chunk.
+    template <int LOADERS, class LineAt> INLINE void start_loading(LineAt line_at, int count, int width) const {
+        constexpr int STEP = LOADERS / LINE_CHUNKS;
+        static_assert(ROWS % STEP == 0, "each loader has as many rows");
+        const int row = threadIdx.x % LOADERS / LINE_CHUNKS, number = threadIdx.x % LINE_CHUNKS;
 #pragma unroll
-            for (int step = 0; step < ROWS; step += STEP) {
-                if (ROWS % STEP != 0 && first_row + step >= ROWS) break;
-                const T* from = row_at(first_row + step) + first_chunk * CHUNK;
-                u8* to = (u8*)from_row(step / 8 * 8).chunk(first_row + step % 8, first_chunk);
+        for (int step = 0; step < ROWS; step += STEP) {
+            const u8* from = (const u8*)line_at(row + step);
+            u8* to = (u8*)from_row(step / 8 * 8).chunk(row + step % 8, number);
 #pragma unroll
-                for (int panel = 0; panel < PANELS; panel++) {
-                    start_copy<CHUNK_BYTES>(to + panel * PANEL_BYTES, from + panel * LINE_CHUNKS * CHUNK);
-                }
-            }
-            return;
-        }
-#pragma unroll 1
-        for (int row = first_row; row < ROWS; row += STEP) {
-            const T* from = row_at(row < count ? row : 0);
-#pragma unroll
-            for (int panel = 0; panel < PANELS; panel++) {
-                const int number = panel * LINE_CHUNKS + first_chunk;
-                const int present = row < count ? max(0, min(CHUNK, width - number * CHUNK)) : 0;
-                start_copy<CHUNK_BYTES>(chunk(row, number), from + (present ? number * CHUNK : 0), present * sizeof(T));
+            for (int panel = 0; panel < ROW_CHUNKS / LINE_CHUNKS; panel++) {
+                const bool is_present = row < count - step && number * CHUNK < width - panel * LINE_CHUNKS * CHUNK;
+                start_copy<CHUNK_BYTES>(to + panel * PANEL_BYTES, from + panel * LINE_BYTES, is_present);
             }
         }
+    }
+
+    // As start_loading, where `row_at` gives the address of any row.
+    template <int LOADERS, class RowAt> INLINE void start_gathering(RowAt row_at, int count, int width) const {
+        start_loading<LOADERS>([&](int row) { return row_at(row) + threadIdx.x % LINE_CHUNKS * CHUNK; }, count, width);
+    }
+};
+
+// Loads one tile after another from evenly spaced rows, with an addition for each address.
+template <int LOADERS> struct Feed {
+    const u8* next;
+    i64 stride;
+    int left, width;
+
+    INLINE Feed(const T* first, i64 row_stride, int count, int features) : left(count), width(features) {
+        const int row = threadIdx.x % LOADERS / LINE_CHUNKS;
+        next = (const u8*)(first + row * row_stride + threadIdx.x % LINE_CHUNKS * CHUNK);
+        stride = row_stride * (i64)sizeof(T) * (LOADERS / LINE_CHUNKS);
+    }
+
+    template <int ROWS> INLINE void start_loading(Tile<ROWS> tile) {
+        tile.template start_loading<LOADERS>([&](int) { return (next += stride) - stride; }, left, width);
+        left -= ROWS;
     }
 };
 
@@ -80,7 +92,8 @@ template <class Element> INLINE void store_pair(Element* to, Real low, Real high
 template <int ROWS, class RowAt>
 INLINE void store_rows(Sums<WIDTH>& sums, Tile<ROWS> staging, RowAt row_at, int count, int width) {
     sums.for_each([&](Real& sum, int side, int column) {
-        if (column % 2 == 0) store_pair(staging.at(lane_row(side), lane_column() + column), sum, sums.at(side, column + 1));
+        if (column % 2 == 1) return;
+        store_pair(staging.at(lane_row(side), lane_column() + column), sum, sums.at(side, column + 1));
     });
     __syncwarp();
 #pragma unroll 1
@@ -89,8 +102,8 @@ INLINE void store_rows(Sums<WIDTH>& sums, Tile<ROWS> staging, RowAt row_at, int 
         if (width % CHUNK == 0) {
 #pragma unroll
             for (int line = 0; line < ROW_CHUNKS; line += LINE_CHUNKS) {
-                const int number = line + lane() % LINE_CHUNKS;
-                if (number * CHUNK < width) store_pack(to + number * CHUNK, load_pack<CHUNK>(staging.chunk(row, number)));
+                const int number = line + lane() % LINE_CHUNKS, at = number * CHUNK;
+                if (at < width) store_pack(to + at, load_pack<CHUNK>(staging.chunk(row, number)));
             }
         } else {
 #pragma unroll 1

@@ -22,7 +22,9 @@ impl Target {
     }
 
     fn options(&self) -> [String; 2] {
-        [format!("--gpu-architecture=sm_{}", self.capability), "--std=c++17".to_owned()]
+        // Hopper's fastest products are instructions that no later GPU has, which the suffix allows.
+        let suffix = if self.capability == 90 { "a" } else { "" };
+        [format!("--gpu-architecture=sm_{}{suffix}", self.capability), "--std=c++17".to_owned()]
     }
 
     /// Differs for any two compilations that may give different code.

@@ -7,7 +7,7 @@ use crate::{
         Array, FastBackward, FastResult, Outline,
         cuda::runtime::{Gpu, Launch, Stream, is_aligned},
     },
-    base::{DType, Result},
+    base::{DType, Result, Scalar},
 };
 use dimwise_cuda_kernels::{ATTENTION, ATTENTION_DECODE, ATTENTION_KEY_GRADIENTS, ATTENTION_QUERY_GRADIENTS};
 use std::borrow::Cow;
@@ -18,9 +18,9 @@ const MASK: usize = 3;
 const CHUNK_BYTES: usize = 16;
 /// Kernels count rows in `i32`, and add two such counts. Offsets are `i64`.
 const MOST_ROWS: usize = 1 << 29;
-/// With fewer keys than this for each block, a second launch to merge their parts costs more than it saves.
-const LEAST_SPLIT_KEYS: usize = 512;
-const MOST_SPLITS: usize = 64;
+/// With fewer bytes of keys than this in a head, a second launch to merge their parts costs more than it saves.
+const LEAST_SPLIT_BYTES: usize = 128 << 10;
+const MOST_SPLITS: usize = 32;
 
 /// The sizes of a call that the kernels can take.
 #[derive(Clone, Copy)]
@@ -97,7 +97,7 @@ impl<'a> Call<'a> {
 
         let (rows, tiling) = (self.plan.query_rows(), self.tiling(Pass::Forward));
         let blocks = self.plan.blocks(rows, tiling);
-        let leaves_gpu_idle = 4 * blocks <= gpu.multiprocessors && keys > 2 * LEAST_SPLIT_KEYS;
+        let leaves_gpu_idle = 4 * blocks <= gpu.multiprocessors && keys * tiling.row_bytes() > 2 * LEAST_SPLIT_BYTES;
         if rows <= WARP_ROWS || leaves_gpu_idle {
             self.decode(&operands, &output, normalizers.as_ref())?;
         } else {
@@ -114,7 +114,9 @@ impl<'a> Call<'a> {
         let Plan { gpu, dtype, batch, heads, queries, keys, value_width, .. } = self.plan;
         let tiling = self.tiling(Pass::Decode);
         let (blocks, defines) = (self.plan.blocks(self.plan.query_rows(), tiling), tiling.defines(self.is_masked()));
-        let splits = (2 * gpu.multiprocessors / blocks).min(keys / LEAST_SPLIT_KEYS).clamp(1, MOST_SPLITS);
+        let steps =
+            if keys * tiling.row_bytes() > LEAST_SPLIT_BYTES { keys / (tiling.warps * tiling.columns) } else { 1 };
+        let splits = (2 * gpu.multiprocessors / blocks).min(steps).clamp(1, MOST_SPLITS);
         let shape = [batch * heads * queries, splits, 2 + tiling.width];
         let parts = (splits > 1).then(|| self.stream.new_array(&shape, dtype.accumulator())).transpose()?;
 
@@ -193,17 +195,20 @@ impl<'a> Call<'a> {
         Ok([query?, key?, value?])
     }
 
-    /// `array` with neighbouring features and each row at the start of a chunk. It is copied only if it has to be.
+    /// `array` with rows of whole chunks, of which the last may end in zeros. It is copied only if it has to be.
     fn aligned<'b>(&self, array: &'b Array) -> Result<Cow<'b, Array>> {
         let chunk = CHUNK_BYTES / array.dtype.size_in_bytes();
-        let is_fit = |(axis, (size, stride)): (usize, (usize, isize))| {
-            size == 1 || if axis == 3 { stride == 1 } else { stride.unsigned_abs().is_multiple_of(chunk) }
-        };
-        if is_aligned(array, chunk) && array.layout.axes().enumerate().all(is_fit) {
+        let [batch, heads, rows, width] = [0, 1, 2, 3].map(|axis| array.shape()[axis]);
+        let is_whole = |count: usize| count.is_multiple_of(chunk);
+        let rows_are_aligned =
+            array.layout.axes().take(3).all(|(size, step)| size == 1 || is_whole(step.unsigned_abs()));
+        if is_aligned(array, chunk) && rows_are_aligned && is_whole(width) && array.layout.strides[3] == 1 {
             return Ok(Cow::Borrowed(array));
         }
-        let [batch, heads, rows, width] = [0, 1, 2, 3].map(|axis| array.shape()[axis]);
         let mut copy = self.stream.new_array(&[batch, heads, rows, width.next_multiple_of(chunk)], array.dtype)?;
+        if !is_whole(width) {
+            self.stream.fill(Scalar::Float(0.0), &copy)?;
+        }
         copy.layout.shape[3] = width;
         self.stream.copy(array, &copy)?;
         Ok(Cow::Owned(copy))

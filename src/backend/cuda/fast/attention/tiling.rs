@@ -28,6 +28,7 @@ enum Engine {
     Plain,
     Half,
     SplitTf32,
+    Hopper,
 }
 
 #[derive(Clone, Copy)]
@@ -52,16 +53,17 @@ impl Tiling {
         let engine = match dtype {
             _ if dtype == DType::F64 || gpu.capability < 80 => Engine::Plain,
             DType::F32 => Engine::SplitTf32,
+            _ if gpu.capability == 90 && pass != Pass::Decode => Engine::Hopper,
             _ => Engine::Half,
         };
         let [warps, columns, blocks] = fastest(pass, engine, width);
         let mut tiling = Tiling { pass, dtype, engine, width, warps, columns, blocks };
         while tiling.shared_bytes() > gpu.shared_bytes {
             match tiling {
-                Tiling { columns: FEWEST_COLUMNS, warps: 1, .. } => {
+                Tiling { columns: FEWEST_COLUMNS, warps: 1, .. } | Tiling { engine: Engine::Hopper, .. } => {
                     return None;
                 }
-                Tiling { columns: FEWEST_COLUMNS, .. } => tiling.warps /= 2,
+                Tiling { columns: FEWEST_COLUMNS, .. } | Tiling { warps: 8.., .. } => tiling.warps /= 2,
                 _ => tiling.columns /= 2,
             }
         }
@@ -78,8 +80,12 @@ impl Tiling {
         self.width * self.dtype.accumulator().size_in_bytes() <= 512
     }
 
+    pub fn row_bytes(&self) -> usize {
+        self.width * self.dtype.size_in_bytes()
+    }
+
     fn shared_bytes(&self) -> usize {
-        let (row, stages) = (self.width * self.dtype.size_in_bytes(), 4 * self.columns);
+        let (row, stages) = (self.row_bytes(), 4 * self.columns);
         let facts = 2 * 3 * self.columns * self.dtype.accumulator().size_in_bytes();
         match self.pass {
             Pass::Forward => (self.rows() + stages) * row,
@@ -112,12 +118,14 @@ fn fastest(pass: Pass, engine: Engine, width: usize) -> [usize; 3] {
     use {Engine::*, Pass::*};
     match (engine, pass, width) {
         (Plain, ..) => [4, 16, 1],
-        (Half, Decode, 64) => [8, 32, 1],
-        (_, Decode, _) => [4, 16, 1],
-        (SplitTf32, _, 256) => [4, 16, 1],
-        (SplitTf32, ..) => [4, 32, 1],
-        (Half, Forward, 64) => [8, 64, 2],
+        (Half, Decode, 64) | (SplitTf32, Decode, 32) => [4, 32, 1],
+        (_, Decode, _) | (SplitTf32, _, 256) => [4, 16, 1],
+        (SplitTf32, Forward | QueryGradients, ..=64) => [4, 64, 1],
+        (SplitTf32, QueryGradients | KeyGradients, 128) => [8, 32, 1],
         (Half, _, 64) | (Half, Forward, 128) => [4, 64, 1],
-        (Half, ..) => [4, 32, 1],
+        (Half | SplitTf32, ..) => [4, 32, 1],
+        (Hopper, Forward, 256) => [8, 64, 1],
+        (Hopper, _, 256) => [8, 32, 1],
+        (Hopper, ..) => [4, 64, 1],
     }
 }
