@@ -1,4 +1,4 @@
-// The cross-entropy of each row of logits, and its gradient. Each reads the logits once. It takes the macros of rows.cuh.
+// The cross-entropy of each row of logits, and its gradient. Each reads the logits once. The macros are in rows.cuh.
 
 struct Labels {
     const i64* first;

@@ -26,6 +26,10 @@ pub const SOFTMAX: &str = files!("strided.cuh", "rows.cuh", "log_sum_exp.cuh", "
 pub const CROSS_ENTROPY: &str = files!("strided.cuh", "rows.cuh", "log_sum_exp.cuh", "cross_entropy.cu");
 /// Layer norm and RMS norm.
 pub const NORM: &str = files!("strided.cuh", "rows.cuh", "norm.cu");
+/// Rotary position embedding.
+pub const ROPE: &str = files!("strided.cuh", "rope.cu");
+/// Max pooling over two axes.
+pub const MAX_POOL: &str = files!("strided.cuh", "max_pool.cu");
 
 /// Reads a table at indices.
 pub const GATHER: &str = files!("strided.cuh", "indexing.cuh", "gather.cu");

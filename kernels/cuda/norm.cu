@@ -96,19 +96,22 @@ struct ColumnTotals {
     }
 
     INLINE void finish(const Rows& rows) const {
-        __shared__ Pack<Real, LANES> packs[WHOLE ? SHARING_THREADS * PACKS : 1];
-        if (!WHOLE || !part) return;
+#if WHOLE
+        __shared__ Pack<Real, LANES> packs[SHARING_THREADS * PACKS];
+        if (!part) return;
         const Row row(rows, 0);
         if (blockDim.y == 1) return row.stretch(0).store(part, [&](Place at) { return held[at]; });
         Real* of_teams = (Real*)packs;
         row.stretch(0).store(of_teams + threadIdx.y * row.width, [&](Place at) { return held[at]; });
         __syncthreads();
-        for (u32 column = threadIdx.y * blockDim.x + threadIdx.x; column < row.width; column += blockDim.x * blockDim.y) {
+        const u32 threads = blockDim.x * blockDim.y;
+        for (u32 column = threadIdx.y * blockDim.x + threadIdx.x; column < row.width; column += threads) {
             Real total = 0;
             for (u32 team = 0; team < blockDim.y; team++) total += of_teams[team * row.width + column];
             part[column] = total;
         }
         __syncthreads();
+#endif
     }
 };
 

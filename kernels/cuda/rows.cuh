@@ -1,5 +1,5 @@
-// Work on the rows of the last axis. The threads along x are a team that shares a row, and a block has a team for each y.
-// A team is a power of two up to a warp, or else whole warps.
+// Work on the rows of the last axis. The threads along x are a team that shares a row, and a block has a team for
+// each y. A team is a power of two up to a warp, or else whole warps.
 //
 // STORED: a precision. LANES: how many elements move together. PACKS: how many such packs a thread holds at once.
 // WHOLE: whether a team holds all its row at once. If not, each pass reads the row again, a stretch at a time.
@@ -51,8 +51,8 @@ template <class Visit> INLINE void each_place(Visit visit) {
     for (int slot = 0; slot < SLOTS; slot++) each_lane(slot, visit);
 }
 
-// A thread's share of a part of a row. A slot with nothing of its own repeats other elements of the row, so that no load
-// stands behind a branch and all are in flight together.
+// A thread's share of a part of a row. A slot with nothing of its own repeats other elements of the row, so that no
+// load stands behind a branch and all are in flight together.
 struct Stretch {
     u32 columns[SLOTS];
     bool owns[SLOTS];
@@ -143,15 +143,21 @@ struct Row {
     }
 
     template <class Visit> INLINE void forwards(Visit visit) const {
-        if (WHOLE) return visit(stretch(0));
+#if WHOLE
+        visit(stretch(0));
+#else
         for (u32 first = 0; first < packs; first += blockDim.x * PACKS) visit(stretch(first));
+#endif
     }
 
     // After a pass forwards, this starts with what the cache is likeliest to hold.
     template <class Visit> INLINE void backwards(Visit visit) const {
-        if (WHOLE) return visit(stretch(0));
+#if WHOLE
+        visit(stretch(0));
+#else
         const u32 step = blockDim.x * PACKS;
         for (u32 left = (packs + step - 1) / step; left > 0; left--) visit(stretch((left - 1) * step));
+#endif
     }
 };
 
@@ -170,10 +176,7 @@ struct Input {
         if (WHOLE) held = row.stretch(0).load(start);
     }
 
-    INLINE Values in(const Stretch& stretch) const {
-        if (WHOLE) return held;
-        return stretch.load(start);
-    }
+    INLINE Values in(const Stretch& stretch) const { return WHOLE ? held : stretch.load(start); }
 };
 
 // Merges each of the values across a team, and gives all its threads the results. The whole block must call it.

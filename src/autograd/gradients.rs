@@ -116,14 +116,21 @@ impl Gradients {
     pub fn norm(&self) -> Result<DynTensor> {
         op("norm", || {
             let Some(first) = self.by_leaf.values().next() else { return DynTensor::zeros(&[], DType::F64, &Cpu) };
-            let mut total = DynTensor::zeros(&[], DType::F64, first.device())?;
-            for gradient in self.by_leaf.values() {
+            let zero = DynTensor::zeros(&[], DType::F64, first.device())?;
+            let sum_of_squares = |gradient: &DynTensor| {
                 // In f64, since the squares of an exploding gradient overflow f32 just when clipping is needed.
                 let operands = &mut [gradient.into()];
                 let squares = Elementwise::new(composite!(Float, |x| x * x), operands)?.storing(DType::F64);
                 let sum = squares.reduce(Reduction::Sum, &Vec::from_iter(0..gradient.rank()))?;
-                total.add_(sum.reshaped(&[])?.moved(first.device())?)?;
-            }
+                sum.reshaped(&[])?.moved(first.device())
+            };
+            let sums = self.by_leaf.values().map(sum_of_squares).collect::<Result<Vec<_>>>()?;
+            // Several are added at once, since on a GPU each addition is a launch.
+            let add = composite!(Float, |total, a, b, c, d, e, f, g| total + a + b + c + d + e + f + g);
+            let total = sums.chunks(7).try_fold(zero.clone(), |total, sums| {
+                let [a, b, c, d, e, f, g] = std::array::from_fn(|at| sums.get(at).unwrap_or(&zero).into());
+                map(add, [total.into(), a, b, c, d, e, f, g])
+            })?;
             total.sqrt()
         })
     }
@@ -140,8 +147,10 @@ impl Gradients {
             let norm = self.norm()?;
             let factor =
                 map(composite!(Float, |norm, max| (max / (norm + 1e-6)).min(1.0)), [(&norm).into(), max_norm.into()])?;
+            let single = factor.in_precision(DType::F32)?;
             for gradient in self.by_leaf.values_mut() {
-                gradient.mul_(factor.in_precision(gradient.dtype().accumulator())?.moved(gradient.device())?)?;
+                let factor = if gradient.dtype() == DType::F64 { &factor } else { &single };
+                gradient.mul_(factor.moved(gradient.device())?)?;
             }
             Ok(norm)
         })

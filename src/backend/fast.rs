@@ -4,6 +4,7 @@
 //! precisions are the same, unless a form says otherwise, and the result has that precision too.
 
 use super::Array;
+use crate::base::Shape;
 
 /// An operation, with the operands that it takes. Those marked `?` may be `None`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,6 +17,11 @@ pub(crate) enum FastForm {
     /// `[logits (rows, classes), labels (rows,)]`, giving each row's loss in f32 or f64, and 0 for an ignored label.
     /// The labels are i64. Any other label outside `0..classes` is [`super::Indexing::out_of_range`].
     CrossEntropy { ignored_label: Option<i64> },
+    /// `[x, cos (positions, pairs), sin (positions, pairs)]`, turning the first `2 * pairs` features of the last axis.
+    /// The tables may have any precision. It has no backward pass: its gradient is the same form, turning back.
+    Rope(Rotation),
+    /// `[x]`, over the last two axes, padded with -inf. The gradient goes to the first of equals, or to the last NaN.
+    MaxPool(PoolGeometry),
     /// `[q (b, h, queries, d), k (b, kv_h, keys, d), v (b, kv_h, keys, e), mask? (b, h, queries, keys)]`, giving
     /// `(b, h, queries, e)`. Query head `i` reads KV head `i / (h / kv_h)`. The mask is added to the scores. A causal
     /// mask lines the last query up with the last key, and a query that sees no key gives zeros.
@@ -29,6 +35,38 @@ pub(crate) enum FastForm {
     /// The scales are f32 of `(out, ⌈in / block⌉)` or `(1, 1)`, and the zero points u8 of the same shape. A weight is
     /// `(value - zero point) * scale`, where a missing zero point is 8 when `packed` and 128 otherwise.
     QuantizedLinear { packed: bool, block: usize },
+}
+
+impl FastForm {
+    /// Whether its composite is all elementwise, so that a device that fuses programs loses little by declining it.
+    pub fn is_elementwise(&self) -> bool {
+        matches!(self, FastForm::Rope(_) | FastForm::MaxPool(_))
+    }
+}
+
+/// Which features turn, and which way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Rotation {
+    /// The axis that the tables' rows run along.
+    pub position: usize,
+    /// Whether neighbours form a pair. If not, each feature of the first half has its like in the second.
+    pub interleaved: bool,
+    pub backwards: bool,
+}
+
+/// The windows of a pool, along the height and the width. Each starts inside the data or the padding before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct PoolGeometry {
+    pub kernel: [usize; 2],
+    pub stride: [usize; 2],
+    pub padding: [usize; 2],
+    pub counts: [usize; 2],
+}
+
+impl PoolGeometry {
+    pub fn output_shape(&self, input: &[usize]) -> Shape {
+        input[..input.len() - 2].iter().copied().chain(self.counts).collect()
+    }
 }
 
 /// How a window moves over the height and the width.

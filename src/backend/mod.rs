@@ -25,7 +25,7 @@ pub use determinism::{is_deterministic, set_deterministic};
 pub use device::{AnyDevice, Device};
 #[cfg(feature = "linalg")]
 pub(crate) use factor::{Factorisation, Triangle};
-pub(crate) use fast::{ConvGeometry, FastBackward, FastForm, FastResult};
+pub(crate) use fast::{ConvGeometry, FastBackward, FastForm, FastResult, PoolGeometry, Rotation};
 pub use lazy::{Lazy, LazyStats, Listing};
 pub use meta::Meta;
 pub(crate) use seam::{Backend, Combine, Distribution, Indexing, Input, Map, Matmul, Random, Reduction, Scan};

@@ -22,6 +22,7 @@ impl FastForm {
                 });
                 Outline::contiguous(&[input[0], weight[0], height, width], dtype)
             }
+            (FastForm::MaxPool(geometry), input) => Outline::contiguous(&geometry.output_shape(input), dtype),
             (FastForm::QuantizedLinear { .. }, &[count, _]) => Outline::contiguous(&[count, shape(1)?[0]], dtype),
             _ => return None,
         })

@@ -80,8 +80,7 @@ impl<Channel: Dim, Dev: Device> BatchNorm<Channel, Dev> {
         let (normalised, batch) = x.batch_norm_train::<_, D::At>(Axis::<1>, weight, bias, self.eps);
         for (average, latest) in [(&self.running_mean, batch.mean), (&self.running_var, batch.variance)] {
             let old = average.get();
-            let step = (latest - &old) * self.momentum;
-            average.set((step + &old).to_dtype(old.dtype()));
+            average.set(old.zip_map(&latest, |old, latest| (latest - old) * self.momentum + old).to_dtype(old.dtype()));
         }
         self.num_batches_tracked.set(self.num_batches_tracked.get() + 1);
         normalised

@@ -59,7 +59,7 @@ pub use indexing::ScatterReduce;
 pub use layers::{AttentionOptions, BatchStatistics, ClassLossOptions, ConvSettings, Interpolation, LossReduction};
 pub use layers::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};
 pub use operand::Operand;
-pub(crate) use primitive::{AxisSet, Elementwise, FastComposite, Write, fast, map, update};
+pub(crate) use primitive::{AxisSet, BatchNormOp, Elementwise, FastComposite, Moments, Write, fast, map, update};
 #[cfg(feature = "linalg")]
 pub(crate) use primitive::{FactorOp, Lu, Solver};
 pub use quantized::{Bits, DynQuantized, Granularity, Mapping, Scheme};

@@ -1,8 +1,8 @@
 //! What ops record. Edges are `Float` by type; `Int` and `Bool` operands are saved as plain values.
 
-use super::{Draws, DynTensor, FastComposite, Site, TensorId, Write, is_grad_enabled};
+use super::{BatchNormOp, Draws, DynTensor, FastComposite, Moments, Site, TensorId, Write, is_grad_enabled};
 use crate::{
-    backend::{AnyDevice, Array, Combine, FastForm, Reduction, Scan},
+    backend::{AnyDevice, Array, Combine, FastForm, Reduction, Rotation, Scan},
     base::{AxisSpec, FloatType, Layout, PerAxis, Result, Scalar, Shape},
     ir::{Program, Source},
 };
@@ -108,6 +108,14 @@ pub(crate) enum Op {
         log: bool,
         result: Array,
     },
+    /// The tables are not tracked.
+    Rope {
+        rotation: Rotation,
+        composite: FastComposite,
+        tables: [DynTensor; 2],
+    },
+    /// `[x, weight, bias]`.
+    BatchNorm(Box<(BatchNormOp, Moments)>),
     Fast {
         form: FastForm,
         composite: FastComposite,

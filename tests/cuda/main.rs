@@ -7,6 +7,7 @@ mod compare;
 mod conv;
 mod custom;
 mod index;
+mod layers;
 mod lines;
 mod matmul;
 mod memory;

@@ -3,10 +3,10 @@
 use super::Step;
 use crate::{
     autograd::{GradOptions, backward::gradients_of},
-    backend::{Array, FastBackward, FastForm, Reduction},
+    backend::{Array, FastBackward, FastForm, Reduction, Rotation},
     base::{ErrorKind, Result},
     ir::composite,
-    raw::{DynTensor, FastComposite, map, profile, with_grad_mode},
+    raw::{DynTensor, FastComposite, fast, map, profile, with_grad_mode},
 };
 use smallvec::SmallVec;
 
@@ -27,6 +27,16 @@ pub(super) fn softmax(step: &mut Step, log: bool, result: Array) -> Result<()> {
         };
         map(rule, [gradient.into(), result.into(), total.into()])
     })
+}
+
+pub(super) fn rope(
+    step: &mut Step,
+    rotation: Rotation,
+    composite: FastComposite,
+    [cos, sin]: &[DynTensor; 2],
+) -> Result<()> {
+    let (gradient, back) = (step.gradient(), Rotation { backwards: !rotation.backwards, ..rotation });
+    step.give(0, |_| fast(FastForm::Rope(back), &[Some(&gradient), Some(cos), Some(sin)], composite))
 }
 
 pub(super) fn form(

@@ -2,6 +2,7 @@
 //!
 //! The walk undoes broadcasting and promotion, so no rule has to.
 
+mod batch_norm;
 mod elementwise;
 #[cfg(feature = "linalg")]
 mod factor;
@@ -37,6 +38,8 @@ pub(super) fn apply(op: Op, step: &mut Step) -> Result<()> {
         Op::Underivable { name } => Err(user::underivable(name)),
         Op::Checkpoint { again, draws } => checkpoint::backward(step, again, &draws),
         Op::Softmax { log, result } => fast::softmax(step, log, result),
+        Op::Rope { rotation, composite, tables } => fast::rope(step, rotation, composite, &tables),
+        Op::BatchNorm(saved) => batch_norm::batch_norm(step, saved.0, saved.1),
         Op::Fast { form, composite, inputs, saved } => fast::form(step, &form, composite, &inputs, &saved),
     }
 }

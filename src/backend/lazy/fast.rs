@@ -1,4 +1,5 @@
-//! Fast forms. One that the inner device outlines is recorded like any call, and any other is offered to it at once.
+//! Fast forms. One that the inner device outlines is recorded like any call, and any other is offered to it at once,
+//! unless its composite can be fused.
 
 use super::{
     call::{Call, Op},
@@ -45,6 +46,9 @@ impl Stream {
         for_backward: bool,
     ) -> Option<Result<FastResult>> {
         let Some(outline) = self.inner().outline_fast(form, &outlines(inputs)) else {
+            if form.is_elementwise() {
+                return None;
+            }
             let inputs = self.resolve_present(inputs)?;
             let result = self.inner().fast(form, &borrowed(&inputs), for_backward)?;
             self.count_kernel();

@@ -5,7 +5,7 @@ use crate::{
     backend::{FastForm, Reduction},
     base::{DType, Result, ensure},
     ir::composite,
-    raw::{AxisSet, DynTensor, Elementwise, Operand, fast, map, op},
+    raw::{AxisSet, BatchNormOp, DynTensor, Elementwise, Operand, fast, map, op},
 };
 
 /// What batch normalisation measured, for updating running averages. No gradient flows through these.
@@ -123,22 +123,12 @@ impl DynTensor {
                 self.axis_name(channel)
             );
 
-            // The full-size passes subtract a constant centre, so that they need no gradient for it. The mean's own
-            // gradient flows through `drift`, whose value is zero, in the small per-channel ops.
-            let (x, count) = (self.in_precision(dtype.accumulator())?, count as f64);
-            let mean = x.reduced(Reduction::Sum, &others)?.div(count)?;
-            let centre = mean.detach();
-            let drift = mean.sub(&centre)?;
-            let spread = sum_of_squares(&x, (&centre).into(), &others)?;
-            let variance = composite!(Float, |spread, count, drift| spread / count - drift * drift);
-            let variance = map(variance, [spread.into(), count.into(), (&drift).into()])?;
-            let scale = inverse_deviation(&variance, self.per_channel(channel, weight, 1.0)?, eps)?;
-            let shift = composite!(Float, |bias, drift, scale| bias - drift * scale);
-            let shift = map(shift, [self.per_channel(channel, bias, 0.0)?, drift.into(), (&scale).into()])?;
-            let output = scale_and_shift(x.into(), (&centre).into(), scale.into(), shift.into(), dtype)?;
-
-            let variance = variance.detach().mul(count / (count - 1.0))?.squeezed(&others)?;
-            Ok((output, BatchStatistics { mean: centre.squeezed(&others)?, variance }))
+            let spread = |values: Option<&DynTensor>| values.map(|values| values.along_axis(channel, self.rank()));
+            let (weight, bias) = (spread(weight).transpose()?, spread(bias).transpose()?);
+            let norm = BatchNormOp { x: self.clone(), weight, axes: others.clone(), eps };
+            let (output, moments) = norm.run(bias.as_ref(), dtype)?;
+            let (mean, variance) = (moments.mean.squeezed(&others)?, moments.variance.squeezed(&others)?);
+            Ok((output, BatchStatistics { mean, variance }))
         })
     }
 

@@ -2,10 +2,10 @@
 
 use super::window::Window;
 use crate::{
-    backend::Reduction,
+    backend::{FastForm, PoolGeometry, Reduction},
     base::{Class, DType, Layout, Result, ensure},
     ir::{Composite, Sym, composite},
-    raw::{DynTensor, Elementwise, Operand, map, op},
+    raw::{DynTensor, Elementwise, Operand, fast, map, op},
 };
 
 /// The numbers in a [`PoolOptions`](crate::options::PoolOptions), which converts into this. A kernel size alone does too.
@@ -34,7 +34,7 @@ impl DynTensor {
     /// As for [`DynTensor::max_pool2d`].
     #[track_caller]
     pub fn max_pool1d(&self, window: impl Into<PoolSettings>) -> Result<DynTensor> {
-        op("max_pool1d", || self.window_maxima::<1>(window.into()))
+        op("max_pool1d", || self.window_maxima(self.slides::<1>(window.into())?))
     }
 
     /// The largest value in each window over the last two axes. See [`crate::Tensor::max_pool2d`].
@@ -44,7 +44,11 @@ impl DynTensor {
     /// the padding is more than half the kernel.
     #[track_caller]
     pub fn max_pool2d(&self, window: impl Into<PoolSettings>) -> Result<DynTensor> {
-        op("max_pool2d", || self.window_maxima::<2>(window.into()))
+        op("max_pool2d", || {
+            let settings @ PoolSettings { kernel, stride, padding, .. } = window.into();
+            let counts = self.slides::<2>(settings)?.map(|slide| slide.count);
+            fast(FastForm::MaxPool(PoolGeometry { kernel, stride, padding, counts }), &[Some(self)], max_pool_composite)
+        })
     }
 
     /// The mean of each window along the last axis. See [`crate::Tensor::avg_pool1d`].
@@ -66,8 +70,7 @@ impl DynTensor {
     }
 
     /// The width goes first, so that of equal values the first in row-major order gets the gradient, as in PyTorch.
-    fn window_maxima<const N: usize>(&self, settings: PoolSettings) -> Result<DynTensor> {
-        let slides = self.slides::<N>(settings)?;
+    fn window_maxima<const N: usize>(&self, slides: [Slide; N]) -> Result<DynTensor> {
         let padded = self.padded_for(slides, f64::NEG_INFINITY)?;
         let of_two = composite!(Float, |a, b| first_largest(a, b));
         let of_three = composite!(Float, |a, b, c| first_largest(first_largest(a, b), c));
@@ -128,6 +131,17 @@ impl DynTensor {
         };
         self.surrounded(slides.map(margins), fill)
     }
+}
+
+fn max_pool_composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<DynTensor> {
+    let (&FastForm::MaxPool(PoolGeometry { kernel, stride, padding, counts }), &[Some(x)]) = (form, inputs) else {
+        unreachable!("a composite is given its own form")
+    };
+    x.window_maxima([0, 1].map(|side| {
+        let window = Window { kernel: kernel[side], stride: stride[side], padding: padding[side], dilation: 1 };
+        let axis = x.rank() - 2 + side;
+        Slide { axis, size: x.shape()[axis], window, count: counts[side] }
+    }))
 }
 
 /// Unlike `max`, this gives a tie's whole gradient to `earlier`. NaN wins.

@@ -1,10 +1,10 @@
 //! Rotary position embedding.
 
 use crate::{
-    backend::{AnyDevice, Device},
+    backend::{AnyDevice, Device, FastForm, Rotation},
     base::{DType, FloatType, Layout, Result, Shape, element_count, ensure},
     ir::composite,
-    raw::{DynTensor, Elementwise, Operand, op},
+    raw::{DynTensor, Elementwise, Operand, fast, op},
 };
 use smallvec::smallvec;
 
@@ -152,32 +152,40 @@ impl DynTensor {
         Ok(())
     }
 
-    /// One pass does it: with the two sides of a pair on an axis of their own, flipping that gives each its partner.
     fn turned(&self, position: usize, cos: &DynTensor, sin: &DynTensor, pairing: Pairing) -> Result<DynTensor> {
-        let (last, pairs) = (self.rank() - 1, cos.shape()[1]);
-        let (split, pair_axis, side_axis) = match pairing {
-            Pairing::Halves => ([2, pairs], last + 1, last),
-            Pairing::Interleaved => ([pairs, 2], last, last + 1),
-        };
-        let front = self.narrowed(last, 0, 2 * pairs);
-        let x = front.reshaped(&self.shape()[..last].iter().copied().chain(split).collect::<Shape>())?;
+        let rotation = Rotation { position, interleaved: pairing == Pairing::Interleaved, backwards: false };
+        fast(FastForm::Rope(rotation), &[Some(self), Some(cos), Some(sin)], rope_composite)
+    }
+}
 
-        let mut table_shape = Shape::from_elem(1, last + 2);
-        (table_shape[position], table_shape[pair_axis]) = (self.shape()[position], pairs);
-        let (cos, sin) = (cos.reshaped(&table_shape)?, sin.reshaped(&table_shape)?);
-        let mut side_shape = Shape::from_elem(1, last + 2);
-        side_shape[side_axis] = 2;
-        let side = Layout::contiguous(&side_shape);
+/// One pass does it: with the two sides of a pair on an axis of their own, flipping that gives each its partner.
+fn rope_composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<DynTensor> {
+    let (&FastForm::Rope(rotation), &[Some(input), Some(cos), Some(sin)]) = (form, inputs) else {
+        unreachable!("a composite is given its own form")
+    };
+    let Rotation { position, interleaved, backwards } = rotation;
+    let (last, pairs) = (input.rank() - 1, cos.shape()[1]);
+    let (split, pair_axis, side_axis) =
+        if interleaved { ([pairs, 2], last, last + 1) } else { ([2, pairs], last + 1, last) };
+    let front = input.narrowed(last, 0, 2 * pairs);
+    let x = front.reshaped(&input.shape()[..last].iter().copied().chain(split).collect::<Shape>())?;
 
-        let turn = composite!(Float, |x, partner, cos, sin, side: Int| {
-            x * cos + partner * sin * (side.cast(DType::F64) * 2.0 - 1.0)
-        });
-        let operands = &mut [(&x).into(), x.flipped(side_axis).into(), cos.into(), sin.into(), Operand::iota(&side)];
-        let front = Elementwise::new(turn, operands)?.storing(self.dtype()).run()?.reshaped(front.shape())?;
-        match self.shape()[last] - 2 * pairs {
-            0 => Ok(front),
-            rest => DynTensor::joined(&[&front, &self.narrowed(last, 2 * pairs, rest)], last),
-        }
+    let mut table_shape = Shape::from_elem(1, last + 2);
+    (table_shape[position], table_shape[pair_axis]) = (input.shape()[position], pairs);
+    let (cos, sin) = (cos.reshaped(&table_shape)?, sin.reshaped(&table_shape)?);
+    let sin = if backwards { sin.mul(-1.0)? } else { sin };
+    let mut side_shape = Shape::from_elem(1, last + 2);
+    side_shape[side_axis] = 2;
+    let side = Layout::contiguous(&side_shape);
+
+    let turn = composite!(Float, |x, partner, cos, sin, side: Int| {
+        x * cos + partner * sin * (side.cast(DType::F64) * 2.0 - 1.0)
+    });
+    let operands = &mut [(&x).into(), x.flipped(side_axis).into(), cos.into(), sin.into(), Operand::iota(&side)];
+    let front = Elementwise::new(turn, operands)?.storing(input.dtype()).run()?.reshaped(front.shape())?;
+    match input.shape()[last] - 2 * pairs {
+        0 => Ok(front),
+        rest => DynTensor::joined(&[&front, &input.narrowed(last, 2 * pairs, rest)], last),
     }
 }
 

@@ -39,9 +39,13 @@ pub(crate) fn fast(form: FastForm, inputs: &[Option<&DynTensor>], composite: Fas
     }
     let mut result = DynTensor::new(output, first.device().clone());
     if let Some(recording) = recording {
-        let op = match form {
+        let op = match (form, inputs) {
             // Its rule reads only the result, so the scores need not be kept.
-            FastForm::Softmax { log } => Op::Softmax { log, result: result.array().clone() },
+            (FastForm::Softmax { log }, _) => Op::Softmax { log, result: result.array().clone() },
+            // Turning back needs only the tables.
+            (FastForm::Rope(rotation), &[_, Some(cos), Some(sin)]) if !recording.tracks(1) && !recording.tracks(2) => {
+                Op::Rope { rotation, composite, tables: [cos.clone(), sin.clone()] }
+            }
             _ => Op::Fast { form, composite, inputs: inputs.iter().map(|input| input.cloned()).collect(), saved },
         };
         recording.finish(op, std::slice::from_mut(&mut result));

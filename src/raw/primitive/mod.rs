@@ -2,6 +2,7 @@
 //!
 //! Axes here are positions from the front that the caller has checked. Kinds, devices and sizes are checked here.
 
+mod batch_norm;
 mod elementwise;
 #[cfg(feature = "linalg")]
 mod factor;
@@ -15,6 +16,7 @@ mod update;
 mod view;
 mod write;
 
+pub(crate) use batch_norm::{BatchNormOp, Moments};
 pub(crate) use elementwise::{Elementwise, map};
 #[cfg(feature = "linalg")]
 pub(crate) use factor::{FactorOp, Lu, Solver};

@@ -17,6 +17,7 @@ pub(super) fn forward(form: &FastForm, inputs: &[Option<&Array>], for_backward: 
             rows::forward(form, inputs, for_backward)
         }
         FastForm::Attention { scale, causal } => Some(attention::Call { scale, causal, inputs }.forward(for_backward)),
+        FastForm::Rope(_) | FastForm::MaxPool(_) => None,
         FastForm::Conv(geometry) => Some(conv::forward(geometry, inputs)),
         FastForm::QuantizedLinear { packed, block } => {
             quantized::Call::new(packed, block, inputs).map(|call| call.forward())
@@ -28,6 +29,7 @@ pub(super) fn backward(form: &FastForm, pass: FastBackward) -> Option<Result<Vec
     match *form {
         FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => rows::backward(form, pass),
         FastForm::Attention { scale, causal } => attention::Call { scale, causal, inputs: pass.inputs }.backward(pass),
+        FastForm::Rope(_) | FastForm::MaxPool(_) => None,
         FastForm::Conv(geometry) => Some(conv::backward(geometry, pass)),
         FastForm::QuantizedLinear { packed, block } => {
             quantized::Call::new(packed, block, pass.inputs).map(|call| call.backward(pass.gradient))

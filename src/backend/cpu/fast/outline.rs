@@ -7,7 +7,11 @@ use crate::{
 
 pub(in super::super) fn result(form: &FastForm, inputs: &[Option<Outline>]) -> Option<Outline> {
     let result = form.usual_result(inputs)?;
-    (!matches!(form, FastForm::QuantizedLinear { .. }) || result.dtype != DType::F64).then_some(result)
+    match form {
+        FastForm::MaxPool(_) => None,
+        FastForm::QuantizedLinear { .. } if result.dtype == DType::F64 => None,
+        _ => Some(result),
+    }
 }
 
 pub(in super::super) fn gradients(

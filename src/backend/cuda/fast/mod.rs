@@ -2,7 +2,9 @@
 
 mod attention;
 mod conv;
+mod max_pool;
 mod quantized;
+mod rope;
 mod rows;
 
 use super::runtime::Stream;
@@ -21,6 +23,11 @@ pub(super) fn forward(
         FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
             rows::forward(stream, form, inputs, for_backward)
         }
+        FastForm::Rope(rotation) => rope::forward(stream, *rotation, inputs),
+        FastForm::MaxPool(geometry) => {
+            let x = inputs[0].filter(|x| max_pool::accepts(geometry, x.shape()))?;
+            Some(max_pool::forward(stream, geometry, x, for_backward))
+        }
         &FastForm::Attention { scale, causal } => {
             Some(attention::Call::new(stream, scale, causal, inputs)?.forward(for_backward))
         }
@@ -37,6 +44,9 @@ pub(super) fn backward(stream: &Stream, form: &FastForm, pass: FastBackward) -> 
         FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
             rows::backward(stream, form, pass)
         }
+        FastForm::MaxPool(geometry) => {
+            Some(max_pool::backward(stream, geometry, pass.inputs[0]?, pass).map(|of_x| vec![Some(of_x)]))
+        }
         &FastForm::Attention { scale, causal } => {
             attention::Call::new(stream, scale, causal, pass.inputs)?.backward(pass)
         }
@@ -52,6 +62,9 @@ pub(super) fn outline(stream: &Stream, form: &FastForm, inputs: &[Option<Outline
     match form {
         FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
             rows::outline(stream, form, inputs)
+        }
+        FastForm::MaxPool(geometry) if max_pool::accepts(geometry, &inputs[0].as_ref()?.layout.shape) => {
+            form.usual_result(inputs)
         }
         FastForm::Attention { .. } if attention::Plan::accepts(stream, inputs) => form.usual_result(inputs),
         FastForm::Conv(_) => form.usual_result(inputs),
@@ -71,6 +84,7 @@ pub(super) fn outline_gradients(
         FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
             rows::outline_gradients(form, inputs, gradient, wanted)
         }
+        FastForm::MaxPool(_) => form.usual_gradients(inputs, gradient, wanted, gradient.dtype),
         FastForm::Attention { .. } if attention::Plan::accepts(stream, inputs) => {
             form.usual_gradients(inputs, gradient, wanted, gradient.dtype)
         }
