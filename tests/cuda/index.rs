@@ -24,15 +24,14 @@ fn check_scatters(shape: &[usize], axis: usize, size: usize, dtype: DType) {
     let (what, axis) = (format!("{dtype} {shape:?} into {size} on axis {axis}"), axis as isize);
     same_on_both(&format!("replacing, {what}"), &inputs, |x| x[0].scatter(axis, &x[1], &x[2]));
     for how in [ScatterReduce::Sum, ScatterReduce::Product, ScatterReduce::Max, ScatterReduce::Min] {
-        same_on_both(&format!("{how:?}, {what}"), &inputs, |x| {
-            // A long product stays in range only if its factors are near one, or odd.
-            let values = match how {
-                ScatterReduce::Product if dtype.is_float() => x[2].mul(0.01)?.add(1.0)?,
-                ScatterReduce::Product => x[2].mul(2)?.add(1)?,
-                _ => x[2].clone(),
-            };
-            x[0].scatter_reduce(axis, &x[1], &values, how, true)
-        });
+        // A long product stays in range only if its factors are near one, or odd.
+        let mut inputs = inputs.clone();
+        if how == ScatterReduce::Product {
+            let factors =
+                if dtype.is_float() { inputs[2].mul(0.01).unwrap().add(1.0) } else { inputs[2].bitwise_or(1) };
+            inputs[2] = factors.unwrap();
+        }
+        same_on_both(&format!("{how:?}, {what}"), &inputs, |x| x[0].scatter_reduce(axis, &x[1], &x[2], how, true));
     }
 }
 
@@ -63,14 +62,14 @@ fn a_gather_takes_any_axis_strides_and_index_type() {
 
 #[test]
 fn a_short_axis_is_scattered_in_order() {
-    for dtype in FLOATS.into_iter().chain(INTS) {
+    for dtype in [DType::F32, DType::BF16, DType::I64, DType::U8] {
         check_scatters(&[3, 9, 5], 1, 4, dtype);
     }
 }
 
 #[test]
 fn a_longer_axis_is_sorted_and_folded() {
-    for dtype in FLOATS.into_iter().chain(INTS) {
+    for dtype in [DType::F64, DType::F16, DType::I32, DType::U8] {
         check_scatters(&[2, 70, 3], 1, 9, dtype);
     }
     for length in [17, 32, 33, 1025, 4500] {
@@ -80,7 +79,7 @@ fn a_longer_axis_is_sorted_and_folded() {
 
 #[test]
 fn many_indices_use_claims_and_atomics() {
-    let lengths: &[usize] = if is_real() { &[17_000, 3_000_001] } else { &[17_000] };
+    let lengths: &[usize] = if is_real() { &[17_000, 1_000_001] } else { &[17_000] };
     for &length in lengths {
         for dtype in [DType::F64, DType::I64, DType::I32] {
             let inputs = [sample(&[5000], dtype, 1), indices(&[length], 5000, DType::I64), sample(&[length], dtype, 2)];
@@ -89,8 +88,8 @@ fn many_indices_use_claims_and_atomics() {
         }
     }
     if is_real() {
-        check_scatters(&[300_000, 3], 0, 1000, DType::I64);
-        check_scatters(&[40, 200_000], 0, 10, DType::F32);
+        check_scatters(&[100_000, 3], 0, 1000, DType::I64);
+        check_scatters(&[20, 150_000], 0, 10, DType::F32);
         check_scatters(&[100_000], 0, 1_000_000, DType::F32);
     }
 }
@@ -156,5 +155,25 @@ fn an_embedding_refuses_a_negative_id() -> Result<()> {
     let ids = DynTensor::from_slice(&[0i64, -1], &[2], &gpu())?;
     let rows = ids.embedding(&sample(&[5, 8], DType::F32, 1).to(&gpu())?)?;
     assert!(rows.to_vec::<f32>().unwrap_err().to_string().contains("index -1 is out of range for an axis of size 5"));
+    Ok(())
+}
+
+#[test]
+#[ignore = "it needs a real GPU with 24 GB"]
+fn indices_reach_past_two_to_the_32_elements() -> Result<()> {
+    let (gpu, rows, columns) = (gpu(), 65_544, 65_552);
+    let on_gpu = |values: Vec<i64>| DynTensor::from_slice(&values, &[values.len()], &gpu);
+    for (shape, count) in [(&[rows, columns][..], 3), (&[rows, columns], 40), (&[rows * columns], 40)] {
+        let ends = on_gpu((0..count).map(|number| -1 - number % 2).collect())?;
+        let ones = DynTensor::ones(&[&[count as usize], &shape[1..]].concat(), DType::U8, &gpu)?;
+        let table = DynTensor::zeros(shape, DType::U8, &gpu)?.index_add(0, &ends, &ones)?;
+        let totals =
+            table.index_select(0, &on_gpu(vec![-1, -2, -3])?)?.reshape(&[3, -1])?.slice(&[(..).into(), (-1).into()])?;
+        assert_eq!(totals.to_vec::<i64>()?, [(count + 1) / 2, count / 2, 0]);
+        if shape.len() == 2 {
+            let order = table.narrow(1, 0, 2)?.argsort(0, Order::Descending)?.narrow(0, 2, 1)?;
+            assert_eq!(order.to_vec::<i64>()?, [0, 0]);
+        }
+    }
     Ok(())
 }

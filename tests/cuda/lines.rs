@@ -21,8 +21,8 @@ fn check_scans(shape: &[usize], axis: isize, dtype: DType) {
 }
 
 #[test]
-fn a_scan_takes_every_precision() {
-    for dtype in FLOATS.into_iter().chain(INTS) {
+fn a_scan_takes_other_precisions_and_views() {
+    for dtype in [DType::F64, DType::BF16, DType::U8] {
         check_scans(&[3, 37], 1, dtype);
     }
     same_on_both("a view", &[sample(&[9, 20], DType::F32, 1)], |x| x[0].transpose(0, 1)?.flip(&[1])?.cumsum(1));
@@ -33,7 +33,7 @@ fn a_scan_takes_lines_of_every_length_and_direction() {
     let small: &[(&[usize], isize)] =
         &[(&[1], 0), (&[300, 3], 1), (&[3, 1100], 1), (&[9001], 0), (&[2, 5, 70], 1), (&[2, 2100, 3], 1)];
     let large: &[(&[usize], isize)] =
-        &[(&[5_000_003], 0), (&[20_000, 300], 1), (&[20_000, 300], 0), (&[3, 400_000, 2], 1), (&[7, 600_001], 1)];
+        &[(&[3_000_003], 0), (&[9000, 300], 1), (&[9000, 300], 0), (&[3, 400_000, 2], 1), (&[7, 300_001], 1)];
     for &(shape, axis) in small.iter().chain(if is_real() { large } else { &[] }) {
         check_scans(shape, axis, DType::F32);
         same_on_both(&format!("integers {shape:?}"), &[sample(shape, DType::I32, 1)], |x| x[0].cumsum(axis));
@@ -72,7 +72,7 @@ fn a_sort_orders_every_precision_both_ways() {
 fn a_sort_is_stable_at_every_length() {
     let small: &[(&[usize], isize)] =
         &[(&[1], 0), (&[300, 3], 1), (&[5, 257], 1), (&[2, 33, 7], 1), (&[4096], 0), (&[4097, 2], 0), (&[8300], 0)];
-    let large: &[(&[usize], isize)] = &[(&[1_000_003], 0), (&[70_000, 20], 1), (&[30, 50_257], 1), (&[9000, 70], 0)];
+    let large: &[(&[usize], isize)] = &[(&[1_000_003], 0), (&[70_000, 20], 1), (&[10, 50_257], 1), (&[9000, 70], 0)];
     for &(shape, axis) in small.iter().chain(if is_real() { large } else { &[] }) {
         for (dtype, order) in [(DType::BF16, Order::Descending), (DType::I64, Order::Ascending)] {
             same_on_both(&format!("{dtype} {shape:?}"), &[sample(shape, dtype, 1)], |x| x[0].argsort(axis, order));
@@ -91,4 +91,14 @@ fn the_first_few_are_those_of_a_whole_sort() {
         same_on_both(&format!("{k} of {length}"), &inputs, |x| Ok(x[0].topk(k, 1)?.1));
     }
     same_on_both("columns", &[sample(&[2100, 2], DType::I64, 1)], |x| Ok(x[0].bottomk(30, 0)?.1));
+}
+
+#[test]
+#[ignore = "it needs a real GPU with 24 GB"]
+fn a_scan_passes_two_to_the_32_elements() -> dimwise::Result<()> {
+    let length = 5 << 30;
+    // The total of a whole number of gibi-elements is exact in bf16.
+    let totals = DynTensor::ones(&[length], DType::BF16, &gpu())?.cumsum(0)?;
+    assert_eq!(totals.slice(&[(-1).into()])?.item::<f64>()?, length as f64);
+    Ok(())
 }

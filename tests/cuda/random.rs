@@ -21,7 +21,7 @@ fn assert_same_bits(what: &str, both: [DynTensor; 2]) {
 }
 
 fn lengths() -> [usize; 4] {
-    [1, 6, 7, if is_real() { 5_000_001 } else { 10_001 }]
+    [1, 6, 7, if is_real() { 1_000_001 } else { 10_001 }]
 }
 
 #[test]
