@@ -24,7 +24,8 @@ struct Plan {
         return (plane * (Index)down.outputs + row) * (Index)across.outputs + column;
     }
     INLINE Sum read(const T* plane, Index row, Index column) const {
-        return down.has_input(row) && across.has_input(column) ? widen(plane[row * (Index)across.inputs + column]) : 0;
+        const bool inside = down.has_input(row) && across.has_input(column);
+        return widen(inside ? plane[row * (Index)across.inputs + column] : T());
     }
 };
 
@@ -146,7 +147,7 @@ extern "C" __global__ void weight_gradient(const T* __restrict__ input, const T*
             Sum seeds[STRIP];
 #pragma unroll
             for (int i = 0; i < STRIP; i++) {
-                seeds[i] = plan.down.has_output(row + i) ? widen(from[i * (Index)plan.across.outputs]) : 0;
+                seeds[i] = widen(plan.down.has_output(row + i) ? from[i * (Index)plan.across.outputs] : T());
             }
             // A row past the last is skipped, since zero times an infinite input is not zero.
             auto add = [&](int i, int tap, Sum value) {

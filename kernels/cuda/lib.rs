@@ -77,5 +77,7 @@ pub const FEW_ROWS: &str = files!("strided.cuh", "quantized.cuh", "few_rows.cu")
 pub const DEQUANTIZE: &str = files!("strided.cuh", "quantized.cuh", "dequantize.cu");
 /// Lays out what a convolution's taps meet as a matrix, and adds such a matrix back up.
 pub const PATCHES: &str = files!("strided.cuh", "slide.cuh", "patches.cu");
+/// Convolves as a matrix product, gathering the patches as it goes.
+pub const CONV_TILES: &str = files!("strided.cuh", "attention/instructions.cuh", "slide.cuh", "conv_tiles.cu");
 /// Convolves channels one by one.
 pub const DEPTHWISE: &str = files!("strided.cuh", "slide.cuh", "depthwise.cu");

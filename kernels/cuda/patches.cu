@@ -42,25 +42,35 @@ extern "C" __global__ void unfold(const T* __restrict__ images, Strides<4> strid
     }
 }
 
-// Each element of the images gathers what the patches hold for it, in a fixed order.
+#define CHANNELS 8
+
+// Each element of the images gathers what the patches hold for it, in a fixed order. A thread takes one pixel of
+// CHANNELS channels, which share the search for taps. `work` has the columns, rows, runs of channels and images.
 extern "C" __global__ void fold(const Sum* __restrict__ patches, u64 pitch, T* __restrict__ images, Strides<4> strides,
-                                Slide down, Slide across, Extents<4> elements, u64 count, u32 adds) {
+                                Slide down, Slide across, Extents<4> work, u64 count, u64 channels, u32 adds) {
+    const Index channel_pitch = (Index)(down.taps * across.taps * pitch);
     GRID_LOOP(item, count) {
         Index at[4];
-        elements.split((Index)item, at);
-        const Sum* plane = patches + at[2] * down.taps * across.taps * pitch + at[3] * down.outputs * across.outputs;
-        T* element = images + strides.offset(at);
-        Sum sum = adds ? widen(*element) : 0;
+        work.split((Index)item, at);
+        at[2] *= CHANNELS;
+        const Index last = (Index)channels - 1 - at[2];
+        const Sum* plane = patches + at[2] * channel_pitch + at[3] * down.outputs * across.outputs;
+        Sum sums[CHANNELS] = {};
         for (Index tap_row = 0; tap_row < (Index)down.taps; tap_row++) {
             const Index row = down.output_of(at[1], tap_row);
             if (!down.has_output(row)) continue;
             const Sum* line = plane + tap_row * across.taps * pitch + row * (Index)across.outputs;
-#pragma unroll 3
             for (Index tap = 0; tap < (Index)across.taps; tap++, line += pitch) {
                 const Index column = across.output_of(at[0], tap);
-                sum += across.has_output(column) ? line[column] : 0;
+                if (!across.has_output(column)) continue;
+#pragma unroll
+                for (Index i = 0; i < CHANNELS; i++) sums[i] += line[smaller(i, last) * channel_pitch + column];
             }
         }
-        *element = convert<T>(sum);
+        T* element = images + strides.offset(at);
+#pragma unroll
+        for (Index i = 0; i < CHANNELS; i++, element += strides.axes[2]) {
+            if (i <= last) *element = convert<T>(adds ? sums[i] + widen(*element) : sums[i]);
+        }
     }
 }

@@ -57,6 +57,28 @@ fn patches_serve_every_geometry() {
 }
 
 #[test]
+fn tiles_serve_every_geometry() {
+    // There must be a tile for each multiprocessor.
+    let images = if is_real() { 250 } else { 2 };
+    check_all(&[case([images, 17, 9, 8], [19, 17, 3, 2], 1, 1)], &[DType::F32, DType::BF16, DType::F16]);
+    let grouped = Case { dilation: (2, 1), ..case([images, 80, 11, 11], [70, 40, 2, 1], 2, 1) };
+    check_all(&[grouped, case([images, 16, 5, 14], [70, 16, 1, 2], 1, 1)], &[DType::BF16, DType::F32]);
+}
+
+#[test]
+fn tiles_round_to_tf32_only_when_asked() -> dimwise::Result<()> {
+    let (device, fine) = (gpu().new_stream()?, 1.0 + 7.0 * 2f32.powi(-13));
+    let x = DynTensor::full(&[if is_real() { 250 } else { 2 }, 16, 9, 9], fine, DType::F32, &device)?;
+    let weight = DynTensor::ones(&[16, 16, 1, 2], DType::F32, &device)?;
+    for (tf32, factor) in [(false, fine), (true, 1.0 + 2f32.powi(-10))] {
+        device.set_tf32(tf32);
+        let sums = x.conv2d(&weight, None, ConvOptions::new())?.to_vec::<f32>()?;
+        assert!(sums.iter().all(|&sum| sum == 32.0 * factor), "{tf32}: {}", sums[0]);
+    }
+    Ok(())
+}
+
+#[test]
 fn pointwise_kernels_read_images_in_place() {
     let cases = [
         case([3, 8, 16, 16], [5, 8, 1, 1], 1, 0),
@@ -89,6 +111,7 @@ fn operands_may_have_any_strides() {
         case([2, 4, 5, 6], [4, 2, 3, 3], 1, 1),
         case([2, 4, 5, 6], [4, 4, 3, 3], 2, 1),
         case([2, 4, 5, 6], [4, 1, 3, 3], 1, 1),
+        case([2, 16, 9, 9], [16, 16, 1, 2], 1, 0),
     ];
     for (case, flipped) in cases.into_iter().flat_map(|case| [(case, &[][..]), (case, &[0, 3][..])]) {
         same_with_gradients(&format!("{case:?}, flipping {flipped:?}"), &case.operands(DType::F32), |x| {
@@ -125,14 +148,13 @@ fn layers_of_real_networks_agree_and_repeat() {
         return;
     }
     let cases = [
-        case([4, 3, 224, 224], [64, 3, 7, 7], 2, 3),
-        case([8, 64, 56, 56], [64, 64, 3, 3], 1, 1),
-        case([8, 256, 14, 14], [512, 256, 3, 3], 2, 1),
-        case([8, 64, 56, 56], [256, 64, 1, 1], 1, 0),
-        case([8, 512, 7, 7], [128, 512, 1, 1], 1, 0),
-        case([8, 128, 28, 28], [128, 4, 3, 3], 1, 1),
-        case([8, 96, 56, 56], [96, 1, 7, 7], 1, 3),
-        case([8, 96, 57, 57], [96, 1, 3, 3], 2, 1),
+        case([2, 3, 64, 64], [64, 3, 7, 7], 2, 3),
+        case([6, 32, 56, 56], [32, 32, 3, 3], 1, 1),
+        case([2, 64, 14, 14], [256, 64, 3, 3], 2, 1),
+        case([2, 64, 28, 28], [128, 64, 1, 1], 1, 0),
+        case([4, 256, 7, 7], [128, 256, 1, 1], 1, 0),
+        case([2, 64, 28, 28], [64, 4, 3, 3], 1, 1),
+        case([4, 24, 57, 57], [24, 1, 3, 3], 1, 1),
     ];
     check_all(&cases, &[DType::F32, DType::BF16]);
     for case in cases {

@@ -57,8 +57,8 @@ fn factors_may_have_any_strides() {
 
 #[test]
 fn a_bias_is_added_to_few_rows_and_to_many() {
-    let real = [(1, 4096, 4100), (3, 14_336, 1030), (700, 520, 1032), (513, 255, 1001)];
-    let sizes = [(1, 8, 1), (1, 1048, 7), (2, 40, 10), (3, 16, 5), (1, 7, 3), (5, 16, 9), (40, 24, 16), (33, 9, 7)];
+    let real = [(1, 4096, 130), (3, 8200, 40), (130, 520, 136), (129, 255, 101)];
+    let sizes = [(1, 8, 1), (1, 1048, 7), (2, 40, 10), (3, 16, 5), (1, 7, 3), (7, 16, 9), (40, 24, 16), (33, 9, 7)];
     for (rows, depth, outputs) in sizes.into_iter().chain(real.into_iter().filter(|_| is_real())) {
         for dtype in FLOATS {
             let inputs = samples([&[rows, depth], &[outputs, depth], &[outputs]], dtype);

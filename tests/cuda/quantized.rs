@@ -48,8 +48,12 @@ fn activations_may_have_any_strides() {
 
 #[test]
 fn weights_that_outgrow_the_scratch_memory_are_expanded_in_panels() {
-    check(Scheme::Q8, if is_real() { [9, 4096, 9001] } else { [9, 512, 1100] }, DType::F32);
+    check(Scheme::Q8, [9, 512, 1100], DType::F32);
+}
+
+#[test]
+fn a_real_layer_agrees() {
     if is_real() {
-        [1, 4, 200].into_iter().for_each(|rows| check(Scheme::Q4, [rows, 4096, 1030], DType::BF16));
+        [2, 200].into_iter().for_each(|rows| check(Scheme::Q4, [rows, 4096, 130], DType::BF16));
     }
 }

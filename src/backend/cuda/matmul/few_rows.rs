@@ -10,12 +10,12 @@ use crate::{
 };
 use dimwise_cuda_kernels::FEW_ROWS;
 
-/// The rows of the weights that a block takes.
-const OUTPUTS: usize = 4;
 const WARP: usize = 32;
-const MOST_THREADS: usize = 128;
-/// With more, tensor cores are faster.
-const MOST_DENSE_ROWS: usize = 4;
+
+/// The rows of the weights that a block takes. Each load of `x` serves them all.
+fn block_outputs(rows: usize) -> usize {
+    if rows == 1 { 2 } else { 4 }
+}
 
 /// `result = alpha * x · weightsᵀ + beta * addend`, for a contiguous result with the rows of `x`.
 pub(in super::super) struct FewRows<'a> {
@@ -42,7 +42,7 @@ impl<'a> FewRows<'a> {
             ("Weight", weight.into()),
             ("BITS", bits.into()),
             ("ROWS", rows.next_power_of_two().into()),
-            ("OUTPUTS", OUTPUTS.into()),
+            ("OUTPUTS", block_outputs(rows).into()),
             ("RUN", run.into()),
             ("WIDE_INDEX", needs_wide_index(depth, &[]).into()),
         ];
@@ -52,9 +52,11 @@ impl<'a> FewRows<'a> {
         let addend = addend.map(|(addend, _)| addend);
         let strides = [1, 0].map(|axis| addend.map_or(0, |addend| addend.layout.broadcast_stride(axis, 2)));
         launch.reads(addend).strides(&strides).writes(result);
-        let threads = (depth / run).next_multiple_of(WARP).min(MOST_THREADS);
+        // Where arithmetic outweighs the loads, more warps only add to the cost of merging their sums.
+        let most_threads = if bits == 0 && rows == 1 { 256 } else { 128 };
+        let threads = (depth / run).next_multiple_of(WARP).min(most_threads);
         // SAFETY: both factors are whole runs, and a warp has a thread for each of a block's results.
-        unsafe { launch.run(stream.grid(outputs.div_ceil(OUTPUTS), threads)) }
+        unsafe { launch.run(stream.grid(outputs.div_ceil(block_outputs(rows)), threads)) }
     }
 }
 
@@ -73,8 +75,10 @@ impl Stream {
         let Matmul { left: x, right, alpha, addend } = product;
         let (&[rows, depth], run) = (x.shape(), 16 / right.dtype.size_in_bytes()) else { return None };
         // A block walks the whole depth, so a deep product needs enough of them to fill the GPU.
-        let is_spread = depth <= 8192 || result.shape()[1] >= OUTPUTS * self.gpu.multiprocessors;
-        let suits = rows <= MOST_DENSE_ROWS && result.dtype != DType::F64 && is_spread;
+        let is_spread = depth <= 8192 || result.shape()[1] >= block_outputs(rows) * self.gpu.multiprocessors;
+        // With more rows tensor cores are faster, if they can take the factors as they are.
+        let most_rows = if x.dtype == right.dtype && x.dtype != DType::F32 { 4 } else { 8 };
+        let suits = rows <= most_rows && result.dtype != DType::F64 && is_spread;
         if !(suits && is_in_runs(x, 1, run) && is_in_runs(right, 0, run)) {
             return None;
         }

@@ -11,6 +11,8 @@ use crate::{
 };
 pub(super) use few_rows::{FewRows, is_in_runs};
 
+/// Beside a deeper product in true f32, copying a bias costs less than the narrower choice of kernels that add one.
+const DEEP: usize = 1024;
 const SCRATCH_BYTES_PER_MULTIPROCESSOR: usize = 1 << 20;
 
 impl Stream {
@@ -31,7 +33,8 @@ impl Stream {
             return done;
         }
         if let Some((Input::Array(addend), beta)) = addend {
-            if beta.to_f64() == 1.0 && self.gemm_with_bias(alpha.to_f64(), [left, right], addend, output)? {
+            let is_slow = left.dtype == DType::F32 && !self.blas.uses_tf32() && left.shape().last() > Some(&DEEP);
+            if beta.to_f64() == 1.0 && !is_slow && self.gemm_with_bias(alpha.to_f64(), [left, right], addend, output)? {
                 return Ok(());
             }
             self.copy(addend, output)?;

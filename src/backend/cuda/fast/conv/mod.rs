@@ -4,6 +4,7 @@ mod depthwise;
 mod patches;
 mod products;
 mod slide;
+mod tiles;
 
 use super::super::runtime::Stream;
 use crate::{

@@ -14,6 +14,8 @@ use std::{array, ops::Range};
 
 /// As in `unfold`.
 const LANES: usize = 4;
+/// As in `fold`.
+const CHANNELS: usize = 8;
 /// Tensor cores need rows that start at multiples of 16 bytes.
 pub(super) const ROW_ALIGNMENT: usize = 8;
 /// The threads that a multiprocessor runs at once.
@@ -52,7 +54,7 @@ impl Chunk {
     }
 }
 
-fn innermost_first(images: &Array) -> [isize; 4] {
+pub(super) fn innermost_first(images: &Array) -> [isize; 4] {
     [3, 2, 1, 0].map(|axis| images.layout.strides[axis])
 }
 
@@ -103,12 +105,13 @@ impl Conv<'_> {
         let [(rows, down), (columns, across)] =
             self.slides_of(chunk).map(|slide| if adds { slide.within_reach() } else { (0..slide.inputs, slide) });
         let images = Chunk([chunk.0[0].clone(), rows, columns]).of(images);
-        let count = images.layout.numel();
+        let work = [across.inputs, down.inputs, self.inputs().div_ceil(CHANNELS), images.shape()[0]];
+        let count: usize = work.iter().product();
         let mut launch = self.stream.launch(self.patch_kernel("fold", &images, patches)?);
         launch.reads(patches).size(patches.layout.strides[1] as usize);
         launch.writes(&images).strides(&innermost_first(&images));
         [down, across].iter().for_each(|slide| slide.pass(&mut launch));
-        launch.extents(&[3, 2, 1, 0].map(|axis| images.shape()[axis])).size(count).value(u32::from(adds));
+        launch.extents(&work).size(count).size(self.inputs()).value(u32::from(adds));
         // SAFETY: the kernel visits each element of the images once, and checks each position in the patches.
         unsafe { launch.run(self.stream.grid(count.div_ceil(THREADS), THREADS)) }
     }

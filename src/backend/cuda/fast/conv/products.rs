@@ -39,6 +39,9 @@ impl Conv<'_> {
     }
 
     pub(super) fn by_products(&self, input: &Array, grouped: &Array, bias: Option<&Array>) -> Result<Array> {
+        if self.suits_tiles() {
+            return self.by_tiles(input, grouped, bias);
+        }
         let (filters, output) = (self.filters(grouped)?, self.stream.new_array(&self.output_shape(), self.dtype)?);
         let pixels = self.slides[0].outputs * self.slides[1].outputs;
         let needs_no_scratch = self.is_pointwise() && self.suits_a_batch(pixels) && input.layout.is_contiguous();
@@ -52,7 +55,9 @@ impl Conv<'_> {
         let (grouped, wide) = (self.grouped(weight), self.dtype.accumulator());
         // Unfolding the gradient and folding the input's patches are the same work, so the smaller matrix decides.
         let is_smaller = self.group_outputs * self.dtype.size_in_bytes() <= self.group_inputs * wide.size_in_bytes();
-        if let Some(reversed) = self.reversed().filter(|_| is_smaller || self.is_pointwise()) {
+        if let Some(reversed) =
+            self.reversed().filter(|reversed| is_smaller || self.is_pointwise() || reversed.suits_tiles())
+        {
             let mut layout = grouped.layout.permuted(&[0, 2, 1, 3, 4]);
             for (axis, slide) in (3..).zip(self.slides) {
                 layout.narrow(axis, SliceRange { start: slide.taps - 1, len: slide.taps, step: -1 });
