@@ -49,7 +49,7 @@ fn rope_has_gradients_for_its_tables_and_of_its_gradient() {
 
 #[test]
 fn max_pooling_agrees() {
-    let windows: [dimwise::PoolSettings; 4] = [
+    let windows: [dimwise::options::PoolSettings; 4] = [
         PoolOptions::new(3).stride(2).padding(1).into(),
         PoolOptions::new(2).stride(3).into(),
         PoolOptions::new(4).stride(3).padding(2).ceil_mode().into(),
