@@ -111,9 +111,7 @@ fn convolve<T: Real>(sizes: &Sizes, input: &[T], weight: &[T], bias: Option<&[T]
     }
     if let Some(depthwise) = Depthwise::new(sizes) {
         depthwise.convolve(input, weight, bias, output);
-    } else if let Some(winograd) = Winograd::forward(sizes) {
-        winograd.convolve(input, weight, bias, output);
-    } else {
+    } else if !Winograd::forward(sizes).is_some_and(|winograd| winograd.convolve(input, weight, bias, output)) {
         dense::convolve(sizes, input, weight, bias, output);
     }
 }
@@ -122,9 +120,7 @@ fn input_gradient<T: Real>(sizes: &Sizes, gradient: &[T], weight: &[T], result: 
     sizes.check(result.len(), weight.len(), gradient.len());
     if let Some(depthwise) = Depthwise::new(sizes) {
         depthwise.input_gradient(gradient, weight, result);
-    } else if let Some(winograd) = Winograd::backward(sizes) {
-        winograd.convolve(gradient, weight, None, result);
-    } else {
+    } else if !Winograd::backward(sizes).is_some_and(|winograd| winograd.convolve(gradient, weight, None, result)) {
         dense::input_gradient(sizes, gradient, weight, result);
     }
 }

@@ -125,6 +125,44 @@ fn winograd_matches_a_naive_loop() {
 }
 
 #[test]
+fn a_value_that_is_not_finite_reaches_just_the_windows_that_hold_it() {
+    let ones = [1, 1];
+    // Winograd's, the dense and the depthwise kernels in turn.
+    for ([groups, group_inputs, group_outputs], stride) in
+        [([1, 24, 25], ones), ([1, 5, 4], [2, 2]), ([3, 1, 1], ones), ([3, 1, 2], [2, 2])]
+    {
+        let (batch, image, kernel) = (2, [17, 15], [3, 3]);
+        let sizes =
+            Sizes { batch, groups, group_inputs, group_outputs, image, kernel, stride, padding: ones, dilation: ones };
+        assert_eq!(Winograd::forward(&sizes).and(Winograd::backward(&sizes)).is_some(), group_inputs == 24);
+        let weight = values(groups * group_outputs * group_inputs * sizes.taps(), 2);
+        for special in [f64::INFINITY, f64::NEG_INFINITY, f64::NAN] {
+            let spoiled = |len: usize| {
+                let mut values = values(len, 1);
+                (values[len / 3 + 20], values[len - 1]) = (special, special);
+                values
+            };
+            let input = spoiled(batch * groups * group_inputs * sizes.pixels());
+            let gradient = spoiled(batch * groups * group_outputs * sizes.positions());
+            let mut expected = [&gradient, &input].map(|like| vec![0.0; like.len()]);
+            for_each_product(&sizes, |at_input, at_weight, at_output| {
+                expected[0][at_output] += input[at_input] * weight[at_weight];
+                expected[1][at_input] += gradient[at_output] * weight[at_weight];
+            });
+            let [input, weight, gradient] =
+                [&input, &weight, &gradient].map(|values| values.iter().map(|&value| value as f32).collect::<Vec<_>>());
+            crate::testing::on_every_isa(|| {
+                let (mut output, mut input_gradient) = (gradient.clone(), input.clone());
+                f32::convolve(&sizes, &input, &weight, None, &mut output);
+                f32::input_gradient(&sizes, &gradient, &weight, &mut input_gradient);
+                crate::testing::assert_close(&format!("output of {sizes:?}"), &output, &expected[0], 0.0);
+                crate::testing::assert_close(&format!("gradient of {sizes:?}"), &input_gradient, &expected[1], 0.0);
+            });
+        }
+    }
+}
+
+#[test]
 fn a_huge_stride_and_padding_need_no_huge_buffer() {
     let (huge, ones) = ([1 << 20; 2], [1, 1]);
     let (groups, group_inputs, group_outputs, image, kernel) = (2, 1, 1, [3, 3], [2, 2]);

@@ -3,10 +3,11 @@
 //! Each 4×4 patch `d` and each filter `g` is transformed, the 16 points are multiplied and summed over the channels by
 //! 16 matrix products, and the sums are transformed back: `Y = Aᵀ (G g Gᵀ ∘ Bᵀ d B) A`.
 //!
-//! The transforms only add, subtract and halve, so rounding errors stay of the direct sum's order. An infinite operand
-//! may give NaN where that sum gives infinity.
+//! The transforms only add, subtract and halve, so rounding errors stay of the direct sum's order. But they turn an
+//! infinity into NaN and spread it over a tile, so a result that is not all finite is left to the direct sum.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Sizes;
 use crate::matmul::{Matrix, MatrixMut, Plus, Real, Term, TileShape, even_step, padded_stride, product_work, ranges};
@@ -73,15 +74,18 @@ impl Winograd {
         })
     }
 
-    pub fn convolve<T: Real>(&self, input: &[T], weight: &[T], bias: Option<&[T]>, output: &mut [T]) {
+    /// Says whether the result is all finite. If not, `output` holds nothing of use.
+    #[must_use]
+    pub fn convolve<T: Real>(&self, input: &[T], weight: &[T], bias: Option<&[T]>, output: &mut [T]) -> bool {
         let Sizes { batch, groups, group_inputs: inputs, group_outputs: outputs, .. } = self.sizes;
         let (filters, output) = (self.transform_filters(weight), SharedSlice::new(output));
         let step = even_step(self.tiles, BLOCK_TILES, MAX_LANES);
         let blocks = self.tiles.div_ceil(step);
         let work = POINTS * product_work(outputs, inputs, step);
+        let finite = AtomicBool::new(true);
         for_each_range(batch * groups * blocks, items_per_task(batch * groups * blocks, work), |task| {
             let (mut patches, mut sums) = (Points::new(inputs, step), Points::new(outputs, step));
-            for piece in task {
+            for piece in task.take_while(|_| finite.load(Relaxed)) {
                 let (unit, first) = (piece / blocks, piece % blocks * step);
                 let (group, tiles) = (unit % groups, first..self.tiles.min(first + step));
                 let images = &input[unit * inputs * self.sizes.pixels()..][..inputs * self.sizes.pixels()];
@@ -97,10 +101,13 @@ impl Winograd {
                     let bias = bias.map_or(T::ZERO, |bias| bias[group * outputs + channel]);
                     with_simd!(self.isa, |simd| transform_sums(simd, &sums, tiles.len(), channel, bias, &mut rows));
                     // SAFETY: each piece has its own tiles of its own images.
-                    unsafe { self.write_tiles(&rows, unit * outputs + channel, tiles.clone(), &output) };
+                    if !unsafe { self.write_tiles(&rows, unit * outputs + channel, tiles.clone(), &output) } {
+                        finite.store(false, Relaxed);
+                    }
                 }
             }
         });
+        finite.into_inner()
     }
 
     /// For each point, its value in every filter, by output channel and then input channel.
@@ -142,12 +149,19 @@ impl Winograd {
         }
     }
 
-    /// Copies the two halves of `rows` to the upper and the lower pixels of some tiles of an image.
+    /// Copies the two halves of `rows` to the upper and the lower pixels of some tiles of an image, and says
+    /// whether they are all finite.
     ///
     /// # Safety
     /// Nothing else may use those tiles meanwhile.
-    unsafe fn write_tiles<T: Real>(&self, rows: &[T], image: usize, tiles: Range<usize>, output: &SharedSlice<T>) {
-        let [height, width] = self.output;
+    unsafe fn write_tiles<T: Real>(
+        &self,
+        rows: &[T],
+        image: usize,
+        tiles: Range<usize>,
+        output: &SharedSlice<T>,
+    ) -> bool {
+        let ([height, width], mut finite) = (self.output, true);
         for tile_row in tiles.start / self.across..tiles.end.div_ceil(self.across) {
             let row_start = tile_row * self.across;
             let first = tiles.start.max(row_start);
@@ -156,9 +170,13 @@ impl Winograd {
                 let start = (image * height + row) * width;
                 // SAFETY: these pixels belong to the caller's tiles.
                 let pixels = unsafe { output.range(start + columns.start..start + columns.end) };
-                pixels.copy_from_slice(&values[2 * (first - tiles.start)..][..columns.len()]);
+                for (pixel, &value) in pixels.iter_mut().zip(&values[2 * (first - tiles.start)..][..columns.len()]) {
+                    *pixel = value;
+                    finite &= value * T::ZERO == T::ZERO;
+                }
             }
         }
+        finite
     }
 }
 
