@@ -174,6 +174,11 @@ pub(crate) trait Backend: Any + Display + Send + Sync {
     /// Writes the contiguous i64 positions that would sort `input` along `axis`. It is stable, and NaN is largest.
     fn sort(&self, input: &Array, axis: usize, descending: bool, positions: &mut Array) -> Result<()>;
 
+    /// Whether [`Backend::sort`] may be given `positions` that are shorter along the axis, for the start of the order.
+    fn sorts_partly(&self) -> bool {
+        false
+    }
+
     /// Fills a contiguous output.
     fn random(&self, random: Random, output: &mut Array) -> Result<()>;
 

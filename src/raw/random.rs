@@ -131,7 +131,7 @@ impl DynTensor {
             });
             let draws = weights.wide_uniform(self.shape(), rng)?;
             let arrivals = map(arrival, [weights.into(), draws.into()])?;
-            arrivals.sort_order(last, false)?.narrowed(last, 0, count).row_major()
+            arrivals.start_of_order(last, count, false)
         })
     }
 

@@ -74,7 +74,7 @@ impl DynTensor {
         );
         let positions = match (k, order) {
             (1, Order::Descending) => self.reduced(Reduction::ArgMax, &[axis])?,
-            _ => self.sort_order(axis, order == Order::Descending)?.narrowed(axis, 0, k).row_major()?,
+            _ => self.start_of_order(axis, k, order == Order::Descending)?,
         };
         Ok((self.gathered(axis, &positions, false)?, positions))
     }

@@ -3,7 +3,7 @@
 use super::{contiguous_as, through};
 use crate::{
     backend::{Array, Scan},
-    base::{DType, Result},
+    base::{DType, Result, error},
 };
 use bytemuck::Pod;
 use dimwise_kernels::{
@@ -12,6 +12,7 @@ use dimwise_kernels::{
     scan::{Running, Scannable},
     sort::Sortable,
 };
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Roughly how many additions an element costs.
 const SCAN_COST: usize = 4;
@@ -48,17 +49,25 @@ pub(super) fn sort(input: &Array, axis: usize, descending: bool, positions: &mut
         DType::Bool => sort_as::<u8>,
         _ => sort_as::<i64>,
     };
-    run(&input, axis, descending, positions);
+    run(&input, axis, descending, positions)
+}
+
+fn sort_as<T: Sortable>(input: &Array, axis: usize, descending: bool, positions: &mut Array) -> Result<()> {
+    let failed = AtomicBool::new(false);
+    for_each_matrix(input, axis, SORT_COST, positions, |values, rows, columns, positions| {
+        if T::sort(values, rows, columns, descending, positions).is_err() {
+            failed.store(true, Relaxed);
+        }
+    });
+    if failed.into_inner() {
+        return Err(error!(Fault, "out of memory: the cpu has no room to sort {} values", input.shape()[axis]));
+    }
     Ok(())
 }
 
-fn sort_as<T: Sortable>(input: &Array, axis: usize, descending: bool, positions: &mut Array) {
-    for_each_matrix(input, axis, SORT_COST, positions, |values, rows, columns, positions| {
-        T::sort(values, rows, columns, descending, positions);
-    });
-}
-
 /// Sees two contiguous arrays as matrices whose columns run along `axis`, and shares those out among threads.
+///
+/// They may differ in the size of `axis`.
 fn for_each_matrix<T: Pod + Sync, Out: Pod + Send>(
     input: &Array,
     axis: usize,
@@ -68,8 +77,10 @@ fn for_each_matrix<T: Pod + Sync, Out: Pod + Send>(
 ) {
     let (rows, columns) = (input.shape()[axis], input.shape()[axis + 1..].iter().product());
     let (values, matrix, isa) = (input.as_slice::<T>(), rows * columns, Isa::current());
-    let per_task = items_per_task(values.len() / matrix, matrix * cost) * matrix;
-    for_each_chunk(chunks(output.as_mut_slice(), per_task), |index, output| {
-        isa.scope(|| task(&values[index * per_task..][..output.len()], rows, columns, output));
+    let per_task = items_per_task(values.len() / matrix, matrix * cost);
+    let results = output.shape()[axis] * columns;
+    for_each_chunk(chunks(output.as_mut_slice(), per_task * results), |index, output| {
+        let values = &values[index * per_task * matrix..][..output.len() / results * matrix];
+        isa.scope(|| task(values, rows, columns, output));
     });
 }

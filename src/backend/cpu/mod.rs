@@ -108,6 +108,10 @@ impl Backend for CpuBackend {
         lines::sort(input, axis, descending, positions)
     }
 
+    fn sorts_partly(&self) -> bool {
+        true
+    }
+
     fn random(&self, random: Random, output: &mut Array) -> Result<()> {
         random::fill(random, output)
     }

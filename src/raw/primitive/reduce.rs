@@ -107,7 +107,17 @@ impl DynTensor {
 
     /// The i64 positions that would sort `axis`. The sort is stable, and NaN is largest.
     pub(crate) fn sort_order(&self, axis: usize, descending: bool) -> Result<DynTensor> {
-        let mut output = allocate(self.device(), Layout::contiguous(self.shape()), DType::I64);
+        self.start_of_order(axis, self.shape()[axis], descending)
+    }
+
+    /// The first `count` positions of [`DynTensor::sort_order`].
+    pub(crate) fn start_of_order(&self, axis: usize, count: usize, descending: bool) -> Result<DynTensor> {
+        if count < self.shape()[axis] && !self.device().backend().sorts_partly() {
+            return self.sort_order(axis, descending)?.narrowed(axis, 0, count).row_major();
+        }
+        let mut shape = self.layout().shape.clone();
+        shape[axis] = count;
+        let mut output = allocate(self.device(), Layout::contiguous(&shape), DType::I64);
         launch(self.device(), [self.array()], &mut [&mut output], |backend, outputs| {
             backend.sort(self.array(), axis, descending, outputs[0])
         })?;

@@ -63,3 +63,20 @@ fn sorting_is_stable_and_puts_nan_above_everything() {
         assert_written(case, &output, before, &expected);
     });
 }
+
+#[test]
+fn a_partial_sort_gives_the_start_of_the_whole_order() {
+    for_each_case(40, |case| {
+        let (rows, columns) = (case.pick(&[2, 300, 2500]), 1 + case.below(3));
+        let (kept, dtype, descending) =
+            (1 + case.below(rows).min(case.pick(&[3, 400])), case.pick(&DTYPES), case.one_in(2));
+        let input = case.operand(&[5, rows, columns], dtype);
+        let [whole, start] = [rows, kept].map(|rows| {
+            let mut positions = new_array(&[5, rows, columns], I64).unwrap();
+            CpuBackend.sort(&input, 1, descending, &mut positions).unwrap();
+            positions.as_slice::<i64>().to_vec()
+        });
+        let expected = whole.chunks(rows * columns).flat_map(|matrix| &matrix[..kept * columns]);
+        assert!(start.iter().eq(expected), "seed {}", case.seed);
+    });
+}
