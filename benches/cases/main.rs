@@ -2,6 +2,7 @@
 //!
 //! Alone, it times each argument, which is a case of `cases.txt` or a job such as `"matmul 100 200 300"`. With none, it
 //! times every case. `--list` gives their names, and `--device=NAME` picks another device than the CPU.
+//! `--deterministic` turns autotuning off.
 
 mod llama;
 mod ops;
@@ -61,6 +62,7 @@ fn run() -> Outcome<()> {
     let (flags, named): (Vec<_>, Vec<_>) = env::args().skip(1).partition(|argument| argument.starts_with("--"));
     let all: Vec<_> = cases().map(|(name, _)| name.to_owned()).collect();
     let side = Dimwise::on(flags.iter().find_map(|flag| flag.strip_prefix("--device=")).unwrap_or("cpu").parse()?);
+    dimwise::set_deterministic(flags.iter().any(|flag| flag == "--deterministic"));
     if flags.iter().any(|flag| flag == "--serve") {
         return serve::serve(&side);
     }

@@ -17,6 +17,7 @@ mod simd;
 pub mod sort;
 #[cfg(test)]
 mod testing;
+mod tuning;
 
 pub use simd::{Float, Isa};
 

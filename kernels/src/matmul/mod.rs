@@ -4,8 +4,10 @@
 //! cuts a task into blocks that fit the caches, and `tile` or `skinny` does the arithmetic. Only `pack` and `skinny` read
 //! stored elements, through the table in `format`. Attention and convolution are built from the same parts.
 //!
-//! A result does not depend on the number of threads, and a steady loop of products allocates nothing.
+//! A result depends neither on the number of threads nor on the `blocking`, and a steady loop of products allocates
+//! nothing.
 
+mod blocking;
 mod format;
 mod integer;
 mod matrix;
@@ -32,6 +34,7 @@ pub(crate) use skinny::dot;
 pub(crate) use tile::{Panels, Plus, TileShape, multiply_block};
 
 use crate::Float;
+use blocking::Blocking;
 
 /// The sizes of `(batch.., rows, depth) · (batch.., depth, columns)`.
 #[derive(Clone, Copy, Debug)]
@@ -93,24 +96,40 @@ pub trait Multiply: Float {
     /// # Panics
     /// If an operand reaches outside its data, or `output` has the wrong length.
     fn matmul(product: &Product<Self>, output: &mut [Self]);
+
+    /// Gives the same bits as [`Multiply::matmul`]. Large products that recur are timed in several blockings, and go
+    /// on in the fastest.
+    ///
+    /// # Panics
+    /// As for [`Multiply::matmul`].
+    fn tuned_matmul(product: &Product<Self>, output: &mut [Self]);
 }
 
 // These are not generic, so that they are compiled in this crate, with its optimisation, whoever calls them.
-impl Multiply for f32 {
-    #[inline(never)]
-    fn matmul(product: &Product<f32>, output: &mut [f32]) {
-        matmul(product, output);
-    }
+macro_rules! multiply {
+    ($($type:ty),*) => {$(
+        impl Multiply for $type {
+            #[inline(never)]
+            fn matmul(product: &Product<Self>, output: &mut [Self]) {
+                matmul(product, output, Choice::Fixed(Blocking::USUAL));
+            }
+
+            #[inline(never)]
+            fn tuned_matmul(product: &Product<Self>, output: &mut [Self]) {
+                matmul(product, output, Choice::Tuned);
+            }
+        }
+    )*};
+}
+multiply!(f32, f64);
+
+#[derive(Clone, Copy)]
+enum Choice {
+    Fixed(Blocking),
+    Tuned,
 }
 
-impl Multiply for f64 {
-    #[inline(never)]
-    fn matmul(product: &Product<f64>, output: &mut [f64]) {
-        matmul(product, output);
-    }
-}
-
-fn matmul<T: Real>(product: &Product<T>, output: &mut [T]) {
+fn matmul<T: Real>(product: &Product<T>, output: &mut [T], choice: Choice) {
     let Sizes { batch, rows, depth, columns } = product.sizes;
     let mut left = Batch::new("left", product.left, batch, [rows, depth]);
     let mut right = Batch::new("right", product.right, batch, [depth, columns]);
@@ -138,5 +157,8 @@ fn matmul<T: Real>(product: &Product<T>, output: &mut [T]) {
         };
         Term { alpha: product.alpha, left: left.get(index), right: right.get(index), plus }
     };
-    schedule::write_all(left.count(), &term, output);
+    match choice {
+        Choice::Fixed(blocking) => schedule::write_all(blocking, left.count(), &term, output),
+        Choice::Tuned => blocking::write_tuned(left.count(), &term, output),
+    }
 }

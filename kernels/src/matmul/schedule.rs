@@ -1,5 +1,6 @@
 //! Shares a batch of products among threads, in ways that leave the result the same on any number of them.
 
+use super::blocking::Blocking;
 use super::format::Real;
 use super::matrix::{MatrixMut, ranges};
 use super::operand::product_of;
@@ -29,7 +30,12 @@ pub(crate) fn product_work(rows: usize, depth: usize, columns: usize) -> usize {
 }
 
 /// Writes `count` terms of one shape, format and layout to consecutive row-major matrices, which are not empty.
-pub(super) fn write_all<'a, T: Real>(count: usize, term: &(impl Fn(usize) -> Term<'a, T> + Sync), output: &mut [T]) {
+pub(super) fn write_all<'a, T: Real>(
+    blocking: Blocking,
+    count: usize,
+    term: &(impl Fn(usize) -> Term<'a, T> + Sync),
+    output: &mut [T],
+) {
     let isa = Isa::current();
     let first = term(0);
     let ([height, depth], width) = (first.left.shape(), first.right.columns());
@@ -44,7 +50,12 @@ pub(super) fn write_all<'a, T: Real>(count: usize, term: &(impl Fn(usize) -> Ter
         return;
     }
 
-    let [row_step, column_step] = block_shape(isa, method, count, [height, depth, width], work);
+    let along_rows = match method {
+        Method::Tiled => false,
+        Method::FewRows(_) => first.right.has_dense_rows(),
+        Method::FewColumns(_) => first.left.transposed().has_dense_rows(),
+    };
+    let [row_step, column_step] = block_shape(blocking, isa, method, along_rows, count, [height, depth, width], work);
     let across = width.div_ceil(column_step);
     let blocks = height.div_ceil(row_step) * across;
     let output = MatrixMut::new(output, [count * height, width], width);
@@ -58,14 +69,24 @@ pub(super) fn write_all<'a, T: Real>(count: usize, term: &(impl Fn(usize) -> Ter
             // SAFETY: each position has a block of its own, and every term has the formats of the first.
             unsafe {
                 let output = &mut output.claim(output_rows, columns.clone());
-                term(index).block(rows, columns).write_by(method, isa, output);
+                term(index).block(rows, columns).write_by(method, blocking, isa, output);
             }
         }
     });
 }
 
 /// The rows and columns of one task's block of a result.
-fn block_shape<T: Real>(isa: Isa, method: Method<T>, count: usize, sizes: [usize; 3], work: usize) -> [usize; 2] {
+///
+/// `along_rows` says that each cut would shorten the runs of memory that a skinny kernel streams.
+fn block_shape<T: Real>(
+    blocking: Blocking,
+    isa: Isa,
+    method: Method<T>,
+    along_rows: bool,
+    count: usize,
+    sizes: [usize; 3],
+    work: usize,
+) -> [usize; 2] {
     let [height, depth, width] = sizes;
     let threads = parallel::thread_count();
     let most_blocks = work / parallel::TASK_WORK;
@@ -81,14 +102,18 @@ fn block_shape<T: Real>(isa: Isa, method: Method<T>, count: usize, sizes: [usize
     let sides = [height, width];
     let step = |parts: [usize; 2], axis: usize| sides[axis].div_ceil(parts[axis]).next_multiple_of(units[axis]);
     // A cut between the blocks that the right matrix is packed in costs nothing.
-    let free_cuts = if matches!(method, Method::Tiled) { width.div_ceil(block_columns::<T>(isa, depth)) } else { 1 };
+    let free_cuts =
+        if matches!(method, Method::Tiled) { width.div_ceil(block_columns::<T>(blocking, isa, depth)) } else { 1 };
     let mut parts = [1, free_cuts];
+    let few_cuts = blocking.in_bands || along_rows;
     loop {
         let steps = [step(parts, 0), step(parts, 1)];
         let blocks = height.div_ceil(steps[0]) * width.div_ceil(steps[1]);
-        let longest = (0..2).filter(|&axis| steps[axis] > units[axis]).max_by_key(|&axis| steps[axis]);
+        let longest = (0..2)
+            .filter(|&axis| steps[axis] > units[axis])
+            .max_by_key(|&axis| (blocking.in_bands && axis == 0, steps[axis]));
         let Some(axis) = longest else { return steps };
-        let balanced = (count * blocks).is_multiple_of(threads) && steps[axis] < ROOMY_SIDE;
+        let balanced = (count * blocks).is_multiple_of(threads) && (few_cuts || steps[axis] < ROOMY_SIDE);
         if balanced || count * blocks >= TASKS_PER_THREAD * threads || blocks >= most_blocks {
             return steps;
         }

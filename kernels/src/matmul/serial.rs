@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::blocking::Blocking;
 use super::format::{Real, SkinnyKernel};
 use super::matrix::{Matrix, MatrixMut, even_step, ranges};
 use super::pack::{IN_PLACE_BYTES, padded_stride};
@@ -44,7 +45,7 @@ impl<'a, T: Real> Term<'a, T> {
     /// Computes it on this thread.
     pub fn write(&self, isa: Isa, output: &mut MatrixMut<T>) {
         // SAFETY: the method is this term's own.
-        unsafe { self.write_by(self.method(), isa, output) }
+        unsafe { self.write_by(self.method(), Blocking::USUAL, isa, output) }
     }
 
     /// The term that gives a block of this one's result.
@@ -68,12 +69,12 @@ impl<'a, T: Real> Term<'a, T> {
 
     /// # Safety
     /// `method` must have been chosen for operands of the same formats.
-    pub(super) unsafe fn write_by(&self, method: Method<T>, isa: Isa, output: &mut MatrixMut<T>) {
+    pub(super) unsafe fn write_by(&self, method: Method<T>, blocking: Blocking, isa: Isa, output: &mut MatrixMut<T>) {
         let Self { left, right, .. } = *self;
         assert!(output.shape() == [left.rows(), right.columns()] && left.columns() == right.rows());
         match method {
             _ if left.columns() == 0 => self.plus.write(output, |_, _| T::ZERO),
-            Method::Tiled => self.write_tiled(isa, output),
+            Method::Tiled => self.write_tiled(blocking, isa, output),
             Method::FewRows(kernel) => {
                 for columns in ranges(right.columns(), SKINNY_BLOCK) {
                     let part = self.block(0..left.rows(), columns.clone());
@@ -97,7 +98,7 @@ impl<'a, T: Real> Term<'a, T> {
         }
     }
 
-    fn write_tiled(&self, isa: Isa, output: &mut MatrixMut<T>) {
+    fn write_tiled(&self, blocking: Blocking, isa: Isa, output: &mut MatrixMut<T>) {
         let Self { alpha, left, right, mut plus } = *self;
         if matches!(plus, Plus::Matrix(_, addend) if !addend.is_plain()) {
             plus.write(output, |_, _| T::ZERO);
@@ -110,7 +111,7 @@ impl<'a, T: Real> Term<'a, T> {
             let mut buffer = Scratch::new(depth * TileShape::of::<T>(isa).round_to_panels(width));
             return multiply_block(alpha, &left, &right.as_right(isa, &mut buffer), &plus, output);
         }
-        let column_step = even_step(width, block_columns::<T>(isa, depth), TileShape::of::<T>(isa).columns);
+        let column_step = even_step(width, block_columns::<T>(blocking, isa, depth), TileShape::of::<T>(isa).columns);
         let left_in_place =
             left.is_plain() || (left.is_native() && left.transposed().row_block(0..depth_step).is_compact());
         let row_step = if left_in_place { height.max(1) } else { even_step(height, BLOCK_ROWS, 8 * TILE_ROWS) };
@@ -139,9 +140,9 @@ fn depth_step(depth: usize) -> usize {
     if depth <= BLOCK_DEPTH { depth.max(1) } else { even_step(depth, BLOCK_DEPTH, 16) }
 }
 
-/// How many columns of the right matrix are packed at a time. They take about half of the second cache.
-pub(super) fn block_columns<T: Real>(isa: Isa, depth: usize) -> usize {
-    let bytes = if isa == Isa::Avx512 { 512 << 10 } else { 256 << 10 };
+/// How many columns of the right matrix are packed at a time.
+pub(super) fn block_columns<T: Real>(blocking: Blocking, isa: Isa, depth: usize) -> usize {
+    let bytes = blocking.cache_eighths * if isa == Isa::Avx512 { 128 << 10 } else { 64 << 10 };
     (bytes / size_of::<T>() / depth_step(depth)).min(1024)
 }
 

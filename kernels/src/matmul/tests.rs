@@ -149,6 +149,44 @@ fn the_result_does_not_depend_on_the_thread_count() {
 }
 
 #[test]
+fn every_blocking_gives_the_same_bits_and_so_does_every_step_of_tuning() {
+    for [rows, depth, columns] in [[61, 600, 290], [200, 40, 1100]] {
+        let rounded = |len| values(len, 5).into_iter().map(|value| value as f32 / 3.0).collect::<Vec<_>>();
+        let (left, right, bias) = (rounded(rows * depth), rounded(depth * columns), rounded(columns));
+        let [height, terms, width] = [rows, depth, columns].map(|size| size as isize);
+        for strides in [[[terms, 1], [width, 1]], [[1, height], [1, terms]]] {
+            let product = Product {
+                sizes: Sizes { batch: &[], rows, depth, columns },
+                alpha: 0.3,
+                left: plain(&left, &strides[0]),
+                right: plain(&right, &strides[1]),
+                addend: Some((Addend::Operand(plain(&bias, &[0, 1])), 0.7)),
+            };
+            let result = |choice| {
+                let mut output = vec![f32::NAN; rows * columns];
+                matmul(&product, &mut output, choice);
+                output
+            };
+            crate::testing::on_every_isa(|| {
+                let results = Blocking::CANDIDATES.map(|blocking| result(Choice::Fixed(blocking)));
+                assert!(results.iter().all(|other| *other == results[0]));
+            });
+            let expected = result(Choice::Fixed(Blocking::USUAL));
+            assert!((0..30).all(|_| result(Choice::Tuned) == expected));
+        }
+    }
+}
+
+#[test]
+fn tuning_adds_to_the_output_once_in_each_call() {
+    let (sizes, one) = (Sizes { batch: &[], rows: 210, depth: 210, columns: 210 }, plain(&[1.0], &[0, 0]));
+    let product = Product { sizes, alpha: 1.0, left: one, right: one, addend: Some((Addend::Output, 1.0)) };
+    let mut output = vec![0.0; 210 * 210];
+    (0..10).for_each(|_| f32::tuned_matmul(&product, &mut output));
+    assert!(output.iter().all(|&sum| sum == 2100.0));
+}
+
+#[test]
 fn a_beta_of_zero_does_not_read_the_addend() {
     let (sizes, two) = (Sizes { batch: &[], rows: 9, depth: 1, columns: 9 }, plain(&[2.0], &[0, 0]));
     for addend in [Addend::Output, Addend::Operand(plain(&[f32::NAN], &[0, 0]))] {

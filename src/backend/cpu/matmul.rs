@@ -2,7 +2,7 @@
 
 use super::{contiguous_as, memory::new_array};
 use crate::{
-    backend::{Array, Input, Matmul},
+    backend::{Array, Input, Matmul, is_deterministic},
     base::{DType, Layout, Result, bail},
 };
 use bytemuck::Pod;
@@ -100,7 +100,8 @@ fn write_floats<T: Accumulator>(product: Matmul, output: &mut Array) {
         None => None,
     };
     let (left, right, alpha) = (T::operand(product.left), T::operand(product.right), product.alpha.to_f64());
-    T::matmul(
+    let multiply = if is_deterministic() { T::matmul } else { T::tuned_matmul };
+    multiply(
         &Product { sizes: sizes(&product), alpha: T::from_f64(alpha), left, right, addend },
         output.as_mut_slice(),
     );
