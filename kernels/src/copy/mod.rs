@@ -4,8 +4,6 @@ mod transpose;
 
 use std::ptr;
 
-use crate::simd;
-
 /// Rows shorter than this are not worth a loop or a call of their own.
 const SHORT_ROW: usize = 8;
 
@@ -90,12 +88,6 @@ fn each<T>(axis: Axis, source: *const T, target: *mut T, mut visit: impl FnMut(*
     for index in 0..axis.len as isize {
         visit(source.wrapping_offset(index * axis.source), target.wrapping_offset(index * axis.target));
     }
-}
-
-/// Asks for the `len` bytes at `start` to be brought into the cache. It reads nothing, so any address will do.
-pub fn prefetch(start: *const u8, len: usize) {
-    const CACHE_LINE: usize = 64;
-    (0..len).step_by(CACHE_LINE).for_each(|offset| simd::prefetch(start.wrapping_add(offset)));
 }
 
 /// Fills `target` with the position of each element of the source, innermost axis first, counting from `start`.

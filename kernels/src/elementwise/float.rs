@@ -97,14 +97,25 @@ pub enum FloatBinary {
     Fmod,
 }
 
+/// A sum or a difference of a product and a third float.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WithProduct {
+    /// `a * b + c`.
+    Plus,
+    /// `a * b - c`.
+    Minus,
+    /// `c - a * b`.
+    TakenFrom,
+}
+
 /// The floats that routines compute in: `f32` and `f64`.
 pub trait FloatCompute: Compute + Float {
     /// The routine for `op`.
     fn unary(op: FloatUnary) -> Unary<Self>;
     /// The routine for `op`.
     fn binary(op: FloatBinary) -> Binary<Self>;
-    /// The routine for `a * b + c`, which rounds once if the instruction set has a fused multiply-add.
-    fn fused_mul_add() -> Ternary<Self>;
+    /// The routine for `op`. It rounds the product, so it gives just what two routines would.
+    fn with_product(op: WithProduct) -> Ternary<Self>;
 }
 
 /// The routine for a function of [`math`].
@@ -174,8 +185,12 @@ macro_rules! float_compute {
                 }
             }
 
-            fn fused_mul_add() -> Ternary<Self> {
-                vectorwise!(Ternary<$type>, |a, b, c| a.mul_add(b, c))
+            fn with_product(op: WithProduct) -> Ternary<Self> {
+                match op {
+                    WithProduct::Plus => vectorwise!(Ternary<$type>, |a, b, c| a * b + c),
+                    WithProduct::Minus => vectorwise!(Ternary<$type>, |a, b, c| a * b - c),
+                    WithProduct::TakenFrom => vectorwise!(Ternary<$type>, |a, b, c| c - a * b),
+                }
             }
         }
     };

@@ -5,6 +5,7 @@
 
 use std::marker::PhantomData;
 
+use super::Ahead;
 use crate::simd::{Float, MAX_LANES, Simd, Vector};
 
 /// The most elements that a loop reads from an input at once.
@@ -51,18 +52,27 @@ impl<'a, T: Copy> Input<'a, T> {
 pub(super) struct Output<'a, T> {
     start: *mut T,
     len: usize,
+    ahead: Option<Ahead>,
     borrow: PhantomData<&'a mut [T]>,
 }
 
 impl<'a, T> Output<'a, T> {
     #[inline(always)]
-    pub(super) fn new(values: &'a mut [T]) -> Self {
-        Self { start: values.as_mut_ptr(), len: values.len(), borrow: PhantomData }
+    pub(super) fn new(values: &'a mut [T], ahead: Option<Ahead>) -> Self {
+        Self { start: values.as_mut_ptr(), len: values.len(), ahead, borrow: PhantomData }
     }
 
     #[inline(always)]
     pub(super) fn len(&self) -> usize {
         self.len
+    }
+
+    /// Prefetches what goes with the result at `index`.
+    #[inline(always)]
+    pub(super) fn look_ahead(&self, index: usize) {
+        if let Some(ahead) = &self.ahead {
+            ahead.prefetch(index);
+        }
     }
 
     /// # Safety
@@ -99,6 +109,7 @@ pub(super) unsafe fn for_each_vector<T: Float, S: Simd, const N: usize>(
     // inputs are gone before the one of the output is made.
     unsafe {
         while output.len - index >= lanes {
+            output.look_ahead(index);
             for (vector, input) in vectors.iter_mut().zip(&inputs) {
                 *vector = Vector::read(simd, input.at(index));
             }
@@ -163,6 +174,9 @@ macro_rules! scalarwise {
 macro_rules! steps {
     ($width:expr, $index:ident, $output:ident, |$($operand:ident),+| $body:expr) => {
         while $output.len() - $index >= $width {
+            if $width > 1 {
+                $output.look_ahead($index);
+            }
             $(
                 // SAFETY: the range is within the output, and a routine is run only on inputs that cover its output.
                 let $operand = unsafe { $operand.array::<{ $width }>($index) };

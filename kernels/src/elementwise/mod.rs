@@ -12,6 +12,7 @@
 //! assert_eq!(values, [1.0, 2.0, 3.0]);
 //! ```
 
+mod ahead;
 mod compare;
 mod float;
 mod integer;
@@ -20,7 +21,8 @@ mod routine;
 #[cfg(test)]
 mod tests;
 
+pub use ahead::Ahead;
 pub use compare::{Comparison, Compute};
-pub use float::{FloatBinary, FloatCompute, FloatUnary};
+pub use float::{FloatBinary, FloatCompute, FloatUnary, WithProduct};
 pub use integer::{IntBinary, IntUnary, MaskBinary, mask_not};
 pub use routine::{Binary, Operand, Select, Ternary, Unary};

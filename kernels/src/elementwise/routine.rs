@@ -2,6 +2,7 @@
 
 use std::any::{TypeId, type_name};
 
+use super::Ahead;
 use super::loops::{BLOCK, Input, Output};
 use crate::Isa;
 
@@ -60,7 +61,17 @@ macro_rules! routine {
             #[inline]
             #[track_caller]
             pub fn call(&self, $($operand: Operand<'_, $type>,)+ output: &mut [$output]) {
-                let output = Output::new(output);
+                self.call_ahead($($operand,)+ output, None);
+            }
+
+            /// As [`call`](Self::call), prefetching on the way.
+            ///
+            /// # Panics
+            /// As for [`call`](Self::call).
+            #[inline]
+            #[track_caller]
+            pub fn call_ahead(&self, $($operand: Operand<'_, $type>,)+ output: &mut [$output], ahead: Option<Ahead>) {
+                let output = Output::new(output, ahead);
                 // SAFETY: `input` checks that the operand covers the output.
                 unsafe { (self.run)(self.isa, $($operand.input(&output, &mut None),)+ output) }
             }

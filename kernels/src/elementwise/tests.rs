@@ -88,10 +88,16 @@ fn check_float_arithmetic<T: FloatCompute>(tolerance: f64) {
             let expected = zip_with(&left, &right, |a, b| rounded(reference(a.to_f64(), b.to_f64())));
             assert_close(&format!("{op:?}"), &run_binary(T::binary(op), &left, &right), &expected, tolerance);
         }
-        let mut results = right.clone();
-        T::fused_mul_add().call(Slice(&left), Uniform(T::from_f64(-0.5)), Output, &mut results);
-        let expected = zip_with(&left, &right, |a, c| rounded(c.to_f64() - 0.5 * a.to_f64()));
-        assert_close("mul_add", &results, &expected, tolerance);
+        let factor = T::from_f64(0.3);
+        for (op, [of_product, of_third]) in
+            [(WithProduct::Plus, [1.0, 1.0]), (WithProduct::Minus, [1.0, -1.0]), (WithProduct::TakenFrom, [-1.0, 1.0])]
+        {
+            let mut results = right.clone();
+            T::with_product(op).call(Slice(&left), Uniform(factor), Output, &mut results);
+            let expected =
+                zip_with(&left, &right, |a, c| rounded(of_product * (a * factor).to_f64() + of_third * c.to_f64()));
+            assert_close(&format!("{op:?}"), &results, &expected, 0.0);
+        }
     }
 }
 

@@ -40,7 +40,7 @@ pub(super) fn sole_input(map: Map<'_>) -> Option<&Array> {
     Some(array)
 }
 
-/// Runs one primitive on contiguous operands of the compute type, with no tiles. It gives `None` for anything else.
+/// Runs one instruction on contiguous operands of the compute type, with no tiles. It gives `None` for anything else.
 #[inline]
 fn run_directly(plan: &Plan, map: Map, output: &mut Array) -> Option<()> {
     let [instruction] = &plan.instructions[..] else { return None };
@@ -48,9 +48,9 @@ fn run_directly(plan: &Plan, map: Map, output: &mut Array) -> Option<()> {
     let len = contiguous_len(&output.layout).filter(|_| output.dtype == dtype)?;
     let target = Place::new(output.as_mut_slice::<u8>().as_mut_ptr(), dtype);
 
-    // One instruction follows its loads, so a load's position is its step.
-    let mut loaded = [(Value::Uniform(0), 0); 3];
-    for (load, slot) in plan.loads.iter().zip(&mut loaded) {
+    // By step. One instruction has at most three loads, and a product may lie among them.
+    let mut loaded = [(Value::Uniform(0), 0); 4];
+    for load in &plan.loads {
         let dtype = compute_type(load.class, map.precision);
         let input = match load.origin {
             Origin::Input(input) => map.inputs[input],
@@ -64,7 +64,7 @@ fn run_directly(plan: &Plan, map: Map, output: &mut Array) -> Option<()> {
             }
             _ => return None,
         };
-        *slot = (value, dtype.size_in_bytes());
+        loaded[load.step] = (value, dtype.size_in_bytes());
     }
     loaded.iter().find(|(value, _)| matches!(value, Value::Each(_)))?;
 
@@ -76,7 +76,7 @@ fn run_directly(plan: &Plan, map: Map, output: &mut Array) -> Option<()> {
         };
         // SAFETY: each array has `len` elements of the routine's type, and this task alone has this range of them.
         // The output's buffer is shared with no operand but itself.
-        unsafe { routine.run(&[arg(0), arg(1), arg(2)], target.at(range.start as isize).address, range.len()) }
+        unsafe { routine.run(&[arg(0), arg(1), arg(2)], target.at(range.start as isize).address, range.len(), None) }
     });
     Some(())
 }

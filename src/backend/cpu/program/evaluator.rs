@@ -7,13 +7,14 @@ use super::{
         walk::{Side, Spread, Tile, Walk},
     },
     plan::{Load, Origin, Plan},
+    prefetch::{Shares, share_out},
     routine::{Value, compute_type},
 };
 use crate::{
     backend::{Array, Input, Map},
     base::{DType, Layout},
 };
-use dimwise_kernels::copy::{positions, prefetch};
+use dimwise_kernels::copy::positions;
 use smallvec::SmallVec;
 use std::cell::Cell;
 
@@ -60,14 +61,15 @@ pub(in super::super) struct Launch<'a> {
     stored: usize,
     /// The dense tracks whose next tile is prefetched while this one is computed.
     streams: SmallVec<[usize; 12]>,
+    shares: Shares,
 }
 
 impl<'a> Launch<'a> {
     /// The last tracks of `walk`, which is cut, are those of [`input_layouts`], and the first are those of `outputs`.
     pub fn new(plan: &'a Plan, map: Map<'a>, walk: &'a Walk, outputs: &'a mut [&mut Array]) -> Launch<'a> {
         let stored = outputs.len();
-        let (memories, fetches, streams) = Default::default();
-        let mut launch = Launch { walk, plan, map, memories, fetches, stored, streams };
+        let (memories, fetches, streams, shares) = Default::default();
+        let mut launch = Launch { walk, plan, map, memories, fetches, stored, streams, shares };
         let spread = |track| Memory { start: None, spread: walk.spread(track) };
         launch.memories.extend(walk.tracks.iter().map(spread));
         for (index, output) in outputs.iter_mut().enumerate() {
@@ -93,10 +95,21 @@ impl<'a> Launch<'a> {
             launch.fetches.push(fetch);
         }
         if plan.instructions.len() > 1 && walk.shape.iter().product::<usize>() >= STREAMED_ELEMENTS {
-            let is_stream = |&track: &usize| launch.memories[track].spread == Spread::Dense;
+            let is_stream =
+                |&track: &usize| matches!(launch.memories[track], Memory { start: Some(_), spread: Spread::Dense });
             launch.streams.extend((0..walk.tracks.len()).filter(is_stream));
+            launch.shares = share_out(plan, launch.streams.len());
         }
         launch
+    }
+
+    /// Whether [`Evaluator::result`] gives an operand where it lies, and so uses no register or staging area.
+    fn reads_in_place(&self) -> bool {
+        let ([fetch], [load], []) = (&self.fetches[..], &self.plan.loads[..], &self.plan.instructions[..]) else {
+            return false;
+        };
+        let Memory { start: Some(start), spread: Spread::Dense } = self.memories[fetch.track] else { return false };
+        self.stored == 0 && !fetch.must_copy && start.dtype == compute_type(load.class, self.map.precision)
     }
 
     /// Where the tile starts in a track that has memory.
@@ -135,8 +148,6 @@ pub(in super::super) struct Evaluator<'a> {
     staging_lines: usize,
     register_lines: usize,
     whole_tile: usize,
-    /// How many elements of each stream an instruction prefetches.
-    share: usize,
 }
 
 impl<'a> Evaluator<'a> {
@@ -157,11 +168,11 @@ impl<'a> Evaluator<'a> {
             slots[load.step] = Slot { value, settled: true, gathered: None };
         }
         let whole_tile = walk.tile_len();
-        let lines = |width: usize| (whole_tile * width).div_ceil(size_of::<CacheLine>());
+        let held = if launch.reads_in_place() { 0 } else { whole_tile };
+        let lines = |width: usize| (held * width).div_ceil(size_of::<CacheLine>());
         let (staging_lines, register_lines) = (lines(size_of::<u64>()), lines(plan.width(map.precision)));
         let memory = Scratch::take(&REGISTERS, staging_lines + plan.registers * register_lines, CacheLine([0; 64]));
-        let share = whole_tile.div_ceil(plan.instructions.len().max(1)).next_multiple_of(16);
-        Evaluator { launch, slots, memory, staging_lines, register_lines, whole_tile, share }
+        Evaluator { launch, slots, memory, staging_lines, register_lines, whole_tile }
     }
 
     fn staging(&mut self, dtype: DType) -> Place {
@@ -185,13 +196,9 @@ impl<'a> Evaluator<'a> {
                 unsafe { self.fetch(fetch, load, tile) };
             }
         }
-        // Most steps touch only registers, and would leave the memory idle. So each asks for a share of the next tile.
-        let starts = launch.streams.iter().filter_map(|&track| launch.place(track, tile));
-        let next_tile: SmallVec<[Place; 12]> = starts.map(|start| start.at(tile.len as isize)).collect();
+        let starts: SmallVec<[Place; 12]> =
+            launch.streams.iter().filter_map(|&track| launch.place(track, tile)).collect();
         for (index, instruction) in launch.plan.instructions.iter().enumerate() {
-            for start in &next_tile {
-                prefetch(start.at((index * self.share) as isize).address, self.share * start.dtype.size_in_bytes());
-            }
             let slots = &mut *self.slots;
             if slots[instruction.step].settled {
                 continue;
@@ -202,7 +209,7 @@ impl<'a> Evaluator<'a> {
             let dtype = compute_type(instruction.class, launch.map.precision);
             if let [Value::Uniform(_), Value::Uniform(_), Value::Uniform(_)] = args {
                 // SAFETY: the arguments are values of the routine's types, and the word holds one result.
-                let value = Value::written_by(dtype, |word| unsafe { routine.run(&args, word.address, 1) });
+                let value = Value::written_by(dtype, |word| unsafe { routine.run(&args, word.address, 1, None) });
                 let settled = slots[a].settled && slots[b].settled && slots[c].settled;
                 slots[instruction.step] = Slot { value, settled, gathered: None };
                 continue;
@@ -213,9 +220,10 @@ impl<'a> Evaluator<'a> {
                 .and_then(|output| launch.place(output, tile))
                 .filter(|place| place.dtype == dtype)
                 .unwrap_or_else(|| self.register(instruction.register, dtype));
+            let ahead = launch.shares.get(index).map(|share| share.ahead(&starts, tile.len));
             // SAFETY: each argument and the target hold the tile. The plan lets a target be only a register or an
             // output whose old value no later step reads, and an argument that lies there is of the same type.
-            unsafe { routine.run(&args, target.address, tile.len) };
+            unsafe { routine.run(&args, target.address, tile.len, ahead) };
             self.slots[instruction.step].value = Value::Each(target.address);
         }
     }

@@ -1,7 +1,9 @@
 //! Runs scalar programs a tile at a time, one SIMD routine after another, while the tile is in the nearest cache.
 
 mod evaluator;
+mod operation;
 mod plan;
+mod prefetch;
 mod routine;
 
 pub(super) use evaluator::{Evaluator, Launch, input_layouts};

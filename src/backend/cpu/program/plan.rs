@@ -1,6 +1,9 @@
 //! What is worked out once for a program: its routines, and which scratch register holds each value.
 
-use super::routine::{Routine, cost};
+use super::{
+    operation::{Operation, operations},
+    routine::{Routine, cost},
+};
 use crate::{
     base::{Class, DType, Scalar},
     ir::{Program, Step},
@@ -32,6 +35,8 @@ pub(in super::super) struct Instruction {
     pub register: usize,
     /// The first output that it gives.
     pub output: Option<usize>,
+    /// Roughly how many additions an element costs.
+    pub cost: usize,
     single: Routine,
     double: Routine,
 }
@@ -68,7 +73,8 @@ impl Plan {
     }
 
     fn new(program: &Program) -> Plan {
-        let last_uses = last_uses(program);
+        let operations = operations(program);
+        let last_uses = last_uses(&operations, &program.outputs);
         let class_of = |step: usize| program.steps[step].1;
         let load = |(step, (kind, class)): (usize, &(Step, Class))| {
             let origin = match *kind {
@@ -83,23 +89,29 @@ impl Plan {
         let (mut instructions, mut total_cost) = (Vec::new(), 0);
         // For each register after those of the loads, the step whose value it holds.
         let mut holders: Vec<usize> = Vec::new();
-        for (step, &(ref kind, class)) in program.steps.iter().enumerate() {
-            let Step::Apply(primitive, args) = kind else { continue };
+        for (step, operation) in operations.into_iter().enumerate() {
+            let Some(Operation { primitive, args, product }) = operation else { continue };
+            let class = class_of(step);
+            let routine = |precision| match product {
+                Some(product) => Routine::with_product(product, precision),
+                None => Routine::new(primitive, class_of(args[0]), precision),
+            };
             // A routine may overwrite an argument of the same type as it goes.
             let is_free =
                 |&holder: &usize| last_uses[holder] < step || (last_uses[holder] == step && class_of(holder) == class);
             let register = holders.iter().position(is_free).unwrap_or(holders.len());
             holders.resize(holders.len().max(register + 1), step);
             holders[register] = step;
-            total_cost += cost(*primitive);
+            total_cost += cost(primitive) + usize::from(product.is_some());
             instructions.push(Instruction {
                 step,
                 class,
-                args: std::array::from_fn(|arg| args[arg.min(args.len() - 1)]),
+                args,
                 register: loads.len() + register,
                 output: program.outputs.iter().position(|&output| output == step),
-                single: Routine::new(*primitive, class_of(args[0]), DType::F32),
-                double: Routine::new(*primitive, class_of(args[0]), DType::F64),
+                cost: cost(primitive),
+                single: routine(DType::F32),
+                double: routine(DType::F64),
             });
         }
         Plan {
@@ -126,13 +138,11 @@ impl Plan {
     }
 }
 
-fn last_uses(program: &Program) -> Vec<usize> {
-    let mut last_uses = vec![0; program.steps.len()];
-    for (step, (kind, _)) in program.steps.iter().enumerate() {
-        if let Step::Apply(_, args) = kind {
-            args.iter().for_each(|&arg| last_uses[arg] = step);
-        }
+fn last_uses(operations: &[Option<Operation>], outputs: &[usize]) -> Vec<usize> {
+    let mut last_uses = vec![0; operations.len()];
+    for (step, operation) in operations.iter().enumerate() {
+        operation.iter().flat_map(|operation| operation.args).for_each(|arg| last_uses[arg] = step);
     }
-    program.outputs.iter().for_each(|&output| last_uses[output] = usize::MAX);
+    outputs.iter().for_each(|&output| last_uses[output] = usize::MAX);
     last_uses
 }

@@ -6,7 +6,8 @@ use crate::{
     ir::{CpuRoutine, Primitive},
 };
 use dimwise_kernels::elementwise::{
-    Binary, Comparison, Compute, FloatBinary, FloatCompute, FloatUnary, IntBinary, Operand, Select, Unary, mask_not,
+    Ahead, Binary, Comparison, Compute, FloatBinary, FloatCompute, FloatUnary, IntBinary, Operand, Select, Ternary,
+    Unary, WithProduct, mask_not,
 };
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
@@ -78,6 +79,7 @@ pub(in super::super) enum Typed<T> {
     /// "Not equal", against zero.
     NonZero(Binary<T, u8>),
     Select(Select<T>),
+    Ternary(Ternary<T>),
 }
 
 pub(in super::super) enum Routine {
@@ -117,6 +119,14 @@ impl Routine {
         }
     }
 
+    /// The routine for a float product and the sum or difference that it goes into.
+    pub fn with_product(op: WithProduct, precision: DType) -> Routine {
+        match precision {
+            DType::F64 => Routine::F64(Typed::Ternary(f64::with_product(op))),
+            _ => Routine::F32(Typed::Ternary(f32::with_product(op))),
+        }
+    }
+
     /// Computes `len` results from as many of `args` as the primitive takes.
     ///
     /// # Safety
@@ -124,14 +134,14 @@ impl Routine {
     /// reading. Each lies apart from the output, or else exactly at it and is of its type. A cast of a uniform value
     /// gives one result.
     #[inline]
-    pub unsafe fn run(&self, args: &[Value; 3], output: *mut u8, len: usize) {
+    pub unsafe fn run(&self, args: &[Value; 3], output: *mut u8, len: usize, ahead: Option<Ahead>) {
         // SAFETY: the caller's promises are passed on.
         unsafe {
             match *self {
-                Routine::F32(ref routine) => routine.run(args, output, len),
-                Routine::F64(ref routine) => routine.run(args, output, len),
-                Routine::Int(ref routine) => routine.run(args, output, len),
-                Routine::Mask(ref routine) => routine.run(args, output, len),
+                Routine::F32(ref routine) => routine.run(args, output, len, ahead),
+                Routine::F64(ref routine) => routine.run(args, output, len, ahead),
+                Routine::Int(ref routine) => routine.run(args, output, len, ahead),
+                Routine::Mask(ref routine) => routine.run(args, output, len, ahead),
                 Routine::Cast { from, through, to } => cast(args[0].place(from), through, Place::new(output, to), len),
             }
         }
@@ -160,17 +170,18 @@ impl<T: Compute> Typed<T> {
     /// # Safety
     /// As for [`Routine::run`].
     #[inline(always)]
-    unsafe fn run(&self, &[a, b, c]: &[Value; 3], output: *mut u8, len: usize) {
+    unsafe fn run(&self, &[a, b, c]: &[Value; 3], output: *mut u8, len: usize, ahead: Option<Ahead>) {
         // SAFETY: the caller vouches for the arguments and the output, and an argument at the output is no slice.
         unsafe {
             let (values, mask) = (|| from_raw_parts_mut(output.cast(), len), || from_raw_parts_mut(output, len));
             let (a, b) = (a.operand(output, len), || b.operand(output, len));
             match self {
-                Typed::Unary(routine) => routine.call(a, values()),
-                Typed::Binary(routine) => routine.call(a, b(), values()),
-                Typed::Compare(routine) => routine.call(a, b(), mask()),
-                Typed::NonZero(routine) => routine.call(a, Operand::Uniform(T::zeroed()), mask()),
-                Typed::Select(routine) => routine.call(c.operand(output, len), a, b(), values()),
+                Typed::Unary(routine) => routine.call_ahead(a, values(), ahead),
+                Typed::Binary(routine) => routine.call_ahead(a, b(), values(), ahead),
+                Typed::Compare(routine) => routine.call_ahead(a, b(), mask(), ahead),
+                Typed::NonZero(routine) => routine.call_ahead(a, Operand::Uniform(T::zeroed()), mask(), ahead),
+                Typed::Ternary(routine) => routine.call_ahead(a, b(), c.operand(output, len), values(), ahead),
+                Typed::Select(routine) => routine.call_ahead(c.operand(output, len), a, b(), values(), ahead),
             }
         }
     }

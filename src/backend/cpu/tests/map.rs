@@ -21,8 +21,18 @@ fn random_program(case: &mut Case, inputs: &[Class]) -> Arc<Program> {
             };
             let args = [first, of_class(first.class()), of_class(Class::Bool)];
             let cast = Cast(case.pick(&DTYPES));
-            let (primitive, arity) =
-                case.pick(&[(Add, 2), (Mul, 2), (Max, 2), (Lt, 2), (Xor, 2), (Neg, 1), (Select, 3), (cast, 1)]);
+            let (primitive, arity) = case.pick(&[
+                (Add, 2),
+                (Sub, 2),
+                (Mul, 2),
+                (Mul, 2),
+                (Max, 2),
+                (Lt, 2),
+                (Xor, 2),
+                (Neg, 1),
+                (Select, 3),
+                (cast, 1),
+            ]);
             if primitive.result(first.class()).is_some() {
                 pool.push(Sym::apply(primitive, &args[..arity]));
             }
@@ -44,6 +54,7 @@ fn interpret(program: &Program, precision: DType, input: impl Fn(usize) -> Scala
                 let (a, b) = (values[args[0]], values[args[args.len().min(2) - 1]]);
                 match *primitive {
                     Primitive::Add => add(a, b),
+                    Primitive::Sub => add(a, multiply(b, Scalar::Int(-1))),
                     Primitive::Mul => multiply(a, b),
                     Primitive::Max => extreme(a, b, true),
                     Primitive::Lt => Scalar::Bool(beats(a, b, false) && !a.to_f64().is_nan()),
