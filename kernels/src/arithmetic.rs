@@ -1,7 +1,7 @@
 //! The scalar arithmetic that reductions, scans and scatters share, in forms that the compiler can vectorise.
 
 /// `f32`, `f64`, a wrapping `i64`, or a mask: a `u8` of 0 or 1, whose sum is "or" and whose product is "and".
-pub(crate) trait Arithmetic: Copy + PartialOrd {
+pub(crate) trait Arithmetic: bytemuck::Pod + PartialOrd {
     /// The type that running totals are kept in.
     type Wide: Arithmetic<Wide = Self::Wide>;
     const ZERO: Self;

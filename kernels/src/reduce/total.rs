@@ -4,20 +4,24 @@ use std::hint::black_box;
 
 use super::{Block, Totals};
 use crate::arithmetic::Arithmetic;
-use crate::simd::prefetch;
+use crate::scratch::Scratch;
 
 /// How many values each lane combines in their own type before they join a total.
 const DEPTH: usize = 32;
-/// How many lanes run along a row: enough registers to hide the latency of an addition.
+/// How many values of a run are taken at a time.
 const LANES: usize = 32;
 /// The lanes of one register.
 const GROUP: usize = 8;
 /// The longest run that [`fold_run`] should be given.
 pub(super) const RUN: usize = DEPTH * LANES;
+/// The rows that are combined in their own type. They come [`STREAMS`] at a time, so the chain is within [`DEPTH`].
+const BAND_ROWS: usize = 64;
 /// How many columns are combined at once.
-const STRIP: usize = 256;
-/// How many bytes ahead of a run its memory is asked for.
-const LOOK_AHEAD: usize = 2048;
+const STRIP: usize = 2048;
+/// Narrow rows are joined until they are about this wide.
+const JOINED_WIDTH: usize = 256;
+/// How many rows are read side by side. Several streams keep more of the memory busy, and many evict one another.
+const STREAMS: usize = 4;
 
 /// Combines values by `combine`, and hands the partial results to `absorb` with their total and its error.
 #[inline(always)]
@@ -28,26 +32,21 @@ pub(super) fn accumulate<T: Arithmetic>(
     absorb: impl Fn(&mut T::Wide, &mut T::Wide, T::Wide),
 ) {
     if columns == 1 {
-        for ((run, total), error) in values.chunks_exact(rows).zip(&mut *totals.values).zip(&mut *totals.errors) {
-            for run in run.chunks(RUN) {
-                absorb(total, error, fold_run(run, combine).widen());
-            }
-        }
-        return;
+        return accumulate_runs(values, rows, totals, combine, absorb);
     }
-    let mut lanes = [T::ZERO; STRIP];
+    let mut strip = Scratch::<T>::new(STRIP);
     let totals = totals.values.chunks_exact_mut(columns).zip(totals.errors.chunks_exact_mut(columns));
     for (matrix, (totals, errors)) in values.chunks_exact(rows * columns).zip(totals) {
         // Several narrow rows are taken as one wide row, so that they fill the vectors too.
-        let width = columns * (STRIP / columns).min(rows / GROUP).max(1);
+        let width = columns * (JOINED_WIDTH / columns).min(rows / GROUP).max(1);
         let (wide_rows, rest) = matrix.split_at(matrix.len() / width * width);
-        for band in wide_rows.chunks(width * DEPTH) {
+        for band in wide_rows.chunks(width * BAND_ROWS) {
             if band.len() == width {
                 absorb_rows(band, totals, errors, &absorb);
                 continue;
             }
             for start in (0..width).step_by(STRIP) {
-                let lanes = &mut lanes[..STRIP.min(width - start)];
+                let lanes = &mut strip[..STRIP.min(width - start)];
                 fold_columns(&band[start..], width, lanes, combine);
                 absorb_rows(lanes, &mut totals[start..], &mut errors[start..], &absorb);
             }
@@ -56,45 +55,102 @@ pub(super) fn accumulate<T: Arithmetic>(
     }
 }
 
+/// Reduces each `len` values to one total. A total does not depend on the values around its own.
+#[inline(always)]
+fn accumulate_runs<T: Arithmetic>(
+    values: &[T],
+    len: usize,
+    totals: &mut Totals<T::Wide>,
+    combine: impl Fn(T, T) -> T + Copy,
+    absorb: impl Fn(&mut T::Wide, &mut T::Wide, T::Wide),
+) {
+    // The streams are far apart, so that each runs on from one row into the next.
+    let spacing = if len < LANES { 0 } else { totals.values.len() / STREAMS };
+    for first in 0..spacing {
+        for start in (0..len).step_by(RUN) {
+            let mut runs = [values; STREAMS];
+            for (stream, run) in runs.iter_mut().enumerate() {
+                *run = &values[(first + stream * spacing) * len + start..][..RUN.min(len - start)];
+            }
+            for (stream, result) in fold_runs(runs, combine).into_iter().enumerate() {
+                let row = first + stream * spacing;
+                absorb(&mut totals.values[row], &mut totals.errors[row], result.widen());
+            }
+        }
+    }
+    let rows = values.chunks_exact(len).zip(&mut *totals.values).zip(&mut *totals.errors);
+    for ((row, total), error) in rows.skip(spacing * STREAMS) {
+        for run in row.chunks(RUN) {
+            absorb(total, error, fold_run(run, combine).widen());
+        }
+    }
+}
+
 /// Combines a run that is not empty.
 #[inline(always)]
 pub(super) fn fold_run<T: Copy>(run: &[T], combine: impl Fn(T, T) -> T + Copy) -> T {
-    let (groups, tail) = run.as_chunks::<GROUP>();
-    let (mut result, tail) =
-        if groups.is_empty() { (tail[0], &tail[1..]) } else { (fold_groups(groups, combine), tail) };
-    for &value in tail {
-        result = combine(result, value);
+    fold_runs([run], combine)[0]
+}
+
+/// Combines each of several runs of one length, which is not zero.
+#[inline(always)]
+fn fold_runs<T: Copy, const N: usize>(runs: [&[T]; N], combine: impl Fn(T, T) -> T + Copy) -> [T; N] {
+    let (len, mut results) = (runs[0].len(), [runs[0][0]; N]);
+    let mut done = 1;
+    if len < GROUP {
+        for (result, run) in results.iter_mut().zip(runs) {
+            *result = run[0];
+        }
+    } else {
+        // Seeing the halving below, the compiler would narrow the vectors of the loops before it to match.
+        for (result, mut lanes) in results.iter_mut().zip(black_box(fold_groups(runs, combine))) {
+            for half in [4, 2, 1] {
+                for lane in 0..half {
+                    lanes[lane] = combine(lanes[lane], lanes[lane + half]);
+                }
+            }
+            *result = lanes[0];
+        }
+        done = len - len % GROUP;
     }
-    result
+    for (result, run) in results.iter_mut().zip(runs) {
+        for &value in &run[done..] {
+            *result = combine(*result, value);
+        }
+    }
+    results
+}
+
+/// Combines the whole groups of each run, of which there is at least one.
+#[inline(always)]
+fn fold_groups<T: Copy, const N: usize>(runs: [&[T]; N], combine: impl Fn(T, T) -> T + Copy) -> [[T; GROUP]; N] {
+    let count = runs[0].len() / GROUP;
+    let mut groups: [&[[T; GROUP]]; N] = [&[]; N];
+    let mut lanes = [[runs[0][0]; GROUP]; N];
+    for stream in 0..N {
+        groups[stream] = &runs[stream].as_chunks().0[..count];
+        lanes[stream] = groups[stream][0];
+    }
+    let mut done = 1;
+    while count - done >= LANES / GROUP {
+        for stream in 0..N {
+            // The tree keeps all but one step out of the chain that the next round waits for.
+            let next = &groups[stream][done..][..LANES / GROUP];
+            lanes[stream] = lanewise(lanes[stream], tree([next[0], next[1], next[2], next[3]], combine), combine);
+        }
+        done += LANES / GROUP;
+    }
+    for stream in 0..N {
+        for &group in &groups[stream][done..] {
+            lanes[stream] = lanewise(lanes[stream], group, combine);
+        }
+    }
+    lanes
 }
 
 #[inline(always)]
-fn fold_groups<T: Copy>(groups: &[[T; GROUP]], combine: impl Fn(T, T) -> T + Copy) -> T {
-    let (mut lanes, rest) = match groups.as_chunks::<{ LANES / GROUP }>() {
-        ([first, others @ ..], rest) => {
-            let [mut a, mut b, mut c, mut d] = *first;
-            for next in others {
-                for line in 0..size_of_val(next).div_ceil(64) {
-                    prefetch(next.as_ptr().wrapping_byte_add(LOOK_AHEAD + 64 * line));
-                }
-                (a, b) = (lanewise(a, next[0], combine), lanewise(b, next[1], combine));
-                (c, d) = (lanewise(c, next[2], combine), lanewise(d, next[3], combine));
-            }
-            (lanewise(lanewise(a, b, combine), lanewise(c, d, combine), combine), rest)
-        }
-        ([], rest) => (rest[0], &rest[1..]),
-    };
-    for &group in rest {
-        lanes = lanewise(lanes, group, combine);
-    }
-    // Seeing the halving below, the compiler would narrow the vectors of the loops above to match.
-    lanes = black_box(lanes);
-    for half in [4, 2, 1] {
-        for lane in 0..half {
-            lanes[lane] = combine(lanes[lane], lanes[lane + half]);
-        }
-    }
-    lanes[0]
+fn tree<T: Copy, const N: usize>([a, b, c, d]: [[T; N]; 4], combine: impl Fn(T, T) -> T + Copy) -> [T; N] {
+    lanewise(lanewise(a, b, combine), lanewise(c, d, combine), combine)
 }
 
 #[inline(always)]
@@ -108,25 +164,20 @@ fn lanewise<T: Copy, const N: usize>(mut left: [T; N], right: [T; N], combine: i
 /// Combines the first columns of the rows that start `stride` apart, one column into each of `lanes`.
 #[inline(always)]
 fn fold_columns<T: Copy>(rows: &[T], stride: usize, lanes: &mut [T], combine: impl Fn(T, T) -> T + Copy) {
-    let (groups, tail) = lanes.as_chunks_mut::<LANES>();
-    let mut start = 0;
-    for group in groups {
-        let at = |row: usize| *rows[row..].first_chunk().expect("each row has a value for each lane");
-        let mut folded = at(start);
-        let mut row = start + stride;
-        while row < rows.len() {
-            folded = lanewise(folded, at(row), combine);
-            row += stride;
+    let (count, width) = (rows.len().div_ceil(stride), lanes.len());
+    let row = |index: usize| &rows[index * stride..][..width];
+    // The streams are far apart, so that each runs on from one row into the next.
+    let spacing = count / STREAMS;
+    for first in 0..spacing {
+        let [a, b, c, d] = [row(first), row(first + spacing), row(first + 2 * spacing), row(first + 3 * spacing)];
+        for column in 0..width {
+            let value = combine(combine(a[column], b[column]), combine(c[column], d[column]));
+            lanes[column] = if first == 0 { value } else { combine(lanes[column], value) };
         }
-        *group = folded;
-        start += LANES;
     }
-    if !tail.is_empty() {
-        tail.copy_from_slice(&rows[start..][..tail.len()]);
-        for row in rows[start..].chunks(stride).skip(1) {
-            for (lane, &value) in tail.iter_mut().zip(row) {
-                *lane = combine(*lane, value);
-            }
+    for index in spacing * STREAMS..count {
+        for (lane, &value) in lanes.iter_mut().zip(row(index)) {
+            *lane = if index == 0 { value } else { combine(*lane, value) };
         }
     }
 }

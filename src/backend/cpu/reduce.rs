@@ -22,10 +22,16 @@ use dimwise_kernels::{
 };
 use std::{cell::Cell, ops::Range};
 
-/// The elements in a tile that is read in place, and so needs no room in the nearest cache.
+/// The elements in a tile that no instruction works on, and so needs no room in the nearest cache.
 const PLAIN_TILE: usize = 16 << 10;
+/// The most elements in a tile that is read in place. The kernels cut it into several streams, which must be long.
+const LONG_TILE: usize = 128 << 10;
+/// A tile is lengthened only while there are this many for threads to share,
+const FEWEST_LONG_TILES: usize = 16;
+/// and while it feeds so few totals that they stay in a near cache.
+const MOST_TOTALS: usize = 4096;
 /// The fewest rows in a part, so that merging the parts is a small share of the work.
-const PART_ROWS: usize = 128;
+const PART_ROWS: usize = 256;
 
 thread_local! {
     static TOTALS: Cell<Vec<i64>> = const { Cell::new(Vec::new()) };
@@ -64,8 +70,11 @@ fn reduce_as<T: Reducible>(
         let order = axis_order(shape, output.shape(), input_layouts(plan, first));
         Walk::new(shape, order.into_iter(), std::iter::once(&output.layout).chain(input_layouts(plan, first)))
     };
-    let is_plain = sole_input(first).is_some();
-    walk.cut(if is_plain { PLAIN_TILE } else { plan.tile_capacity(first.precision, walk.tracks.len()) });
+    walk.cut(match sole_input(first) {
+        Some(input) if input.dtype.size_in_bytes() == size_of::<T>() && input.layout.is_dense() => long_tile(&walk),
+        Some(_) => PLAIN_TILE,
+        None => plan.tile_capacity(first.precision, walk.tracks.len()),
+    });
     let groups = Groups::new(&walk, fold, total_type, output);
     if is_empty {
         // SAFETY: each group is stored once.
@@ -92,6 +101,16 @@ fn reduce_as<T: Reducible>(
         }
     });
     Ok(())
+}
+
+/// The elements in a tile of a walk whose one operand is read in place.
+fn long_tile(walk: &Walk) -> usize {
+    let axes = || walk.shape.iter().zip(&walk.tracks[0].strides);
+    let columns: usize = axes().take_while(|axis| *axis.1 != 0).map(|axis| axis.0).product();
+    let rows: usize = axes().filter(|axis| *axis.1 == 0).map(|axis| axis.0).product();
+    let longest = if columns > PLAIN_TILE { PLAIN_TILE } else { LONG_TILE };
+    let elements: usize = walk.shape.iter().product();
+    (elements / FEWEST_LONG_TILES).min(rows.saturating_mul(MOST_TOTALS)).clamp(PLAIN_TILE, longest)
 }
 
 /// Reduces each part of each group on its own, and then the parts' results as the rows of one more matrix.

@@ -68,6 +68,21 @@ fn any_reduction_over_any_axes_gives_what_a_naive_loop_does() {
 }
 
 #[test]
+fn long_tiles_give_what_a_naive_loop_does() {
+    for [rows, columns] in [[301, 2311], [9001, 67], [37, 17_000]] {
+        let mut input = new_array(&[rows, columns], F32).unwrap();
+        for (index, value) in input.as_mut_slice::<f32>().iter_mut().enumerate() {
+            *value = (index * index % 1009) as f32;
+        }
+        let all = values(&input);
+        for (reduction, kept) in [(Sum, [rows, 1]), (Sum, [1, columns]), (Max, [rows, 1]), (Min, [1, columns])] {
+            let expected = reduce_naively(reduction, &all, &[rows, columns], &kept);
+            assert!(reduce_plainly(reduction, &input, &kept, F64) == expected, "{reduction:?} to {kept:?}");
+        }
+    }
+}
+
+#[test]
 fn the_first_extreme_wins_across_tiles_and_threads() {
     for columns in [1, 2, 300] {
         let rows = 300_000 / columns;
