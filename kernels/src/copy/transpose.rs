@@ -22,10 +22,11 @@ pub(super) unsafe fn plane<T: Copy>(inner: Axis, outer: Axis, source: *const T, 
     unsafe {
         with_simd!(Isa::current(), |simd| for row in (0..rows).step_by(SIDE) {
             for column in (0..columns).step_by(SIDE) {
-                // The processor cannot follow so many streams by itself.
+                // The processor cannot follow so many streams by itself. Where a square's rows straddle two cache
+                // lines, the first came with the square before, so it is the end that is asked for.
                 for line in 0..SIDE {
-                    prefetch(corner(column + line, row + SIDE).0);
-                    prefetch(corner(column, row + SIDE + line).1);
+                    prefetch(corner(column + line, row + 2 * SIDE - 1).0);
+                    prefetch(corner(column + SIDE - 1, row + SIDE + line).1);
                 }
                 let (source, target) = corner(column, row);
                 match size_of::<T>() {

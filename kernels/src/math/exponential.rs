@@ -64,10 +64,21 @@ impl<V: VectorF32> AnyExponent<V> {
 pub(super) type NonPositiveExponent<V> = Exponent<V, { EXPONENT_BIAS + 32 }>;
 
 impl<V: VectorF32> NonPositiveExponent<V> {
-    /// `factor * 2ⁿ eʳ`.
+    const SCALE: f32 = 1.0 / (1_u64 << 32) as f32;
+
+    /// `2ⁿ eʳ`.
+    #[inline(always)]
+    fn exp(self, remainder: V) -> V {
+        scaled_polynomial(remainder, EXP, Self::SCALE) * self.power()
+    }
+
+    /// `factor * 2ⁿ eʳ`. It sums even and odd powers side by side, which rounds a little more, but halves the wait.
     #[inline(always)]
     pub(super) fn exp_times(self, remainder: V, factor: V) -> V {
-        scaled_polynomial(remainder, EXP, 1.0 / (1_u64 << 32) as f32) * factor * self.power()
+        let square = remainder * remainder;
+        let even = scaled_polynomial(square, [EXP[0], EXP[2], EXP[4], EXP[6]], Self::SCALE);
+        let odd = scaled_polynomial(square, [EXP[1], EXP[3], EXP[5]], Self::SCALE);
+        odd.mul_add(remainder, even) * (factor * self.power())
     }
 }
 
@@ -102,7 +113,7 @@ impl Function for ExpNonPositive {
         let constant = constants(x);
         let x = constant(UNDERFLOW).max(x);
         let exponent = NonPositiveExponent::nearest(x, LOG2_E);
-        exponent.exp_times(exponent.remainder(x), constant(1.0))
+        exponent.exp(exponent.remainder(x))
     }
 
     fn double(x: f64) -> f64 {

@@ -132,7 +132,16 @@ impl<const PER_BYTE: usize> Row<'_, PER_BYTE> {
 
 #[inline(always)]
 fn splat_bits<S: Simd>(simd: S, value: u8) -> S::F32 {
-    S::F32::splat(simd, f32::from_bits(value.into()))
+    // A broadcast from memory takes no vector unit, whereas one from a register takes two.
+    static WIDENED: [f32; 256] = {
+        let (mut table, mut byte) = ([0.0; 256], 0);
+        while byte < table.len() {
+            table[byte] = f32::from_bits(byte as u32);
+            byte += 1;
+        }
+        table
+    };
+    S::F32::splat(simd, WIDENED[usize::from(value)])
 }
 
 /// The values in a vector's worth of `bytes`, less the zero point: of packed ones, the even and then the odd columns.

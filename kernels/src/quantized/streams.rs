@@ -11,7 +11,9 @@ use crate::scratch::Scratch;
 use crate::simd::{Isa, Simd, Vector, prefetch, with_simd};
 
 /// Rows of weights that are read side by side. Each takes three registers.
-const STREAMS: usize = 4;
+const BYTE_STREAMS: usize = 4;
+/// Packed values are bound by arithmetic more than by memory, and unpacking them needs registers too.
+const PACKED_STREAMS: usize = 2;
 /// Beyond this many rows of activations, it is cheaper to expand each value once for all of them.
 const MOST_INPUTS: usize = 3;
 /// Few enough that each stream is a long run of memory.
@@ -32,14 +34,14 @@ pub(super) fn linear(isa: Isa, weights: &Weights, inputs: &[f32], output: Matrix
     let inputs = separated.as_deref().unwrap_or(inputs);
     let per_task = items_per_task(rows, count * columns / PRODUCTS_PER_UNIT)
         .max(rows.div_ceil(TASKS_PER_THREAD * thread_count()))
-        .next_multiple_of(STREAMS);
+        .next_multiple_of(BYTE_STREAMS);
     for_each_range(rows, per_task, |rows| {
         // SAFETY: each task has columns of its own.
         let output = &mut unsafe { output.claim(0..count, rows.clone()) };
         if weights.packed {
-            with_simd!(isa, |simd| dot_rows::<_, 2>(simd, weights, rows, inputs, output));
+            with_simd!(isa, |simd| dot_rows::<_, 2, PACKED_STREAMS>(simd, weights, rows, inputs, output));
         } else {
-            with_simd!(isa, |simd| dot_rows::<_, 1>(simd, weights, rows, inputs, output));
+            with_simd!(isa, |simd| dot_rows::<_, 1, BYTE_STREAMS>(simd, weights, rows, inputs, output));
         }
     });
 }
@@ -58,7 +60,7 @@ fn evens_then_odds(inputs: &[f32], columns: usize) -> Scratch<f32> {
 }
 
 #[inline(always)]
-fn dot_rows<S: Simd, const PER_BYTE: usize>(
+fn dot_rows<S: Simd, const PER_BYTE: usize, const STREAMS: usize>(
     simd: S,
     weights: &Weights,
     rows: Range<usize>,
@@ -80,8 +82,15 @@ fn dot_rows<S: Simd, const PER_BYTE: usize>(
         }
         for index in 0..output.shape()[0] {
             let input = &inputs[index * columns..][..columns];
-            // SAFETY: the rows and the input have `columns` elements, which fill `vectors`.
-            let totals = unsafe { dot_vectors(simd, &tile, input, vectors, block_vectors) };
+            // SAFETY: the rows and the input have `columns` elements, which fill `vectors`. Each row has `blocks`.
+            let totals = unsafe {
+                // Counting would cost a short block as much as its sums, so it gets a loop of constant length.
+                if PER_BYTE == 2 && block_vectors == 2 && vectors == 2 * blocks {
+                    dot_vectors(simd, &tile, input, |_| 2)
+                } else {
+                    dot_vectors(simd, &tile, input, |start| block_vectors.min(vectors - start))
+                }
+            };
             for (stream, (row, total)) in tile.iter().zip(totals).enumerate() {
                 let mut total = total.reduce_sum();
                 for column in vectors * PER_BYTE * S::F32::LANES..columns {
@@ -93,35 +102,42 @@ fn dot_rows<S: Simd, const PER_BYTE: usize>(
     }
 }
 
-/// The dot products of the first `vectors` vectors of bytes in each row, with their lanes not yet added up.
+/// The dot products of each row, with their lanes not yet added up. `block_vectors` says how many vectors of bytes
+/// to take from the block that follows so many of them.
 ///
 /// # Safety
-/// The rows must be as long as `input`, and have at least `vectors * LANES * PER_BYTE` columns.
+/// The rows must be of one matrix, be as long as `input`, and have all the vectors that are taken.
 #[inline(always)]
-unsafe fn dot_vectors<S: Simd, const PER_BYTE: usize>(
+unsafe fn dot_vectors<S: Simd, const PER_BYTE: usize, const STREAMS: usize>(
     simd: S,
     tile: &[Row<PER_BYTE>; STREAMS],
     input: &[f32],
-    vectors: usize,
-    block_vectors: usize,
+    block_vectors: impl Fn(usize) -> usize,
 ) -> [S::F32; STREAMS] {
     let (lanes, zero, row_bytes) = (S::F32::LANES, S::F32::zero(simd), input.len().div_ceil(PER_BYTE));
     let (mut totals, mut start) = ([zero; STREAMS], 0);
+    let (middle, point_step) = (tile[0].zero_point(0), usize::from(tile[0].zero_points.is_some()));
+    let mut points = [&raw const middle; STREAMS];
+    for (points, row) in points.iter_mut().zip(tile) {
+        *points = row.zero_points.map_or(*points, <[u8]>::as_ptr);
+    }
     for block in 0..tile[0].scales.len() {
         let (mut sums, mut zero_points) = ([zero; STREAMS], [zero; STREAMS]);
-        for (zero_point, row) in zero_points.iter_mut().zip(tile) {
-            *zero_point = splat_bits(simd, row.zero_point(block));
-            prefetch(row.values.as_ptr().wrapping_add(start * lanes + PREFETCH_BYTES));
+        for stream in 0..STREAMS {
+            // SAFETY: every row has a zero point for each block, or else none has, and all read `middle`.
+            zero_points[stream] = splat_bits(simd, unsafe { *points[stream].add(block * point_step) });
+            prefetch(tile[stream].values.as_ptr().wrapping_add(start * lanes + PREFETCH_BYTES));
         }
-        let end = vectors.min(start + block_vectors);
-        for vector in start..end {
+        let count = block_vectors(start);
+        for step in 0..count {
+            let vector = start + step;
             let mut factors = [zero; PER_BYTE];
             for (half, factor) in factors.iter_mut().enumerate() {
-                // SAFETY: even columns come first and odd ones start at `row_bytes`, and each fill `vectors`.
+                // SAFETY: even columns come first and odd ones start at `row_bytes`, and each fill the vectors.
                 *factor = unsafe { Vector::read(simd, input.as_ptr().add(half * row_bytes + vector * lanes)) };
             }
             for stream in 0..STREAMS {
-                // SAFETY: the row's bytes fill `vectors`.
+                // SAFETY: the row's bytes fill the vectors.
                 let bytes = unsafe { from_raw_parts(tile[stream].values.as_ptr().add(vector * lanes), lanes) };
                 let values = centred::<S, PER_BYTE>(simd, bytes, zero_points[stream]);
                 for half in 0..PER_BYTE {
@@ -130,9 +146,11 @@ unsafe fn dot_vectors<S: Simd, const PER_BYTE: usize>(
             }
         }
         for stream in 0..STREAMS {
-            totals[stream] = sums[stream].mul_add(Vector::splat(simd, tile[stream].scales[block]), totals[stream]);
+            // SAFETY: every row has as many scales as the first.
+            let scale = unsafe { *tile[stream].scales.get_unchecked(block) };
+            totals[stream] = sums[stream].mul_add(Vector::splat(simd, scale), totals[stream]);
         }
-        start = end;
+        start += count;
     }
     totals
 }
