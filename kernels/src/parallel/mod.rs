@@ -36,6 +36,7 @@ const MAX_TASKS: usize = 128;
 ///
 /// It is all of them when threads would not pay, and never zero. It does not depend on the thread count, so neither
 /// does a sum that is split by it.
+#[inline]
 pub fn items_per_task(items: usize, work_per_item: usize) -> usize {
     let tasks = (items.saturating_mul(work_per_item) / TASK_WORK).clamp(1, MAX_TASKS);
     // A power of two divides evenly among the usual thread counts.

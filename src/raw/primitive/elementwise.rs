@@ -20,7 +20,38 @@ use std::sync::Arc;
 /// Applies an op with one result to operands of which at least one is a tensor.
 #[inline]
 pub(crate) fn map<const N: usize>(op: &'static Composite, mut operands: [Operand; N]) -> Result<DynTensor> {
-    Elementwise::new(op, &mut operands)?.run()
+    match alike(op, &operands) {
+        Some((program, first)) => {
+            let (dtype, device) = (first.dtype(), first.device());
+            let precision = if dtype.class() == Class::Float { dtype.accumulator() } else { DType::F64 };
+            let mut output = allocate(device, Layout::contiguous(first.shape()), dtype);
+            execute(program, &operands, precision, device, &mut [&mut output])?;
+            Ok(DynTensor::new(output, device.clone()))
+        }
+        None => Elementwise::new(op, &mut operands)?.run(),
+    }
+}
+
+/// The program and the first operand, where there is nothing to promote, broadcast, reuse or record, so that the result
+/// is just like that operand. Working those out would take a small op longer than its arithmetic does.
+#[inline]
+fn alike<'o>(op: &'static Composite, operands: &[Operand<'o>]) -> Option<(&'static Arc<Program>, &'o DynTensor)> {
+    let Value::Borrowed(first) = operands[0].0 else { return None };
+    for (operand, own_kind) in operands.iter().zip(op.operands) {
+        let Value::Borrowed(tensor) = operand.0 else { return None };
+        let is_like = |other: &DynTensor| {
+            other.dtype() == first.dtype()
+                && other.device() == first.device()
+                && other.rank() == first.rank()
+                && other.shape().iter().zip(first.shape()).all(|(own, size)| own == size)
+        };
+        let is_plain = own_kind.is_none() && tensor.origin().is_none() && tensor.layout().is_contiguous();
+        if !(is_plain && (std::ptr::eq(tensor, first) || is_like(tensor))) {
+            return None;
+        }
+    }
+    let program = op.kinds.contains(&first.class()).then(|| op.program(first.class()))?;
+    (program.output_class(0) == first.class()).then_some((program, first))
 }
 
 /// A program whose operands have been checked against it and against each other.

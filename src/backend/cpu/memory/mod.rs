@@ -94,6 +94,7 @@ const ON_THE_HOST: &str = "the core checks that operands are on one device";
 /// What the CPU sees of an array. `T` is any plain type, and `u8` for `Bool`.
 impl Array {
     /// The whole buffer, which the layout's offset and strides index.
+    #[inline]
     pub(super) fn elements<T: Pod>(&self) -> &[T] {
         let bytes = self.buffer.host_bytes().expect(ON_THE_HOST);
         bytemuck::cast_slice(&bytes[..bytes.len() / size_of::<T>() * size_of::<T>()])
