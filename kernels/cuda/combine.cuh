@@ -1,4 +1,4 @@
-// How a scattered value meets the one that is there. It is chosen at run time, since memory is what a scatter waits for.
+// How a scattered value meets the one that is there. It is chosen at run time, since a scatter waits for memory.
 //
 // T: the type of an element.
 

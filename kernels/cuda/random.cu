@@ -23,7 +23,8 @@ INLINE Words philox(u64 key, u64 stream, u64 counter) {
     Words words;
 #pragma unroll
     for (int lane = 0; lane < PER_COUNTER; lane++) {
-        words.lanes[lane] = PER_COUNTER == 4 ? halves[lane] : halves[2 * lane % 4] | (u64)halves[2 * lane % 4 + 1] << 32;
+        const int low = lane * 4 / PER_COUNTER;
+        words.lanes[lane] = PER_COUNTER == 4 ? halves[low] : halves[low] | (u64)halves[low | 1] << 32;
     }
     return words;
 }
