@@ -106,6 +106,10 @@ impl Backend for Stream {
         self.run_sort(input, axis, descending, positions)
     }
 
+    fn sorts_partly(&self) -> bool {
+        true
+    }
+
     fn random(&self, random: Random, output: &mut Array) -> Result<()> {
         self.run_random(random, output)
     }
