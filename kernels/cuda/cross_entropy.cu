@@ -14,10 +14,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) cross_entropy(
     const Rows rows, const RowsOf logits, const Labels labels, Real* losses, LogSumExp* saved, BadIndex* bad
 ) {
     bool has_reported = false;
-    each_row(rows, [&](Row row) {
+    each_row(rows, [&](const Row& row) {
         const T* start = row.of(logits, rows);
         const i64 label = labels.of(row);
-        row.align_with(start);
         const LogSumExp total = log_sum_exp(Input(start, row), row);
         if (!row.is_led()) return;
         const bool counts = labels.counts(label, row);
@@ -34,13 +33,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) cross_entropy_backward(
     const Rows rows, const RowsOf logits, const Labels labels, const LogSumExp* saved,
     const Real* gradients, i64 gradient_stride, T* results
 ) {
-    each_row(rows, [&](Row row) {
+    each_row(rows, [&](const Row& row) {
         const T* start = row.of(logits, rows);
         const i64 label = labels.of(row);
         const LogSumExp total = saved[row.number];
         const Real gradient = gradients[(i64)row.number * gradient_stride], scale = gradient / total.sum;
         const bool counts = labels.counts(label, row);
-        row.align_with(start);
         row.forwards([&](const Stretch& stretch) {
             const Values x = stretch.load(start);
             stretch.store(row.of(results), [&](Place at) {

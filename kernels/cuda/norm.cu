@@ -1,6 +1,6 @@
 // Layer norm and RMS norm over rows, and their gradients. A null pointer stands for what is absent or not wanted.
 //
-// It takes the macros of rows.cuh, with RAGGED as 0, and BACKWARD: which kernels to make.
+// It takes the macros of rows.cuh, and BACKWARD: which kernels to make. A ragged row must be WHOLE.
 
 // The mean is in two parts because, rounded to one, it could be off by much of the deviation.
 struct Statistics {
@@ -14,7 +14,7 @@ struct Statistics {
 
 INLINE Values weighted(Values x, const T* weight, const Stretch& stretch) {
     if (weight) {
-        const Values factors = stretch.load(weight);
+        const Values factors = stretch.load_vector(weight);
         each_place([&](Place at) { x[at] *= factors[at]; });
     }
     return x;
@@ -54,7 +54,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) norm_rows(
         row.forwards([&](const Stretch& stretch) {
             Values y = weighted(statistics.normalise(input.in(stretch)), weight, stretch);
             if (bias) {
-                const Values offsets = stretch.load(bias);
+                const Values offsets = stretch.load_vector(bias);
                 each_place([&](Place at) { y[at] += offsets[at]; });
             }
             stretch.store(row.of(results), [&](Place at) { return y[at]; });
@@ -71,6 +71,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) norm_rows(
 
 // One block's part of the gradient of the weight or of the bias. A thread meets the same columns in every row, so it
 // keeps their totals in registers, or if they are too many in the part itself. Such a block has one team.
+// With ragged rows this holds only if the teams of the grid are a multiple of LANES in number.
 struct ColumnTotals {
     Real* part;
     Values held;
@@ -97,12 +98,13 @@ struct ColumnTotals {
 
     INLINE void finish(const Rows& rows) const {
 #if WHOLE
-        __shared__ Pack<Real, LANES> packs[SHARING_THREADS * PACKS];
+        __shared__ Pack<Real, LANES> packs[SHARING_THREADS * SLOTS];
         if (!part) return;
-        const Row row(rows, 0);
-        if (blockDim.y == 1) return row.stretch(0).store(part, [&](Place at) { return held[at]; });
+        // This row lies as the team's own do.
+        const Row row({rows.extents, LANES, rows.width}, (blockIdx.x * blockDim.y + threadIdx.y) % LANES);
+        if (blockDim.y == 1) return row.stretch(0).store_vector(part, [&](Place at) { return held[at]; });
         Real* of_teams = (Real*)packs;
-        row.stretch(0).store(of_teams + threadIdx.y * row.width, [&](Place at) { return held[at]; });
+        row.stretch(0).store_vector(of_teams + threadIdx.y * row.width, [&](Place at) { return held[at]; });
         __syncthreads();
         const u32 threads = blockDim.x * blockDim.y;
         for (u32 column = threadIdx.y * blockDim.x + threadIdx.x; column < row.width; column += threads) {

@@ -70,6 +70,27 @@ struct Stretch {
         return values;
     }
 
+    // A vector has an element for each column, and starts a pack even where the row does not.
+    template <class Stored> INLINE Values load_vector(const Stored* vector) const {
+#if RAGGED
+        Values values;
+        each_place([&](Place at) { values[at] = widen((vector + columns[at.slot])[at.lane]); });
+        return values;
+#else
+        return load(vector);
+#endif
+    }
+
+    template <class Give> INLINE void store_vector(Real* vector, Give give) const {
+#if RAGGED
+        each_place([&](Place at) {
+            if (owns[at.slot]) vector[column(at)] = give(at);
+        });
+#else
+        store(vector, give);
+#endif
+    }
+
     template <class Stored, class Give> INLINE void store(Stored* row, Give give) const {
 #pragma unroll
         for (int slot = 0; slot < SLOTS; slot++) {
@@ -104,14 +125,8 @@ struct Row {
         exists = wanted < rows.count;
         number = exists ? wanted : rows.count - 1;
         width = (u32)rows.width;
-        head = 0;
-        packs = width / LANES;
-    }
-
-    // The host has seen to it that every operand's row starts as far into a pack as this one.
-    INLINE void align_with(const T* start) {
-        if (!RAGGED) return;
-        head = (0 - (u32)((u64)start / sizeof(T))) % LANES;
+        // The host has seen to it that each operand's row starts as far into a pack as a contiguous one's would.
+        head = RAGGED ? (0 - (u32)number * width) % LANES : 0;
         packs = (width - head) / LANES;
     }
 

@@ -1,8 +1,7 @@
 // Softmax over rows, and its gradient. It takes the macros of rows.cuh, and LOG: whether the result is the logarithm.
 
 extern "C" __global__ void __launch_bounds__(THREADS) softmax(const Rows rows, const RowsOf scores, T* results) {
-    each_row(rows, [&](Row row) {
-        row.align_with(row.of(results));
+    each_row(rows, [&](const Row& row) {
         const Input input(row.of(scores, rows), row);
         const LogSumExp total = log_sum_exp(input, row);
         const Real normaliser = LOG ? log(total.sum) : 1 / total.sum;
@@ -17,8 +16,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) softmax(const Rows rows, c
 
 extern "C" __global__ void __launch_bounds__(THREADS)
 softmax_backward(const Rows rows, const RowsOf outputs, const RowsOf gradients, T* results) {
-    each_row(rows, [&](Row row) {
-        row.align_with(row.of(results));
+    each_row(rows, [&](const Row& row) {
         const Input output(row.of(outputs, rows), row), gradient(row.of(gradients, rows), row);
         Real total = 0;
         row.forwards([&](const Stretch& stretch) {

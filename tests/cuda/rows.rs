@@ -33,7 +33,7 @@ fn check_every_form(shape: &[usize], dtype: DType) {
 
 #[test]
 fn every_way_of_sharing_a_row_agrees() {
-    for shape in [[5, 1], [70, 3], [9, 40], [9, 101], [9, 577], [7, 1000], [5, 8196], [5, 8203]] {
+    for shape in [[5, 1], [70, 3], [9, 40], [9, 101], [35, 577], [7, 1000], [5, 2303], [5, 8196], [5, 8203]] {
         check_every_form(&shape, DType::F32);
     }
 }
@@ -48,7 +48,9 @@ fn every_precision_agrees() {
 #[test]
 fn sizes_that_fill_a_gpu_agree() {
     for dtype in FLOATS.into_iter().filter(|_| is_real()) {
-        for shape in [[70_001, 7], [9001, 64], [3001, 577], [3001, 768], [601, 4096], [300, 16_392], [35, 50_257]] {
+        for shape in
+            [[70_001, 7], [9001, 64], [3001, 577], [3001, 768], [601, 4096], [601, 4099], [300, 16_392], [35, 50_257]]
+        {
             check_every_form(&shape, dtype);
         }
         check_every_form(&[2, 300_000], dtype);

@@ -11,7 +11,7 @@ use crate::{
 };
 use dimwise_cuda_kernels::CROSS_ENTROPY;
 
-const STYLE: Style = Style { held: 32, rereads: false, takes_ragged: true, sharing: 128, streaming: 512 };
+const STYLE: Style = Style { held: 32, rereads: false, streams_ragged: true, sharing: 128, streaming: 256 };
 /// The numbers in a `LogSumExp`.
 const SAVED: usize = 2;
 

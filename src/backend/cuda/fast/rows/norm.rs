@@ -12,7 +12,7 @@ use crate::{
 use dimwise_cuda_kernels::NORM;
 use std::borrow::Cow;
 
-const FORWARD: Style = Style { held: 32, rereads: true, takes_ragged: false, sharing: 128, streaming: 512 };
+const FORWARD: Style = Style { held: 32, rereads: true, streams_ragged: false, sharing: 128, streaming: 512 };
 /// A thread also holds two totals for each of its columns. `sharing` is `SHARING_THREADS` in `norm.cu`.
 const BACKWARD: Style = Style { held: 16, sharing: 256, ..FORWARD };
 /// The threads of the backward kernel that a multiprocessor has the registers for.
@@ -63,7 +63,7 @@ pub(super) fn backward(
     let has_totals = is_wanted(1) || is_wanted(2);
 
     let resident = stream.gpu.multiprocessors * (RESIDENT_THREADS / plan.threads());
-    let grid = plan.grid(stream, if has_totals { plan.blocks().min(resident) } else { plan.blocks() });
+    let grid = plan.grid(stream, if has_totals { plan.steady_blocks(resident) } else { plan.blocks() });
     let parts = [grid.blocks[0] as usize, plan.width];
     let [weight_parts, bias_parts] = [1, 2].map(|position| if_wanted(position, &parts, x.dtype.accumulator()));
     let (weight_parts, bias_parts) = (weight_parts.transpose()?, bias_parts.transpose()?);

@@ -27,8 +27,8 @@ pub(super) struct Style {
     pub held: usize,
     /// Whether it passes over a row more than once, and so gains by holding it.
     pub rereads: bool,
-    /// Whether its rows may start between packs.
-    pub takes_ragged: bool,
+    /// Whether rows that are too long to hold may start between packs.
+    pub streams_ragged: bool,
     /// The threads of a block that has several teams.
     pub sharing: usize,
     /// The most threads that read a row by stretches.
@@ -60,16 +60,17 @@ impl Plan {
         let count = walk.count();
 
         let full = PACK_BYTES / dtype.size_in_bytes();
+        let full_packs = (style.held / full).min(4);
         let is_in_step = |(operand, strides): (&&Array, &_)| {
             address_of(operand).is_multiple_of(PACK_BYTES as u64) && keeps_step(&walk.sizes, strides, width, full)
         };
         let is_ragged = !width.is_multiple_of(full);
         let is_packed = width >= if is_ragged { WARP * full } else { LEAST_PACKED_WIDTH }
-            && (style.takes_ragged || !is_ragged)
+            && (!is_ragged || style.streams_ragged || width / full <= MOST_HOLDERS * full_packs)
             && operands.iter().zip(walk.strides.iter().map(|strides| &strides[..])).all(is_in_step)
             && vectors.iter().flatten().all(|vector| is_aligned(vector, full));
         let (lanes, packs) = match is_packed {
-            true => (full, (style.held / full).min(4)),
+            true => (full, full_packs),
             false if width <= 2 * WARP => (1, 4),
             false => (1, if dtype == DType::F64 { 8 } else { 16 }),
         };
@@ -89,6 +90,12 @@ impl Plan {
     /// The blocks that give each team one row.
     pub fn blocks(&self) -> usize {
         self.count.div_ceil(self.teams)
+    }
+
+    /// About `most` blocks or fewer, in which a thread meets the same columns in each of its rows.
+    pub fn steady_blocks(&self, most: usize) -> usize {
+        let period = if self.is_ragged { self.lanes } else { 1 };
+        self.blocks().min((most / period).max(1) * period)
     }
 
     pub fn threads(&self) -> usize {
