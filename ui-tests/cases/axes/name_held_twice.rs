@@ -1,4 +1,4 @@
-// Says: `(Feature, Feature)`, `OccursOnceIn`
+// Says: `(Feature, Feature)`, `NameMustBeUniqueIn`
 use dimwise::prelude::*;
 
 dims! { Key, Feature }

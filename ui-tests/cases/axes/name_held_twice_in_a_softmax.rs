@@ -1,4 +1,4 @@
-// Says: `(Batch, Seq, Seq)`, `OccursOnceIn`
+// Says: `(Batch, Seq, Seq)`, `NameMustBeUniqueIn`
 use dimwise::prelude::*;
 
 dims! { Batch, Seq, Key }

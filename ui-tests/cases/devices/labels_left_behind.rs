@@ -1,0 +1,10 @@
+// Says: `Meta`, `Cpu`
+use dimwise::prelude::*;
+
+dims! { Batch, Class }
+
+fn main() {
+    let logits = Float::ones((Batch(2), Class(3)), &Meta);
+    let labels = Int::zeros((Batch(2),), &Cpu);
+    let _ = cross_entropy(&logits, &labels, Class);
+}

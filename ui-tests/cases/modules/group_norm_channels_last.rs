@@ -1,0 +1,9 @@
+// Says: `Hidden`, `(Batch, Seq, Hidden)`
+use dimwise::{nn::GroupNorm, prelude::*};
+
+dims! { Batch, Seq, Hidden }
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(5), Hidden(8)), &Cpu);
+    let _ = GroupNorm::new(2, Hidden(8), &Cpu).forward(&x);
+}

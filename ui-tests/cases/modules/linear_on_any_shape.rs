@@ -1,0 +1,13 @@
+// Says: `Hidden`, `Axes<Last = Hidden>`
+use dimwise::{nn::Linear, prelude::*};
+
+dims! { Hidden }
+
+fn apply<D: Axes>(layer: &Linear<Hidden, Hidden>, x: &Tensor<Float, D>) {
+    let _ = layer.forward(x);
+}
+
+fn main() {
+    let layer = Linear::new(Hidden(3), Hidden(3), &mut Rng::new(0), &Cpu);
+    apply(&layer, &Float::ones((Hidden(3),), &Cpu));
+}

@@ -1,0 +1,9 @@
+// Says: `not a module`, `Param`
+use dimwise::{nn::Param, optim::Sgd, prelude::*};
+
+fn main() -> dimwise::Result<()> {
+    let mut weight = tensor![1.0].requires_grad();
+    let gradients = Param::new(tensor![1.0]).sum_all().backward()?;
+    let _ = Sgd::new(0.1).step(&mut weight, &gradients);
+    Ok(())
+}

@@ -1,0 +1,9 @@
+// Says: `not a list`, `&[&a, &b]`
+use dimwise::prelude::*;
+
+dims! { Batch, Seq, Hidden }
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(5), Hidden(8)), &Cpu);
+    let _ = cat(&x, Seq);
+}

@@ -1,0 +1,9 @@
+// Says: `Head`, `(Batch, Seq, Hidden)`
+use dimwise::prelude::*;
+
+dims! { Batch, Seq, Hidden, Head }
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(5), Hidden(8)), &Cpu);
+    let _ = x.flatten((Head, Hidden));
+}
