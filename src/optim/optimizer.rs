@@ -1,6 +1,6 @@
 //! What all optimisers share: finding gradients, groups, state, and the one fused pass.
 
-use super::{Group, state};
+use super::{Adam, AdamW, Group, RmsProp, Sgd, state};
 use crate::{
     DynTensor, Error, ErrorKind, FloatType, Result,
     autograd::Gradients,
@@ -13,7 +13,36 @@ use std::collections::{BTreeMap, HashMap};
 pub(super) const MASTER: &str = "master";
 
 /// Turns gradients into changes of a model's parameters.
-pub trait Optimizer: Algorithm {
+///
+/// An optimiser of your own works with [checkpoints](crate::io::Checkpoint) as these do:
+///
+/// ```
+/// # use dimwise::{Result, autograd::Gradients, nn::Param, prelude::*};
+/// # use std::collections::BTreeMap;
+/// struct SignDescent(f64);
+///
+/// impl Optimizer for SignDescent {
+///     fn step(&mut self, model: &mut dyn Module, gradients: &Gradients) -> Result<()> {
+///         for (_, param) in model.parameters_mut() {
+///             if let Some(gradient) = gradients.get_dyn(param.value()) {
+///                 param.update(&mut |weight| weight.sub_scaled_(gradient.sign()?, self.0))?;
+///             }
+///         }
+///         Ok(())
+///     }
+///     fn lr(&self) -> f64 { self.0 }
+///     fn set_lr(&mut self, lr: f64) { self.0 = lr }
+///     fn state(&self, _: &dyn Module) -> Result<BTreeMap<String, DynTensor>> { Ok(BTreeMap::new()) }
+///     fn load_state(&mut self, _: &dyn Module, _: BTreeMap<String, DynTensor>) -> Result<()> { Ok(()) }
+/// }
+///
+/// let mut w = Param::new(tensor![3.0, -2.0]);
+/// let gradients = w.square().sum_all().backward()?;
+/// SignDescent(0.5).step(&mut w, &gradients)?;
+/// assert_close!(w, tensor![2.5, -1.5]);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+pub trait Optimizer {
     /// Updates each parameter of `model` that has a gradient. The others, frozen or unused, stay as they are.
     ///
     /// # Errors
@@ -22,37 +51,28 @@ pub trait Optimizer: Algorithm {
     fn step(&mut self, model: &mut dyn Module, gradients: &Gradients) -> Result<()>;
 
     /// The learning rate.
-    fn lr(&self) -> f64 {
-        self.shared().lr
-    }
+    fn lr(&self) -> f64;
 
     /// Sets the learning rate for the steps to come, as a [`Schedule`](super::Schedule) gives it.
-    fn set_lr(&mut self, lr: f64) {
-        self.shared_mut().lr = lr;
-    }
+    fn set_lr(&mut self, lr: f64);
 
     /// The state for `model`, by names such as `head.weight.exp_avg`. Settings are not part of it.
+    ///
+    /// # Errors
+    /// If there is no memory for it.
     #[doc(alias = "state_dict")]
-    fn state(&self, model: &dyn Module) -> Result<BTreeMap<String, DynTensor>> {
-        state::export(self.shared(), model)
-    }
+    fn state(&self, model: &dyn Module) -> Result<BTreeMap<String, DynTensor>>;
 
     /// Takes up what [`Optimizer::state`] gave, so that training goes on exactly as it would have.
     ///
     /// # Errors
     /// If the state is that of another model or algorithm. Then nothing has changed.
     #[doc(alias = "load_state_dict")]
-    fn load_state(&mut self, model: &dyn Module, state: BTreeMap<String, DynTensor>) -> Result<()> {
-        let states = state::import(&self.slots(), model, state)?;
-        let known = &mut self.shared_mut().states;
-        model.parameters().iter().for_each(|(_, param)| drop(known.remove(&param.param_id())));
-        known.extend(states);
-        Ok(())
-    }
+    fn load_state(&mut self, model: &dyn Module, state: BTreeMap<String, DynTensor>) -> Result<()>;
 }
 
-/// What differs between optimisers. It cannot be named outside the crate, which seals [`Optimizer`].
-pub trait Algorithm {
+/// What differs between this crate's optimisers.
+pub(super) trait Algorithm {
     fn shared(&self) -> &Shared;
 
     fn shared_mut(&mut self) -> &mut Shared;
@@ -69,7 +89,7 @@ pub trait Algorithm {
 
 /// The numbers for one update of one parameter.
 #[derive(Clone, Copy)]
-pub struct Update {
+pub(super) struct Update {
     pub lr: f64,
     pub weight_decay: f64,
     /// 1 for the parameter's first.
@@ -77,7 +97,7 @@ pub struct Update {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Shared {
+pub(super) struct Shared {
     pub lr: f64,
     pub weight_decay: f64,
     pub groups: Vec<Group>,
@@ -85,16 +105,42 @@ pub struct Shared {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct ParamState {
+pub(super) struct ParamState {
     pub steps: u64,
     pub tensors: BTreeMap<&'static str, DynTensor>,
 }
 
-impl<A: Algorithm> Optimizer for A {
-    fn step(&mut self, model: &mut dyn Module, gradients: &Gradients) -> Result<()> {
-        step(self, model, gradients)
-    }
+macro_rules! optimizers {
+    ($($name:ty),*) => {$(
+        impl Optimizer for $name {
+            fn step(&mut self, model: &mut dyn Module, gradients: &Gradients) -> Result<()> {
+                step(self, model, gradients)
+            }
+
+            fn lr(&self) -> f64 {
+                self.shared().lr
+            }
+
+            fn set_lr(&mut self, lr: f64) {
+                self.shared_mut().lr = lr;
+            }
+
+            fn state(&self, model: &dyn Module) -> Result<BTreeMap<String, DynTensor>> {
+                state::export(self.shared(), model)
+            }
+
+            fn load_state(&mut self, model: &dyn Module, state: BTreeMap<String, DynTensor>) -> Result<()> {
+                let states = state::import(&self.slots(), model, state)?;
+                let known = &mut self.shared_mut().states;
+                model.parameters().iter().for_each(|(_, param)| drop(known.remove(&param.param_id())));
+                known.extend(states);
+                Ok(())
+            }
+        }
+    )*};
 }
+
+optimizers!(Adam, AdamW, RmsProp, Sgd);
 
 fn step(algorithm: &mut dyn Algorithm, model: &mut dyn Module, gradients: &Gradients) -> Result<()> {
     check_settings(algorithm)?;
