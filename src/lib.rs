@@ -123,7 +123,6 @@ pub mod __private {
     pub use crate::raw::{Tolerance, assert_close};
     pub use crate::shape::plumbing::*;
     pub use crate::tensor::AsDyn;
-    pub use crate::tensor::autograd::checkpoint;
     pub use crate::tensor::literal;
     pub use crate::tensor::patterns;
     pub use dimwise_macros::tensor_literal;

@@ -16,7 +16,7 @@ mod walk;
 
 pub use crate::raw::detect_anomalies;
 pub use crate::tensor::autograd::{Borrowed, CustomOp, Returned, Tensors};
-pub use crate::tensor::autograd::{grad, gradcheck, hessian, hvp, jacobian, jvp, value_and_grad, vjp};
+pub use crate::tensor::autograd::{grad, gradcheck, hessian, hvp, jacobian, jvp, recompute, value_and_grad, vjp};
 pub use backward::GradOptions;
 pub use gradients::Gradients;
 pub use hooks::Hook;

@@ -3,7 +3,7 @@
 use super::Module;
 use crate::{
     Result,
-    autograd::{Borrowed, Returned},
+    autograd::{Borrowed, Returned, recompute},
 };
 use std::sync::Arc;
 
@@ -34,7 +34,7 @@ pub fn checkpoint<M: Module + Clone + Send + Sync + 'static, In: Borrowed, R: Re
     let shared = Arc::new((function, inputs.owned()));
     let (kept, snapshot) = (shared.clone(), with_same_parameters(module)?);
     let again = move || (kept.0)(&with_same_parameters(&snapshot)?, &kept.1).into_result();
-    crate::__private::checkpoint(|| (shared.0)(module, &shared.1), again)
+    recompute(|| (shared.0)(module, &shared.1), again)
 }
 
 /// A clone has parameters of its own, but the gradients must reach the original's.

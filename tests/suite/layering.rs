@@ -66,6 +66,8 @@ fn a_layer_imports_only_from_those_before_it() {
         let files = sources(&format!("src/{layer}"));
         assert!(!files.is_empty(), "src/{layer} has no source");
         for (path, code) in files {
+            let is_hidden_used = ON_THE_PUBLIC_API.contains(&layer) && code.contains("__private");
+            assert!(!is_hidden_used, "{} uses what only macros may", path.display());
             for import in imports(&code) {
                 let is_barred = ON_THE_PUBLIC_API.contains(&layer) && PRIVATE.contains(&import);
                 assert!(LAYERS[..=position].contains(&import) && !is_barred, "{} imports {import}", path.display());

@@ -103,9 +103,25 @@ pub fn gradcheck<In: Borrowed, R: Returned>(mut function: impl FnMut(&In::Owned)
     op("gradcheck", || autograd::gradcheck::gradcheck(&mut untyped, &flatten(&inputs)))
 }
 
-/// What `nn::checkpoint` rests on: the result of `first`, whose graph is dropped and later made anew by `again`.
+/// Gives what `first` gives and drops its graph. The backward pass calls `again`, which must compute the same.
+///
+/// `again` draws the random tensors that `first` drew. [`nn::checkpoint`](crate::nn::checkpoint) makes both closures
+/// from one function, and is the usual way. This is for state of your own that only the first run may change.
+///
+/// ```
+/// # use dimwise::{autograd::recompute, prelude::*};
+/// let (x, mut calls) = (tensor![3.0].requires_grad(), 0);
+/// let kept = x.clone();
+/// let y = recompute(|| { calls += 1; x.square() }, move || Ok(kept.square()))?;
+/// assert_close!(y.sum_all().backward()?.get(&x).unwrap(), tensor![6.0]);
+/// assert_eq!(calls, 1);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// If `first` fails. A backward pass fails if `again` does, gives other shapes or uses other tensors.
 #[track_caller]
-pub fn checkpoint<R: Returned>(
+pub fn recompute<R: Returned>(
     first: impl FnOnce() -> R,
     again: impl Fn() -> Result<R::Value> + Send + Sync + 'static,
 ) -> Result<R::Value> {

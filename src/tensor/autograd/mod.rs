@@ -5,6 +5,6 @@ mod hooks;
 mod tensors;
 mod transforms;
 
-pub use custom::{CustomOp, checkpoint, gradcheck};
+pub use custom::{CustomOp, gradcheck, recompute};
 pub use tensors::{Borrowed, Returned, Tensors};
 pub use transforms::{grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp};
