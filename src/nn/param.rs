@@ -366,6 +366,8 @@ impl<D: Dims, Dev: Device> AnyWeight for Param<D, Dev> {
     }
 }
 
+impl<D: Dims, Dev: Device> crate::bounds::HasGradient for &Param<D, Dev> {}
+
 #[diagnostic::do_not_recommend]
 impl<D: Dims, Dev: Device> crate::autograd::Borrowed for &Param<D, Dev> {
     type Owned = Tensor<Float, D, Dev>;

@@ -1,7 +1,7 @@
 //! Axes, shapes, and the rules that give an operation's shape from its operands'.
 //!
 //! Models need only what the [prelude](crate::prelude) holds. The other traits here are the bounds on
-//! tensor methods; name one to write a function as generic as the method it calls.
+//! tensor methods; name one to write a function as generic as the method it calls. Only this crate implements them.
 //!
 //! | to | the bound is |
 //! |---|---|

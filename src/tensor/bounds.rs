@@ -1,8 +1,10 @@
 //! The bounds that tensor methods put on kinds, devices and operands. Each exists to carry one error message.
 //!
-//! Name one to write a function as generic as the method it calls. The bounds on axes are in [`shape`](crate::shape).
+//! Name one to write a function as generic as the method it calls. Only this crate implements them.
+//! The bounds on axes are in [`shape`](crate::shape).
 
 use super::Tensor;
+pub(crate) use super::autograd::HasGradient;
 pub use super::indexing::Indices;
 pub use super::layers::{AttentionMask, MaskKind, ReducesLoss};
 pub use super::maths::{CommonKind, Precision};

@@ -5,6 +5,17 @@ use crate::backend::ConvGeometry;
 use crate::raw::{ConvSettings, PoolSettings};
 use crate::shape::{Const, Dim, Length};
 
+mod sealed {
+    use super::{ConvOptions, Length, PoolOptions};
+
+    pub trait Sealed {}
+
+    impl<L: Length> Sealed for L {}
+    impl<Height, Width> Sealed for (Height, Width) {}
+    impl<S, P, D, G, E> Sealed for ConvOptions<S, P, D, G, E> {}
+    impl<K, S, P> Sealed for PoolOptions<K, S, P> {}
+}
+
 /// A [`Length`] for the height and one for the width: a pair, or one length for both.
 ///
 /// ```
@@ -16,7 +27,7 @@ use crate::shape::{Const, Dim, Length};
     message = "`{Self}` is not a length or a pair of lengths",
     label = "expected a `usize`, a constant such as `Const::<2>`, or a pair of these"
 )]
-pub trait PerSide: Copy + std::fmt::Debug + Send + Sync + 'static {
+pub trait PerSide: sealed::Sealed + Copy + std::fmt::Debug + Send + Sync + 'static {
     /// The length along the height.
     type Height: Length;
     /// The length along the width, or along the only axis.
@@ -166,7 +177,7 @@ impl<S: PerSide, P: PerSide, D: PerSide, G: Into<usize>, E: PerSide> ConvOptions
     message = "`{Self}` is not the settings of a convolution",
     label = "expected `ConvOptions`, such as `ConvOptions<Const<2>, Const<1>>` for a stride of 2 and a padding of 1"
 )]
-pub trait Convolution: Copy + std::fmt::Debug + Into<ConvSettings> {
+pub trait Convolution: sealed::Sealed + Copy + std::fmt::Debug + Into<ConvSettings> {
     /// An axis for some of the channels `A`: `A` itself, or with groups `A` [`Resized`](crate::shape::Resized).
     type Channels<A: Dim>: Dim;
 
@@ -265,7 +276,7 @@ impl<Kernel: PerSide> From<Kernel> for PoolSettings {
     message = "`{Self}` is not a pooling window",
     label = "expected a kernel size such as `2` or `Const::<2>`, a pair of these, or `PoolOptions`"
 )]
-pub trait Pooling: Copy + Into<PoolSettings> {
+pub trait Pooling: sealed::Sealed + Copy + Into<PoolSettings> {
     /// The size of the window.
     type Kernel: PerSide;
     /// How far it moves at a step.

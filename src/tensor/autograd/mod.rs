@@ -6,5 +6,6 @@ mod tensors;
 mod transforms;
 
 pub use custom::{CustomOp, gradcheck, recompute};
+pub(crate) use tensors::Sealed as HasGradient;
 pub use tensors::{Borrowed, Returned, Tensors};
 pub use transforms::{grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp};

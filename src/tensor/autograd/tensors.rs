@@ -5,13 +5,27 @@ use crate::base::Result;
 use crate::raw::DynTensor;
 use crate::shape::{Dims, matching};
 use crate::tensor::{Tensor, bounds::IsFloat};
+pub(crate) use sealed::Sealed;
+
+mod sealed {
+    use super::{Device, Dims, DynTensor, Result, Tensor, Tensors};
+
+    pub trait Sealed {}
+
+    impl<K: crate::base::Kind, D: Dims, Dev: Device> Sealed for Tensor<K, D, Dev> {}
+    impl Sealed for DynTensor {}
+    impl<T: Tensors> Sealed for Vec<T> {}
+    impl<T: Tensors, const N: usize> Sealed for [T; N] {}
+    impl<T: Tensors> Sealed for Result<T> {}
+    impl<T: Tensors> Sealed for &T {}
+}
 
 /// A `Float` tensor, or a tuple, array or `Vec` of them. Their gradients have the same type.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no gradient",
     label = "expected a `Float` tensor, or a tuple, array or `Vec` of them"
 )]
-pub trait Tensors: Clone + Send + Sync + 'static {
+pub trait Tensors: Sealed + Clone + Send + Sync + 'static {
     /// The types and sizes, without the values.
     #[doc(hidden)]
     type Shapes: Clone + Send + Sync + 'static;
@@ -46,7 +60,7 @@ pub(super) fn rebuild<T: Tensors>(shapes: &T::Shapes, flat: &[DynTensor]) -> T {
     message = "cannot take a derivative by `{Self}`",
     label = "expected `&x` for a `Float` tensor `x`, or a tuple such as `(&x, &y)`"
 )]
-pub trait Borrowed {
+pub trait Borrowed: Sealed {
     /// The same tensors, owned.
     type Owned: Tensors;
 
@@ -59,7 +73,7 @@ pub trait Borrowed {
     message = "cannot differentiate a function that returns `{Self}`",
     label = "it must return a `Float` tensor, a tuple of them, or a `dimwise::Result` of either"
 )]
-pub trait Returned {
+pub trait Returned: Sealed {
     /// The tensors.
     type Value: Tensors;
 
@@ -190,6 +204,7 @@ passed_and_returned!([] DynTensor);
 
 macro_rules! tuples {
     ($(($($item:ident $position:tt),*))*) => {$(
+        impl<$($item),*> Sealed for ($($item,)*) {}
         passed_and_returned!([$($item: Tensors),*] ($($item,)*));
         impl<$($item: Tensors),*> Tensors for ($($item,)*) {
             type Shapes = ($($item::Shapes,)*);

@@ -24,11 +24,19 @@ impl MaskKind for Float {}
     message = "`{Self}` is not an attention mask",
     label = "expected a borrowed tensor, or an `Option` of one"
 )]
-pub trait AttentionMask<Scores, Dev> {
+pub trait AttentionMask<Scores, Dev>: sealed::Sealed {
     /// The mask for the core, or a panic if it does not broadcast to `scores`.
     #[doc(hidden)]
     #[track_caller]
     fn checked(&self, scores: Scores) -> Option<&DynTensor>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for super::NoMask {}
+    impl<T> Sealed for Option<T> {}
+    impl<K: super::Kind, D: super::Dims, Dev: super::Device> Sealed for &super::Tensor<K, D, Dev> {}
 }
 
 impl<Scores, Dev> AttentionMask<Scores, Dev> for NoMask {

@@ -1,7 +1,7 @@
 //! Losses. The short form of each is the mean, and the form that ends in `_with` takes the options.
 
 use crate::backend::Device;
-use crate::base::{Float, Int, Result};
+use crate::base::{Float, Int, Result, sealed::Sealed};
 use crate::raw::{ClassLossOptions, LossReduction, Unreduced};
 use crate::shape::{Dims, HasAxis, LabelsFit, Selector, TargetFits, matching};
 use crate::tensor::Tensor;
@@ -11,7 +11,7 @@ use crate::tensor::Tensor;
     message = "`{Self}` does not say how to reduce a loss",
     label = "expected `LossReduction::Mean`, `LossReduction::Sum` or `Unreduced`"
 )]
-pub trait ReducesLoss: Copy + Into<Option<LossReduction>> {
+pub trait ReducesLoss: Sealed + Copy + Into<Option<LossReduction>> {
     /// The result's shape, where the losses have the shape `D`.
     type Out<D: Dims>: Dims;
 
@@ -19,11 +19,13 @@ pub trait ReducesLoss: Copy + Into<Option<LossReduction>> {
     fn out<D: Dims>(losses: D) -> Self::Out<D>;
 }
 
+impl Sealed for LossReduction {}
 impl ReducesLoss for LossReduction {
     type Out<D: Dims> = ();
     fn out<D: Dims>(_: D) {}
 }
 
+impl Sealed for Unreduced {}
 impl ReducesLoss for Unreduced {
     type Out<D: Dims> = D;
     fn out<D: Dims>(losses: D) -> D {
