@@ -31,6 +31,7 @@ pub(super) type Heads<Batch, Head, Seq, HeadDim, Dev> = Tensor<Float, (Batch, He
 /// ```
 #[derive(Clone, Debug, Module)]
 #[doc(alias = "MultiheadAttention", alias = "GroupedQueryAttention")]
+#[non_exhaustive]
 pub struct Attention<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device = Cpu, Source: Dim = Hidden> {
     /// Makes the queries.
     pub q_proj: Linear<Hidden, Prod<Head, HeadDim>, Dev>,

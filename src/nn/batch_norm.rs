@@ -17,6 +17,7 @@ use crate::{Axis, Cpu, Device, Dim, Float, Int, Tensor, shape::HasChannels};
 /// ```
 #[derive(Clone, Debug, Module)]
 #[doc(alias = "BatchNorm1d", alias = "BatchNorm2d", alias = "BatchNorm3d")]
+#[non_exhaustive]
 pub struct BatchNorm<Channel: Dim, Dev: Device = Cpu> {
     /// The scale.
     pub weight: Param<(Channel,), Dev>,

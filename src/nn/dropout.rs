@@ -15,6 +15,7 @@ use crate::{Device, Dims, Float, Rng, Tensor};
 /// # Ok::<(), dimwise::Error>(())
 /// ```
 #[derive(Clone, Debug, Module)]
+#[non_exhaustive]
 pub struct Dropout {
     /// The chance that an element is zeroed.
     pub probability: f64,

@@ -12,6 +12,7 @@ use crate::{Cpu, Device, Dim, Dims, DynTensor, Float, Result, Tensor};
 /// assert_close!(norm.forward(&tensor![[10.0, 30.0]]), tensor![[-1.0, 1.0]]);
 /// ```
 #[derive(Clone, Debug, Module)]
+#[non_exhaustive]
 pub struct LayerNorm<Feature: Dim, Dev: Device = Cpu> {
     /// The scale.
     pub weight: Param<(Feature,), Dev>,
@@ -73,6 +74,7 @@ impl<Feature: Dim, Dev: Device> LayerNorm<Feature, Dev> {
 /// ```
 #[derive(Clone, Debug, Module)]
 #[doc(alias = "RMSNorm")]
+#[non_exhaustive]
 pub struct RmsNorm<Feature: Dim, Dev: Device = Cpu> {
     /// The scale.
     pub weight: Param<(Feature,), Dev>,
@@ -150,6 +152,7 @@ fn along<D: Dims, Dev: Device, Feature: Dim>(
 /// ```
 #[derive(Clone, Debug, Module)]
 #[doc(alias = "InstanceNorm")]
+#[non_exhaustive]
 pub struct GroupNorm<Channel: Dim, Dev: Device = Cpu> {
     /// The scale.
     pub weight: Param<(Channel,), Dev>,

@@ -35,6 +35,7 @@ pub trait AnyWeight: Sealed + Send + Sync {
 
 /// What an [`AnyWeight`] holds. See there for an example.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub enum WeightForm<'a> {
     /// An ordinary parameter.
     Float(&'a dyn AnyParam),

@@ -23,7 +23,7 @@ fn every_scheme_is_read_directly_and_expanded() {
             granularities.into_iter().flat_map(|it| [(Mapping::Symmetric, it), (Mapping::Affine, it)])
         {
             for sizes in [[1, 80, 7], [3, 2096, 5], [2, 37, 6], [19, 72, 9]] {
-                check(Scheme { bits, mapping, granularity }, sizes, DType::F32);
+                check(Scheme::Q8.bits(bits).mapping(mapping).granularity(granularity), sizes, DType::F32);
             }
         }
     }

@@ -11,11 +11,12 @@ use std::{fmt, str::FromStr};
 /// use dimwise::quantized::{Granularity, Scheme};
 ///
 /// assert_eq!(Scheme::Q8.to_string(), "8-bit symmetric per block of 64");
-/// let by_rows = Scheme { granularity: Granularity::PerChannel, ..Scheme::Q4 };
+/// let by_rows = Scheme::Q4.granularity(Granularity::PerChannel);
 /// assert_eq!("4-bit affine per channel".parse::<Scheme>()?, by_rows);
 /// # Ok::<(), dimwise::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Scheme {
     /// The size of a value.
     pub bits: Bits,
@@ -44,7 +45,7 @@ pub enum Bits {
 ///
 /// ```
 /// # use dimwise::{prelude::*, quantized::Mapping};
-/// let values = |mapping| Quantized::new(&tensor![0.0, 3.0], Scheme { mapping, ..Scheme::Q4 })?.values().to_vec::<u8>();
+/// let values = |mapping| Quantized::new(&tensor![0.0, 3.0], Scheme::Q4.mapping(mapping))?.values().to_vec::<u8>();
 /// assert_eq!((values(Mapping::Symmetric)?, values(Mapping::Affine)?), (vec![8, 15], vec![0, 15]));
 /// # Ok::<(), dimwise::Error>(())
 /// ```
@@ -63,7 +64,7 @@ pub enum Mapping {
 /// # use dimwise::{prelude::*, quantized::Granularity};
 /// let weight = Float::ones((Dyn(3), Dyn(10)), &Cpu);
 /// for (granularity, shape) in [(Granularity::PerTensor, [1, 1]), (Granularity::PerChannel, [3, 1]), (Granularity::PerBlock(4), [3, 3])] {
-///     assert_eq!(Quantized::new(&weight, Scheme { granularity, ..Scheme::Q8 })?.scales().shape(), shape);
+///     assert_eq!(Quantized::new(&weight, Scheme::Q8.granularity(granularity))?.scales().shape(), shape);
 /// }
 /// # Ok::<(), dimwise::Error>(())
 /// ```
@@ -86,6 +87,21 @@ impl Scheme {
     /// 4 bits, affine, in blocks of 32. With its scales and zero points it takes 5.25 bits a weight.
     pub const Q4: Scheme =
         Scheme { bits: Bits::Four, mapping: Mapping::Affine, granularity: Granularity::PerBlock(32) };
+
+    /// Sets the size of a value.
+    pub const fn bits(self, bits: Bits) -> Scheme {
+        Scheme { bits, ..self }
+    }
+
+    /// Sets where zero lies among the values.
+    pub const fn mapping(self, mapping: Mapping) -> Scheme {
+        Scheme { mapping, ..self }
+    }
+
+    /// Sets which weights share a scale and a zero point.
+    pub const fn granularity(self, granularity: Granularity) -> Scheme {
+        Scheme { granularity, ..self }
+    }
 
     /// How many neighbours in a row of `columns` share a scale.
     pub(super) fn block(self, columns: usize) -> Result<usize> {

@@ -9,7 +9,8 @@ fn schemes() -> impl Iterator<Item = Scheme> {
     let blocks = [1, 5, 32, usize::MAX].map(Granularity::PerBlock);
     [Granularity::PerTensor, Granularity::PerChannel].into_iter().chain(blocks).flat_map(|granularity| {
         [Bits::Four, Bits::Eight].into_iter().flat_map(move |bits| {
-            [Mapping::Symmetric, Mapping::Affine].map(|mapping| Scheme { bits, mapping, granularity })
+            [Mapping::Symmetric, Mapping::Affine]
+                .map(|mapping| Scheme::Q8.bits(bits).mapping(mapping).granularity(granularity))
         })
     })
 }
@@ -139,7 +140,7 @@ fn mistakes_are_named() -> Result<()> {
         (quantize(&DynTensor::from_slice(&[1e300], &[1], &Cpu)?, Scheme::Q8), "finite in f32"),
         (quantize(&normal(&[0, 4], 0), Scheme::Q8), "at least one weight"),
         (quantize(&vector.to_int()?, Scheme::Q8), "Float"),
-        (quantize(&vector, Scheme { granularity: Granularity::PerBlock(0), ..Scheme::Q8 }), "block of 0"),
+        (quantize(&vector, Scheme::Q8.granularity(Granularity::PerBlock(0))), "block of 0"),
         (normal(&[2, 5], 0).linear_quantized(&weights, None).err(), "(2, 5) must be as long as that of the weight"),
         (vector.linear_quantized(&weights, Some(&vector)).err(), "the bias must be (3,)"),
         (vector.linear_quantized(&DynQuantized::new(&vector, Scheme::Q8)?, None).err(), "must have two axes"),
