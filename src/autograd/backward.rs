@@ -10,7 +10,8 @@ use crate::{
 };
 
 /// How a backward pass treats the graph. By default it frees saved values as it goes, and records nothing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[must_use]
 pub struct GradOptions {
     pub(super) retain: bool,
     pub(super) record: bool,

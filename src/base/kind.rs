@@ -23,15 +23,15 @@ pub trait Kind: Sealed + Copy + fmt::Debug + Send + Sync + 'static {
 }
 
 /// Real numbers, in f64, f32, f16 or bf16. Only this kind has gradients.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Float;
 
 /// Integers, in i64, i32, u32 or u8. Indices are of this kind, and its arithmetic wraps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Int;
 
 /// Truth values. Comparisons give this kind, and masks take it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Bool;
 
 impl Sealed for Float {}

@@ -5,7 +5,7 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeTo};
 /// One entry of a slice given at run time. Indices and ranges convert into it.
 ///
 /// The meaning is NumPy's: negative positions count from the end, and ranges are clamped to the axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SliceEntry {
     /// One position. The axis is dropped.

@@ -87,7 +87,7 @@ impl<K: Kind, D: Dims, Dev: Device> ToDevice for Buffer<K, D, Dev> {
 }
 
 /// A [`Buffer`] of any kind and shape on any device, as loaders see it.
-pub trait AnyBuffer: Sealed + Send + Sync {
+pub trait AnyBuffer: Sealed + std::fmt::Debug + Send + Sync {
     /// The values now.
     fn value(&self) -> DynTensor;
 

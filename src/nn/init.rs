@@ -42,7 +42,7 @@ pub fn leaky_relu_gain(slope: f64) -> f64 {
 /// let weight = (Dyn(8), Dyn(3), Dyn(5), Dyn(5));
 /// assert_eq!((Fan::In.of(weight), Fan::Out.of(weight)), (75, 200));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fan {
     /// The inputs that one output reads. Scaling by it keeps the variance of the activations.
     In,

@@ -4,6 +4,7 @@ use super::{AnyBuffer, AnyParam, AnyWeight, Generator, Mode, WeightForm};
 use std::fmt::{Display, Write};
 
 /// A part of a module that has no parts of its own.
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Member<'a> {
     /// A [`Param`](super::Param).
@@ -17,6 +18,7 @@ pub enum Member<'a> {
 }
 
 /// As [`Member`], for changing it.
+#[derive(Debug)]
 #[non_exhaustive]
 pub enum MemberMut<'a> {
     /// A [`Param`](super::Param).
@@ -73,6 +75,7 @@ impl<'a> MemberMut<'a> {
 ///
 /// assert_eq!(Shelf(vec![('a', Param::new(Float::ones((), &Cpu)))]).parameters()[0].0, "a");
 /// ```
+#[derive(Debug)]
 pub struct Members<M> {
     path: String,
     found: Vec<(String, M)>,

@@ -224,7 +224,7 @@ pub(super) fn moved<K: Kind, D: Dims, To: Device>(tensor: &Tensor<K, D, impl Dev
 /// layers.eval();
 /// assert_eq!(layers[0].mode, Mode::Eval);
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Mode {
     /// Dropout drops, and batch norm uses and tracks the batch's statistics.
     #[default]

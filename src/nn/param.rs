@@ -271,7 +271,7 @@ impl<D: Dims, Dev: Device> crate::bounds::Part for Param<D, Dev> {
 /// assert_eq!(layer.weight.sum_all().item::<f32>()?, 3.0);
 /// # Ok::<(), dimwise::Error>(())
 /// ```
-pub trait AnyParam: sealed::Tie + Send + Sync {
+pub trait AnyParam: sealed::Tie + std::fmt::Debug + Send + Sync {
     /// What an optimiser knows this parameter by.
     fn param_id(&self) -> ParamId;
 

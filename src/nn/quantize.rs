@@ -19,7 +19,7 @@ use crate::{AnyDevice, Cpu, Error, ErrorKind, Result};
 /// assert_eq!((form.shape(), form.device()), (&[2, 3][..], &Cpu.to_any()));
 /// # Ok::<(), dimwise::Error>(())
 /// ```
-pub trait AnyWeight: Sealed + Send + Sync {
+pub trait AnyWeight: Sealed + std::fmt::Debug + Send + Sync {
     /// What it is now.
     fn form(&self) -> WeightForm<'_>;
 
@@ -34,7 +34,7 @@ pub trait AnyWeight: Sealed + Send + Sync {
 }
 
 /// What an [`AnyWeight`] holds. See there for an example.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum WeightForm<'a> {
     /// An ordinary parameter.

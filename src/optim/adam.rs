@@ -7,6 +7,7 @@ macro_rules! adam {
     ($(#[$doc:meta])* $name:ident, $default_decay:literal, |$at:ident, $weight:ident, $gradient:ident| $decayed:expr) => {
         $(#[$doc])*
         #[derive(Clone, Debug)]
+        #[must_use]
         pub struct $name {
             shared: Shared,
             moments: Moments,

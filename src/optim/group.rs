@@ -20,6 +20,7 @@ type Filter = dyn Fn(&str, &DynTensor) -> bool + Send + Sync;
 /// ```
 #[derive(Clone)]
 #[doc(alias = "param_groups")]
+#[must_use]
 pub struct Group {
     pub(super) filter: Arc<Filter>,
     pub(super) lr_scale: f64,

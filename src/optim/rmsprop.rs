@@ -14,6 +14,7 @@ use crate::fused::Expr;
 /// # Ok::<(), dimwise::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct RmsProp {
     shared: Shared,
     alpha: f64,

@@ -13,6 +13,7 @@ use std::f64::consts::PI;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[doc(alias = "lr_scheduler")]
+#[must_use]
 pub struct Schedule {
     peak: f64,
     warm_up: u64,

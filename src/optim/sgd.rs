@@ -14,6 +14,7 @@ use crate::fused::Expr;
 /// # Ok::<(), dimwise::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Sgd {
     shared: Shared,
     momentum: f64,

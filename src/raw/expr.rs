@@ -5,7 +5,7 @@ use crate::{
     base::FloatType,
     ir::{Sym, Term},
 };
-use std::ops;
+use std::{fmt, ops};
 
 /// One element of a `Float` tensor, inside a fused closure. It has no value: arithmetic on it builds the program.
 ///
@@ -18,11 +18,25 @@ use std::ops;
 /// # Ok::<(), dimwise::Error>(())
 /// ```
 #[derive(Clone, Copy)]
+#[must_use]
 pub struct Expr<'trace>(pub(super) Sym<'trace>);
 
 /// The result of comparing [`Expr`]s. It has `&`, `|`, `^` and `!`.
 #[derive(Clone, Copy)]
+#[must_use]
 pub struct Condition<'trace>(Sym<'trace>);
+
+impl fmt::Debug for Expr<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Expr").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Condition<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Condition").finish_non_exhaustive()
+    }
+}
 
 /// An [`Expr`] or an `f64`.
 #[diagnostic::on_unimplemented(

@@ -6,10 +6,10 @@ use crate::base::{DType, Layout, Result, Scalar, bail};
 /// An operand of an elementwise op on [`DynTensor`]: a borrowed or owned tensor, a number or a `bool`.
 ///
 /// Methods take `impl Into<Operand>`. The buffer of an owned tensor is reused for the result where it can be.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Operand<'a>(pub(super) Value<'a>);
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) enum Value<'a> {
     Borrowed(&'a DynTensor),
     Owned(DynTensor),

@@ -41,14 +41,14 @@ pub fn profile<T>(body: impl FnOnce() -> T) -> (T, Profile) {
 }
 
 /// What [`profile`] measured. It prints as a table.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Profile {
     elapsed: Duration,
     ops: Vec<OpProfile>,
 }
 
 /// The totals for one op, or for its gradient.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct OpProfile {
     /// The name of the op that the program called.

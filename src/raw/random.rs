@@ -201,7 +201,7 @@ impl DynTensor {
 }
 
 /// Whether a position that has been drawn can be drawn again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Replacement {
     /// It can: the draws are independent.
     With,

@@ -28,6 +28,7 @@ impl DynTensor {
     }
 
     /// The same values, cut off from the tape. Nothing is copied.
+    #[must_use]
     pub fn detach(&self) -> DynTensor {
         let mut detached = self.clone();
         let inner = detached.inner_mut();

@@ -10,7 +10,7 @@ use super::{Axes, Dim, Dims, Label, Lead, One, With};
 pub struct Axis<const I: usize>;
 
 /// Chooses the last axis: `x.softmax(Last)`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Last;
 
 /// What chooses one axis: its name, its value, [`Axis`] or [`Last`].

@@ -20,7 +20,7 @@ use std::sync::atomic::Ordering;
 /// use dimwise::{Cpu, Device};
 /// assert_eq!(Cpu.to_any().to_string(), "cpu");
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Cpu;
 
 impl Sealed for Cpu {}

@@ -7,7 +7,7 @@ use std::{fmt, sync::Arc};
 /// The device that tracks shapes and precisions and holds no data, so that a model of any size runs at once.
 ///
 /// Reading a tensor on it is an `Err`, and so is an op whose result has a size that depends on the data.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Meta;
 
 impl Sealed for Meta {}

@@ -9,7 +9,7 @@ use crate::{
 use smallvec::smallvec;
 
 /// The mask of [`AttentionOptions`] that have been given none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct NoMask;
 
 impl From<NoMask> for Option<&DynTensor> {

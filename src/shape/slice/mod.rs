@@ -50,6 +50,7 @@ macro_rules! s {
 /// What [`s!`](crate::s) makes. It derefs to the entries that a `DynTensor` takes.
 ///
 /// `Rule` says what becomes of each axis, `AXES` is how many axes the entries take, and `LEN` how many there are.
+#[must_use]
 pub struct Slice<Rule, const AXES: usize, const LEN: usize> {
     entries: [SliceEntry; LEN],
     rule: PhantomData<Rule>,

@@ -64,7 +64,7 @@ impl<Height: Length, Width: Length> PerSide for (Height, Width) {
 }
 
 /// The grouping of a convolution in which every output channel reads every input channel.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Ungrouped;
 
 impl From<Ungrouped> for usize {
