@@ -53,6 +53,7 @@ impl DynTensor {
     }
 
     /// As [`DynTensor::backward`] at any rank: the gradients of the sum of `self * seed`.
+    /// See [`Tensor::backward_with`](crate::Tensor::backward_with).
     ///
     /// # Errors
     /// As for [`DynTensor::backward`], and if `seed` has another shape.
@@ -70,6 +71,7 @@ impl DynTensor {
     }
 
     /// The gradient of this rank-0 tensor with respect to each of `inputs`, which need not be leaves.
+    /// See [`grad`](crate::autograd::grad).
     ///
     /// That of an input on which it does not depend is zero.
     ///

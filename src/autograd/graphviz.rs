@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 
 impl DynTensor {
     /// The graph that leads to this tensor, in Graphviz's `dot` language.
+    /// See [`Tensor::to_graphviz`](crate::Tensor::to_graphviz).
     ///
     /// Each box is a step of an op, with the line that called it and the shape that it gave. Leaves are rounded.
     #[doc(alias = "make_dot")]

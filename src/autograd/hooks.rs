@@ -27,6 +27,7 @@ impl Hook {
 
 impl DynTensor {
     /// Calls `hook` with this tensor's gradient in each backward pass. What it returns, if anything, replaces that.
+    /// See [`Tensor::on_gradient`](crate::Tensor::on_gradient).
     ///
     /// # Errors
     /// If the tensor is not tracked. A pass fails if `hook` returns a tensor of another kind or shape.
@@ -37,6 +38,7 @@ impl DynTensor {
     }
 
     /// Calls `hook` as soon as `backward` has this leaf's whole gradient, while the rest of the pass is still to run.
+    /// See [`Tensor::on_gradient_complete`](crate::Tensor::on_gradient_complete).
     ///
     /// # Errors
     /// If the tensor is not a tracked leaf.

@@ -58,6 +58,7 @@ pub(crate) fn invert(x: Operand) -> Result<DynTensor> {
 macro_rules! operator_methods {
     ($($operator:ident $method:ident $assign:ident $symbol:literal $kinds:literal;)*) => {$(
         #[doc = concat!("`self ", $symbol, " other`, broadcast, for ", $kinds, ".")]
+        /// See the [operators](crate::Tensor#operators).
         ///
         /// # Errors
         /// If the kinds or devices differ, or the shapes do not broadcast.
@@ -67,6 +68,7 @@ macro_rules! operator_methods {
         }
 
         #[doc = concat!("`self ", $symbol, "= other`. The shape and the precision stay.")]
+        /// See the [operators](crate::Tensor#operators).
         ///
         /// # Errors
         /// If the kinds or devices differ, or `other` does not broadcast to this shape.
@@ -88,7 +90,7 @@ impl DynTensor {
         Xor bitwise_xor bitwise_xor_ "^" "`Bool` and `Int`";
     }
 
-    /// `-self`.
+    /// `-self`. See the [operators](crate::Tensor#operators).
     ///
     /// # Errors
     /// If it is `Bool`.
@@ -97,7 +99,7 @@ impl DynTensor {
         negate(self.into())
     }
 
-    /// `!self`.
+    /// `!self`. See the [operators](crate::Tensor#operators).
     ///
     /// # Errors
     /// If it is `Float`.

@@ -8,6 +8,7 @@ use crate::{
 
 impl DynTensor {
     /// The values in another precision, which may be of another kind.
+    /// See [`Tensor::to_dtype`](crate::Tensor::to_dtype).
     ///
     /// They change as under `as`: floats round, integers wrap, and floats become integers by truncating and saturating.
     /// Anything but zero becomes `true`.
@@ -18,18 +19,20 @@ impl DynTensor {
     }
 
     /// This tensor if it is `Float`, and otherwise its values as f32.
+    /// See [`Tensor::to_float`](crate::Tensor::to_float).
     #[track_caller]
     pub fn to_float(&self) -> Result<DynTensor> {
         op("to_float", || self.in_kind(Class::Float))
     }
 
     /// This tensor if it is `Int`, and otherwise its values as i64, truncated and saturated. NaN gives 0.
+    /// See [`Tensor::to_int`](crate::Tensor::to_int).
     #[track_caller]
     pub fn to_int(&self) -> Result<DynTensor> {
         op("to_int", || self.in_kind(Class::Int))
     }
 
-    /// Whether each value is not zero.
+    /// Whether each value is not zero. See [`Tensor::to_bool`](crate::Tensor::to_bool).
     #[track_caller]
     pub fn to_bool(&self) -> Result<DynTensor> {
         op("to_bool", || self.in_kind(Class::Bool))

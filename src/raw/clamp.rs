@@ -28,6 +28,7 @@ macro_rules! clamp_methods {
         }
 
         #[doc = concat!("[`DynTensor::", stringify!($name), "`] in place. The shape and the precision stay.")]
+        #[doc = concat!("See [`Tensor::", stringify!($in_place), "`](crate::Tensor::", stringify!($in_place), ").")]
         ///
         /// # Errors
         /// As for that, and if a bound does not broadcast to this shape.

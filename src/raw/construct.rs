@@ -8,7 +8,7 @@ use crate::{
 };
 
 impl DynTensor {
-    /// A tensor of zeros, or of `false`.
+    /// A tensor of zeros, or of `false`. See [`Float::zeros`](crate::Float::zeros).
     ///
     /// # Errors
     /// If the shape has more elements than can be addressed.
@@ -17,7 +17,7 @@ impl DynTensor {
         op("zeros", || DynTensor::filled(shape, Scalar::Int(0), dtype.into(), &device.to_any()))
     }
 
-    /// A tensor of ones, or of `true`.
+    /// A tensor of ones, or of `true`. See [`Float::ones`](crate::Float::ones).
     ///
     /// # Errors
     /// As for [`DynTensor::zeros`].
@@ -26,7 +26,7 @@ impl DynTensor {
         op("ones", || DynTensor::filled(shape, Scalar::Int(1), dtype.into(), &device.to_any()))
     }
 
-    /// A tensor with `value` everywhere.
+    /// A tensor with `value` everywhere. See [`Float::full`](crate::Float::full).
     ///
     /// # Errors
     /// As for [`DynTensor::zeros`], and if `value` is of another kind or does not fit. An integer serves for `Float` too.
@@ -45,19 +45,20 @@ impl DynTensor {
         })
     }
 
-    /// Zeros, with this tensor's shape, precision and device.
+    /// Zeros, with this tensor's shape, precision and device. See [`Tensor::zeros_like`](crate::Tensor::zeros_like).
     #[track_caller]
     pub fn zeros_like(&self) -> Result<DynTensor> {
         op("zeros_like", || self.constant(self.shape(), 0.0))
     }
 
-    /// Ones, with this tensor's shape, precision and device.
+    /// Ones, with this tensor's shape, precision and device. See [`Tensor::ones_like`](crate::Tensor::ones_like).
     #[track_caller]
     pub fn ones_like(&self) -> Result<DynTensor> {
         op("ones_like", || self.constant(self.shape(), 1.0))
     }
 
     /// `value` everywhere, with this tensor's shape, precision and device.
+    /// See [`Tensor::full_like`](crate::Tensor::full_like).
     ///
     /// # Errors
     /// As for [`DynTensor::full`].
@@ -66,7 +67,7 @@ impl DynTensor {
         op("full_like", || DynTensor::full(self.shape(), value.into(), self.dtype(), self.device()))
     }
 
-    /// A matrix with ones on the diagonal and zeros elsewhere.
+    /// A matrix with ones on the diagonal and zeros elsewhere. See [`Float::eye`](crate::Float::eye).
     ///
     /// # Errors
     /// As for [`DynTensor::zeros`].
@@ -76,7 +77,7 @@ impl DynTensor {
         op("eye", || eye([rows, columns], dtype.into(), &device.to_any()))
     }
 
-    /// `0, 1, ..` up to `len - 1`. Scale and shift it for other ranges.
+    /// `0, 1, ..` up to `len - 1`. Scale and shift it for other ranges. See [`Float::arange`](crate::Float::arange).
     ///
     /// # Errors
     /// If `dtype` is `Bool`, or an integer precision too narrow for the last value.
@@ -86,6 +87,7 @@ impl DynTensor {
     }
 
     /// `len` evenly spaced values from `start` to `end`, both included.
+    /// See [`Float::linspace`](crate::Float::linspace).
     ///
     /// # Errors
     /// As for [`DynTensor::zeros`].

@@ -21,6 +21,7 @@ macro_rules! division_methods {
         }
 
         #[doc = concat!("[`DynTensor::", stringify!($name), "`] in place. The shape and the precision stay.")]
+        #[doc = concat!("See [`Tensor::", stringify!($in_place), "`](crate::Tensor::", stringify!($in_place), ").")]
         ///
         /// # Errors
         /// As for that, and if `divisor` does not broadcast to this shape. The tensor is then unchanged.

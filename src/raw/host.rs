@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 impl DynTensor {
     /// Copies `values`, in row-major order, into a tensor of their own precision.
+    /// See [`Tensor::from_slice`](crate::Tensor::from_slice).
     ///
     /// # Errors
     /// If `shape` has another number of elements.
@@ -19,6 +20,13 @@ impl DynTensor {
     }
 
     /// Copies elements, given as their bytes in row-major and native byte order. The bytes need not be aligned.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = DynTensor::from_bytes(&1.5_f32.to_ne_bytes(), &[1], F32, &Cpu)?;
+    /// assert_eq!((x.item::<f32>()?, x.to_bytes()?), (1.5, 1.5_f32.to_ne_bytes().to_vec()));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If `shape` has another number of elements, or a `Bool` byte is neither 0 nor 1.
@@ -40,7 +48,7 @@ impl DynTensor {
         })
     }
 
-    /// The elements in row-major order, converted within their kind.
+    /// The elements in row-major order, converted within their kind. See [`Tensor::to_vec`](crate::Tensor::to_vec).
     ///
     /// # Errors
     /// If `T` is of another kind, an integer does not fit in it, or the device failed on the way to this tensor.
@@ -50,7 +58,7 @@ impl DynTensor {
         op("to_vec", || self.readable_as(T::DTYPE)?.download())
     }
 
-    /// The bytes of the elements, in row-major and native byte order.
+    /// The bytes of the elements, in row-major and native byte order. See [`DynTensor::from_bytes`].
     ///
     /// # Errors
     /// If the device failed on the way to this tensor.
@@ -59,7 +67,7 @@ impl DynTensor {
         op("to_bytes", || self.readable_as(self.dtype())?.download())
     }
 
-    /// The one element, converted within its kind.
+    /// The one element, converted within its kind. See [`Tensor::item`](crate::Tensor::item).
     ///
     /// # Errors
     /// As for [`DynTensor::to_vec`], and if there is not exactly one element.
@@ -71,7 +79,7 @@ impl DynTensor {
         })
     }
 
-    /// This tensor on `device`. Gradients flow back across the move.
+    /// This tensor on `device`. Gradients flow back across the move. See [`Tensor::to`](crate::Tensor::to).
     ///
     /// # Errors
     /// If the values cannot be read, as on `Meta`.

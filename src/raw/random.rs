@@ -9,7 +9,7 @@ use crate::{
 use std::ops::Range;
 
 impl DynTensor {
-    /// Uniform on `[0, 1)`. No value rounds up to 1, in any precision.
+    /// Uniform on `[0, 1)`. No value rounds up to 1, in any precision. See [`Float::rand`](crate::Float::rand).
     ///
     /// # Errors
     /// If the shape has more elements than can be addressed.
@@ -18,7 +18,7 @@ impl DynTensor {
         op("rand", || DynTensor::drawn(Distribution::Uniform, shape, dtype.into(), rng, &device.to_any()))
     }
 
-    /// Normal, with mean 0 and variance 1.
+    /// Normal, with mean 0 and variance 1. See [`Float::randn`](crate::Float::randn).
     ///
     /// # Errors
     /// As for [`DynTensor::rand`].
@@ -28,6 +28,7 @@ impl DynTensor {
     }
 
     /// Uniform on `range`, whose ends are first rounded to `dtype`. No value reaches the end.
+    /// See [`Float::uniform`](crate::Float::uniform).
     ///
     /// # Errors
     /// If the range is empty or not finite in `dtype`.
@@ -42,7 +43,7 @@ impl DynTensor {
         op("uniform", || uniform(shape, range, dtype.into(), rng, &device.to_any()))
     }
 
-    /// Normal, with this mean and standard deviation.
+    /// Normal, with this mean and standard deviation. See [`Float::normal`](crate::Float::normal).
     ///
     /// # Errors
     /// If `std` is negative or NaN.
@@ -58,7 +59,7 @@ impl DynTensor {
         op("normal", || normal(shape, mean, std, dtype.into(), rng, &device.to_any()))
     }
 
-    /// i64 values, uniform on `range`.
+    /// i64 values, uniform on `range`. See [`Int::randint`](crate::Int::randint).
     ///
     /// # Errors
     /// If the range is empty.
@@ -67,7 +68,7 @@ impl DynTensor {
         op("randint", || randint(shape, range, rng, &device.to_any()))
     }
 
-    /// The i64 values `0..len` in a random order.
+    /// The i64 values `0..len` in a random order. See [`Int::randperm`](crate::Int::randperm).
     ///
     /// # Errors
     /// As for [`DynTensor::rand`].
@@ -80,6 +81,7 @@ impl DynTensor {
     }
 
     /// As [`DynTensor::rand`], with this tensor's shape, precision and device.
+    /// See [`Tensor::rand_like`](crate::Tensor::rand_like).
     ///
     /// # Errors
     /// If it is not `Float`.
@@ -89,6 +91,7 @@ impl DynTensor {
     }
 
     /// As [`DynTensor::randn`], with this tensor's shape, precision and device.
+    /// See [`Tensor::randn_like`](crate::Tensor::randn_like).
     ///
     /// # Errors
     /// If it is not `Float`.
@@ -98,6 +101,7 @@ impl DynTensor {
     }
 
     /// A `Bool` tensor, each of whose elements is true with the probability given here.
+    /// See [`Tensor::bernoulli`](crate::Tensor::bernoulli).
     ///
     /// # Errors
     /// If it is not `Float`, or a value is outside `[0, 1]`.
@@ -112,6 +116,7 @@ impl DynTensor {
     }
 
     /// Draws `count` i64 positions along the last axis, each with a chance in proportion to its weight here.
+    /// See [`Tensor::multinomial`](crate::Tensor::multinomial).
     ///
     /// # Errors
     /// If a weight is negative or not finite, or a row has too few positive ones: one, or `count` without replacement.
@@ -136,6 +141,7 @@ impl DynTensor {
     }
 
     /// Zeroes each element with the given probability, and scales up the others so that the mean stays.
+    /// See [`Tensor::dropout`](crate::Tensor::dropout).
     ///
     /// # Errors
     /// If it is not `Float`, or the probability is outside `[0, 1]`.

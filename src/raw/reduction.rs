@@ -48,6 +48,7 @@ macro_rules! reduction_methods {
         }
 
         #[doc = concat!("As [`DynTensor::", stringify!($name), "`], but `axes` stay, with size 1.")]
+        #[doc = concat!("See [`Tensor::", stringify!($keep), "`](crate::Tensor::", stringify!($keep), ").")]
         ///
         /// # Errors
         #[doc = concat!("If ", $errors, ", or an axis is missing or named twice.")]
@@ -57,6 +58,7 @@ macro_rules! reduction_methods {
         }
 
         #[doc = concat!("As [`DynTensor::", stringify!($name), "`], over every axis.")]
+        #[doc = concat!("See [`Tensor::", stringify!($all), "`](crate::Tensor::", stringify!($all), ").")]
         ///
         /// # Errors
         #[doc = concat!("If ", $errors, ".")]

@@ -33,6 +33,7 @@ impl DynTensor {
     }
 
     /// Writes `values`, broadcast, to a slice of this tensor. The precision stays.
+    /// See [`Tensor::slice_assign`](crate::Tensor::slice_assign).
     ///
     /// # Errors
     /// As for [`DynTensor::slice`], and if `values` is of another kind or does not broadcast to the slice.

@@ -48,25 +48,25 @@ impl TensorId {
 }
 
 impl DynTensor {
-    /// The size of each axis.
+    /// The size of each axis. See [`Tensor::shape`](crate::Tensor::shape).
     #[inline]
     pub fn shape(&self) -> &[usize] {
         self.0.array.shape()
     }
 
-    /// The number of axes.
+    /// The number of axes. See [`Tensor::rank`](crate::Tensor::rank).
     #[inline]
     #[doc(alias = "dim", alias = "ndim")]
     pub fn rank(&self) -> usize {
         self.shape().len()
     }
 
-    /// The number of elements.
+    /// The number of elements. See [`Tensor::numel`](crate::Tensor::numel).
     pub fn numel(&self) -> usize {
         self.layout().numel()
     }
 
-    /// The size of one axis.
+    /// The size of one axis. See [`Tensor::size`](crate::Tensor::size).
     ///
     /// # Errors
     /// If there is no such axis.
@@ -74,19 +74,19 @@ impl DynTensor {
         Ok(self.shape()[self.axis(axis).map_err(|error| error.in_op("size"))?])
     }
 
-    /// How the elements are stored.
+    /// How the elements are stored. See [`Tensor::dtype`](crate::Tensor::dtype).
     #[inline]
     pub fn dtype(&self) -> DType {
         self.0.array.dtype
     }
 
-    /// Where the elements are.
+    /// Where the elements are. See [`Tensor::device`](crate::Tensor::device).
     #[inline]
     pub fn device(&self) -> &AnyDevice {
         &self.0.device
     }
 
-    /// This tensor's identity, which its clones share and a mutation replaces.
+    /// This tensor's identity, which its clones share and a mutation replaces. See [`Tensor::id`](crate::Tensor::id).
     pub fn id(&self) -> TensorId {
         self.0.id
     }

@@ -11,6 +11,7 @@ use crate::{
 
 impl DynTensor {
     /// Makes this tensor a leaf: ops on it are recorded, and a backward pass gives its gradient.
+    /// See [`Tensor::requires_grad`](crate::Tensor::requires_grad).
     ///
     /// A tensor that is already tracked is returned as it is. To start afresh, `detach` it first.
     ///
@@ -27,7 +28,7 @@ impl DynTensor {
         })
     }
 
-    /// The same values, cut off from the tape. Nothing is copied.
+    /// The same values, cut off from the tape. Nothing is copied. See [`Tensor::detach`](crate::Tensor::detach).
     #[must_use]
     pub fn detach(&self) -> DynTensor {
         let mut detached = self.clone();
@@ -36,23 +37,25 @@ impl DynTensor {
         detached
     }
 
-    /// Whether gradients can flow back through this tensor.
+    /// Whether gradients can flow back through this tensor. See [`Tensor::is_tracked`](crate::Tensor::is_tracked).
     pub fn is_tracked(&self) -> bool {
         self.origin().is_some()
     }
 
     /// Whether no recorded op made this tensor. As in PyTorch, that holds of an untracked tensor too.
+    /// See [`Tensor::is_leaf`](crate::Tensor::is_leaf).
     pub fn is_leaf(&self) -> bool {
         self.origin().is_none_or(|origin| origin.node.leaf.is_some())
     }
 
-    /// The name of the recorded op that made this tensor.
+    /// The name of the recorded op that made this tensor. See [`Tensor::producer`](crate::Tensor::producer).
     #[doc(alias = "grad_fn")]
     pub fn producer(&self) -> Option<&'static str> {
         self.origin().filter(|_| !self.is_leaf()).map(|origin| origin.node.site.op)
     }
 
     /// Changes a leaf's values without recording, and keeps its identity, as an optimiser must.
+    /// See [`Tensor::update_leaf`](crate::Tensor::update_leaf).
     ///
     /// # Errors
     /// If the tensor is not a leaf, or `change` fails. Also if `change` leaves another shape, precision or device; the

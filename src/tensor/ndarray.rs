@@ -9,6 +9,7 @@ use ::ndarray::{ArrayD, ArrayRef, Dimension};
 
 impl DynTensor {
     /// Copies an array of any layout. Needs the `ndarray` feature.
+    /// See [`Tensor::from_ndarray`](crate::Tensor::from_ndarray).
     ///
     /// # Errors
     /// If the device has no room for it.
@@ -21,6 +22,7 @@ impl DynTensor {
     }
 
     /// Copies the values into an array, converting them within their kind. Needs the `ndarray` feature.
+    /// See [`Tensor::to_ndarray`](crate::Tensor::to_ndarray).
     ///
     /// # Errors
     /// As for [`DynTensor::to_vec`].

@@ -20,16 +20,19 @@ impl DynTensor {
     }
 
     /// Whether the elements lie in row-major order without gaps.
+    /// See [`Tensor::is_contiguous`](crate::Tensor::is_contiguous).
     pub fn is_contiguous(&self) -> bool {
         self.layout().is_contiguous()
     }
 
     /// Whether the elements lie without gaps in some order of the axes.
+    /// See [`Tensor::is_dense`](crate::Tensor::is_dense).
     pub fn is_dense(&self) -> bool {
         self.layout().is_dense()
     }
 
     /// Whether this has 4 or 5 axes, and would be contiguous with axis 1 moved to the end.
+    /// See [`Tensor::is_channels_last`](crate::Tensor::is_channels_last).
     pub fn is_channels_last(&self) -> bool {
         self.channels_last_order().is_ok_and(|order| self.layout().is_nested(order.into_iter().rev()))
     }
