@@ -1,6 +1,6 @@
 //! Filling a module from a file.
 
-use super::error::{Cause, quoted};
+use super::error::{Cause, cannot_read, quoted};
 use super::stored::{self, StoredTensor};
 use super::{Weights, quantized::part_keys, writer::saved_members};
 use crate::nn::{Module, WeightForm};
@@ -141,6 +141,7 @@ enum Source<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(weights: &'a Weights, module: &dyn Module, options: &LoadOptions) -> Result<Plan<'a>> {
+        weights.check_quantized_version().map_err(|cause| cannot_read(weights.path(), cause))?;
         let (mut sources, mut wanted, mut faults) = (BTreeMap::new(), BTreeSet::new(), Vec::new());
         let (mut quantized, mut settled) = (BTreeMap::new(), BTreeSet::new());
         for (name, weight) in module.layer_weights() {

@@ -71,17 +71,24 @@ impl Weights {
         Ok(weights)
     }
 
-    fn read_quantized(&self, name: &str, device: &AnyDevice) -> Result<DynQuantized, Cause> {
-        let entry = |key: &str| self.metadata().get(key).ok_or_else(|| format!("the metadata has no {}", quoted(key)));
-        let (scheme, version) = (entry(&key_of(SCHEME, name))?, entry(VERSION_KEY)?);
+    /// Comes before any other key is looked for, since a later version may have other keys.
+    pub(super) fn check_quantized_version(&self) -> Result<(), Cause> {
+        let Some(version) = self.metadata().get(VERSION_KEY) else { return Ok(()) };
         match version.parse::<u64>() {
-            Ok(1..=VERSION) => {}
+            Ok(1..=VERSION) => Ok(()),
             Ok(newer) if newer > VERSION => refuse!(
                 "it is quantized in format version {newer}, and the newest that this dimwise reads is {VERSION}. \
                  Upgrade dimwise"
             ),
             _ => refuse!("`{VERSION_KEY}` is {}, which is not a format version", quoted(version)),
         }
+    }
+
+    fn read_quantized(&self, name: &str, device: &AnyDevice) -> Result<DynQuantized, Cause> {
+        let entry = |key: &str| self.metadata().get(key).ok_or_else(|| format!("the metadata has no {}", quoted(key)));
+        self.check_quantized_version()?;
+        let scheme = entry(&key_of(SCHEME, name))?;
+        entry(VERSION_KEY)?;
         let scheme: Scheme = scheme.parse()?;
         let shape = entry(&key_of(SHAPE, name))?;
         let Ok(sizes) = serde_json::from_str::<Vec<usize>>(shape) else {

@@ -61,6 +61,7 @@ fn bad_files_are_refused_and_change_nothing() -> Result<()> {
     };
     let cases = [
         (entry("version", "2"), "Upgrade dimwise"),
+        (Ok(Writer::new().metadata("dimwise.quantized.version", 2)), "Upgrade dimwise"),
         (entry("version", "one"), "not a format version"),
         (without("dimwise.quantized.version"), "no `dimwise.quantized.version`"),
         (entry("scheme.0.weight", "3-bit affine per channel"), "not a quantization scheme"),
