@@ -2,28 +2,29 @@
 
 use super::assert_says;
 use super::fixtures::Outcome;
-use dimwise::io::{Checkpoint, CheckpointWriter, LoadOptions, Writer};
+use dimwise::io::{Checkpoint, CheckpointWriter, Writer};
 use dimwise::nn::{Buffer, Dropout, Linear};
 use dimwise::optim::{AdamW, RmsProp, Sgd};
 use dimwise::{FloatType, Result, prelude::*};
 use std::{fs, path::Path};
 use tempfile::tempdir;
 
+/// The checkpoints in `stored/` are of this model, trained by [`Run`], so neither may change.
 #[derive(Module)]
-struct Net {
+pub struct Net {
     layer: Linear<Dyn, Dyn>,
     dropout: Option<Dropout>,
-    calls: Buffer<Int, ()>,
+    pub calls: Buffer<Int, ()>,
 }
 
-struct Run {
-    model: Net,
+pub struct Run {
+    pub model: Net,
     optimizer: Box<dyn Optimizer>,
     rng: Rng,
 }
 
 impl Run {
-    fn new(seed: u64, optimizer: Box<dyn Optimizer>) -> Run {
+    pub fn new(seed: u64, optimizer: Box<dyn Optimizer>) -> Run {
         let mut rng = Rng::new(seed);
         let layer = Linear::new(Dyn(2), Dyn(2), &mut rng, &Cpu);
         let model =
@@ -31,7 +32,7 @@ impl Run {
         Run { model, optimizer, rng }
     }
 
-    fn train(&mut self, steps: usize) -> Result<()> {
+    pub fn train(&mut self, steps: usize) -> Result<()> {
         for _ in 0..steps {
             let x = self.model.dropout.as_ref().unwrap().forward(&Float::randn((Dyn(8), Dyn(2)), &mut self.rng, &Cpu));
             let loss = self.model.layer.forward(&x).abs().mean_all();
@@ -43,7 +44,7 @@ impl Run {
     }
 
     /// Gives the file's bytes too, which are the whole state of the run.
-    fn save(&self, path: &Path) -> Result<Vec<u8>> {
+    pub fn save(&self, path: &Path) -> Result<Vec<u8>> {
         CheckpointWriter::new(&self.model, &*self.optimizer)?
             .rng("batches", &self.rng)
             .value("best", 0.1)
@@ -51,7 +52,7 @@ impl Run {
         Ok(fs::read(path).unwrap())
     }
 
-    fn resume(&mut self, path: &Path) -> Result<()> {
+    pub fn resume(&mut self, path: &Path) -> Result<()> {
         let checkpoint = Checkpoint::open(path)?;
         checkpoint.restore(&mut self.model, &mut *self.optimizer)?;
         self.rng = checkpoint.rng("batches")?;
@@ -124,25 +125,5 @@ fn only_a_known_version_opens() -> Outcome {
     let run = Run::new(0, adam());
     let forged = CheckpointWriter::new(&run.model, &*run.optimizer)?.value("dimwise.checkpoint.version", 2);
     assert_says(forged.save(&path), &["reserved"]);
-    Ok(())
-}
-
-/// The file is `Run::new(0, adam())` after three steps. It must open in every later release, so it is never rewritten.
-#[test]
-fn a_checkpoint_of_version_1_opens() -> Outcome {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/io/checkpoint_v1.safetensors");
-    let (mut expected, mut resumed) = (Run::new(0, adam()), Run::new(1, adam()));
-    expected.train(3)?;
-    let checkpoint = Checkpoint::open(&path)?;
-    assert_eq!(checkpoint.value::<f64>("best")?, 0.1);
-    assert_says(checkpoint.value::<u64>("best"), &["`best`", "`0.1`"]);
-    assert_says(checkpoint.value::<u64>("step"), &["no value `step`"]);
-    checkpoint.weights().load_into_with(&mut resumed.model, LoadOptions::new().prefix("model"))?;
-    assert_eq!(resumed.model.calls.get().item::<i64>()?, 3);
-
-    resumed.resume(&path)?;
-    expected.train(2)?;
-    resumed.train(2)?;
-    assert_close!(*resumed.model.layer.weight, *expected.model.layer.weight);
     Ok(())
 }

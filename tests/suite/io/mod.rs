@@ -8,6 +8,7 @@ mod fixtures;
 mod formats;
 mod modules;
 mod shards;
+mod stored;
 
 use std::{fmt::Debug, fs, path::Path};
 

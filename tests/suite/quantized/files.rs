@@ -2,7 +2,7 @@ use super::modules::Model;
 use dimwise::io::{LoadOptions, Weights, Writer};
 use dimwise::{Result, nn::Linear, prelude::*};
 
-const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suite/quantized/version_1.safetensors");
+const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suite/io/stored/quantized.safetensors");
 
 fn with_saved<T>(writer: Writer, body: impl FnOnce(Weights) -> Result<T>) -> Result<T> {
     let folder = tempfile::tempdir().unwrap();
