@@ -18,7 +18,7 @@ mod model;
 mod text;
 mod training;
 
-use clap::{Parser, ValueEnum};
+use clap::Parser;
 use dimwise::{Result, distributed::World, prelude::*};
 use model::{CONTEXT, Gpt};
 use std::{error::Error, num::NonZero, path::PathBuf, process::ExitCode};
@@ -53,26 +53,14 @@ struct Options {
     /// Go on from this checkpoint, whose random state replaces the seed
     #[arg(long, value_name = "FILE")]
     resume: Option<PathBuf>,
-    /// Where to run
-    #[arg(long, value_enum, default_value_t = DeviceName::Cpu)]
-    device: DeviceName,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum DeviceName {
-    /// The CPU, op by op
-    Cpu,
-    /// The CPU, with each step recorded and fused first
-    Lazy,
+    /// Where to compute: cpu, lazy, cuda, cuda:N, lazy-cuda or best
+    #[arg(long, value_name = "NAME", default_value = "cpu")]
+    device: AnyDevice,
 }
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let device = match options.device {
-        DeviceName::Cpu => Cpu.to_any(),
-        DeviceName::Lazy => Lazy::new(Cpu).to_any(),
-    };
-    match World::run(|world| run(&options, world, &device)) {
+    match World::run(|world| run(&options, world, &options.device)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             // In one write, so that the lines of several ranks do not mix.

@@ -15,8 +15,8 @@ struct Place {
     available: usize,
 }
 
-/// Lowers this rank's thread count to its share, unless the user has chosen one.
-pub fn take_share(link: &Link, host: String) {
+/// Lowers this rank's thread count to its share, unless the user has chosen one. Gives its number on its host.
+pub fn take_share(link: &Link, host: String) -> usize {
     let available = thread::available_parallelism().map_or(1, NonZero::get);
     let processors = allowed_processors().unwrap_or_else(|| (0..available).collect());
     let own = serde_json::to_string(&Place { host, processors, available }).expect("a place is plain data");
@@ -27,6 +27,7 @@ pub fn take_share(link: &Link, host: String) {
     if !(is_set("DIMWISE_THREADS") || is_set("RAYON_NUM_THREADS")) && Cpu::thread_count() == available {
         Cpu::set_thread_count(share(&places[link.rank()], &places));
     }
+    places[..link.rank()].iter().filter(|place| place.host == places[link.rank()].host).count()
 }
 
 /// Each processor is divided evenly among the ranks that may run on it.

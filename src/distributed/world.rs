@@ -21,6 +21,7 @@ use std::{
 #[doc(alias = "ProcessGroup", alias = "DistributedDataParallel", alias = "Communicator")]
 pub struct World {
     pub(super) link: Link,
+    local_rank: usize,
     /// How often each model's gradients have been averaged, by the digest of its description.
     pub(super) steps: RefCell<HashMap<u64, u64>>,
 }
@@ -62,15 +63,25 @@ impl World {
     fn join() -> Result<World> {
         let transport = launch::join()?;
         let (host, link) = (transport.host_name(), Link::new(transport));
-        if link.size() > 1 {
-            cores::take_share(&link, host);
-        }
-        Ok(World { link, steps: RefCell::default() })
+        let local_rank = if link.size() > 1 { cores::take_share(&link, host) } else { 0 };
+        Ok(World { link, local_rank, steps: RefCell::default() })
     }
 
     /// This process's number, counting from 0. See [`World::run`] for an example.
     pub fn rank(&self) -> usize {
         self.link.rank()
+    }
+
+    /// This process's number among the ranks on its host, which is how it picks a GPU.
+    ///
+    /// ```
+    /// # use dimwise::{Result, distributed::World};
+    /// let name = World::run(|world| -> Result<_> { Ok(format!("cuda:{}", world.local_rank())) })?;
+    /// assert_eq!(name, "cuda:0");
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    pub fn local_rank(&self) -> usize {
+        self.local_rank
     }
 
     /// How many ranks there are. See [`World::run`] for an example.

@@ -117,7 +117,8 @@ fn nan_survives_and_half_precision_is_added_in_f32() {
 
 #[test]
 fn ranks_of_one_host_share_its_cores_unless_told_otherwise() {
-    let mut job = Job::of(|_, _| {
+    let mut job = Job::of(|world, _| {
+        assert_eq!(world.local_rank(), world.rank());
         assert_eq!(Cpu::thread_count().to_string(), env::var("EXPECTED").unwrap());
         Ok(())
     });

@@ -78,7 +78,8 @@ fn twenty_steps_give_the_weights_of_one_process() {
     let job = Job::of(|world, _| {
         let (expected, expected_losses) = train(None, &Cpu)?;
         assert_eq!(expected_losses.len(), 20);
-        for device in [Cpu.to_any(), Lazy::new(Cpu).to_any()] {
+        let gpu = (Cuda::count() > 0).then(|| Cuda::new(world.local_rank() % Cuda::count())).transpose()?;
+        for device in [Cpu.to_any(), Lazy::new(Cpu).to_any()].into_iter().chain(gpu.map(|gpu| gpu.to_any())) {
             let (model, losses) = train(Some(world), &device)?;
             let weights = values(&model)?;
             assert_close!(weights, values(&expected)?, rtol = 0.0, atol = 1e-4);

@@ -19,7 +19,7 @@ mod stream;
 
 pub(super) use blas::{BlasMatrices, BlasProduct};
 pub(super) use checks::pass_on_doubts;
-pub(super) use driver::{Handle, gpu_count};
+pub(super) use driver::gpu_count;
 pub(super) use gpu::Gpu;
 pub(super) use kernel::{Define, Kernel, kept, with_defines};
 pub(super) use launch::{Grid, Launch};
