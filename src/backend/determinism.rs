@@ -7,7 +7,7 @@ static DETERMINISTIC: AtomicBool = AtomicBool::new(false);
 /// Says whether devices must run each op in the same way every time. It is off at first, and holds for all threads.
 ///
 /// While it is on, no kernel is chosen by timing it, and no earlier such choice is used. The CPU gives the same bits
-/// either way, so there it only makes the times of a program's first steps steadier.
+/// either way, so there it only makes the times of a program's first steps steadier. A GPU then uses no float atomics.
 ///
 /// ```
 /// dimwise::set_deterministic(true);

@@ -87,6 +87,13 @@ fn many_indices_use_claims_and_atomics() {
             same_on_both("adding", &inputs, |x| x[0].scatter_add(0, &x[1], &x[2]));
         }
     }
+    // These sums differ with the order of their terms.
+    dimwise::set_deterministic(true);
+    let inputs = [sample(&[9], DType::F32, 1), indices(&[17_000], 9, DType::I64), sample(&[17_000], DType::F32, 2)];
+    let [table, index, values] = inputs.map(|input| input.to(&gpu()).unwrap());
+    let [first, second] = [(); 2].map(|()| table.scatter_add(0, &index, &values).unwrap().to_vec::<f32>().unwrap());
+    dimwise::set_deterministic(false);
+    assert_eq!(first, second);
     if is_real() {
         check_scatters(&[100_000, 3], 0, 1000, DType::I64);
         check_scatters(&[20, 150_000], 0, 10, DType::F32);

@@ -90,7 +90,9 @@ fn the_first_few_are_those_of_a_whole_sort() {
         let inputs = [sample(&[2, length], DType::BF16, 1)];
         same_on_both(&format!("{k} of {length}"), &inputs, |x| Ok(x[0].topk(k, 1)?.1));
     }
-    same_on_both("columns", &[sample(&[2100, 2], DType::I64, 1)], |x| Ok(x[0].bottomk(30, 0)?.1));
+    let inputs = [sample(&[2100, 2], DType::I64, 1)];
+    same_on_both("columns", &inputs, |x| Ok(x[0].bottomk(30, 0)?.1));
+    same_on_both("put off", &inputs, |x| Ok(x[0].to(&Lazy::new(x[0].device().clone()))?.topk(30, 0)?.1));
 }
 
 #[test]

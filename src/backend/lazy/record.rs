@@ -161,6 +161,10 @@ impl Backend for Stream {
         self.record_one(Op::Sort { axis, descending }, [Input::Array(input)], positions)
     }
 
+    fn sorts_partly(&self) -> bool {
+        self.inner().sorts_partly()
+    }
+
     fn random(&self, random: Random, output: &mut Array) -> Result<()> {
         let seed = [random.key, random.stream].map(|word| Input::Scalar(Scalar::Int(word.cast_signed())));
         self.record_one(Op::Random(random.distribution), seed, output)
