@@ -1,10 +1,10 @@
-//! The manual. Every example in it is compiled and run as a test.
+//! The manual. Start with [`axes`], or with [`pytorch`] if you know PyTorch. Every example in it is run as a test.
 
 #[doc = include_str!("../docs/axes.md")]
 pub mod axes {}
 
-#[doc = include_str!("../docs/quantization.md")]
-pub mod quantization {}
+#[doc = include_str!("../docs/pytorch.md")]
+pub mod pytorch {}
 
 #[doc = include_str!("../docs/macros.md")]
 pub mod macros {}
@@ -12,18 +12,14 @@ pub mod macros {}
 #[doc = include_str!("../docs/autograd.md")]
 pub mod autograd {}
 
-#[doc = include_str!("../docs/files.md")]
-pub mod files {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-mod readme {}
-
 #[doc = include_str!("../docs/training.md")]
 pub mod training {}
 
-#[doc = include_str!("../docs/distributed.md")]
-pub mod distributed {}
+#[doc = include_str!("../docs/files.md")]
+pub mod files {}
+
+#[doc = include_str!("../docs/quantization.md")]
+pub mod quantization {}
 
 #[doc = include_str!("../docs/devices.md")]
 pub mod devices {}
@@ -32,5 +28,12 @@ pub mod devices {}
 #[doc = include_str!("../docs/cuda.md")]
 pub mod cuda {}
 
+#[doc = include_str!("../docs/distributed.md")]
+pub mod distributed {}
+
 #[doc = include_str!("../docs/performance.md")]
 pub mod performance {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}

@@ -19,6 +19,7 @@ mod optimizers;
 mod panics;
 mod patterns;
 mod programs;
+mod pytorch_table;
 mod quantized;
 mod shape_rules;
 mod shapes;
