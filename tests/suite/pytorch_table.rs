@@ -46,8 +46,8 @@ fn indexing_and_shapes() -> Result<()> {
     let (mut x, rows) = (counting(), tensor![1].with_axis(Last, Batch));
     assert_eq!(x.slice(s![.., -1, ..;2]).to_vec::<f32>()?, [6.0, 8.0, 18.0, 20.0]);
     assert_eq!(x.slice(s![..., None]).shape(), [2, 3, 4, 1]);
-    assert_eq!(x.index(&rows)?.min_all().item::<f32>()?, 10.0);
-    assert_eq!(x.masked_select(&x.gt(0.0)).shape(), [21]);
+    assert_eq!(x.index(&rows)?.amin_all().item::<f32>()?, 10.0);
+    assert_eq!(x.masked_select(&x.gt(0.0))?.shape(), [21]);
     assert_close!(x.gt(0.0).if_else(&x, 0.0), x.relu());
     assert_eq!(x.transpose(Batch, Seq).shape(), [3, 2, 4]);
     assert_eq!(x.permute((Hidden, Batch, Seq)).shape(), [4, 2, 3]);
@@ -65,7 +65,11 @@ fn maths_and_gradients() -> Result<()> {
     let (x, w) = (counting(), Float::ones((Hidden(4), Class(5)), &Cpu));
     assert_close!(x.sum(Seq), x.sum_keep(Seq).squeeze(Axis::<1>));
     assert_eq!(x.sum_all().item::<f32>()?, 228.0);
-    assert_close!(x.max(Last), x.slice(s![..., -1]));
+    assert_eq!(x.amin_all().item::<f32>()?, -2.0);
+    assert_close!(x.amax(Last), x.slice(s![..., -1]));
+    let (values, positions) = x.max(Last);
+    assert_close!(values, x.amax(Last));
+    assert_close!(positions, x.argmax(Last));
     assert_eq!(x.argmax(Last).to_vec::<i64>()?, [3; 6]);
     assert_close!(x.softmax(Hidden).sum_all(), tensor![6.0].sum_all());
     assert_close!(einsum!("bsh,hc->bc", x, w), x.matmul(&w).sum(Seq));
