@@ -53,8 +53,8 @@ fn indexing_and_shapes() -> Result<()> {
     assert_eq!(x.permute((Hidden, Batch, Seq)).shape(), [4, 2, 3]);
     assert_eq!(x.flatten((Batch, Seq)).shape(), [6, 4]);
     assert_eq!(rearrange!("b s (h d) -> b h s d", x, h = Head(2), d = HeadDim).shape(), [2, 2, 3, 2]);
-    assert_eq!(cat(&[&x, &x], Seq).shape(), [2, 6, 4]);
-    assert_eq!(stack(&[&x, &x], Last).shape(), [2, 3, 4, 2]);
+    assert_eq!(cat([&x, &x], Seq).shape(), [2, 6, 4]);
+    assert_eq!(stack([&x, &x], Last).shape(), [2, 3, 4, 2]);
     x.slice_assign(s![.., 0], 0.0);
     assert_eq!(x.slice(s![1, .., 0]).to_vec::<f32>()?, [0.0, 14.0, 18.0]);
     Ok(())
