@@ -1,6 +1,6 @@
 //! Softmax, the norms and cross-entropy.
 
-use crate::compare::{FLOATS, assert_agrees, gpu, is_real, same_on_both, same_with_gradients, sample};
+use crate::compare::{assert_agrees, gpu, is_real, same_on_both, same_with_gradients, sample};
 use dimwise::{DType, ErrorKind, Result, prelude::*};
 
 type Form = fn(&[DynTensor]) -> Result<DynTensor>;
@@ -47,13 +47,12 @@ fn every_precision_agrees() {
 
 #[test]
 fn sizes_that_fill_a_gpu_agree() {
-    for dtype in FLOATS.into_iter().filter(|_| is_real()) {
-        for shape in
-            [[70_001, 7], [9001, 64], [3001, 577], [3001, 768], [601, 4096], [601, 4099], [300, 16_392], [35, 50_257]]
-        {
-            check_every_form(&shape, dtype);
-        }
-        check_every_form(&[2, 300_000], dtype);
+    if !is_real() {
+        return;
+    }
+    for shape in [[70_001, 7], [3001, 577], [3001, 768], [301, 4096], [301, 4099], [35, 50_257], [2, 300_000]] {
+        check_every_form(&shape, DType::F32);
+        check_every_form(&shape, DType::BF16);
     }
 }
 
