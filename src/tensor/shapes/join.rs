@@ -18,7 +18,7 @@ pub(crate) use plumbing::Part;
 /// # use dimwise::prelude::*;
 /// dims! { Seq, Hidden }
 /// let (past, new) = (Float::zeros((Seq(5), Hidden(8)), &Cpu), Float::ones((Seq(1), Hidden(8)), &Cpu));
-/// assert_eq!(cat(&[&past, &new], Seq).dims(), (Seq(6), Hidden(8)));
+/// assert_eq!(cat([&past, &new], Seq).dims(), (Seq(6), Hidden(8)));
 ///
 /// let joined: Tensor<Int, (Const<3>,)> = cat((&tensor![1, 2], &tensor![3]), Last);
 /// assert_eq!(joined.to_vec::<i64>()?, [1, 2, 3]);
@@ -49,7 +49,7 @@ where
 /// ```
 /// # use dimwise::prelude::*;
 /// let (x, y) = (tensor![1, 2, 3], tensor![4, 5, 6]);
-/// let points: Tensor<Int, (Const<3>, Const<2>)> = stack(&[&x, &y], Last);
+/// let points: Tensor<Int, (Const<3>, Const<2>)> = stack([&x, &y], Last);
 /// assert_eq!(points.to_vec::<i64>()?, [1, 4, 2, 5, 3, 6]);
 /// assert_eq!(stack(&vec![x, y], Axis::<0>).dims(), (Dyn(2), Const::<3>));
 /// # Ok::<(), dimwise::Error>(())

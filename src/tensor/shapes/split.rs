@@ -118,7 +118,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// dims! { HeadDim }
     /// let x = tensor![1.0, 2.0, 3.0, 4.0].with_axis(Last, HeadDim);
     /// let [first, second] = x.chunk(Const::<2>, HeadDim);
-    /// let turned: Tensor<Float, (HeadDim,)> = cat(&[&-second, &first], HeadDim);
+    /// let turned: Tensor<Float, (HeadDim,)> = cat([&-second, &first], HeadDim);
     /// assert_eq!(turned.to_vec::<f32>()?, [-3.0, -4.0, 1.0, 2.0]);
     /// # Ok::<(), dimwise::Error>(())
     /// ```

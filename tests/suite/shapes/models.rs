@@ -14,12 +14,12 @@ fn ramp<D: Dims>(dims: D) -> Tensor<Float, D> {
 fn ropes_halves_rejoin_at_any_rank() -> Result<()> {
     fn rotate_half<D: Axes<Last = HeadDim>>(x: &Tensor<Float, D>) -> Tensor<Float, D> {
         let [first, second] = x.chunk(Const::<2>, HeadDim);
-        cat(&[-second, first], HeadDim)
+        cat([-second, first], HeadDim)
     }
     assert_eq!(rotate_half(&ramp((Seq(1), HeadDim(4)))).to_vec::<f32>()?, [-2.0, -3.0, 0.0, 1.0]);
 
     let [first, second] = ramp((Wide,)).chunk(Const::<2>, Wide);
-    let fixed: Tensor<Float, (Const<4>,)> = cat(&[&second, &first], Last);
+    let fixed: Tensor<Float, (Const<4>,)> = cat([&second, &first], Last);
     assert_eq!(fixed.to_vec::<f32>()?, [2.0, 3.0, 0.0, 1.0]);
     Ok(())
 }
@@ -102,8 +102,8 @@ fn a_size_mistake_panics_at_the_caller_and_names_the_axis() {
     says(panic_message(|| x.chunk(Const::<4>, Seq)), "chunk: axis Seq of (Batch=2, Seq=3) does not make 4 chunks");
     says(panic_message(|| x.pad(Seq, 3, 0, PadMode::Reflect)), "pad: axis Seq of (Batch=2, Seq=3) is too short");
     says(panic_message(|| x.as_strided((Dyn(2),), [6], 0)), "as_strided: sizes [2] with strides [6] from offset 0");
-    says(panic_message(|| cat(&[&x, &small], Seq)), "cat: axis Batch is 2 in tensor 1 but 1 in tensor 2");
-    says(panic_message(|| stack(&[&x, &small], Last)), "stack: tensors 1 and 2 differ in shape");
+    says(panic_message(|| cat([&x, &small], Seq)), "cat: axis Batch is 2 in tensor 1 but 1 in tensor 2");
+    says(panic_message(|| stack([&x, &small], Last)), "stack: tensors 1 and 2 differ in shape");
     says(panic_message(|| cat(&[&x][..0], Seq)), "cat: there must be at least one tensor");
     says(panic_message(|| small.expand_as(&x)), "expand_as: axis Batch is 2 on the left but 1 on the right");
     says(panic_message(|| x.masked_fill(&small.gt(0), 0)), "masked_fill: axis Batch is 2 on the left but 1");
@@ -111,7 +111,7 @@ fn a_size_mistake_panics_at_the_caller_and_names_the_axis() {
     says(panic_message(|| x.clone().append_(&small, Seq)), "append_: axis Batch is 2 on the left but 1");
 
     let (left, right) = (ramp((Seq(1), Prod(Head(2), HeadDim(3)))), ramp((Seq(1), Prod(Head(3), HeadDim(2)))));
-    says(panic_message(|| cat(&[&left, &right], Seq)), "cat: axis Head*HeadDim is 2*3 on the left but 3*2");
+    says(panic_message(|| cat([&left, &right], Seq)), "cat: axis Head*HeadDim is 2*3 on the left but 3*2");
     says(panic_message(|| cat((&left, &right), Seq)), "cat: axis Head*HeadDim is 2*3 on the left but 3*2");
 }
 

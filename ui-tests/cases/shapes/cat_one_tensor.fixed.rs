@@ -4,5 +4,5 @@ dims! { Batch, Seq, Hidden }
 
 fn main() {
     let x = Float::ones((Batch(2), Seq(5), Hidden(8)), &Cpu);
-    let _ = cat(&[&x, &x], Seq);
+    let _ = cat([&x, &x], Seq);
 }
