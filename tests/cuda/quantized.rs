@@ -31,9 +31,11 @@ fn every_scheme_is_read_directly_and_expanded() {
 
 #[test]
 fn activations_may_have_any_precision() {
-    for (dtype, rows) in FLOATS.into_iter().flat_map(|dtype| [(dtype, 2), (dtype, 7), (dtype, 12)]) {
+    for (dtype, rows) in FLOATS.into_iter().flat_map(|dtype| [(dtype, 1), (dtype, 7), (dtype, 35)]) {
         check(Scheme::Q4, [rows, 96, 10], dtype);
     }
+    check(Scheme::Q8, [13, 1104, 17], DType::BF16);
+    check(Scheme::Q4, [32, 16, 33], DType::BF16);
 }
 
 #[test]

@@ -9,16 +9,23 @@ use crate::{
     backend::{Array, FastResult},
     base::{DType, Result, SliceRange},
 };
-use dimwise_cuda_kernels::DEQUANTIZE;
-use std::{borrow::Cow, ops::Range};
+use dimwise_cuda_kernels::{DEQUANTIZE, QUANTIZED_TILES};
+use std::{
+    borrow::Cow,
+    ops::{Range, RangeInclusive},
+};
 
-/// The weights that a thread of `multiply_few_rows` loads at once.
+/// The weights that a thread of a direct kernel loads at once.
 const RUN: usize = 16;
 /// As in `dequantize`.
 const LANES: usize = 8;
 const THREADS: usize = 256;
 /// With more, arithmetic costs more than expanding the weights does.
 const MOST_DIRECT_ROWS: usize = 8;
+/// The rows of half precision for which tensor cores read the weights directly.
+const TILED_ROWS: RangeInclusive<usize> = 2..=32;
+/// The rows of the weights that a block of `multiply_quantized` takes.
+const TILE_OUTPUTS: usize = 16;
 
 /// The composite sums f64 activations in f64.
 pub(super) fn accepts(dtype: DType) -> bool {
@@ -28,15 +35,12 @@ pub(super) fn accepts(dtype: DType) -> bool {
 pub(super) fn forward(stream: &Stream, packed: bool, block: usize, inputs: &[Option<&Array>]) -> Result<FastResult> {
     let (x, weights) = Weights::of(stream, packed, block, inputs)?;
     let output = stream.new_array(&[x.shape()[0], weights.rows()], x.dtype)?;
-    if x.shape()[0] <= MOST_DIRECT_ROWS && weights.is_in_runs(RUN) {
-        let mut x = Cow::Borrowed(x);
-        if !is_in_runs(&x, 1, RUN) {
-            let copy = stream.new_array(x.shape(), x.dtype)?;
-            stream.copy(&x, &copy)?;
-            x = Cow::Owned(copy);
-        }
-        let few =
-            FewRows { x: &x, alpha: 1.0, addend: None, result: &output, run: RUN, weights: (weights.bits, DType::U8) };
+    let is_tiled = x.dtype != DType::F32 && stream.gpu.capability >= 80 && TILED_ROWS.contains(&x.shape()[0]);
+    if is_tiled && weights.is_in_runs(RUN) {
+        weights.multiply_tiles(&*in_runs(stream, x)?, &output)?;
+    } else if x.shape()[0] <= MOST_DIRECT_ROWS && weights.is_in_runs(RUN) {
+        let (x, kind) = (&*in_runs(stream, x)?, (weights.bits, DType::U8));
+        let few = FewRows { x, alpha: 1.0, addend: None, result: &output, run: RUN, weights: kind };
         // SAFETY: the weights are aligned runs, with a row for each output.
         unsafe { few.run(stream, |launch| weights.pass(launch)) }?;
     } else {
@@ -63,6 +67,16 @@ pub(super) fn backward(
         stream.gemm(1.0, [&columns_of(gradient, &rows), &weights.expanded(&rows, x.dtype)?], beta, &sums)?;
     }
     Ok(vec![Some(sums), None, None, None])
+}
+
+/// `x`, or a copy whose rows are aligned runs. Their length must allow that.
+fn in_runs<'a>(stream: &Stream, x: &'a Array) -> Result<Cow<'a, Array>> {
+    if is_in_runs(x, 1, RUN) {
+        return Ok(Cow::Borrowed(x));
+    }
+    let copy = stream.new_array(x.shape(), x.dtype)?;
+    stream.copy(x, &copy)?;
+    Ok(Cow::Owned(copy))
 }
 
 fn columns_of(matrix: &Array, columns: &Range<usize>) -> Array {
@@ -114,6 +128,22 @@ impl<'a> Weights<'a> {
         let row_blocks = if self.scales.shape()[0] == 1 { 0 } else { self.scales.shape()[1] };
         launch.reads(&*self.values).reads(&*self.scales).reads(self.zero_points.as_deref());
         launch.size(self.values.shape()[1]).size(row_blocks).extents(&[self.block]);
+    }
+
+    /// Both factors must be in runs, and the rows of `x` among `TILED_ROWS`.
+    fn multiply_tiles(&self, x: &Array, output: &Array) -> Result<()> {
+        let (stream, rows) = (self.stream, x.shape()[0]);
+        let defines = [
+            ("ELEMENT", x.dtype.into()),
+            ("ROWS", rows.next_power_of_two().max(8).into()),
+            ("BITS", self.bits.into()),
+            ("WIDE_INDEX", needs_wide_index(self.columns, &[]).into()),
+        ];
+        let mut launch = stream.launch(stream.gpu.kernel(QUANTIZED_TILES, "multiply_quantized", &defines)?);
+        launch.reads(x).value(x.layout.strides[0] as i64).value(rows as u32).structure(|launch| self.pass(launch));
+        launch.size(self.rows()).size(self.columns).writes(output);
+        // SAFETY: the kernel keeps to whole runs of the rows that there are.
+        unsafe { launch.run(stream.grid(self.rows().div_ceil(TILE_OUTPUTS), THREADS)) }
     }
 
     /// Runs of rows that fit the scratch memory. They start where an aligned row of the output stays aligned.
