@@ -103,6 +103,21 @@ impl Program {
         self.steps[self.outputs[output]].1
     }
 
+    /// The operands that an output is computed from.
+    #[cfg(feature = "cuda")]
+    pub fn inputs_of(&self, output: usize) -> impl Iterator<Item = usize> {
+        let mut is_needed = smallvec::SmallVec::<[bool; 128]>::from_elem(false, self.steps.len());
+        is_needed[self.outputs[output]] = true;
+        self.steps.iter().enumerate().rev().filter_map(move |(position, (step, _))| {
+            match is_needed[position].then_some(step)? {
+                Step::Input(input) => return Some(*input),
+                Step::Apply(_, args) => args.iter().for_each(|&arg| is_needed[arg] = true),
+                Step::Constant(_) => {}
+            }
+            None
+        })
+    }
+
     /// What the CPU works out about this program on its first run, kept here so that a launch costs no look-up.
     pub fn plan<Plan: Any + Send + Sync>(&self, make: impl FnOnce(&Program) -> Plan) -> &Plan {
         self.plan.get_or_init(|| Box::new(make(self))).downcast_ref().expect("only one back end keeps plans here")

@@ -6,6 +6,8 @@ mod attention;
 mod compare;
 mod conv;
 mod custom;
+mod doubts;
+mod graphs;
 mod index;
 mod layers;
 mod lines;

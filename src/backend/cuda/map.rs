@@ -2,7 +2,7 @@
 
 use super::{
     program::{GENERAL_RANK, Operands, SMALL, THREADS},
-    runtime::Stream,
+    runtime::{Stream, pass_on_doubts_through},
     strided::{Walk, needs_wide_index},
 };
 use crate::{
@@ -61,7 +61,9 @@ impl Stream {
             count.div_ceil(THREADS * repeats)
         };
         // SAFETY: the walk visits each element of the operands' layouts, which stay within their buffers.
-        unsafe { launch.run(self.grid(blocks, THREADS)) }
+        unsafe { launch.without_doubts().run(self.grid(blocks, THREADS)) }?;
+        pass_on_doubts_through(map, outputs);
+        Ok(())
     }
 
     /// Copies `source`, which broadcasts to `target` and is of its kind, rounding or wrapping each element once.

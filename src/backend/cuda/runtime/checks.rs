@@ -10,7 +10,7 @@ use super::{
     memory::Memory,
 };
 use crate::{
-    backend::{Array, Indexing},
+    backend::{Array, Indexing, Input, Map},
     base::{Error, Result, error},
 };
 use smallvec::SmallVec;
@@ -35,17 +35,23 @@ struct Check {
     stream: Weak<Stream>,
 }
 
+type CheckList = SmallVec<[Arc<Check>; 2]>;
+
 /// The checks that a buffer's contents depend on, less some that have passed.
 #[derive(Default)]
-pub(super) struct Doubts(Mutex<SmallVec<[Arc<Check>; 2]>>);
+pub(super) struct Doubts(Mutex<CheckList>);
 
 impl Doubts {
-    fn checks(&self) -> MutexGuard<'_, SmallVec<[Arc<Check>; 2]>> {
+    fn of(array: &Array) -> &Doubts {
+        &array.buffer_as::<Memory>().doubts
+    }
+
+    fn checks(&self) -> MutexGuard<'_, CheckList> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Forgets the checks that no longer matter, and gives the rest.
-    fn open(&self) -> SmallVec<[Arc<Check>; 2]> {
+    fn open(&self) -> CheckList {
         let mut checks = self.checks();
         checks.retain(|check| !matches!(check.verdict.get(), Some(Ok(()))));
         if let Some(failed) = checks.iter().position(|check| matches!(check.verdict.get(), Some(Err(_)))) {
@@ -55,22 +61,31 @@ impl Doubts {
     }
 
     pub fn inherit(&self, source: &Doubts) {
-        for check in source.open() {
+        self.add(&source.open());
+    }
+
+    fn add(&self, more: &[Arc<Check>]) {
+        for check in more {
             let mut checks = self.checks();
             checks.retain(|check| !matches!(check.verdict.get(), Some(Ok(()))));
-            if !checks.iter().any(|known| Arc::ptr_eq(known, &check)) {
-                checks.push(check);
+            if !checks.iter().any(|known| Arc::ptr_eq(known, check)) {
+                checks.push(check.clone());
             }
         }
     }
 
-    /// The first failure, if there is one. The GPU must have finished the buffer.
+    /// The first failure, if there is one.
     pub fn verdict(&self) -> Result<()> {
         self.open().iter().try_for_each(|check| {
             // A stream that is gone settles its checks as it goes.
             if let Some(stream) = check.stream.upgrade() {
                 stream.gpu.bind()?;
                 stream.checks.state().settle_finished();
+                // A finished buffer has seen its checks finish, unless one came from another stream with no elements.
+                if check.verdict.get().is_none() {
+                    stream.wait()?;
+                    stream.checks.state().settle_finished();
+                }
             }
             check.verdict.wait().clone()
         })
@@ -80,8 +95,28 @@ impl Doubts {
 /// Makes a read of any of the outputs fail if a read of any of the inputs would. A launch does this by itself.
 pub(in super::super) fn pass_on_doubts(inputs: &[&Array], outputs: &[&Array]) {
     for output in outputs {
-        let doubts = &output.buffer_as::<Memory>().doubts;
-        inputs.iter().for_each(|input| doubts.inherit(&input.buffer_as::<Memory>().doubts));
+        inputs.iter().for_each(|input| Doubts::of(output).inherit(Doubts::of(input)));
+    }
+}
+
+/// As [`pass_on_doubts`], for a program. Each output gets those of the operands that its own value is computed from,
+/// and loses its earlier ones if it is all of its buffer.
+pub(in super::super) fn pass_on_doubts_through(map: Map, outputs: &[&Array]) {
+    let open = |input: &Input| match *input {
+        Input::Array(array) => Doubts::of(array).open(),
+        Input::Output(output) => Doubts::of(outputs[output]).open(),
+        Input::Scalar(_) | Input::Iota(_) => CheckList::new(),
+    };
+    let of_inputs: SmallVec<[CheckList; 8]> = map.inputs.iter().map(open).collect();
+    let is_any_in_doubt = of_inputs.iter().any(|checks| !checks.is_empty());
+    for (position, output) in outputs.iter().enumerate() {
+        let doubts = Doubts::of(output);
+        if output.layout.numel() * output.dtype.size_in_bytes() == output.buffer.byte_len() {
+            doubts.checks().clear();
+        }
+        if is_any_in_doubt {
+            map.program.inputs_of(position).for_each(|input| doubts.add(&of_inputs[input]));
+        }
     }
 }
 
@@ -146,7 +181,7 @@ impl Checks {
         watch.slot.written.record(stream)?;
         state.unsettled.push_back((watch, check.clone()));
         drop(state);
-        outputs.iter().for_each(|output| output.buffer_as::<Memory>().doubts.checks().push(check.clone()));
+        outputs.iter().for_each(|output| Doubts::of(output).checks().push(check.clone()));
         Ok(())
     }
 

@@ -106,6 +106,12 @@ impl<'a> Launch<'a> {
         self
     }
 
+    /// Leaves it to the caller to pass on the doubts of the arrays given so far.
+    pub fn without_doubts(&mut self) -> &mut Self {
+        self.inputs.clear();
+        self
+    }
+
     /// A struct aligned to 8 bytes, whose fields `fill` gives.
     pub fn structure(&mut self, fill: impl FnOnce(&mut Self)) -> &mut Self {
         self.end = self.end.next_multiple_of(8);
