@@ -102,7 +102,7 @@ impl Link {
     /// If any rank has failed.
     pub fn leave(&self, failure: Option<&str>) -> Result<()> {
         let (state, text) = failure.map_or((State::Finished, ""), |cause| (State::Failed, cause));
-        // Another rank may have long work of its own left, which is worth waiting for only if the job can still succeed.
+        // Another rank may have long work of its own left, worth waiting for only if the job can still succeed.
         let limit = if failure.is_some() { GRACE.min(self.time_limit.get()) } else { Duration::MAX };
         let wait = self.waiting(limit, move || format!("failed, and the others did not stop within {limit:?}: {text}"));
         while let Some(reports) = self.announce(state, text, &wait) {

@@ -44,7 +44,7 @@ impl World {
         let description = describe_parameters(model);
         let leaves: Vec<&DynTensor> = model.parameters().into_iter().map(|(_, param)| param.value()).collect();
         let own = Vec::from_iter(leaves.iter().map(|leaf| gradients.remove_dyn(leaf).filter(|_| examples > 0)));
-        // A lazy device computes the gradients in one plan, not bucket by bucket. Alone, it can wait for the update too.
+        // A lazy device computes the gradients in one plan, not bucket by bucket. Alone, it can add the update too.
         let computed =
             if self.size() > 1 { DynTensor::eval_all(&Vec::from_iter(own.iter().flatten())) } else { Ok(()) };
         self.link.agree(OP, &description, computed)?;

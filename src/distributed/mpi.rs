@@ -8,7 +8,7 @@ use mpi::environment::{Threading, Universe};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
 
-/// The most elements that one call of MPI moves. Its counts are 32-bit, and some of its algorithms copy a whole operand.
+/// The most elements that one call of MPI moves. Its counts are 32-bit, and some algorithms copy a whole operand.
 const PIECE: usize = 1 << 22;
 
 /// Calls a generic function with the element type of a reduction's operand.

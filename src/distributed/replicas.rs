@@ -29,8 +29,8 @@ impl World {
     /// ```
     ///
     /// # Errors
-    /// If the models differ in a member's name, shape or precision, or in what is frozen. Then none has changed. Also as
-    /// for every [collective call](World).
+    /// If the models differ in a member's name, shape or precision, or in what is frozen. Then none has changed. Also
+    /// as for every [collective call](World).
     pub fn broadcast_module(&self, model: &mut dyn Module) -> Result<()> {
         self.link.agree(BROADCAST, &describe_members(model), Ok(()))?;
         if self.size() == 1 {

@@ -157,8 +157,8 @@ impl World {
         Shard::new(self.rank(), self.size()).of(len)
     }
 
-    /// Sets how long this rank waits in one collective call for a rank that is alive but does not come, before it prints
-    /// an error and ends the job. It is 30 minutes at first.
+    /// Sets how long this rank waits in one collective call for a rank that is alive but does not come, before it
+    /// prints an error and ends the job. It is 30 minutes at first.
     ///
     /// ```
     /// # use dimwise::distributed::World;
@@ -173,7 +173,7 @@ impl World {
         self.link.time_limit.set(limit);
     }
 
-    /// The bytes of all the tensors that this rank has put into collectives so far, in the precision that they travel in.
+    /// The bytes of all the tensors that this rank has put into collectives, in the precision that they travel in.
     ///
     /// ```
     /// # use dimwise::{Result, distributed::{Sum, World}, prelude::*};

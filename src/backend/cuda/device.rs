@@ -100,8 +100,8 @@ impl Cuda {
 
     /// Says whether f32 matrix products and convolutions on this device may round their factors to TF32.
     ///
-    /// TF32 keeps 11 significant bits of 24, and runs on tensor cores. Sums stay in f32. It is off at first, on each new
-    /// stream too, and holds for the work that is queued from now on.
+    /// TF32 keeps 11 significant bits of 24, and runs on tensor cores. Sums stay in f32. It is off at first, on each
+    /// new stream too, and holds for the work that is queued from now on.
     ///
     /// ```
     /// # let Ok(gpu) = dimwise::Cuda::new(0) else { return Ok(()) };

@@ -32,7 +32,7 @@ impl Shares {
     fn new(groups: usize, steps: usize, lanes: usize, along_lanes: bool, multiprocessors: usize) -> Shares {
         let resident = multiprocessors * RESIDENT_BLOCKS;
         let mut team = steps.div_ceil(REPEATS).clamp(1, THREADS).next_power_of_two();
-        // Merging costs more than loading, so a team is no larger than it takes to fill the GPU, or to read whole lines.
+        // Merging costs more than loading, so a team is no larger than it takes to fill the GPU, or read whole lines.
         let filling = (resident * THREADS).div_ceil(groups).next_power_of_two();
         if along_lanes {
             team = team.min((filling * 2).max(if lanes > 1 { WARP / 2 } else { WARP }));

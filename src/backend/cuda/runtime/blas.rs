@@ -51,7 +51,7 @@ impl Session {
         // These are the sizes that NVIDIA recommends.
         let bytes = if stream.gpu.capability >= 90 { 32 << 20 } else { 4 << 20 };
         let mut handle = ptr::null_mut();
-        // SAFETY: each call writes only what it is given. The stream and the workspace last as long as the handle's use.
+        // SAFETY: each call writes only what it is given. The stream and the workspace outlast the handle's use.
         unsafe {
             checked(TASK, sys::cublasCreate_v2(&mut handle))?;
             let mut session = Session {
@@ -115,8 +115,8 @@ impl Stream {
             // SAFETY: the caller vouches for the matrices, and a part of a batch has only some of them.
             let queue = |part: BlasProduct| unsafe { part.queue(session.handle.0, self.blas.uses_tf32()) };
             let status = queue(product);
-            // The manual rules out a step of zero, though the library takes it as sharing a matrix. Where one does not, the
-            // products go one by one.
+            // The manual rules out a step of zero, though the library takes it as sharing a matrix. Where one does not,
+            // the products go one by one.
             let shares = product.count > 1 && (product.a.step == 0 || product.b.step == 0);
             let refusals = [cublasStatus_t::CUBLAS_STATUS_INVALID_VALUE, cublasStatus_t::CUBLAS_STATUS_NOT_SUPPORTED];
             if shares && refusals.contains(&status) {
@@ -126,7 +126,7 @@ impl Stream {
         })
     }
 
-    /// Queues `c = alpha * a · b + bias`, with the bias added to each column, if one kernel can. It says whether it did.
+    /// Queues `c = alpha * a · b + bias`, with the bias added to each column, if one kernel can, and says if it did.
     ///
     /// # Safety
     /// As for [`Stream::run_blas`], and `bias` must be the address of `m` elements of `c`'s type.
