@@ -1,6 +1,7 @@
 //! The lazy device gives what the eager one gives, with less work.
 
 mod fusion;
+mod generator;
 mod random_graphs;
 mod streams;
 mod training;

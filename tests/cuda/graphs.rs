@@ -1,0 +1,29 @@
+//! Seeded random graphs of ops give the CPU's values and gradients.
+
+#[path = "../suite/lazy/generator.rs"]
+mod generator;
+
+use crate::compare::{assert_agrees, gpu};
+use dimwise::{FloatType, Result, prelude::*};
+
+fn compare(seed: u64, dtype: FloatType, tracked: bool, device: &impl Device) -> Result<()> {
+    let (found, expected) =
+        (generator::run(seed, dtype, tracked, device)?, generator::run(seed, dtype, tracked, &Cpu)?);
+    assert_eq!(found.len(), expected.len());
+    for (found, expected) in found.iter().zip(&expected) {
+        assert_agrees(&format!("seed {seed} in {dtype}"), found, expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn random_graphs_agree_op_by_op() -> Result<()> {
+    (0..12).try_for_each(|seed| compare(seed, F32, seed % 2 == 0, &gpu()))
+}
+
+/// Nearly every fused kernel is a new compilation, so these are few.
+#[test]
+fn random_graphs_agree_when_fused() -> Result<()> {
+    compare(0, F32, true, &Lazy::new(gpu()))?;
+    compare(1, BF16, false, &Lazy::new(gpu()))
+}
