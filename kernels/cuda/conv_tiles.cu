@@ -4,7 +4,7 @@
 // input channels, and the taps follow one another so that the cache serves most of them.
 //
 // ELEMENT: f32 or a half precision. TENSOR_CORES: whether to use them, which for f32 means TF32.
-// OUTPUTS: 32, 64 or 128. WIDE_INDEX: see strided.cuh.
+// OUTPUTS: 32 or 64. WIDE_INDEX: see strided.cuh.
 
 #define WARPS 4
 #define THREADS (WARPS * WARP)
@@ -15,7 +15,7 @@
 #define DEPTH (LINE * IN_WORD)
 // Each slice of 16 channels by 32 pixels is shared among a warp as `multiply_add` says.
 #define SLICES (OUTPUTS / 16)
-#define RESIDENT_BLOCKS (OUTPUTS == 128 ? 2 : 4)
+#define RESIDENT_BLOCKS (OUTPUTS == 64 ? 3 : 4)
 
 INLINE u32 word_of(f32 value) {
     // Tensor cores cut the low bits off, so half of the last that they keep is added.

@@ -6,6 +6,8 @@
 
 // A thread's outputs lie one below another, so that a warp reads along rows.
 #define STRIP 8
+// Without a bound of two such blocks, a large kernel takes the registers of a whole multiprocessor.
+#define THREADS 256
 typedef Computed<T>::Type Sum;
 
 struct Plan {
@@ -49,9 +51,9 @@ template <class Visit> INLINE void visit_strip(const Plan& plan, const T* plane,
 #endif
 
 // `strips` has the output's columns, strips, channels and images. `flips` turns each kernel half a turn.
-extern "C" __global__ void convolve(const T* __restrict__ input, const T* __restrict__ weights,
-                                    const T* __restrict__ bias, T* __restrict__ output, Plan plan, Extents<4> strips,
-                                    u64 count, u32 flips) {
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
+convolve(const T* __restrict__ input, const T* __restrict__ weights, const T* __restrict__ bias, T* __restrict__ output,
+         Plan plan, Extents<4> strips, u64 count, u32 flips) {
     GRID_LOOP(item, count) {
         Index at[4];
         strips.split((Index)item, at);
@@ -129,9 +131,9 @@ extern "C" __global__ void input_gradient(const T* __restrict__ gradient, const 
 
 // A warp sums one part of a channel's strips, for TAPS_AT_ONCE taps, into `partials` of (part, channel, tap).
 // `tasks` has the runs of taps, the parts and the channels, and `strips` the output's columns, strips and images.
-extern "C" __global__ void weight_gradient(const T* __restrict__ input, const T* __restrict__ gradient,
-                                           Sum* __restrict__ partials, Plan plan, Extents<3> tasks, u64 task_count,
-                                           Extents<3> strips, u64 strip_count) {
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
+weight_gradient(const T* __restrict__ input, const T* __restrict__ gradient, Sum* __restrict__ partials, Plan plan,
+                Extents<3> tasks, u64 task_count, Extents<3> strips, u64 strip_count) {
     const u32 lane = threadIdx.x % WARP;
     GRID_LOOP(thread, task_count * WARP) {
         Index task[3];

@@ -27,7 +27,7 @@ struct Run {
 #endif
 
 // The addend is null or has the strides given, and may be the result.
-extern "C" __global__ void __launch_bounds__(MOST_WARPS * WARP)
+extern "C" __global__ void __launch_bounds__(MOST_WARPS * WARP, ROWS > 4 ? 1 : 2)
 multiply_few_rows(const T* __restrict__ x, i64 x_stride, u32 rows, Weights weights, u64 outputs, u64 depth, f32 alpha,
                   f32 beta, const Out* addend, Strides<2> addend_strides, Out* result) {
     __shared__ f32 of_warp[MOST_WARPS][ROWS * OUTPUTS];

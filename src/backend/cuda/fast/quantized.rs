@@ -161,7 +161,7 @@ impl<'a> Weights<'a> {
         let mut launch = stream.launch(stream.gpu.kernel(DEQUANTIZE, "dequantize", &defines)?);
         launch.structure(|launch| self.pass(launch)).size(rows.start).size(self.columns).writes(&panel);
         launch.extents(&[packs, rows.len()]).value(u32::from(self.is_in_runs(LANES)));
-        // SAFETY: the rows are the matrix's, the kernel reads runs only if they are whole, and the panel is whole packs.
+        // SAFETY: the rows are the matrix's, runs are read only if they are whole, and the panel is whole packs.
         unsafe { launch.run(stream.grid((packs * rows.len()).div_ceil(THREADS), THREADS)) }?;
         Ok(columns_of(&panel, &(0..self.columns)))
     }

@@ -11,11 +11,8 @@ use crate::{
 use dimwise_cuda_kernels::FEW_ROWS;
 
 const WARP: usize = 32;
-
 /// The rows of the weights that a block takes. Each load of `x` serves them all.
-fn block_outputs(rows: usize) -> usize {
-    if rows == 1 { 2 } else { 4 }
-}
+const OUTPUTS: usize = 4;
 
 /// `result = alpha * x · weightsᵀ + beta * addend`, for a contiguous result with the rows of `x`.
 pub(in super::super) struct FewRows<'a> {
@@ -42,7 +39,7 @@ impl<'a> FewRows<'a> {
             ("Weight", weight.into()),
             ("BITS", bits.into()),
             ("ROWS", rows.next_power_of_two().into()),
-            ("OUTPUTS", block_outputs(rows).into()),
+            ("OUTPUTS", OUTPUTS.into()),
             ("RUN", run.into()),
             ("WIDE_INDEX", needs_wide_index(depth, &[]).into()),
         ];
@@ -56,7 +53,7 @@ impl<'a> FewRows<'a> {
         let most_threads = if bits == 0 && rows == 1 { 256 } else { 128 };
         let threads = (depth / run).next_multiple_of(WARP).min(most_threads);
         // SAFETY: both factors are whole runs, and a warp has a thread for each of a block's results.
-        unsafe { launch.run(stream.grid(outputs.div_ceil(block_outputs(rows)), threads)) }
+        unsafe { launch.run(stream.grid(outputs.div_ceil(OUTPUTS), threads)) }
     }
 }
 
@@ -75,7 +72,7 @@ impl Stream {
         let Matmul { left: x, right, alpha, addend } = product;
         let (&[rows, depth], run) = (x.shape(), 16 / right.dtype.size_in_bytes()) else { return None };
         // A block walks the whole depth, so a deep product needs enough of them to fill the GPU.
-        let is_spread = depth <= 8192 || result.shape()[1] >= block_outputs(rows) * self.gpu.multiprocessors;
+        let is_spread = depth <= 8192 || result.shape()[1] >= OUTPUTS * self.gpu.multiprocessors;
         // With more rows tensor cores are faster, if they can take the factors as they are.
         let most_rows = if x.dtype == right.dtype && x.dtype != DType::F32 { 4 } else { 8 };
         let suits = rows <= most_rows && result.dtype != DType::F64 && is_spread;

@@ -153,8 +153,8 @@ impl Piece {
 impl Stream {
     /// `output = alpha * left · right + beta * output`, where a `beta` of zero leaves the output unread.
     ///
-    /// All have one rank and no empty axis, and the factors' batch axes broadcast. The factors may have any strides. The
-    /// output's matrices are row-major or column-major, and may be padded.
+    /// All have one rank and no empty axis, and the factors' batch axes broadcast. The factors may have any strides.
+    /// The output's matrices are row-major or column-major, and may be padded.
     pub fn gemm(&self, alpha: f64, [left, right]: [&Array; 2], beta: f64, output: &Array) -> Result<()> {
         assert!(is_readable(&output.layout), "cuBLAS cannot write {:?}", output.layout);
         let dtype = if left.dtype == right.dtype { left.dtype } else { output.dtype };

@@ -31,7 +31,7 @@ impl Conv<'_> {
 
     /// `OUTPUTS`.
     fn tile_outputs(&self) -> usize {
-        self.group_outputs.next_power_of_two().clamp(32, 128)
+        self.group_outputs.next_power_of_two().clamp(32, 64)
     }
 
     /// How many there are along a group's outputs, the pixels and the groups.
