@@ -19,7 +19,7 @@ pub(super) struct Parts {
 }
 
 impl Parts {
-    /// Rounds each element of a finite f32 matrix to the nearest value.
+    /// Rounds each element of a finite f32 matrix to the nearest value that stands for a finite weight.
     pub fn of(matrix: &DynTensor, scheme: Scheme) -> Result<Parts> {
         let (bits, columns) = (scheme.bits, matrix.shape()[1]);
         let block = scheme.block(columns)?;
@@ -90,7 +90,10 @@ fn or_middle(zero_points: Option<&DynTensor>, bits: Bits) -> Operand<'_> {
 
 fn nearest_values(weights: &DynTensor, scales: &DynTensor, zero_points: Operand, bits: Bits) -> Result<DynTensor> {
     let nearest = composite!(Float, |weight, scale, zero_point: Int, highest| {
-        ((weight / scale).round() + zero_point.cast(DType::F32)).max(0.0).min(highest).cast(DType::U8)
+        let steps = (weight / scale).round();
+        // Near the end of f32, the nearest value may lie beyond it.
+        let steps = (steps * scale).abs().eq(f64::INFINITY).select(steps - steps.sign(), steps);
+        (steps + zero_point.cast(DType::F32)).max(0.0).min(highest).cast(DType::U8)
     });
     let operands = &mut [weights.into(), scales.into(), zero_points, (bits.highest() as f64).into()];
     Elementwise::new(nearest, operands)?.storing(DType::U8).run()

@@ -120,6 +120,20 @@ fn zeros_extremes_and_other_ranks_survive() -> Result<()> {
 }
 
 #[test]
+fn the_largest_finite_weights_stay_finite_and_within_a_step() -> Result<()> {
+    for scheme in schemes() {
+        for row in [[f32::MIN, 0.0, f32::MAX], [0.0, 1.0, f32::MAX], [f32::MIN, 1e38, 0.0], [-3.3e38, 0.0, 3.3e38]] {
+            let weights = Quantized::new(&Tensor::from([row]), scheme)?;
+            let step = weights.scales().to_vec::<f64>()?.into_iter().fold(0.0, f64::max);
+            for (weight, rounded) in row.into_iter().zip(weights.dequantize().to_vec::<f64>()?) {
+                assert!((rounded - f64::from(weight)).abs() <= 1.001 * step, "{scheme}: {weight:e} became {rounded:e}");
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn the_product_keeps_the_precision_and_works_without_rows_or_memory() -> Result<()> {
     let weights = Quantized::new(&Float::ones((Dyn(3), Dyn(4)), &Cpu), Scheme::Q8)?;
     let half = Float::ones((Dyn(4),), &Cpu).to_dtype(BF16).linear_quantized(&weights, None);
