@@ -3,7 +3,7 @@
 //! `cargo bench -p dimwise --features mpi --bench ranks` starts two ranks by way of `mpirun`. Started as the ranks of a
 //! job, on any hosts, the executable times that job instead.
 
-#[allow(dead_code)]
+#[allow(dead_code, reason = "only the training step is timed")]
 #[path = "../examples/gpt/model.rs"]
 mod model;
 

@@ -196,13 +196,7 @@ impl DynTensor {
     }
 
     pub(crate) fn require_device_of(&self, other: &DynTensor) -> Result<()> {
-        let (own, others) = (self.device(), other.device());
-        ensure!(
-            own == others,
-            Device,
-            "the operands are on different devices, {others} and {own}. Move one with `to`."
-        );
-        Ok(())
+        require_one_device(other.device(), self.device())
     }
 
     /// The precision that holds both tensors' values, once they are known to be of one kind and on one device.
@@ -222,6 +216,12 @@ impl DynTensor {
         Arc::get_mut(&mut self.0)
             .is_some_and(|inner| Arc::get_mut(&mut inner.array.buffer).is_some() && !inner.array.layout.may_overlap())
     }
+}
+
+#[inline]
+pub(super) fn require_one_device(left: &AnyDevice, right: &AnyDevice) -> Result<()> {
+    ensure!(left == right, Device, "the operands are on different devices, {left} and {right}. Move one with `to`.");
+    Ok(())
 }
 
 pub(super) fn mixed_kinds(left: Class, right: Class) -> Error {

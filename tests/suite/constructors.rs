@@ -1,6 +1,6 @@
 //! Ranges, random tensors, printing and `assert_close!`.
 
-use crate::support::panic_message;
+use crate::panics::panic_message;
 use dimwise::{DType, ErrorKind, Result, prelude::*};
 
 dims! { Batch, Hidden }

@@ -1,6 +1,7 @@
 //! Products and factorisations, where the conformance cases do not reach.
 
-use crate::support::{assert_gradients, normal, panic_message};
+use crate::panics::panic_message;
+use crate::support::{assert_gradients, normal};
 use dimwise::{Result, prelude::*};
 
 dims! { Batch, In, Out }

@@ -21,9 +21,16 @@ pub fn panic_message<T>(mistake: impl FnOnce() -> T) -> String {
         }));
     });
 
-    let Err(payload) = panic::catch_unwind(AssertUnwindSafe(mistake)) else { panic!("nothing panicked") };
+    let message = message_of_any_panic(mistake);
     let (caller, (file, line)) = (Location::caller(), PLACE.take().expect("a panic has a place"));
     let is_here = file == caller.file() && (caller.line()..caller.line() + 5).contains(&line);
     assert!(is_here, "the panic points at {file}:{line}, not at its caller");
-    *payload.downcast::<String>().expect("the message is formatted")
+    message
+}
+
+/// As [`panic_message`], wherever the panic points.
+#[track_caller]
+pub fn message_of_any_panic<T>(mistake: impl FnOnce() -> T) -> String {
+    let Err(payload) = panic::catch_unwind(AssertUnwindSafe(mistake)) else { panic!("nothing panicked") };
+    payload.downcast::<String>().map_or_else(|other| other.downcast_ref::<&str>().unwrap().to_string(), |text| *text)
 }

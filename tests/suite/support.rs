@@ -1,18 +1,10 @@
 //! Helpers that several test modules share.
 
 use dimwise::{Cpu, DynTensor, FloatType, Result, Rng, autograd::GradOptions};
-use std::panic::{self, AssertUnwindSafe};
 
 /// Seeded standard normal values in f64.
 pub fn normal(shape: &[usize], seed: u64) -> DynTensor {
     DynTensor::randn(shape, FloatType::F64, &mut Rng::new(seed), &Cpu).unwrap()
-}
-
-/// The message that `body` panics with.
-#[track_caller]
-pub fn panic_message<T>(body: impl FnOnce() -> T) -> String {
-    let Err(payload) = panic::catch_unwind(AssertUnwindSafe(body)) else { panic!("there was no panic") };
-    payload.downcast::<String>().map_or_else(|other| other.downcast_ref::<&str>().unwrap().to_string(), |text| *text)
 }
 
 /// Holds the gradient of `function` at each element of its f64 `inputs` against central differences.

@@ -170,5 +170,5 @@ fn literals_infer_kind_precision_and_sizes() {
 #[test]
 fn a_sum_of_no_tensors_says_why_it_has_no_value() {
     let none = || std::iter::empty::<Tensor<Float, ()>>().sum::<Tensor<Float, ()>>();
-    assert!(crate::support::panic_message(none).contains("no tensors to add"));
+    assert!(crate::panics::message_of_any_panic(none).contains("no tensors to add"));
 }

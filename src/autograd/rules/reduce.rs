@@ -44,9 +44,7 @@ fn product_of_others(x: &DynTensor, axes: &[usize]) -> Result<DynTensor> {
     let rows = moved.reshaped(&[kept.iter().product(), reduced.iter().product()])?;
     let before = shifted(&rows.scanned(Scan::Prod, 1)?, 1, 1, 1.0)?;
     let after = shifted(&rows.flipped(1).scanned(Scan::Prod, 1)?, 1, 1, 1.0)?.flipped(1);
-    let mut inverse: PerAxis<usize> = (0..x.rank()).collect();
-    inverse.sort_by_key(|&axis| order[axis]);
-    Ok(before.mul(after)?.reshaped(moved.shape())?.permuted(&inverse))
+    Ok(before.mul(after)?.reshaped(moved.shape())?.unpermuted(&order))
 }
 
 pub(super) fn running_sum(step: &mut Step, axis: usize) -> Result<()> {

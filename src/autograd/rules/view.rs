@@ -3,7 +3,7 @@
 use super::Step;
 use crate::{
     backend::Combine,
-    base::{Layout, PerAxis, Result},
+    base::{Layout, Result},
     ir::composite,
     raw::{Elementwise, Operand, Write},
 };
@@ -19,9 +19,7 @@ pub(super) fn reshape(step: &mut Step) -> Result<()> {
 }
 
 pub(super) fn permute(step: &mut Step, order: &[usize]) -> Result<()> {
-    let mut inverse: PerAxis<usize> = (0..order.len()).collect();
-    inverse.sort_by_key(|&axis| order[axis]);
-    let gradient = step.gradient().permuted(&inverse);
+    let gradient = step.gradient().unpermuted(order);
     step.give(0, |_| Ok(gradient))
 }
 

@@ -3,15 +3,13 @@
 use super::{allocate, launch};
 use crate::{
     backend::{AnyDevice, Array, Input, Map},
-    base::{
-        Class, DType, Error, Layout, Result, Shape, ShapeText, bail, broadcast_shapes, element_count, error, per_axis,
-    },
+    base::{Class, DType, Error, Layout, Result, Shape, ShapeText, broadcast_shapes, element_count, error, per_axis},
     ir::{Composite, Mask, Program, Source},
     raw::{
         DynTensor, Operand, anomaly,
         operand::Value,
         tape::{Op, Recording, Saved},
-        tensor::mixed_kinds,
+        tensor::{mixed_kinds, require_one_device},
     },
 };
 use smallvec::SmallVec;
@@ -103,10 +101,7 @@ impl<'a, 'o> Elementwise<'a, 'o> {
                 if tensor.class() != class {
                     tensor.require(&format!("operand {}", position + 1), &[class])?;
                 }
-                let (first, own) = (device.get_or_insert_with(|| tensor.device().clone()), tensor.device());
-                if first != own {
-                    bail!(Device, "the operands are on different devices, {first} and {own}. Move one with `to`.");
-                }
+                require_one_device(device.get_or_insert_with(|| tensor.device().clone()), tensor.device())?;
                 let widest = &mut promoted[class as usize];
                 *widest = widest.map_or(Some(tensor.dtype()), |dtype| dtype.promote(tensor.dtype()));
             }

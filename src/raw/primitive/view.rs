@@ -69,6 +69,13 @@ impl DynTensor {
         self.with_layout(self.layout().permuted(order)).recorded(&[self], |_| Op::Permute { order: order.into() })
     }
 
+    /// Undoes [`DynTensor::permuted`].
+    pub(crate) fn unpermuted(&self, order: &[usize]) -> DynTensor {
+        let mut inverse: PerAxis<usize> = (0..order.len()).collect();
+        inverse.sort_by_key(|&axis| order[axis]);
+        self.permuted(&inverse)
+    }
+
     pub(crate) fn swapped(&self, first: usize, second: usize) -> DynTensor {
         let mut order: PerAxis<usize> = (0..self.rank()).collect();
         order.swap(first, second);

@@ -85,7 +85,7 @@ impl DynQuantized {
             let (bits, [rows, columns]) = (scheme.bits, matrix_shape(shape)?);
             let block = scheme.block(columns)?;
             let require = |role: &str, part: &DynTensor, dtype: DType, sizes: [usize; 2]| {
-                let (whole, wanted) = (unlabelled(shape), unlabelled(&sizes));
+                let (whole, wanted) = (ShapeText::unnamed(shape), ShapeText::unnamed(&sizes));
                 ensure!(
                     part.dtype() == dtype && part.shape() == sizes,
                     Shape,
@@ -136,7 +136,7 @@ impl DynQuantized {
 
     /// The shape as messages write it.
     pub fn shape_text(&self) -> impl fmt::Display {
-        unlabelled(&self.shape)
+        ShapeText::unnamed(&self.shape)
     }
 
     /// Where the parts are.
@@ -188,13 +188,9 @@ impl fmt::Debug for DynQuantized {
     }
 }
 
-fn unlabelled(sizes: &[usize]) -> ShapeText<'_> {
-    ShapeText { sizes, labels: &[] }
-}
-
 /// The rows and the columns.
 fn matrix_shape(shape: &[usize]) -> Result<[usize; 2]> {
     let (count, columns) = (element_count(shape)?, shape.last().copied().unwrap_or(1));
-    ensure!(count > 0, Shape, "there must be at least one weight, but the shape is {}", unlabelled(shape));
+    ensure!(count > 0, Shape, "there must be at least one weight, but the shape is {}", ShapeText::unnamed(shape));
     Ok([count / columns, columns])
 }

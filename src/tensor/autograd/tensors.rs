@@ -134,55 +134,38 @@ impl<K: IsFloat, D: Dims, Dev: Device> Tensors for Tensor<K, D, Dev> {
     }
 }
 
-passed_and_returned!([T: Tensors] Vec<T>);
-impl<T: Tensors> Tensors for Vec<T> {
-    type Shapes = Vec<T::Shapes>;
+/// A list differs from another only in how it is put together from its items.
+macro_rules! list {
+    ([$($generics:tt)*] $list:ty, |$shapes:ident, $flat:ident| $take:expr) => {
+        passed_and_returned!([$($generics)*] $list);
+        impl<$($generics)*> Tensors for $list {
+            type Shapes = Vec<T::Shapes>;
 
-    fn shapes(&self) -> Self::Shapes {
-        self.iter().map(T::shapes).collect()
-    }
+            fn shapes(&self) -> Self::Shapes {
+                self.iter().map(T::shapes).collect()
+            }
 
-    fn push_to(&self, flat: &mut Vec<DynTensor>) {
-        self.iter().for_each(|item| item.push_to(flat));
-    }
+            fn push_to(&self, flat: &mut Vec<DynTensor>) {
+                self.iter().for_each(|item| item.push_to(flat));
+            }
 
-    fn take_from(shapes: &Self::Shapes, flat: &mut dyn Iterator<Item = DynTensor>) -> Self {
-        shapes.iter().map(|shapes| T::take_from(shapes, flat)).collect()
-    }
+            fn take_from($shapes: &Self::Shapes, $flat: &mut dyn Iterator<Item = DynTensor>) -> Self {
+                $take
+            }
 
-    fn match_shapes(op: &'static str, left: &Self::Shapes, right: &Self::Shapes) {
-        assert!(
-            left.len() == right.len(),
-            "{op}: one list has {} tensors, but the other has {}",
-            left.len(),
-            right.len()
-        );
-        for (left, right) in left.iter().zip(right) {
-            T::match_shapes(op, left, right);
+            fn match_shapes(op: &'static str, left: &Self::Shapes, right: &Self::Shapes) {
+                let (own, others) = (left.len(), right.len());
+                assert!(own == others, "{op}: one list has {own} tensors, but the other has {others}");
+                for (left, right) in left.iter().zip(right) {
+                    T::match_shapes(op, left, right);
+                }
+            }
         }
-    }
+    };
 }
 
-passed_and_returned!([T: Tensors, const N: usize] [T; N]);
-impl<T: Tensors, const N: usize> Tensors for [T; N] {
-    type Shapes = Vec<T::Shapes>;
-
-    fn shapes(&self) -> Self::Shapes {
-        self.iter().map(T::shapes).collect()
-    }
-
-    fn push_to(&self, flat: &mut Vec<DynTensor>) {
-        self.iter().for_each(|item| item.push_to(flat));
-    }
-
-    fn take_from(shapes: &Self::Shapes, flat: &mut dyn Iterator<Item = DynTensor>) -> Self {
-        std::array::from_fn(|position| T::take_from(&shapes[position], flat))
-    }
-
-    fn match_shapes(op: &'static str, left: &Self::Shapes, right: &Self::Shapes) {
-        Vec::<T>::match_shapes(op, left, right);
-    }
-}
+list!([T: Tensors] Vec<T>, |shapes, flat| shapes.iter().map(|shapes| T::take_from(shapes, flat)).collect());
+list!([T: Tensors, const N: usize] [T; N], |shapes, flat| std::array::from_fn(|at| T::take_from(&shapes[at], flat)));
 
 /// Its kind and shape are checked at run time.
 impl Tensors for DynTensor {

@@ -1,7 +1,8 @@
 //! Scaled dot-product attention.
 
 use super::{assert_both_backward_passes_agree, assert_refused};
-use crate::support::{assert_gradients, normal, panic_message};
+use crate::panics::panic_message;
+use crate::support::{assert_gradients, normal};
 use dimwise::{Result, prelude::*};
 
 /// The definition, with the KV heads repeated.

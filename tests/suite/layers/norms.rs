@@ -1,7 +1,8 @@
 //! The norms and rope.
 
 use super::{assert_both_backward_passes_agree, assert_refused, reader, tabulate};
-use crate::support::{assert_gradients, normal, panic_message};
+use crate::panics::panic_message;
+use crate::support::{assert_gradients, normal};
 use dimwise::{Result, prelude::*};
 
 dims! { Batch, Hidden }

@@ -15,7 +15,7 @@ fn constructors_refuse_settings_that_cannot_work() {
     assert_eq!(message, "Attention: 4 query heads cannot be shared evenly among 3 KV heads");
     assert!(panic_message(|| Dropout::new(1.5, rng)).ends_with("from 0 to 1, but it is 1.5"));
     assert!(panic_message(|| Gru::new(Channel(1), Hidden(1), 0, rng, &Cpu)).contains("at least one layer"));
-    assert!(crate::support::panic_message(|| Batches::new(5, Batch(0))).contains("its size is 0"));
+    assert!(crate::panics::message_of_any_panic(|| Batches::new(5, Batch(0))).contains("its size is 0"));
     assert!(panic_message(|| init::truncated_normal((), 0.0, 1.0, 50.0..=60.0, rng, &Cpu)).contains("50..=60"));
 }
 

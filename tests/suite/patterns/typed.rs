@@ -1,7 +1,6 @@
 //! The types that the macros infer, the values that they give, and their panics.
 
 use crate::panics::panic_message;
-use crate::support::{assert_gradients, normal};
 use dimwise::{Result, prelude::*};
 
 dims! { Batch, Seq, Key, Hidden, Out, Head, Copies, HeadDim = 2, Side = 6 }
@@ -189,26 +188,4 @@ fn sizes_that_disagree_panic_with_names_and_shapes() {
     for (message, words) in panics {
         assert!(message.contains(words), "{message}");
     }
-}
-
-#[test]
-fn attention_over_merged_heads_gives_gradients() -> Result<()> {
-    type Heads = Prod<Head, HeadDim>;
-    fn attend(
-        q: &Tensor<Float, (Batch, Seq, Heads)>,
-        kv: &Tensor<Float, (Batch, Key, Heads)>,
-    ) -> Tensor<Float, (Batch, Seq, Heads)> {
-        let scores = einsum!("b q (h d), b k (h d) -> b h q k", q, kv) * 0.125;
-        einsum!("b h q k, b k (h d) -> b q (h d)", scores.softmax(Key), kv)
-    }
-    let dims = (Batch(2), Seq(3), Prod(Head(2), HeadDim));
-    assert_gradients(&[normal(&dims.sizes(), 1)], |inputs| {
-        let q = Float::from_dyn(inputs[0].clone(), dims, &Cpu)?;
-        Ok(attend(&q, &q.with_axis(Seq, Key)).into_dyn())
-    });
-
-    // Weights that sum to 1 leave equal values as they are.
-    let constant = Float::full(dims, 3.0, &Cpu).with_axis(Seq, Key);
-    assert!(attend(&counting(dims), &constant).to_vec::<f32>()?.iter().all(|value| (value - 3.0).abs() < 1e-5));
-    Ok(())
 }
