@@ -121,6 +121,14 @@ fn strided_operands() {
 }
 
 #[test]
+fn a_lazy_device_puts_it_off() {
+    same_with_gradients("put off", &operands([2, 2, 1, 20, 21, 8, 4], DType::F32), |x| {
+        let lazy = Lazy::new(x[0].device().clone());
+        attend(true)(&[x[0].to(&lazy)?, x[1].to(&lazy)?, x[2].to(&lazy)?])?.to(x[0].device())
+    });
+}
+
+#[test]
 fn only_some_gradients() {
     let inputs = operands([1, 2, 1, 20, 21, 8, 8], DType::F32);
     for wanted in 0..3 {
