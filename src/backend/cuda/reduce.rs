@@ -2,7 +2,7 @@
 
 use super::{
     program::{GENERAL_RANK, Operands, SMALL, THREADS},
-    runtime::{Kernel, Stream},
+    runtime::{Kernel, RESIDENT_BLOCKS, Stream, WARP},
     strided::{Walk, needs_wide_index},
 };
 use crate::{
@@ -12,11 +12,8 @@ use crate::{
 };
 use dimwise_cuda_kernels::REDUCE;
 
-const WARP: usize = 32;
 /// The loads that a thread has in flight.
 const REPEATS: usize = 4;
-/// The blocks that a multiprocessor runs at once.
-const RESIDENT_BLOCKS: usize = 8;
 const MOST_PARTS: usize = 1024;
 /// The size of a `Partial`.
 const PARTIAL_BYTES: usize = 16;

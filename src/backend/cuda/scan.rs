@@ -1,18 +1,15 @@
 //! Running totals. `scan.cu` explains teams and parts.
 
-use super::runtime::{Launch, Stream};
+use super::runtime::{Launch, RESIDENT_BLOCKS, Stream, WARP};
 use crate::{
     backend::{Array, Scan},
     base::{DType, Result},
 };
 use dimwise_cuda_kernels::SCAN;
 
-const WARP: usize = 32;
 /// As in `scan.cu`.
 const THREADS: usize = 256;
 const ITEMS: usize = 4;
-/// The blocks that a multiprocessor runs at once.
-const RESIDENT_BLOCKS: usize = 8;
 /// Parts cost a second reading of the input, so a line is cut only into this many or more.
 const LEAST_PARTS: usize = 4;
 /// The fewest steps of a team that make a part.

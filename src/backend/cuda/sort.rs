@@ -1,7 +1,7 @@
 //! Sorting lines, for `sort` itself and for scatters. `sort.cu` explains tiles, pieces and runs.
 
 use super::{
-    runtime::{Define, Launch, Stream},
+    runtime::{Define, Launch, Stream, WARP},
     strided::{Walk, needs_wide_index},
 };
 use crate::{
@@ -10,7 +10,6 @@ use crate::{
 };
 use dimwise_cuda_kernels::SORT;
 
-const WARP: usize = 32;
 /// The entries that a thread holds, as in `sort.cu`.
 const ITEMS: usize = 8;
 /// The bytes of the entries in the largest tile.

@@ -14,6 +14,10 @@ use cudarc::driver::sys;
 use smallvec::SmallVec;
 use std::{ffi::c_void, ops::Range, ptr};
 
+/// The threads that run in step.
+pub(in super::super) const WARP: usize = 32;
+/// The blocks of 256 threads that a multiprocessor runs at once.
+pub(in super::super) const RESIDENT_BLOCKS: usize = 8;
 /// Enough blocks that the last to finish leave little of the GPU idle. A kernel loops over any more work.
 const BLOCKS_PER_MULTIPROCESSOR: usize = 256;
 

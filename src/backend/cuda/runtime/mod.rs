@@ -22,6 +22,6 @@ pub(super) use checks::{pass_on_doubts, pass_on_doubts_through};
 pub(super) use driver::gpu_count;
 pub(super) use gpu::Gpu;
 pub(super) use kernel::{Define, Kernel, kept, with_defines};
-pub(super) use launch::{Grid, Launch};
+pub(super) use launch::{Grid, Launch, RESIDENT_BLOCKS, WARP};
 pub(super) use memory::{address_of, is_aligned};
 pub(super) use stream::Stream;

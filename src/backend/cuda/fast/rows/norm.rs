@@ -1,9 +1,9 @@
 //! Layer norm and RMS norm.
 
 use super::{
-    super::super::runtime::Grid,
+    super::super::runtime::{Grid, WARP},
     Stream, operand,
-    plan::{Plan, Style, WARP},
+    plan::{Plan, Style},
 };
 use crate::{
     backend::{Array, FastBackward, FastResult},

@@ -1,7 +1,7 @@
 //! How rows are shared among threads. `rows.cuh` explains teams, packs and stretches.
 
 use crate::backend::cuda::{
-    runtime::{Define, Grid, Launch, Stream, address_of, is_aligned},
+    runtime::{Define, Grid, Launch, Stream, WARP, address_of, is_aligned},
     strided::Walk,
 };
 use crate::{
@@ -11,7 +11,6 @@ use crate::{
 use smallvec::SmallVec;
 use std::borrow::Cow;
 
-pub(super) const WARP: usize = 32;
 /// As in `rows.cuh`.
 const OUTER_AXES: usize = 4;
 const PACK_BYTES: usize = 16;
