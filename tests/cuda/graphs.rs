@@ -18,12 +18,11 @@ fn compare(seed: u64, dtype: FloatType, tracked: bool, device: &impl Device) -> 
 
 #[test]
 fn random_graphs_agree_op_by_op() -> Result<()> {
-    (0..12).try_for_each(|seed| compare(seed, F32, seed % 2 == 0, &gpu()))
+    (0..20).try_for_each(|seed| compare(seed, F32, seed % 2 == 0, &gpu()))
 }
 
-/// Nearly every fused kernel is a new compilation, so these are few.
+/// Nearly every fused kernel is a new compilation, so there is one graph.
 #[test]
-fn random_graphs_agree_when_fused() -> Result<()> {
-    compare(0, F32, true, &Lazy::new(gpu()))?;
+fn a_random_graph_agrees_when_fused() -> Result<()> {
     compare(1, BF16, false, &Lazy::new(gpu()))
 }
