@@ -2,18 +2,18 @@
 
 use dimwise::{FloatType, Result, autograd::GradOptions, prelude::*};
 
-const SIDE: usize = 4;
-const OPS: usize = 30;
+pub const SIDE: usize = 4;
+pub const OPS: usize = 30;
 
 /// The choices that make one graph.
-struct Choices(std::vec::IntoIter<i64>);
+pub struct Choices(std::vec::IntoIter<i64>);
 
 impl Choices {
-    fn new(seed: u64) -> Result<Choices> {
+    pub fn new(seed: u64) -> Result<Choices> {
         Ok(Choices(DynTensor::randint(&[OPS * 8], 0..1 << 30, &mut Rng::new(seed), &Cpu)?.to_vec()?.into_iter()))
     }
 
-    fn below(&mut self, limit: usize) -> usize {
+    pub fn below(&mut self, limit: usize) -> usize {
         self.0.next().unwrap() as usize % limit
     }
 }

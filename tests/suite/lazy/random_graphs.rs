@@ -1,6 +1,6 @@
 //! Seeded random graphs of ops give the eager values and gradients.
 
-use super::generator::run;
+use super::generator::{Choices, OPS, SIDE, run};
 use dimwise::{Result, prelude::*};
 
 #[test]
