@@ -1,6 +1,6 @@
 //! LU factorisation and triangular solves of square, row-major matrices.
 //!
-//! faer is slow to compile, so it is instantiated here alone, and for f64 alone.
+//! faer is slow to compile, so it is instantiated in this crate alone, and for f64 alone.
 
 use faer::{
     Conj, MatMut, MatRef, Par,

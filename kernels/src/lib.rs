@@ -3,6 +3,8 @@
 mod arithmetic;
 pub mod convert;
 pub mod copy;
+#[cfg(feature = "linalg")]
+pub mod decompose;
 pub mod elementwise;
 #[cfg(feature = "linalg")]
 pub mod factor;

@@ -1,8 +1,8 @@
 //! The factorisations that a device may offer.
 
-pub(crate) use dimwise_kernels::factor::Triangle;
+pub(crate) use dimwise_kernels::{decompose::Decomposition, factor::Triangle};
 
-/// A job on batches of square matrices. Its inputs may have any strides, and its outputs are contiguous. All have the
+/// A job on batches of matrices. Its inputs may have any strides, and its outputs are contiguous. All have the
 /// same leading axes, and every `Float` is f64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Factorisation {
@@ -13,4 +13,7 @@ pub(crate) enum Factorisation {
     Lu,
     /// From `[packed (.., n, n), values (.., n, k)]`, `[triangle⁻¹ · values]`.
     SolveTriangular(Triangle),
+    /// From `[matrix (.., m, n)]` with `m >= n`, `[stacked (.., m + 1 + n, n)]`: the three parts, one below another.
+    /// They are NaN for a matrix that could not be decomposed.
+    Decompose(Decomposition),
 }

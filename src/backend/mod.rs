@@ -24,7 +24,7 @@ pub use cuda::{Cuda, CudaKernel, CudaLaunch, CudaMemory, CudaTensor};
 pub use determinism::{is_deterministic, set_deterministic};
 pub use device::{AnyDevice, Device};
 #[cfg(feature = "linalg")]
-pub(crate) use factor::{Factorisation, Triangle};
+pub(crate) use factor::{Decomposition, Factorisation, Triangle};
 pub(crate) use fast::{ConvGeometry, FastBackward, FastForm, FastResult, PoolGeometry, Rotation};
 pub use lazy::{Lazy, LazyStats, Listing};
 pub use meta::Meta;

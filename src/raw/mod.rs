@@ -61,7 +61,7 @@ pub use layers::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};
 pub use operand::Operand;
 pub(crate) use primitive::{AxisSet, BatchNormOp, Elementwise, FastComposite, Moments, Write, fast, map, update};
 #[cfg(feature = "linalg")]
-pub(crate) use primitive::{FactorOp, Lu, Solver};
+pub(crate) use primitive::{Decomposed, FactorOp, Lu, Solver};
 pub use quantized::{Bits, DynQuantized, Granularity, Mapping, Scheme};
 pub use random::Replacement;
 pub(crate) use replay::Draws;

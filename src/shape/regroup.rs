@@ -142,6 +142,15 @@ insert!(0 () 1 (A) 2 (A B) 3 (A B C) 4 (A B C D) 5 (A B C D E) 6 (A B C D E F) 7
 pub trait Matrices: Dims {
     /// The shape with its last two axes exchanged.
     type Transposed: Dims;
+    /// `(.., Row, Inner)`.
+    type Left<Inner: Dim>: Dims;
+    /// `(.., Inner)`.
+    type Middle<Inner: Dim>: Dims;
+    /// `(.., Inner, Column)`.
+    type Right<Inner: Dim>: Dims;
+
+    /// The shapes of factors that meet along `inner`.
+    fn factors<Inner: Dim>(self, inner: Inner) -> (Self::Left<Inner>, Self::Middle<Inner>, Self::Right<Inner>);
 
     /// Exchanges the last two axes.
     fn transposed(self) -> Self::Transposed;
@@ -152,6 +161,14 @@ macro_rules! matrices {
         #[diagnostic::do_not_recommend]
         impl<$($Batch: Dim,)* Row: Dim, Column: Dim> Matrices for ($($Batch,)* Row, Column) {
             type Transposed = ($($Batch,)* Column, Row);
+            type Left<Inner: Dim> = ($($Batch,)* Row, Inner);
+            type Middle<Inner: Dim> = ($($Batch,)* Inner,);
+            type Right<Inner: Dim> = ($($Batch,)* Inner, Column);
+
+            fn factors<Inner: Dim>(self, inner: Inner) -> (Self::Left<Inner>, Self::Middle<Inner>, Self::Right<Inner>) {
+                let batch = ($(self.$position,)*);
+                (batch.push(self.$rows).push(inner), batch.push(inner), batch.push(inner).push(self.$columns))
+            }
 
             fn transposed(self) -> Self::Transposed {
                 ($(self.$position,)* self.$columns, self.$rows)

@@ -1,4 +1,4 @@
-//! LU factors, solves, inverses and determinants, where the conformance cases do not reach.
+//! Factorisations, solves, inverses and determinants, where the conformance cases do not reach.
 
 use crate::support::{assert_gradients, normal};
 use dimwise::{ErrorKind, Result, autograd::GradOptions, prelude::*};
@@ -77,5 +77,65 @@ fn edges_of_shape_precision_and_device() -> Result<()> {
     let huge = Float::zeros((Dyn(9), Dyn(100_000), Dyn(100_000)), &Meta).requires_grad();
     let gradients = huge.inv()?.lu_factor()?.0.det().sum_all().backward()?;
     assert_eq!(gradients.get(&huge).unwrap().dims(), huge.dims());
+    Ok(())
+}
+
+#[test]
+fn decompositions_multiply_back_at_any_size_rank_and_scale() -> Result<()> {
+    let assert_orthonormal = |vectors: &DynTensor| -> Result<()> {
+        let (gram, size) = (vectors.transpose(-2, -1)?.matmul(vectors)?, vectors.size(-1)?);
+        assert_close!(gram, DynTensor::eye(size, size, F64, &Cpu)?.expand_as(&gram)?);
+        Ok(())
+    };
+    for (rows, columns) in [(1, 1), (0, 3), (3, 0), (5, 5), (9, 2), (3, 7), (70, 37), (140, 140)] {
+        let full = normal(&[2, rows, columns], 1);
+        let of_rank_one = normal(&[rows, 1], 2).matmul(&normal(&[1, columns], 3))?;
+        let with_a_zero_column = full.mul(DynTensor::eye(1, columns, F64, &Cpu)?.eq(0.0)?.to_float()?)?;
+        let scaled = [1.0, 1e200, 1e-200].map(|scale| (full.clone(), scale));
+        for (plain, scale) in
+            [(of_rank_one, 1.0), (with_a_zero_column, 1.0), (full.zeros_like()?, 1.0)].into_iter().chain(scaled)
+        {
+            let matrices = plain.mul(scale)?;
+            let (u, s, vh) = matrices.svd()?;
+            assert_close!(u.mul(s.unsqueeze(-2)?.div(scale)?)?.matmul(&vh)?, plain);
+            assert_eq!(s.to_vec::<f64>()?, s.abs()?.sort(-1, Order::Descending)?.0.to_vec::<f64>()?);
+            let (q, r) = matrices.qr()?;
+            assert_close!(q.matmul(&r.triu(0)?.div(scale)?)?, plain);
+            [u, vh.transpose(-2, -1)?, q].iter().try_for_each(assert_orthonormal)?;
+
+            let symmetric = plain.matmul(&plain.transpose(-2, -1)?)?;
+            let (values, vectors) = symmetric.mul(scale)?.eigh()?;
+            assert_close!(symmetric.matmul(&vectors)?, vectors.mul(values.unsqueeze(-2)?.div(scale)?)?);
+            assert_orthonormal(&vectors)?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn equal_values_spoil_only_gradients_through_their_own_vectors() -> Result<()> {
+    let identity = DynTensor::eye(3, 2, F64, &Cpu)?.requires_grad()?;
+    let gradient =
+        |of: DynTensor| Ok::<_, dimwise::Error>(of.sum_all()?.grad(&[&identity], GradOptions::new())?.remove(0));
+    assert_close!(gradient(identity.svd()?.1)?, identity);
+    assert_close!(gradient(identity.narrow(0, 0, 2)?.eigh()?.0)?, identity);
+    let (u, s, vh) = identity.svd()?;
+    assert!(!gradient(u.mul(s)?.matmul(&vh)?)?.isfinite()?.all_all()?.item::<bool>()?);
+
+    let of_rank_one =
+        DynTensor::from_slice(&[2.0_f64, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 3.0, 0.0, 0.0], &[4, 3], &Cpu)?;
+    assert_gradients(&[of_rank_one], |x| x[0].svd()?.0.narrow(-1, 0, 1)?.square());
+    Ok(())
+}
+
+#[test]
+fn decompositions_run_on_every_device_and_refuse_what_is_not_finite() -> Result<()> {
+    let matrix = normal(&[4, 3], 1);
+    assert_close!(matrix.to(&Lazy::new(Cpu))?.svd()?.1.to(&Cpu)?, matrix.svd()?.1);
+    assert_eq!(matrix.to(&Meta)?.qr()?.1.shape(), [3, 3]);
+    assert_eq!(matrix.to_dtype(BF16)?.svd()?.0.dtype(), BF16);
+    let error = tensor![[1.0, f32::NAN]].svd(Dyn).unwrap_err().to_string();
+    assert_eq!(error, "svd: the matrices must be finite, but (1, 2) holds NaN at [0, 1]");
+    assert_eq!(tensor![[1.0, 2.0]].qr(Dyn(2)).unwrap_err().kind(), ErrorKind::Shape);
     Ok(())
 }

@@ -12,6 +12,7 @@ pub(super) fn factor(step: &mut Step, op: FactorOp) -> Result<()> {
         FactorOp::Packed { lu } => packed(step, &lu),
         FactorOp::Determinant { lu, matrix } => determinant(step, &lu, &matrix),
         FactorOp::Solve { solver, matrix, result } => solve(step, solver, &matrix, result),
+        FactorOp::Decompose { decomposition, stacked } => super::decompose::decompose(step, decomposition, stacked),
     }
 }
 

@@ -3,6 +3,8 @@
 //! The walk undoes broadcasting and promotion, so no rule has to.
 
 mod batch_norm;
+#[cfg(feature = "linalg")]
+mod decompose;
 mod elementwise;
 #[cfg(feature = "linalg")]
 mod factor;

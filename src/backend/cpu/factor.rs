@@ -2,11 +2,11 @@
 
 use super::{contiguous_as, map::copy_converting};
 use crate::{
-    backend::{Array, Factorisation, Triangle},
+    backend::{Array, Decomposition, Factorisation, Triangle},
     base::{DType, Result},
 };
 use dimwise_kernels::{
-    factor,
+    decompose, factor,
     parallel::{chunks, for_each_chunk, items_per_task},
 };
 
@@ -20,6 +20,10 @@ pub(super) fn factorise(job: Factorisation, inputs: &[&Array], outputs: &mut [&m
         (Factorisation::SolveTriangular(triangle), [values]) => {
             copy_converting(inputs[1], values);
             solve(matrices.as_slice(), size, triangle, values.as_mut_slice());
+        }
+        (Factorisation::Decompose(decomposition), [stacked]) => {
+            let area = inputs[0].shape()[inputs[0].layout.rank() - 2] * size;
+            decompose(decomposition, matrices.as_slice(), [area, size], stacked.as_mut_slice());
         }
         _ => unreachable!("the core gives each job its own outputs"),
     }
@@ -46,6 +50,16 @@ fn solve(factors: &[f64], size: usize, triangle: Triangle, values: &mut [f64]) {
     for_each_chunk(chunks(values, per_task * each), |task, values| {
         for (packed, values) in factors[task * per_task * area..].chunks(area).zip(values.chunks_mut(each)) {
             factor::solve_triangular(packed, size, triangle, values);
+        }
+    });
+}
+
+fn decompose(decomposition: Decomposition, matrices: &[f64], [area, columns]: [usize; 2], stacked: &mut [f64]) {
+    let count = matrices.len() / area;
+    let (each, per_task) = (stacked.len() / count, items_per_task(count, area.saturating_mul(columns)));
+    for_each_chunk(chunks(stacked, per_task * each), |task, stacked| {
+        for (matrix, stacked) in matrices[task * per_task * area..].chunks(area).zip(stacked.chunks_mut(each)) {
+            decompose::decompose(decomposition, matrix, columns, stacked);
         }
     });
 }

@@ -1,11 +1,11 @@
-//! LU factors, and what is worked out from them. Every `Float` here is f64.
+//! Factorisations, and what is worked out from them. Every `Float` here is f64.
 //!
-//! The factors themselves are untracked. A result is recorded against the matrix that they came from, so that its
+//! LU factors themselves are untracked. A result is recorded against the matrix that they came from, so that its
 //! gradient reuses them and need not pass through the elimination.
 
 use super::{Elementwise, allocate, launch, map};
 use crate::{
-    backend::{Array, Combine, Cpu, Device, Factorisation, Reduction, Triangle},
+    backend::{Array, Combine, Cpu, Decomposition, Device, Factorisation, Reduction, Triangle},
     base::{DType, Layout, Result, Shape, broadcast_shapes, element_count, error},
     ir::composite,
     raw::{DynTensor, Operand, no_grad, tape::Op},
@@ -28,6 +28,13 @@ pub(crate) enum Solver {
     Factored { lu: Lu, transposed: bool },
 }
 
+/// The parts of a [`Decomposition`]. The values are a row: `(.., 1, n)`.
+pub(crate) struct Decomposed {
+    pub left: DynTensor,
+    pub values: DynTensor,
+    pub right: DynTensor,
+}
+
 /// The ops of this file, with what their gradient rules need.
 #[derive(Clone)]
 pub(crate) enum FactorOp {
@@ -43,6 +50,10 @@ pub(crate) enum FactorOp {
         solver: Solver,
         matrix: DynTensor,
         result: Array,
+    },
+    Decompose {
+        decomposition: Decomposition,
+        stacked: Array,
     },
 }
 
@@ -143,6 +154,26 @@ impl Solver {
                 lu.unordered(&substitute(&packed, Triangle::LOWER.transposed(), &halfway)?)
             }
         }
+    }
+}
+
+impl Decomposed {
+    /// The parts of `(.., m, n)`, where `m >= n`. They are views of one result, so that one rule gets all their gradients.
+    pub fn of(decomposition: Decomposition, matrix: &DynTensor) -> Result<Decomposed> {
+        let (mut shape, rank) = (Shape::from_slice(matrix.shape()), matrix.rank());
+        shape[rank - 2] += 1 + shape[rank - 1];
+        let [stacked] = factorise(Factorisation::Decompose(decomposition), &[matrix], [(&shape, DType::F64)])?;
+        let op =
+            |stacked: &Array| Op::Factor(Box::new(FactorOp::Decompose { decomposition, stacked: stacked.clone() }));
+        Decomposed::unstacked(&stacked.recorded(&[matrix], op))
+    }
+
+    /// Views of the parts of that one result, or of its gradient.
+    pub fn unstacked(stacked: &DynTensor) -> Result<Decomposed> {
+        let columns = stacked.size(-1)?;
+        let rows = stacked.size(-2)? - 1 - columns;
+        let part = |first: usize, count| stacked.narrow(-2, first as isize, count);
+        Ok(Decomposed { left: part(0, rows)?, values: part(rows, 1)?, right: part(rows + 1, columns)? })
     }
 }
 

@@ -19,7 +19,7 @@ mod write;
 pub(crate) use batch_norm::{BatchNormOp, Moments};
 pub(crate) use elementwise::{Elementwise, map};
 #[cfg(feature = "linalg")]
-pub(crate) use factor::{FactorOp, Lu, Solver};
+pub(crate) use factor::{Decomposed, FactorOp, Lu, Solver};
 pub(crate) use fast::{FastComposite, fast};
 pub(super) use launch::{allocate, launch};
 pub(crate) use reduce::AxisSet;

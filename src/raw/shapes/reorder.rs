@@ -109,7 +109,7 @@ impl DynTensor {
         })
     }
 
-    pub(super) fn require_matrices(&self) -> Result<()> {
+    pub(crate) fn require_matrices(&self) -> Result<()> {
         ensure!(self.rank() >= 2, Shape, "this needs at least two axes, but the shape is {}", self.describe());
         Ok(())
     }

@@ -20,6 +20,9 @@ pub fn dynamic(call: &Call) -> Outcome {
             DynTensor::einsum(&call.get::<String>(0, "equation"), &operands.iter().collect::<Vec<_>>())?
         }
         "lu_factor" => return Ok(<[_; 2]>::from(x().lu_factor()?).into()),
+        "svd" => return signed(<[_; 3]>::from(x().svd()?).into(), 0, Some(2)),
+        "qr" => return signed(<[_; 2]>::from(x().qr()?).into(), 0, Some(1)),
+        "eigh" => return signed(<[_; 2]>::from(x().eigh()?).into(), 1, None),
         "solve" => x().solve(&call.tensor(1))?,
         "inv" => x().inv()?,
         "det" => x().det()?,
@@ -55,11 +58,26 @@ pub fn typed(call: &Call) -> Outcome {
             let (packed, pivots) = batch(0)?.lu_factor()?;
             return Ok(vec![packed.into_dyn(), pivots.into_dyn()]);
         }
+        "svd" => {
+            return batch(0)?.svd(Dyn).map(|(u, s, vh)| signed(vec![u.into(), s.into(), vh.into()], 0, Some(2)))?;
+        }
+        "qr" => return batch(0)?.qr(Dyn).map(|(q, r)| signed(vec![q.into(), r.into()], 0, Some(1)))?,
+        "eigh" => return batch(0)?.eigh(Dyn).map(|(values, v)| signed(vec![values.into(), v.into()], 1, None))?,
         "solve" => matrix(0)?.solve(&matrix(1)?)?.into_dyn(),
         "inv" => batch(0)?.inv()?.into_dyn(),
         "det" => batch(0)?.det().into_dyn(),
         _ => return Err(Stop::Unknown),
     }])
+}
+
+/// Makes each column of the part at `left` start above zero, and turns the rows of the part at `right` to match.
+fn signed(mut parts: Vec<DynTensor>, left: usize, right: Option<usize>) -> Outcome {
+    let signs = parts[left].narrow(-2, 0, 1)?.sign()?;
+    parts[left] = parts[left].mul(&signs)?;
+    if let Some(right) = right {
+        parts[right] = parts[right].mul(signs.transpose(-2, -1)?)?;
+    }
+    Ok(parts)
 }
 
 fn typed_product(call: &Call) -> Result<DynTensor, Stop> {

@@ -43,3 +43,15 @@ fn training_finds_the_ground_state() -> Result<()> {
     assert!((-4.0..-3.95).contains(&lowest), "{lowest}");
     Ok(())
 }
+
+#[test]
+fn cutting_a_bond_loses_the_weight_of_what_is_dropped() -> Result<()> {
+    let sites = chain();
+    let pair = einsum!("a s b, b t c -> (a s) (t c)", sites[1], sites[2]);
+    let (u, s, vh) = pair.svd(Bond)?;
+    let left = rearrange!("(a s) b -> a s b", u.narrow(Bond, 0, 2) * s.narrow(Bond, 0, 2));
+    let right: Site = rearrange!("b (t c) -> b t c", vh.narrow(Bond, 0, 2));
+    let lost = pair - einsum!("a s b, b t c -> (a s) (t c)", left, right);
+    assert_close!(lost.square().sum_all(), s.slice(s![2..]).square().sum_all());
+    Ok(())
+}
