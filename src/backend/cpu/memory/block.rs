@@ -22,11 +22,16 @@ unsafe impl Sync for Block {}
 impl Block {
     /// `None` if the system refuses, or `len` is zero.
     pub fn zeroed(len: usize) -> Option<Block> {
-        let layout = alloc::Layout::from_size_align(len, ALIGNMENT).ok().filter(|_| len > 0)?;
         #[cfg(target_os = "linux")]
         if len >= Self::SMALLEST_MAPPED {
             return if len >= Self::HUGE_PAGE { Block::on_huge_pages(len) } else { Block::on_small_pages(len) };
         }
+        Block::on_the_heap(len)
+    }
+
+    /// As [`Block::zeroed`], but never a mapping of its own.
+    pub fn on_the_heap(len: usize) -> Option<Block> {
+        let layout = alloc::Layout::from_size_align(len, ALIGNMENT).ok().filter(|_| len > 0)?;
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
         Some(Block {
@@ -80,7 +85,7 @@ impl Drop for Block {
         if self.mapping.is_some() {
             return;
         }
-        // SAFETY: `zeroed` checked this layout and allocated `start` with it.
+        // SAFETY: `on_the_heap` checked this layout and allocated `start` with it.
         unsafe { alloc::dealloc(self.start.as_ptr(), alloc::Layout::from_size_align_unchecked(self.len, ALIGNMENT)) }
     }
 }

@@ -14,7 +14,7 @@ use bytemuck::Pod;
 pub use pool::CpuMemory;
 pub(super) use pool::pool;
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicU64, Ordering},
 };
 
@@ -71,13 +71,36 @@ impl Drop for Pooled {
     }
 }
 
+/// Whether each buffer is a heap block of just its size, so that a memory checker sees where and when it ends.
+fn wants_exact_buffers() -> bool {
+    static ASKED: OnceLock<bool> = OnceLock::new();
+    cfg!(debug_assertions) && *ASKED.get_or_init(|| std::env::var_os("DIMWISE_EXACT_BUFFERS").is_some())
+}
+
+impl Buffer for Block {
+    fn byte_len(&self) -> usize {
+        self.len()
+    }
+
+    fn host_bytes(&self) -> Option<&[u8]> {
+        Some(self.bytes())
+    }
+
+    fn host_bytes_mut(&mut self) -> Option<&mut [u8]> {
+        Some(self.bytes_mut())
+    }
+}
+
 pub(super) fn alloc(len: usize) -> Result<Arc<dyn Buffer>> {
+    let refused = || error!(Fault, "out of memory: the cpu cannot allocate {len} bytes");
+    if wants_exact_buffers() && len > 0 {
+        return Ok(Arc::new(Block::on_the_heap(len).ok_or_else(refused)?));
+    }
     if len <= INLINE_BYTES {
         INLINE_BUFFERS.fetch_add(1, Ordering::Relaxed);
         return Ok(Arc::new(Inline { len, words: Default::default() }));
     }
-    let block = pool().take(len);
-    let block = block.ok_or_else(|| error!(Fault, "out of memory: the cpu cannot allocate {len} bytes"))?;
+    let block = pool().take(len).ok_or_else(refused)?;
     Ok(Arc::new(Pooled { len, block: Some(block) }))
 }
 
