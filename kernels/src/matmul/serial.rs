@@ -100,7 +100,8 @@ impl<'a, T: Real> Term<'a, T> {
 
     fn write_tiled(&self, blocking: Blocking, isa: Isa, output: &mut MatrixMut<T>) {
         let Self { alpha, left, right, mut plus } = *self;
-        if matches!(plus, Plus::Matrix(_, addend) if !addend.is_plain()) {
+        // Not `is_plain`, which any block of one column is: the rounding must not depend on how the work was cut.
+        if matches!(plus, Plus::Matrix(_, addend) if !addend.is_native() || addend.strides()[1] != 1) {
             plus.write(output, |_, _| T::ZERO);
             plus = Plus::Output(T::ONE);
         }

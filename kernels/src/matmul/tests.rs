@@ -149,6 +149,30 @@ fn the_result_does_not_depend_on_the_thread_count() {
 }
 
 #[test]
+fn a_last_block_of_one_column_rounds_a_strided_addend_as_the_others_do() {
+    let rounded = |len| values(len, 3).into_iter().map(|value| value as f32 / 3.0).collect::<Vec<_>>();
+    for columns in [33, 49, 65, 129] {
+        let (rows, depth) = (12, 1000);
+        let (left, right, addend) = (rounded(rows * depth), rounded(depth * columns), rounded(rows * columns));
+        let strides = [[depth as isize, 1], [columns as isize, 1], [1, rows as isize]];
+        let results = [1, 2, 3, 0].map(|threads| {
+            parallel::set_thread_count(threads);
+            let product = Product {
+                sizes: Sizes { batch: &[], rows, depth, columns },
+                alpha: 0.001,
+                left: plain(&left, &strides[0]),
+                right: plain(&right, &strides[1]),
+                addend: Some((Addend::Operand(plain(&addend, &strides[2])), 0.7)),
+            };
+            let mut output = vec![0.0; rows * columns];
+            f32::matmul(&product, &mut output);
+            output
+        });
+        assert!(results.iter().all(|result| *result == results[0]), "{columns} columns");
+    }
+}
+
+#[test]
 fn every_blocking_gives_the_same_bits_and_so_does_every_step_of_tuning() {
     for [rows, depth, columns] in [[61, 600, 290], [200, 40, 1100]] {
         let rounded = |len| values(len, 5).into_iter().map(|value| value as f32 / 3.0).collect::<Vec<_>>();
