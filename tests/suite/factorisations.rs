@@ -113,6 +113,22 @@ fn decompositions_multiply_back_at_any_size_rank_and_scale() -> Result<()> {
 }
 
 #[test]
+fn gradients_of_decompositions_hold_at_any_scale_and_on_empty_axes() -> Result<()> {
+    let slope = |x: &DynTensor, scale: f64| -> Result<DynTensor> {
+        let x = x.mul(scale)?.requires_grad()?;
+        let ((u, _, _), (q, _)) = (x.svd()?, x.qr()?);
+        u.square()?.square()?.add(q.square()?.square()?)?.sum_all()?.grad(&[&x], GradOptions::new())?[0].mul(scale)
+    };
+    for shape in [[4, 3], [3, 4], [0, 3], [3, 0]] {
+        let x = normal(&shape, 1);
+        for scale in [1e200, 1e-200] {
+            assert_close!(slope(&x, scale)?, slope(&x, 1.0)?);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn equal_values_spoil_only_gradients_through_their_own_vectors() -> Result<()> {
     let identity = DynTensor::eye(3, 2, F64, &Cpu)?.requires_grad()?;
     let gradient =

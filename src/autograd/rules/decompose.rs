@@ -31,7 +31,9 @@ fn singular(parts: &Decomposed, of: &Decomposed) -> Result<DynTensor> {
     let (within_u, within_v) = (u.transposed().product(&of.left)?, v.transposed().product(&of.right)?);
     let turns = skew(&within_u)?.mul(s)?.add(skew(&within_v)?.mul(s.transposed())?)?;
     let is_unused = within_u.eq(0.0)?.bitwise_and(within_v.eq(0.0)?)?;
-    let gaps = s.sub(s.transposed())?.mul(s.add(s.transposed())?)?;
+    // The divisor is a difference of squares, which could overflow or vanish unless it is taken in two steps.
+    let (sums, gaps) = (s.add(s.transposed())?, s.sub(s.transposed())?);
+    let turns = turns.div(sums.eq(0.0)?.if_else(1.0, &sums)?)?;
     let mut left = u.product(&over_gaps(&turns, &gaps, &is_unused)?)?.add(u.mul(&of.values)?)?;
     if u.size(-2)? > u.size(-1)? {
         let divisor = s.eq(0.0)?.bitwise_and(of.left.eq(0.0)?.all_keep(&[-2])?)?.if_else(1.0, s)?;

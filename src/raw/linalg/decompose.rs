@@ -10,7 +10,7 @@ impl DynTensor {
     /// `(u, s, vh)` for each matrix, of the reduced size. See [`crate::Tensor::svd`].
     ///
     /// # Errors
-    /// If the tensor is not `Float`, has fewer than two axes, or is not finite.
+    /// If the tensor is not `Float`, has fewer than two axes or is not finite, or the iteration does not converge.
     #[track_caller]
     #[doc(alias = "svdvals")]
     pub fn svd(&self) -> Result<(DynTensor, DynTensor, DynTensor)> {

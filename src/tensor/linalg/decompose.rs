@@ -18,8 +18,9 @@ type Right<K, D, Inner, Dev> = Tensor<K, <D as Matrices>::Right<Inner>, Dev>;
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// The singular value decomposition `u · diag(s) · vh` of each matrix, with `s` descending.
     ///
-    /// `(.., M, N)` gives `(.., M, Inner)`, `(.., Inner)` and `(.., Inner, N)`. A gradient through the vectors of two
-    /// equal values is not finite, nor is one through the vector of a zero value unless the matrix is square.
+    /// `(.., M, N)` gives `(.., M, Inner)`, `(.., Inner)` and `(.., Inner, N)`. The vectors of two equal values
+    /// have no derivative, nor has that of a zero value unless the matrix is square. A gradient through them is
+    /// meaningless, even where it is finite.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -32,7 +33,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     ///
     /// # Errors
-    /// If an element is not finite, or `inner` has a size and it is another.
+    /// If an element is not finite, the iteration does not converge, or `inner` has a size and it is another.
     #[track_caller]
     #[doc(alias = "svdvals")]
     pub fn svd<Inner: Dim>(
@@ -79,8 +80,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// The eigenvalues of each symmetric matrix, ascending, and its eigenvectors as columns.
     ///
-    /// `(.., N, N)` gives `(.., Inner)` and `(.., N, Inner)`. A matrix that is not symmetric stands for its mean with its
-    /// transpose, where PyTorch reads one triangle. A gradient through the vectors of two equal values is not finite.
+    /// `(.., N, N)` gives `(.., Inner)` and `(.., N, Inner)`. A matrix that is not symmetric stands for its mean with
+    /// its transpose, where PyTorch reads one triangle. A gradient through the vectors of two equal values is
+    /// meaningless, even where it is finite.
     ///
     /// ```
     /// # use dimwise::prelude::*;
