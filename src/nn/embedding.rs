@@ -72,6 +72,6 @@ impl<Id: Dim, Feature: Dim, Dev: Device> ToDevice for Embedding<Id, Feature, Dev
     type On<To: Device> = Embedding<Id, Feature, To>;
 
     fn to<To: Device>(&self, device: &To) -> Self::On<To> {
-        Embedding { weight: self.weight.to(device) }
+        Embedding { weight: ToDevice::to(&self.weight, device) }
     }
 }

@@ -65,6 +65,6 @@ impl<In: Dim, Out: Dim, Dev: Device> ToDevice for Linear<In, Out, Dev> {
     type On<To: Device> = Linear<In, Out, To>;
 
     fn to<To: Device>(&self, device: &To) -> Self::On<To> {
-        Linear { weight: self.weight.to(device), bias: self.bias.to(device) }
+        Linear { weight: ToDevice::to(&self.weight, device), bias: self.bias.to(device) }
     }
 }

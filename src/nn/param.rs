@@ -75,6 +75,23 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
         Tensor::clone(self)
     }
 
+    /// The tensor on `device`. Its gradient flows back to this parameter, unlike that of [`ToDevice::to`]'s copy.
+    ///
+    /// ```
+    /// # use dimwise::{nn::Param, prelude::*};
+    /// let gain = Param::new(tensor![1.0, 2.0]);
+    /// let gradients = gain.to(&Lazy::new(Cpu)).square().sum_all().backward()?;
+    /// assert_close!(gradients.get(&gain).unwrap(), tensor![2.0, 4.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::to`].
+    #[track_caller]
+    pub fn to<To: Device>(&self, device: &To) -> Tensor<Float, D, To> {
+        Tensor::to(self, device)
+    }
+
     /// The quantized weights that have taken the tensor's place, if any.
     ///
     /// ```
