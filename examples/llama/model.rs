@@ -63,7 +63,7 @@ impl Architecture {
         let frequencies = (0..pairs).map(|pair| self.rope_frequency(pair) as f32).collect();
         let frequencies = Float::from_vec(frequencies, (Dyn(pairs),), device)?;
         let angles = einsum!("t, p -> t p", Float::arange(positions, device) + offset as f64, frequencies);
-        Ok(Rope { cos: angles.cos(), sin: angles.sin(), offset, pairing: Pairing::Halves })
+        Ok(Rope::from_angles(&angles, offset))
     }
 }
 

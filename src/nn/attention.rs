@@ -181,7 +181,7 @@ fn heads<Batch: Dim, Seq: Dim, In: Dim, Head: Dim, HeadDim: Dim, Dev: Device>(
 ) -> Heads<Batch, Head, Seq, HeadDim, Dev> {
     let heads = projection.forward(x).unflatten(Last).transpose(Axis::<1>, Axis::<2>);
     match rope {
-        Some(rope) => rope.turn(&heads),
+        Some(rope) => rope.forward(&heads),
         None => heads,
     }
 }

@@ -14,6 +14,7 @@ use crate::{Cpu, Device, Dim, Float, Int, Lead, Result, Rng, Tensor, With, shape
 /// # Ok::<(), dimwise::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Embedding<Id: Dim, Feature: Dim, Dev: Device = Cpu> {
     /// One row for each id. [`Module::quantize_with`] can quantize it.
     pub weight: Param<(Id, Feature), Dev>,
@@ -23,6 +24,12 @@ impl<Id: Dim, Feature: Dim, Dev: Device> Embedding<Id, Feature, Dev> {
     /// A table of standard normal values, as in PyTorch.
     pub fn new(ids: Id, features: Feature, rng: &mut Rng, device: &Dev) -> Self {
         Embedding { weight: Param::new(Float::randn((ids, features), rng, device)) }
+    }
+
+    /// A layer with this table. See [`Embedding::logits`] for an example.
+    #[doc(alias = "from_pretrained")]
+    pub fn from_weight(weight: Param<(Id, Feature), Dev>) -> Self {
+        Embedding { weight }
     }
 
     /// Looks up each id.
@@ -41,7 +48,7 @@ impl<Id: Dim, Feature: Dim, Dev: Device> Embedding<Id, Feature, Dev> {
     ///
     /// ```
     /// # use dimwise::{nn::{Embedding, Param}, prelude::*};
-    /// let mut tokens = Embedding { weight: Param::new(tensor![[15.0, 0.0], [1.0, 15.0]]) };
+    /// let mut tokens = Embedding::from_weight(Param::new(tensor![[15.0, 0.0], [1.0, 15.0]]));
     /// assert_eq!(tokens.logits(&tensor![2.0, 1.0]).to_vec::<f32>()?, [30.0, 17.0]);
     /// tokens.quantize_with(&|_| Some(Scheme::Q4))?;
     /// assert_eq!(tokens.logits(&tensor![2.0, 1.0]).to_vec::<f32>()?, [30.0, 17.0]);

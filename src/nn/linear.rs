@@ -13,6 +13,7 @@ use crate::{Cpu, Device, Dim, Float, Rng, Tensor, With, shape::EndsWith};
 /// assert_eq!(logits.dims(), (Batch(2), Seq(5), Vocab(100)));
 /// ```
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Linear<In: Dim, Out: Dim, Dev: Device = Cpu> {
     /// One row for each output, as PyTorch stores it. [`Module::quantize`] can quantize it.
     pub weight: Param<(Out, In), Dev>,
@@ -25,6 +26,17 @@ impl<In: Dim, Out: Dim, Dev: Device> Linear<In, Out, Dev> {
     pub fn new(inputs: In, outputs: Out, rng: &mut Rng, device: &Dev) -> Self {
         let weight = Param::for_fan_in((outputs, inputs), inputs.size(), rng, device);
         Linear { weight, bias: Some(Param::for_fan_in((outputs,), inputs.size(), rng, device)) }
+    }
+
+    /// A layer with these parameters.
+    ///
+    /// ```
+    /// # use dimwise::{nn::{Linear, Param}, prelude::*};
+    /// let layer = Linear::from_parts(Param::new(tensor![[1.0, 2.0]]), Some(Param::new(tensor![0.5])));
+    /// assert_close!(layer.forward(&tensor![3.0, 4.0]), tensor![11.5]);
+    /// ```
+    pub fn from_parts(weight: Param<(Out, In), Dev>, bias: Option<Param<(Out,), Dev>>) -> Self {
+        Linear { weight, bias }
     }
 
     /// The same layer, less its bias.

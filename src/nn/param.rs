@@ -97,7 +97,7 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
     /// ```
     /// # use dimwise::{nn::{Linear, Param}, prelude::*};
     /// let weights = Quantized::new(&tensor![[0.0, 15.0]], Scheme::Q4)?;
-    /// let mut layer = Linear { weight: Param::from(weights), bias: None };
+    /// let mut layer = Linear::from_parts(Param::from(weights), None);
     /// assert_eq!(layer.weight.dims(), (Const::<1>, Const::<2>));
     /// layer.weight.set(layer.weight.quantized().unwrap().dequantize());
     /// assert_eq!(layer.weight.to_vec::<f32>()?, [0.0, 15.0]);

@@ -10,12 +10,13 @@ use crate::{Axis, Cpu, Device, Dim, Dyn, Float, Tensor, options::Pairing, rope_t
 /// dims! { Seq }
 /// let rope = Rope::new(Seq(3), 5, 8, 10_000.0, &Cpu).pairing(Pairing::Interleaved);
 /// let heads = Float::ones((One, Dyn(2), Seq(3), Dyn(8)), &Cpu);
-/// assert_close!(rope.turn(&heads), heads.rope(Seq, RopeOptions::new().offset(5).pairing(Pairing::Interleaved)));
+/// assert_close!(rope.forward(&heads), heads.rope(Seq, RopeOptions::new().offset(5).pairing(Pairing::Interleaved)));
 /// ```
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 #[doc(alias = "RotaryEmbedding")]
 pub struct Rope<Seq: Dim, Dev: Device = Cpu> {
-    /// A row for each position, and a column for each pair of features. Fill it in for frequencies of your own.
+    /// A row for each position, and a column for each pair of features.
     pub cos: Tensor<Float, (Seq, Dyn), Dev>,
     /// The sines of the same angles.
     pub sin: Tensor<Float, (Seq, Dyn), Dev>,
@@ -39,6 +40,18 @@ impl<Seq: Dim, Dev: Device> Rope<Seq, Dev> {
         Rope { cos, sin, offset, pairing: Pairing::Halves }
     }
 
+    /// As [`Rope::new`], for frequencies of your own: a row of `angles` for each position, and a column for each pair.
+    ///
+    /// ```
+    /// # use dimwise::{nn::Rope, prelude::*};
+    /// let rope = Rope::from_angles(&Float::full((One, Dyn(1)), std::f64::consts::PI, &Cpu), 0);
+    /// let heads = Float::ones((One, One, One, Dyn(2)), &Cpu);
+    /// assert_close!(rope.forward(&heads), -heads);
+    /// ```
+    pub fn from_angles(angles: &Tensor<Float, (Seq, Dyn), Dev>, offset: usize) -> Self {
+        Rope { cos: angles.cos(), sin: angles.sin(), offset, pairing: Pairing::Halves }
+    }
+
     /// The same angles with another pairing.
     pub fn pairing(self, pairing: Pairing) -> Self {
         Rope { pairing, ..self }
@@ -49,7 +62,7 @@ impl<Seq: Dim, Dev: Device> Rope<Seq, Dev> {
     /// # Panics
     /// If `heads` has another number of positions, or too few features.
     #[track_caller]
-    pub fn turn<Batch: Dim, Head: Dim, Feature: Dim>(
+    pub fn forward<Batch: Dim, Head: Dim, Feature: Dim>(
         &self,
         heads: &Tensor<Float, (Batch, Head, Seq, Feature), Dev>,
     ) -> Tensor<Float, (Batch, Head, Seq, Feature), Dev> {

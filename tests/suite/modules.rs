@@ -103,7 +103,7 @@ fn freezing_holds_on_every_thread_until_it_is_undone() {
 
 #[test]
 fn a_field_used_twice_is_tied() -> Result<()> {
-    let mut table = Embedding { weight: Param::new(tensor![[1.0], [2.0]]) };
+    let mut table = Embedding::from_weight(Param::new(tensor![[1.0], [2.0]]));
     let gradients = table.forward(&tensor![0])?.linear(&table.weight, None).sum_all().backward()?;
     assert_close!(gradients.get(&table.weight).unwrap(), tensor![[4.0], [1.0]]);
     Sgd::new(0.1).step(&mut table, &gradients)?;
