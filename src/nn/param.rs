@@ -338,7 +338,7 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
 
     fn update(&mut self, change: &mut dyn FnMut(&mut DynTensor) -> Result<()>) -> Result<()> {
         match &mut self.held {
-            Held::Float(tensor) => tensor.update_leaf(change),
+            Held::Float(tensor) => tensor.update_leaf_dyn(change),
             Held::Quantized(weights, _) => {
                 let cause =
                     format!("update: this weight is {weights:?}, which cannot change in place. Use `Param::set`");

@@ -55,7 +55,7 @@ impl DynTensor {
     }
 
     /// Changes a leaf's values without recording, and keeps its identity, as an optimiser must.
-    /// See [`Tensor::update_leaf`](crate::Tensor::update_leaf).
+    /// See [`Tensor::update_leaf_dyn`](crate::Tensor::update_leaf_dyn).
     ///
     /// # Errors
     /// If the tensor is not a leaf, or `change` fails. Also if `change` leaves another shape, precision or device; the
@@ -69,6 +69,20 @@ impl DynTensor {
         let mut lent = LentLeaf::new(self);
         let outcome = no_grad(|| change(lent.tensor));
         lent.require_unchanged_type().and(outcome)
+    }
+
+    /// Gives a leaf these values, or leaves it as it was if they are of another type.
+    #[track_caller]
+    pub(crate) fn replace_leaf(&mut self, values: &DynTensor) -> Result<()> {
+        op("update_leaf", || {
+            let fits = (self.shape(), self.dtype(), self.device()) == (values.shape(), values.dtype(), values.device());
+            ensure!(fits, Shape, "the leaf is {self:?}, but the change gave {values:?}");
+            Ok(())
+        })?;
+        self.update_leaf(|leaf| {
+            *leaf = values.detach();
+            Ok(())
+        })
     }
 
     /// The same values as a result of their own, so that a gradient can be asked of this use of them alone.

@@ -5,7 +5,7 @@ use super::{Tensor, or_panic};
 use crate::autograd::Gradients;
 use crate::backend::Device;
 use crate::base::{Kind, Result};
-use crate::raw::DynTensor;
+use crate::raw::{DynTensor, no_grad};
 use crate::shape::{Dims, matching};
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -73,15 +73,38 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # use dimwise::prelude::*;
     /// let mut w = tensor![1.0, 2.0].requires_grad();
     /// let id = w.id();
-    /// w.update_leaf(|values| values.mul_(0.5))?;
+    /// let slope = w.square().sum_all().backward()?.get(&w).unwrap();
+    /// w.update_leaf(|values| values - slope * 0.25)?;
     /// assert_eq!((w.id(), w.to_vec::<f32>()?), (id, vec![0.5, 1.0]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the tensor is not a leaf, or `change` gives other sizes, or another precision or device. It then stays as it
+    /// was.
+    #[track_caller]
+    pub fn update_leaf(&mut self, change: impl FnOnce(&Self) -> Self) -> Result<()>
+    where
+        K: IsFloat,
+    {
+        let values = no_grad(|| change(self));
+        self.raw.replace_leaf(&values.raw)
+    }
+
+    /// As [`Tensor::update_leaf`], in place and without types.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let mut w = tensor![1.0, 2.0].requires_grad();
+    /// w.update_leaf_dyn(|values| values.mul_(0.5))?;
+    /// assert!(w.is_leaf() && w.to_vec::<f32>()? == [0.5, 1.0]);
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     ///
     /// # Errors
     /// As for [`DynTensor::update_leaf`].
     #[track_caller]
-    pub fn update_leaf(&mut self, change: impl FnOnce(&mut DynTensor) -> Result<()>) -> Result<()>
+    pub fn update_leaf_dyn(&mut self, change: impl FnOnce(&mut DynTensor) -> Result<()>) -> Result<()>
     where
         K: IsFloat,
     {
