@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// let mut published = layer.clone();
 /// published.set_dtype(BF16);
 /// let ids = Int::arange(Dyn(8), &Cpu);
-/// Writer::new().module_under("bert", &published).tensor("bert.position_ids", ids.as_dyn()).save_safetensors(&path)?;
+/// Writer::new().module_under("bert", &published).tensor("bert.position_ids", &ids).save_safetensors(&path)?;
 ///
 /// let options = LoadOptions::new().prefix("bert").ignore_unexpected("*.position_ids").keep_precision();
 /// Weights::open(&path)?.load_into_with(&mut layer, options)?;

@@ -21,7 +21,7 @@ use std::{
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("model.safetensors");
 /// dims! { Vocab, Hidden }
-/// Writer::new().tensor("table", Float::ones((Vocab(50), Hidden(8)), &Cpu).as_dyn()).save_safetensors(&path)?;
+/// Writer::new().tensor("table", &Float::ones((Vocab(50), Hidden(8)), &Cpu)).save_safetensors(&path)?;
 ///
 /// let weights = Weights::open(&path)?;
 /// assert_eq!(weights.names().collect::<Vec<_>>(), ["table"]);
@@ -64,7 +64,7 @@ impl Weights {
     /// # let folder = tempfile::tempdir()?;
     /// # dims! { Vocab, Hidden }
     /// # let table = Float::ones((Vocab(50), Hidden(8)), &Cpu);
-    /// # Writer::new().tensor("table", table.as_dyn()).save_safetensors(folder.path().join("model.safetensors"))?;
+    /// # Writer::new().tensor("table", &table).save_safetensors(folder.path().join("model.safetensors"))?;
     /// let weights = Weights::open(&folder)?;
     /// let table: Tensor<Float, _> = weights.get("table", (Vocab, Hidden(8)), &Cpu)?;
     /// assert_eq!(table.dims(), (Vocab(50), Hidden(8)));
@@ -97,7 +97,7 @@ impl Weights {
     /// # use dimwise::{io::{Weights, Writer}, prelude::*};
     /// # let folder = tempfile::tempdir()?;
     /// # let path = folder.path().join("data.npz");
-    /// Writer::new().tensor("labels", tensor![3, 1].as_dyn()).save_npz(&path)?;
+    /// Writer::new().tensor("labels", &tensor![3, 1]).save_npz(&path)?;
     /// assert_eq!(Weights::open(&path)?.get_dyn("labels")?.to_vec::<i64>()?, [3, 1]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```

@@ -16,7 +16,7 @@ use std::{collections::BTreeSet, fmt::Display, path::Path};
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("model.safetensors");
 /// let layer = Linear::new(Dyn(3), Dyn(2), &mut Rng::new(0), &Cpu);
-/// Writer::new().module(&layer).tensor("mean", tensor![0.5].as_dyn()).metadata("epochs", 3).save_safetensors(&path)?;
+/// Writer::new().module(&layer).tensor("mean", &tensor![0.5]).metadata("epochs", 3).save_safetensors(&path)?;
 ///
 /// let weights = Weights::open(&path)?;
 /// assert_eq!(weights.names().collect::<Vec<_>>(), ["bias", "mean", "weight"]);
@@ -38,8 +38,8 @@ impl Writer {
     }
 
     /// Adds a tensor, with the values that it has now.
-    pub fn tensor(mut self, name: impl Into<String>, tensor: &DynTensor) -> Writer {
-        self.tensors.push((name.into(), tensor.detach()));
+    pub fn tensor(mut self, name: impl Into<String>, tensor: &impl AsRef<DynTensor>) -> Writer {
+        self.tensors.push((name.into(), tensor.as_ref().detach()));
         self
     }
 

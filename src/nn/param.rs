@@ -171,6 +171,12 @@ impl<D: Dims, Dev: Device> Deref for Param<D, Dev> {
     }
 }
 
+impl<D: Dims, Dev: Device> AsRef<DynTensor> for Param<D, Dev> {
+    fn as_ref(&self) -> &DynTensor {
+        self.as_dyn()
+    }
+}
+
 impl<D: Dims, Dev: Device> Clone for Param<D, Dev> {
     fn clone(&self) -> Self {
         match &self.held {

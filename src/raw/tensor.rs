@@ -47,6 +47,12 @@ impl TensorId {
     }
 }
 
+impl AsRef<DynTensor> for DynTensor {
+    fn as_ref(&self) -> &DynTensor {
+        self
+    }
+}
+
 impl DynTensor {
     /// The size of each axis. See [`Tensor::shape`](crate::Tensor::shape).
     #[inline]

@@ -165,6 +165,12 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     }
 }
 
+impl<K: Kind, D: Dims, Dev: Device> AsRef<DynTensor> for Tensor<K, D, Dev> {
+    fn as_ref(&self) -> &DynTensor {
+        &self.raw
+    }
+}
+
 impl<K: Kind, D: Dims, Dev: Device> From<Tensor<K, D, Dev>> for DynTensor {
     fn from(tensor: Tensor<K, D, Dev>) -> DynTensor {
         tensor.raw

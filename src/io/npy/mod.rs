@@ -20,7 +20,7 @@ pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("x.npy");
 /// dims! { Row, Column }
-/// io::save_npy(&path, tensor![[1, 2, 3], [4, 5, 6]].as_dyn())?;
+/// io::save_npy(&path, &tensor![[1, 2, 3], [4, 5, 6]])?;
 /// let x = Int::from_dyn(io::load_npy(&path)?, (Row, Column), &Cpu)?;
 /// assert_eq!(x.dims(), (Row(2), Column(3)));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -48,7 +48,7 @@ fn read(path: &Path) -> Result<DynTensor> {
 /// # use dimwise::{io, prelude::*};
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("x.npy");
-/// io::save_npy(&path, &tensor![[1, 2], [3, 4]].as_dyn().t()?)?;
+/// io::save_npy(&path, &tensor![[1, 2], [3, 4]].t())?;
 /// assert_eq!(io::load_npy(&path)?.to_vec::<i64>()?, [1, 3, 2, 4]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -56,8 +56,8 @@ fn read(path: &Path) -> Result<DynTensor> {
 /// # Errors
 /// If the tensor is bf16, which NumPy lacks, or cannot be read; or if the file cannot be written. Then a file that was
 /// there is as it was.
-pub fn save_npy(path: impl AsRef<Path>, tensor: &DynTensor) -> Result<()> {
-    atomic::replace(path.as_ref(), |out| write(out, tensor))
+pub fn save_npy(path: impl AsRef<Path>, tensor: &impl AsRef<DynTensor>) -> Result<()> {
+    atomic::replace(path.as_ref(), |out| write(out, tensor.as_ref()))
 }
 
 pub(super) fn write(out: &mut dyn Write, tensor: &DynTensor) -> Result<(), Cause> {

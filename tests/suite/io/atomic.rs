@@ -72,7 +72,7 @@ fn a_process_killed_while_it_saves_leaves_a_whole_file() -> Outcome {
 fn a_full_disk_is_an_error_that_leaves_the_old_files_and_no_others() -> Outcome {
     let save_all = |folder: &Path, value: u32| {
         let x = Int::full((Dyn(LEN),), i64::from(value), &Cpu).into_dyn();
-        let writer = Writer::new().tensor("small", tensor![0].as_dyn()).tensor("x", &x);
+        let writer = Writer::new().tensor("small", &tensor![0]).tensor("x", &x);
         let (npy, npz) = (save_npy(folder.join("x.npy"), &x), writer.save_npz(folder.join("x.npz")));
         [save_checkpoint(folder, value), npy, npz, writer.save_sharded(folder, 8)]
     };
@@ -101,7 +101,7 @@ fn a_full_disk_is_an_error_that_leaves_the_old_files_and_no_others() -> Outcome 
 fn saving_over_an_open_file_keeps_its_readers_and_its_permissions() -> Outcome {
     let folder = tempdir()?;
     let path = folder.path().join("file");
-    Writer::new().tensor("x", tensor![1].as_dyn()).save_safetensors(&path)?;
+    Writer::new().tensor("x", &tensor![1]).save_safetensors(&path)?;
     fs::set_permissions(&path, fs::Permissions::from_mode(0o600))?;
     let opened = Weights::open(&path)?;
     Writer::new().save_safetensors(&path)?;

@@ -52,8 +52,8 @@ fn parameters_and_saved_buffers_come_back_and_nothing_else() -> Outcome {
 #[test]
 fn every_fault_is_reported_at_once_and_nothing_changes() -> Outcome {
     let (weight, number) = (Float::ones((Dyn(5), Dyn(4)), &Cpu), Float::ones((), &Cpu));
-    let writer = Writer::new().tensor("head.weight", weight.as_dyn()).tensor("calls", number.as_dyn());
-    let (_folder, weights) = saved(writer.tensor("extra", number.as_dyn()))?;
+    let writer = Writer::new().tensor("head.weight", &weight).tensor("calls", &number);
+    let (_folder, weights) = saved(writer.tensor("extra", &number))?;
     let faults = [
         "model.safetensors",
         "`head.weight` does not fit: the file has f32 (5, 4), and the module f32 (Class=3, Hidden=4)",

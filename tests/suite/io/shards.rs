@@ -86,16 +86,14 @@ fn shards_are_replaced_all_at_once_or_not_at_all() -> Outcome {
     let folder = tempdir()?;
     let writer = |value: i64| {
         let sized = [("a", 1), ("b", 1), ("c", 5), ("d", 1)].into_iter();
-        sized.fold(Writer::new(), |writer, (name, len)| {
-            writer.tensor(name, Int::full((Dyn(len),), value, &Cpu).as_dyn())
-        })
+        sized.fold(Writer::new(), |writer, (name, len)| writer.tensor(name, &Int::full((Dyn(len),), value, &Cpu)))
     };
     writer(1).save_sharded(&folder, 16)?;
     let before = names_in(folder.path());
     assert_eq!((before.len(), before[0].as_str()), (4, "model-00001-of-00003.safetensors"));
 
     let unreadable = Int::ones((), &Meta);
-    assert_says(writer(2).tensor("e", unreadable.as_dyn()).save_sharded(&folder, 16), &["`e`"]);
+    assert_says(writer(2).tensor("e", &unreadable).save_sharded(&folder, 16), &["`e`"]);
     assert_eq!(names_in(folder.path()), before);
     assert_eq!(Weights::open(&folder)?.get_dyn("a")?.item::<i64>()?, 1);
 

@@ -76,7 +76,7 @@ fn write_all(folder: &Path) -> Result<()> {
     with_metadata.save_safetensors(folder.join("weights.safetensors"))?;
     with_metadata.save_sharded(folder.join("shards"), 64)?;
     writer(numpy_tensors()?).save_npz(folder.join("weights.npz"))?;
-    save_npy(folder.join("array.npy"), tensor![[1.5, -2.0, 0.25]].as_dyn())?;
+    save_npy(folder.join("array.npy"), &tensor![[1.5, -2.0, 0.25]])?;
 
     let mut quantized = Writer::new();
     for (name, scheme, weights) in schemes() {

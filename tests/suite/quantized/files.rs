@@ -76,7 +76,7 @@ fn bad_files_are_refused_and_change_nothing() -> Result<()> {
         (part("1.weight.scales", |scales| scales.div(0.0)), "must be finite"),
         (part("1.weight.scales", |scales| scales.to_dtype(F16)), "must be f32"),
         (part("0.weight.zero_points", |zero_points| zero_points.add(1)), "at most 15, but there is 16"),
-        (without("").map(|writer| writer.tensor("0.weight", tensor![1.0].as_dyn())), "`0.weight` is unexpected"),
+        (without("").map(|writer| writer.tensor("0.weight", &tensor![1.0])), "`0.weight` is unexpected"),
     ];
     for (writer, expected) in cases {
         let mut layers = layers(3);
