@@ -124,7 +124,7 @@ impl Checkpoint {
     /// # Errors
     /// If the checkpoint is that of another model or algorithm. Then neither has changed.
     pub fn restore(&self, model: &mut dyn Module, optimizer: &mut dyn Optimizer) -> Result<()> {
-        let plan = Plan::new(&self.weights, model, &LoadOptions::new().prefix(MODEL).keep_precision())?;
+        let plan = Plan::new(&self.weights, model, &LoadOptions::new().prefix(MODEL).keep_dtype())?;
         let lr: Tensor<Float, ()> = self.weights.get(LEARNING_RATE, (), &Cpu)?;
         let (lr, mut state) = (lr.item()?, BTreeMap::new());
         for key in self.weights.names() {

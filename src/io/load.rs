@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// let ids = Int::arange(Dyn(8), &Cpu);
 /// Writer::new().module_under("bert", &published).tensor("bert.position_ids", &ids).save_safetensors(&path)?;
 ///
-/// let options = LoadOptions::new().prefix("bert").ignore_unexpected("*.position_ids").keep_precision();
+/// let options = LoadOptions::new().prefix("bert").ignore_unexpected("*.position_ids").keep_dtype();
 /// Weights::open(&path)?.load_into_with(&mut layer, options)?;
 /// assert_eq!(layer.weight.dtype(), BF16);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -32,7 +32,7 @@ pub struct LoadOptions {
     prefix: String,
     ignored: Vec<String>,
     skipped: Vec<String>,
-    keep_precision: bool,
+    keep_dtype: bool,
 }
 
 impl LoadOptions {
@@ -60,8 +60,8 @@ impl LoadOptions {
     }
 
     /// Gives the module the file's precisions, instead of converting to its own.
-    pub fn keep_precision(self) -> LoadOptions {
-        LoadOptions { keep_precision: true, ..self }
+    pub fn keep_dtype(self) -> LoadOptions {
+        LoadOptions { keep_dtype: true, ..self }
     }
 
     fn skips(&self, key: &str) -> bool {
@@ -173,7 +173,7 @@ impl<'a> Plan<'a> {
             } else if !weights.contains(&key) {
                 faults.push(format!("{} is missing: the module has it as {}", quoted(&key), current.shape_text()));
             } else {
-                match Source::new(&key, weights.stored(&key)?, &current, options.keep_precision) {
+                match Source::new(&key, weights.stored(&key)?, &current, options.keep_dtype) {
                     Ok(source) => drop(sources.insert(name, source)),
                     Err(cause) => faults.push(format!("{} does not fit: {cause}", quoted(&key))),
                 }
@@ -213,14 +213,14 @@ impl<'a> Plan<'a> {
 }
 
 impl<'a> Source<'a> {
-    fn new(key: &str, stored: &'a StoredTensor, current: &DynTensor, keep_precision: bool) -> Result<Self, Cause> {
+    fn new(key: &str, stored: &'a StoredTensor, current: &DynTensor, keep_dtype: bool) -> Result<Self, Cause> {
         let (found, own) = (stored.encoding.element.dtype()?, current.dtype());
         let is_same_kind = (found.is_float(), found.is_int()) == (own.is_float(), own.is_int());
         if !is_same_kind || stored.encoding.shape != current.shape() {
             let (shape, own_shape) = (stored::shape_text(&stored.encoding.shape), current.shape_text());
             return Err(format!("the file has {found} {shape}, and the module {own} {own_shape}").into());
         }
-        let dtype = if keep_precision { found } else { own };
+        let dtype = if keep_dtype { found } else { own };
         if stored.has_unchecked_values() {
             return Ok(Source::Read(read_as(stored, dtype, current.device())?));
         }

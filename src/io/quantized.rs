@@ -28,7 +28,7 @@ impl Writer {
     ///
     /// let weights = Weights::open(&path)?;
     /// assert!(weights.is_quantized("table"));
-    /// assert_eq!(weights.get_quantized("table")?.dequantize()?.to_vec::<f32>()?, [0.0, 1.0, 15.0]);
+    /// assert_eq!(weights.get_quantized_dyn("table")?.dequantize()?.to_vec::<f32>()?, [0.0, 1.0, 15.0]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn quantized(self, name: impl Into<String>, weights: &DynQuantized) -> Writer {
@@ -54,7 +54,7 @@ impl Weights {
     /// # Errors
     /// If there are none of this name, the format is newer than this library, or the metadata and the parts do not fit
     /// together as [`DynQuantized::from_parts`] requires.
-    pub fn get_quantized(&self, name: &str) -> Result<DynQuantized> {
+    pub fn get_quantized_dyn(&self, name: &str) -> Result<DynQuantized> {
         let context = format!("cannot read {} from {}", quoted(name), self.path().display());
         self.read_quantized(name, &Cpu.to_any()).map_err(|cause| explained(context, cause))
     }

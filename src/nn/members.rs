@@ -8,7 +8,7 @@ use std::fmt::{Display, Write};
 #[non_exhaustive]
 pub enum Member<'a> {
     /// A [`Param`](super::Param).
-    Parameter(&'a dyn AnyParam),
+    Param(&'a dyn AnyParam),
     /// A layer's weight, which may be quantized.
     Weight(&'a dyn AnyWeight),
     /// A [`Buffer`](super::Buffer).
@@ -22,7 +22,7 @@ pub enum Member<'a> {
 #[non_exhaustive]
 pub enum MemberMut<'a> {
     /// A [`Param`](super::Param).
-    Parameter(&'a mut dyn AnyParam),
+    Param(&'a mut dyn AnyParam),
     /// The weight of a [`Linear`](super::Linear), or any other that is quantized.
     Weight(&'a mut dyn AnyWeight),
     /// The weight of an [`Embedding`](super::Embedding).
@@ -36,7 +36,7 @@ pub enum MemberMut<'a> {
 impl<'a> Member<'a> {
     pub(super) fn into_param(self) -> Option<&'a dyn AnyParam> {
         match self {
-            Member::Parameter(param) => Some(param),
+            Member::Param(param) => Some(param),
             Member::Weight(weight) => match weight.form() {
                 WeightForm::Float(param) => Some(param),
                 WeightForm::Quantized(_) => None,
@@ -49,7 +49,7 @@ impl<'a> Member<'a> {
 impl<'a> MemberMut<'a> {
     pub(super) fn into_param(self) -> Option<&'a mut dyn AnyParam> {
         match self {
-            MemberMut::Parameter(param) => Some(param),
+            MemberMut::Param(param) => Some(param),
             MemberMut::Weight(weight) | MemberMut::Table(weight) => weight.as_param_mut(),
             MemberMut::Buffer(_) | MemberMut::Mode(_) => None,
         }

@@ -83,7 +83,7 @@ fn options_choose_the_keys_and_the_precision() -> Outcome {
     assert_says(weights.load_into_with(&mut model, LoadOptions::new().prefix("bert")), &["`bert.a.ids` is unexpected"]);
     weights.load_into_with(&mut model, options())?;
     assert_eq!((DType::from(model.head.weight.dtype()), values(&model)?), (DType::F32, values(&published)?));
-    weights.load_into_with(&mut model, options().keep_precision())?;
+    weights.load_into_with(&mut model, options().keep_dtype())?;
     assert_eq!(model.head.weight.dtype(), BF16);
 
     let mut new_head = net(7, 2);

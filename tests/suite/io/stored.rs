@@ -126,7 +126,7 @@ fn weights_open_whole() -> Outcome {
 fn quantized_weights_open_whole() -> Outcome {
     let weights = Weights::open(stored("schemes.safetensors"))?;
     for (name, scheme, expected) in schemes() {
-        let found = weights.get_quantized(name)?;
+        let found = weights.get_quantized_dyn(name)?;
         assert_eq!((found.scheme(), contents(&found.dequantize()?)?), (scheme, contents(&expected)?));
     }
     Ok(())
