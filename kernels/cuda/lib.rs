@@ -52,7 +52,7 @@ macro_rules! attention {
     ($($file:literal),+) => {
         files!(
             "strided.cuh",
-            "attention/instructions.cuh",
+            "instructions.cuh",
             "attention/tiles.cuh",
             "attention/products.cuh",
             "attention/hopper/products.cuh",
@@ -78,13 +78,12 @@ pub const ATTENTION_KEY_GRADIENTS: &str =
 /// Multiplies a few rows by a matrix, which may be quantized.
 pub const FEW_ROWS: &str = files!("strided.cuh", "quantized.cuh", "few_rows.cu");
 /// Multiplies some rows of half precision by a quantized matrix, on tensor cores.
-pub const QUANTIZED_TILES: &str =
-    files!("strided.cuh", "attention/instructions.cuh", "quantized.cuh", "quantized_tiles.cu");
+pub const QUANTIZED_TILES: &str = files!("strided.cuh", "instructions.cuh", "quantized.cuh", "quantized_tiles.cu");
 /// Expands quantized weights.
 pub const DEQUANTIZE: &str = files!("strided.cuh", "quantized.cuh", "dequantize.cu");
 /// Lays out what a convolution's taps meet as a matrix, and adds such a matrix back up.
 pub const PATCHES: &str = files!("strided.cuh", "slide.cuh", "patches.cu");
 /// Convolves as a matrix product, gathering the patches as it goes.
-pub const CONV_TILES: &str = files!("strided.cuh", "attention/instructions.cuh", "slide.cuh", "conv_tiles.cu");
+pub const CONV_TILES: &str = files!("strided.cuh", "instructions.cuh", "slide.cuh", "conv_tiles.cu");
 /// Convolves channels one by one.
 pub const DEPTHWISE: &str = files!("strided.cuh", "slide.cuh", "depthwise.cu");

@@ -59,7 +59,7 @@ fn a_view_is_saved_by_its_logical_values() -> Outcome {
 fn the_reference_reader_takes_what_is_written_and_finds_it_aligned() -> Outcome {
     let folder = tempdir()?;
     let path = folder.path().join("file");
-    let writer = Writer::new().tensor("a", tensor![true].as_dyn()).tensor("b", &tensor![7]).metadata("k", "v");
+    let writer = Writer::new().tensor("a", &tensor![true]).tensor("b", &tensor![7]).metadata("k", "v");
     writer.save_safetensors(&path)?;
     let bytes = fs::read(&path)?;
     let (header_len, header) = ::safetensors::SafeTensors::read_metadata(&bytes).unwrap();

@@ -1,7 +1,7 @@
 //! The launch of `few_rows.cu`, for products such as those that decode one token.
 
 use super::super::{
-    runtime::{Define, Launch, Stream, is_aligned},
+    runtime::{Define, Launch, Stream, WARP, is_aligned},
     strided::needs_wide_index,
 };
 use crate::{
@@ -10,7 +10,6 @@ use crate::{
 };
 use dimwise_cuda_kernels::FEW_ROWS;
 
-const WARP: usize = 32;
 /// The rows of the weights that a block takes. Each load of `x` serves them all.
 const OUTPUTS: usize = 4;
 

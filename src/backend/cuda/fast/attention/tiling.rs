@@ -1,12 +1,11 @@
 //! Which variant of each attention kernel runs. The files of `kernels/cuda/attention` explain the macros.
 
 use crate::{
-    backend::cuda::runtime::{Define, Gpu, Grid},
+    backend::cuda::runtime::{Define, Gpu, Grid, WARP},
     base::DType,
 };
 
 pub(super) const WARP_ROWS: usize = 16;
-const WARP: usize = 32;
 /// The narrowest tile is one line of shared memory.
 const LINE_BYTES: usize = 128;
 /// A warp's sums for wider heads would not fit in its registers.

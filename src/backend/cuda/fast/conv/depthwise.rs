@@ -1,7 +1,10 @@
 //! The launches of `depthwise.cu`.
 
 use super::{
-    super::super::{runtime::Launch, strided::needs_wide_index},
+    super::super::{
+        runtime::{Launch, WARP},
+        strided::needs_wide_index,
+    },
     Conv, THREADS,
 };
 use crate::{backend::Array, base::Result};
@@ -9,7 +12,6 @@ use dimwise_cuda_kernels::DEPTHWISE;
 
 /// As in the kernels.
 const STRIP: usize = 8;
-const WARP: usize = 32;
 /// The warps that a multiprocessor is given to sum the weight's gradient.
 const WARPS_WANTED: usize = 64;
 /// A smaller output is not worth compiling a kernel for its side.

@@ -1,4 +1,4 @@
-// The PTX instructions that attention uses. Where one is missing, plain loads and shuffles do the same.
+// The PTX instructions of the kernels that run on tensor cores. Where one is missing, plain loads and shuffles do the same.
 //
 // ELEMENT: the precision of the operands.
 
