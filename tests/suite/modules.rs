@@ -126,7 +126,7 @@ fn a_clone_is_independent() -> Result<()> {
 fn an_update_that_changes_the_shape_is_refused_and_the_type_stays_true() {
     let mut w = Float::ones((Hidden(2),), &Cpu).requires_grad();
     let error = w.update_leaf(|values| cat([values, values], Hidden)).unwrap_err();
-    assert!(error.to_string().contains("the change gave f32 (Hidden=4,)"), "{error}");
+    assert!(error.to_string().contains("the change gave Float f32 (Hidden=4,)"), "{error}");
     assert!(w.is_leaf() && w.to_vec::<f32>().unwrap() == [1.0, 1.0]);
     let error = w.update_leaf_dyn(|values| values.append_(&values.clone(), 0)).unwrap_err();
     assert!(error.to_string().contains("the leaf was f32 (Hidden=2,) on cpu"), "{error}");
