@@ -8,7 +8,8 @@ use std::fmt::{Display, Write};
 #[non_exhaustive]
 pub enum Member<'a> {
     /// A [`Param`](super::Param).
-    Param(&'a dyn AnyParam),
+    // Not `Param`: rustc prints the whole path of a type whose name is not unique.
+    Parameter(&'a dyn AnyParam),
     /// A layer's weight, which may be quantized.
     Weight(&'a dyn AnyWeight),
     /// A [`Buffer`](super::Buffer).
@@ -22,7 +23,7 @@ pub enum Member<'a> {
 #[non_exhaustive]
 pub enum MemberMut<'a> {
     /// A [`Param`](super::Param).
-    Param(&'a mut dyn AnyParam),
+    Parameter(&'a mut dyn AnyParam),
     /// The weight of a [`Linear`](super::Linear), or any other that is quantized.
     Weight(&'a mut dyn AnyWeight),
     /// The weight of an [`Embedding`](super::Embedding).
@@ -36,7 +37,7 @@ pub enum MemberMut<'a> {
 impl<'a> Member<'a> {
     pub(super) fn into_param(self) -> Option<&'a dyn AnyParam> {
         match self {
-            Member::Param(param) => Some(param),
+            Member::Parameter(param) => Some(param),
             Member::Weight(weight) => match weight.form() {
                 WeightForm::Float(param) => Some(param),
                 WeightForm::Quantized(_) => None,
@@ -49,7 +50,7 @@ impl<'a> Member<'a> {
 impl<'a> MemberMut<'a> {
     pub(super) fn into_param(self) -> Option<&'a mut dyn AnyParam> {
         match self {
-            MemberMut::Param(param) => Some(param),
+            MemberMut::Parameter(param) => Some(param),
             MemberMut::Weight(weight) | MemberMut::Table(weight) => weight.as_param_mut(),
             MemberMut::Buffer(_) | MemberMut::Mode(_) => None,
         }

@@ -198,11 +198,11 @@ impl<D: Dims, Dev: Device> fmt::Debug for Param<D, Dev> {
 #[diagnostic::do_not_recommend]
 impl<D: Dims, Dev: Device> Module for Param<D, Dev> {
     fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
-        members.push(if self.quantized().is_some() { Member::Weight(self) } else { Member::Param(self) });
+        members.push(if self.quantized().is_some() { Member::Weight(self) } else { Member::Parameter(self) });
     }
 
     fn list_mut<'a>(&'a mut self, members: &mut Members<MemberMut<'a>>) {
-        members.push(if self.quantized().is_some() { MemberMut::Weight(self) } else { MemberMut::Param(self) });
+        members.push(if self.quantized().is_some() { MemberMut::Weight(self) } else { MemberMut::Parameter(self) });
     }
 }
 

@@ -12,7 +12,7 @@ pub(super) fn table(members: &[(String, Member)]) -> String {
             (value.clone(), if value.is_tracked() { "" } else { "frozen" })
         };
         let (value, note) = match member {
-            Member::Param(param) => counted(param.value()),
+            Member::Parameter(param) => counted(param.value()),
             Member::Weight(weight) => match weight.form() {
                 WeightForm::Float(param) => counted(param.value()),
                 WeightForm::Quantized(weights) => {

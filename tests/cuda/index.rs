@@ -23,10 +23,10 @@ fn check_scatters(shape: &[usize], axis: usize, size: usize, dtype: DType) {
     let inputs = [sample(&table_shape, dtype, 1), indices(shape, size, DType::I64), sample(shape, dtype, 2)];
     let (what, axis) = (format!("{dtype} {shape:?} into {size} on axis {axis}"), axis as isize);
     same_on_both(&format!("replacing, {what}"), &inputs, |x| x[0].scatter(axis, &x[1], &x[2]));
-    for how in [ScatterReduce::Sum, ScatterReduce::Prod, ScatterReduce::Max, ScatterReduce::Min] {
+    for how in [ScatterReduce::Sum, ScatterReduce::Product, ScatterReduce::Max, ScatterReduce::Min] {
         // A long product stays in range only if its factors are near one, or odd.
         let mut inputs = inputs.clone();
-        if how == ScatterReduce::Prod {
+        if how == ScatterReduce::Product {
             let factors =
                 if dtype.is_float() { inputs[2].mul(0.01).unwrap().add(1.0) } else { inputs[2].bitwise_or(1) };
             inputs[2] = factors.unwrap();

@@ -14,7 +14,9 @@ pub enum ScatterReduce {
     /// Their sum.
     Sum,
     /// Their product.
-    Prod,
+    // Not `Prod`: rustc prints the whole path of a type whose name is not unique.
+    #[doc(alias = "prod")]
+    Product,
     /// Their mean. That of integers is rounded down.
     Mean,
     /// The largest, or NaN if any is.
@@ -245,7 +247,7 @@ impl ScatterReduce {
         };
         match self {
             ScatterReduce::Sum | ScatterReduce::Mean => (Combine::Add, Scalar::Int(0)),
-            ScatterReduce::Prod => (Combine::Mul, Scalar::Int(1)),
+            ScatterReduce::Product => (Combine::Mul, Scalar::Int(1)),
             ScatterReduce::Max => (Combine::Max, lowest),
             ScatterReduce::Min => (Combine::Min, highest),
         }

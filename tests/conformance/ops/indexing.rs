@@ -90,7 +90,7 @@ fn includes_self(call: &Call) -> bool {
 fn reduction(call: &Call) -> ScatterReduce {
     match call.get::<String>(4, "reduce").as_str() {
         "sum" => ScatterReduce::Sum,
-        "prod" => ScatterReduce::Prod,
+        "prod" => ScatterReduce::Product,
         "mean" => ScatterReduce::Mean,
         "amax" => ScatterReduce::Max,
         "amin" => ScatterReduce::Min,

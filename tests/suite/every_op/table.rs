@@ -95,7 +95,7 @@ pub const DIFFERENTIABLE: &[(&str, Call)] = calls![
     x.scatter(-1, &x.argsort(-1, Order::Ascending)?, x),
     x.scatter_add(0, &zeros(x, x.shape())?, x),
     x.scatter_reduce(0, &zeros(x, x.shape())?, x, ScatterReduce::Max, false),
-    x.scatter_reduce(0, &zeros(x, x.shape())?, x, ScatterReduce::Prod, true),
+    x.scatter_reduce(0, &zeros(x, x.shape())?, x, ScatterReduce::Product, true),
     x.scatter_reduce(0, &zeros(x, x.shape())?, x, ScatterReduce::Mean, true),
     x.index_fill(0, &zeros(x, &[])?, 1),
     x.put_add(&zeros(x, &[2])?, 1),

@@ -59,7 +59,7 @@ fn integers_reduce_in_their_own_precision() -> Result<()> {
     assert_eq!(values(reduced(ScatterReduce::Mean)), [-4, 5, 9]);
     assert_eq!(values(reduced(ScatterReduce::Max)), [-3, 5, 9]);
     assert_eq!(values(reduced(ScatterReduce::Min)), [-4, 5, 9]);
-    assert_eq!(values(reduced(ScatterReduce::Prod)), [12, 5, 9]);
+    assert_eq!(values(reduced(ScatterReduce::Product)), [12, 5, 9]);
     assert_eq!(reduced(ScatterReduce::Mean)?.dtype(), DType::I32);
 
     let bytes = list(&[200]).to_dtype(U8)?;
