@@ -1,7 +1,10 @@
 //! Copies between any two strided layouts, bit for bit.
 
+#[cfg(target_arch = "x86_64")]
+mod streamed;
 mod transpose;
 
+use bytemuck::Pod;
 use std::ptr;
 
 /// Rows shorter than this are not worth a loop or a call of their own.
@@ -22,20 +25,22 @@ const UNIT: Axis = Axis { len: 1, source: 1, target: 1 };
 
 /// Copies elements of `size` bytes. `axes` lists the innermost first, and the first two are copied as one plane.
 ///
+/// `whole_bytes` is the size of the copy that this one is a part of, which only decides how the cache is used.
+///
 /// # Safety
 /// Both pointers must be aligned to `size`. Each position that the axes reach must be valid for reading from `source`
 /// and for writing from `target`, and no element may be both read and written.
 ///
 /// # Panics
 /// If `size` is not 1, 2, 4 or 8.
-pub unsafe fn copy_strided(size: usize, axes: &[Axis], source: *const u8, target: *mut u8) {
+pub unsafe fn copy_strided(size: usize, axes: &[Axis], source: *const u8, target: *mut u8, whole_bytes: usize) {
     // SAFETY: the caller's promises are passed on, for a type of the same size.
     unsafe {
         match size {
-            1 => copy_planes::<u8>(axes, source, target),
-            2 => copy_planes::<u16>(axes, source.cast(), target.cast()),
-            4 => copy_planes::<u32>(axes, source.cast(), target.cast()),
-            8 => copy_planes::<u64>(axes, source.cast(), target.cast()),
+            1 => copy_planes::<u8>(axes, source, target, whole_bytes),
+            2 => copy_planes::<u16>(axes, source.cast(), target.cast(), whole_bytes),
+            4 => copy_planes::<u32>(axes, source.cast(), target.cast(), whole_bytes),
+            8 => copy_planes::<u64>(axes, source.cast(), target.cast(), whole_bytes),
             _ => panic!("cannot copy elements of {size} bytes"),
         }
     }
@@ -43,14 +48,16 @@ pub unsafe fn copy_strided(size: usize, axes: &[Axis], source: *const u8, target
 
 /// # Safety
 /// As for [`copy_strided`].
-unsafe fn copy_planes<T: Copy>(axes: &[Axis], source: *const T, target: *mut T) {
+unsafe fn copy_planes<T: Pod>(axes: &[Axis], source: *const T, target: *mut T, whole_bytes: usize) {
     // SAFETY: each call reaches a part of what `axes` reaches.
     unsafe {
         match *axes {
-            [] => copy_plane(UNIT, UNIT, source, target),
-            [inner] => copy_plane(inner, UNIT, source, target),
-            [inner, outer] => copy_plane(inner, outer, source, target),
-            [ref rest @ .., outer] => each(outer, source, target, |source, target| copy_planes(rest, source, target)),
+            [] => copy_plane(UNIT, UNIT, source, target, whole_bytes),
+            [inner] => copy_plane(inner, UNIT, source, target, whole_bytes),
+            [inner, outer] => copy_plane(inner, outer, source, target, whole_bytes),
+            [ref rest @ .., outer] => {
+                each(outer, source, target, |source, target| copy_planes(rest, source, target, whole_bytes))
+            }
         }
     }
 }
@@ -58,7 +65,7 @@ unsafe fn copy_planes<T: Copy>(axes: &[Axis], source: *const T, target: *mut T) 
 /// # Safety
 /// As for [`copy_strided`].
 #[inline]
-unsafe fn copy_plane<T: Copy>(inner: Axis, outer: Axis, source: *const T, target: *mut T) {
+unsafe fn copy_plane<T: Pod>(inner: Axis, outer: Axis, source: *const T, target: *mut T, whole_bytes: usize) {
     // SAFETY: each arm reads and writes just the positions of the plane.
     unsafe {
         match (inner.source, inner.target) {
@@ -67,8 +74,8 @@ unsafe fn copy_plane<T: Copy>(inner: Axis, outer: Axis, source: *const T, target
             (0, 1) => each(outer, source, target, |source, target| {
                 std::slice::from_raw_parts_mut(target, inner.len).fill(*source);
             }),
-            (_, 1) if outer.source == 1 => transpose::plane(inner, outer, source, target),
-            (1, _) if outer.target == 1 => transpose::plane(outer, inner, source, target),
+            (_, 1) if outer.source == 1 => transpose::plane(inner, outer, source, target, whole_bytes),
+            (1, _) if outer.target == 1 => transpose::plane(outer, inner, source, target, whole_bytes),
             _ => copy_elements(inner, outer, source, target),
         }
     }

@@ -3,15 +3,31 @@
 use super::{Axis, copy_elements};
 use crate::Isa;
 use crate::simd::{Float, MAX_LANES, Simd, Vector, prefetch, with_simd};
+use bytemuck::Pod;
 
 /// A cache line of four-byte elements, and a whole number of any vector.
-const SIDE: usize = MAX_LANES;
+pub(super) const SIDE: usize = MAX_LANES;
 
 /// Copies a plane whose target is contiguous along `inner` and whose source is contiguous along `outer`.
 ///
 /// # Safety
 /// As for [`super::copy_strided`].
-pub(super) unsafe fn plane<T: Copy>(inner: Axis, outer: Axis, source: *const T, target: *mut T) {
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(super) unsafe fn plane<T: Pod>(inner: Axis, outer: Axis, source: *const T, target: *mut T, whole_bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if super::streamed::pays(inner.len * size_of::<T>(), whole_bytes) {
+        // SAFETY: it is the same plane.
+        return unsafe { super::streamed::plane(inner, outer, source, target) };
+    }
+    // SAFETY: as above.
+    unsafe { in_squares(inner, outer, source, target, SIDE as isize) }
+}
+
+/// Copies such a plane. While a square is copied, the one that lies `ahead` elements further in the source is fetched.
+///
+/// # Safety
+/// As for [`super::copy_strided`].
+pub(super) unsafe fn in_squares<T: Copy>(inner: Axis, outer: Axis, source: *const T, target: *mut T, ahead: isize) {
     let corner = |column: usize, row: usize| {
         let (column, row) = (column as isize, row as isize);
         (source.wrapping_offset(column * inner.source + row), target.wrapping_offset(column + row * outer.target))
@@ -25,7 +41,7 @@ pub(super) unsafe fn plane<T: Copy>(inner: Axis, outer: Axis, source: *const T, 
                 // The processor cannot follow so many streams by itself. Where a square's rows straddle two cache
                 // lines, the first came with the square before, so it is the end that is asked for.
                 for line in 0..SIDE {
-                    prefetch(corner(column + line, row + 2 * SIDE - 1).0);
+                    prefetch(corner(column + line, row + SIDE - 1).0.wrapping_offset(ahead));
                     prefetch(corner(column + SIDE - 1, row + SIDE + line).1);
                 }
                 let (source, target) = corner(column, row);

@@ -2,7 +2,7 @@
 
 use super::{
     program::{Evaluator, Launch, Origin, Plan, Value, compute_type, input_layouts},
-    raw::{Place, copy_tile},
+    raw::{Place, copy_tile_of},
     walk::{Side, Walk},
 };
 use crate::{
@@ -111,6 +111,7 @@ pub(super) fn copy_converting(source: &Array, target: &mut Array) {
 
 /// Copies `source`, which broadcasts to `target` and has its type, bit for bit.
 fn copy(source: &Array, target: &mut Array) {
+    let bytes = target.layout.numel() * target.dtype.size_in_bytes();
     let layouts = [&target.layout, &source.layout].into_iter();
     let mut walk = Walk::new(target.shape(), output_order(&target.layout).into_iter(), layouts);
     walk.cut_for_any_order(COPY_TILE);
@@ -120,7 +121,7 @@ fn copy(source: &Array, target: &mut Array) {
         for tile in tiles.map(|index| walk.tile(index)) {
             let (source, target) = (source.at(from.offset_of(&tile)), target.at(to.offset_of(&tile)));
             // SAFETY: both tracks stay within their buffers, which differ, and each tile is given to one task.
-            unsafe { copy_tile(&tile, (source, Side::Track(from)), (target, Side::Track(to))) }
+            unsafe { copy_tile_of(bytes, &tile, (source, Side::Track(from)), (target, Side::Track(to))) }
         }
     });
 }

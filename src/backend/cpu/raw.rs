@@ -87,7 +87,16 @@ impl Place {
 /// # Safety
 /// The tile's elements must be valid for reading at `source` and for writing at `target`, and must not overlap.
 pub(super) unsafe fn copy_tile(tile: &Tile, source: (Place, Side), target: (Place, Side)) {
+    // SAFETY: the caller's promises are passed on.
+    unsafe { copy_tile_of(0, tile, source, target) }
+}
+
+/// As [`copy_tile`], for one tile of a copy that writes `whole_bytes`.
+///
+/// # Safety
+/// As for [`copy_tile`].
+pub(super) unsafe fn copy_tile_of(whole_bytes: usize, tile: &Tile, source: (Place, Side), target: (Place, Side)) {
     let (size, axes) = (target.0.dtype.size_in_bytes(), tile.copy_axes(source.1, target.1));
     // SAFETY: the axes reach just the tile's elements.
-    unsafe { copy_strided(size, &axes, source.0.address, target.0.address) }
+    unsafe { copy_strided(size, &axes, source.0.address, target.0.address, whole_bytes) }
 }

@@ -120,6 +120,16 @@ fn large_copies_put_each_element_in_its_place() -> Result<()> {
 }
 
 #[test]
+fn transposes_too_large_for_the_cache_put_each_element_in_its_place() -> Result<()> {
+    for [batch, rows, columns] in [[1, 1031, 1100], [7, 333, 477], [3, 9001, 41]] {
+        let turned = counting(&[batch, columns, rows]).transpose(1, 2)?.contiguous();
+        let source = |at: usize| at / (rows * columns) * rows * columns + at % columns * rows + at / columns % rows;
+        assert!(values(turned).into_iter().eq((0..batch * rows * columns).map(|at| source(at) as i64)));
+    }
+    Ok(())
+}
+
+#[test]
 fn one_joins_any_axis_and_parameters_are_parts() -> dimwise::Result<()> {
     dims! { Token, Rgb = 3 }
     let one = dimwise::nn::Param::new(Float::ones((One,), &Cpu));
