@@ -47,33 +47,29 @@ pub const SCAN: &str = files!("primitives.cuh", "scan.cu");
 /// Random numbers.
 pub const RANDOM: &str = files!("random.cu");
 
-/// Some of attention's files, after those that they all share.
+/// One of attention's kernel files, after the files that they all share.
 macro_rules! attention {
-    ($($file:literal),+) => {
+    ($file:literal) => {
         files!(
-            "strided.cuh",
             "instructions.cuh",
             "attention/tiles.cuh",
             "attention/products.cuh",
-            "attention/hopper/products.cuh",
+            "attention/products_hopper.cuh",
             "attention/problem.cuh",
             "attention/scores.cuh",
-            "attention/hopper/rings.cuh",
-            $($file),+
+            $file
         )
     };
 }
 
 /// Attention's forward pass.
-pub const ATTENTION: &str = attention!("attention/forward.cu", "attention/hopper/forward.cu");
+pub const ATTENTION: &str = attention!("attention/forward.cu");
 /// Attention's forward pass for few queries.
 pub const ATTENTION_DECODE: &str = attention!("attention/decode.cu");
 /// The gradients of attention's queries.
-pub const ATTENTION_QUERY_GRADIENTS: &str =
-    attention!("attention/gradients.cuh", "attention/backward_queries.cu", "attention/hopper/backward_queries.cu");
+pub const ATTENTION_QUERY_GRADIENTS: &str = attention!("attention/backward_queries.cu");
 /// The gradients of attention's keys and values.
-pub const ATTENTION_KEY_GRADIENTS: &str =
-    attention!("attention/gradients.cuh", "attention/backward_keys.cu", "attention/hopper/backward_keys.cu");
+pub const ATTENTION_KEY_GRADIENTS: &str = attention!("attention/backward_keys.cu");
 
 /// Multiplies a few rows by a matrix, which may be quantized.
 pub const FEW_ROWS: &str = files!("strided.cuh", "quantized.cuh", "few_rows.cu");

@@ -14,9 +14,6 @@ from pathlib import Path
 
 ARCHITECTURES = ("sm_80", "sm_90a")
 KERNELS = Path(__file__).resolve().parents[2] / "kernels" / "cuda"
-# The stand-in never asks for attention's Hopper kernels, so they are made from its others, by changing these macros.
-HOPPER_BASE = ("#define ENGINE 1\n#define WIDTH 64\n", "#define MASKED 0\n", "attention/hopper/rings.cuh")
-HOPPER_MACROS = ({"ENGINE": 3, "SLOTS": 0}, {"ENGINE": 3, "SLOTS": 4, "WARPS": 8, "COLUMNS": 128})
 KERNEL_NAME = re.compile(r"\b__global__\b[^;{]*?(\w+)\s*\([^()]*\)\s*\{")
 
 
@@ -65,19 +62,6 @@ def compile_saved(library_folder: Path | None, path: Path, architecture: str) ->
     return Compiled(path, architecture, complaints, kernels)
 
 
-def save_hopper_variants(path: Path, folder: Path) -> list[Path]:
-    text = path.read_text()
-    if not all(part in text for part in HOPPER_BASE) or "attention/decode.cu" in text:
-        return []
-    variants = []
-    for number, macros in enumerate(HOPPER_MACROS):
-        for name, value in macros.items():
-            text = re.sub(rf"#define {name} \d+", f"#define {name} {value}", text, count=1)
-        variants.append(folder / f"{path.stem}_hopper_{number}.cu")
-        variants[-1].write_text(text)
-    return variants
-
-
 def kernels_left_out(results: list[Compiled], folder: Path) -> list[str]:
     """A kernel counts only if it has machine code: its text alone may sit under an #if."""
     built = {result.source.read_text(): result.kernels for result in results}
@@ -107,10 +91,6 @@ def main() -> int:
 
     with ProcessPoolExecutor(arguments.workers) as pool:
         jobs = [pool.submit(compile_saved, arguments.library, path, sm) for path in sources for sm in ARCHITECTURES]
-        folder = arguments.sources / "hopper"
-        folder.mkdir(exist_ok=True)
-        variants = [variant for path in sources for variant in save_hopper_variants(path, folder)]
-        jobs += [pool.submit(compile_saved, arguments.library, path, "sm_90a") for path in variants]
         results = [job.result() for job in jobs]
 
     # A fault in a shared file would otherwise be printed for every source.

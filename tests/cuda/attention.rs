@@ -1,6 +1,6 @@
 //! Attention: each kernel and engine, at sizes that end inside a tile.
 
-use crate::compare::{FLOATS, assert_agrees, gpu, is_real, same_on_both, same_with_gradients, sample};
+use crate::compare::{FLOATS, gpu, is_real, same_on_both, same_with_gradients, sample};
 use dimwise::{DType, Result, prelude::*};
 
 /// Operands for `[batch, heads, kv_heads, queries, keys, key width, value width]`.
@@ -140,48 +140,36 @@ fn only_some_gradients() {
     }
 }
 
-/// On an H100 a block stays on each multiprocessor. These go round its rings, and through several tiles of many heads.
-fn check_long_walks(dtype: DType, width: usize) {
-    if is_real() {
-        check([1, 4, 2, 150, 777, width, width], dtype, true);
-        check([300, 1, 1, 20, 9, width, 8], dtype, false);
-        check([45, 1, 1, 260, 270, 8, width], dtype, true);
+/// Each width is a compilation of every kernel, so the precisions are tests of their own.
+fn check_sizes_that_fill_a_gpu(dtype: DType, widths: [usize; 2]) {
+    for width in widths.into_iter().filter(|_| is_real()) {
+        check([5, 6, 2, 615, 777, width, width], dtype, width != 64);
+        check([1, 8, 2, 2, 5003, width, width], dtype, true);
     }
 }
 
 #[test]
-fn long_walks_with_narrow_heads() {
-    check_long_walks(DType::BF16, 40);
+fn large_sizes_in_f32() {
+    check_sizes_that_fill_a_gpu(DType::F32, [64, 96]);
 }
 
 #[test]
-fn long_walks_with_wide_heads() {
-    check_long_walks(DType::F16, 72);
+fn large_sizes_in_f16() {
+    check_sizes_that_fill_a_gpu(DType::F16, [40, 128]);
 }
 
 #[test]
-fn long_sequences_in_f32() {
+fn large_sizes_in_bf16() {
+    check_sizes_that_fill_a_gpu(DType::BF16, [64, 256]);
+}
+
+#[test]
+fn large_sizes_with_a_mask_or_few_blocks() {
     if is_real() {
-        check([1, 2, 1, 200, 333, 64, 64], DType::F32, false);
-        check([1, 2, 1, 200, 333, 96, 128], DType::F32, true);
+        check([1, 2, 1, 100, 9001, 128, 128], DType::F16, true);
+        let inputs = operands([3, 4, 4, 600, 600, 128, 128], DType::BF16);
+        same_with_gradients("masked", &inputs, attend_masked(false, &sample(&[3, 1, 600, 600], DType::Bool, 4)));
     }
-}
-
-#[test]
-fn a_long_cache_is_split_for_several_tiles_of_queries() {
-    if is_real() {
-        same_on_both("100 queries", &operands([1, 2, 1, 100, 3001, 128, 128], DType::F16), attend(true));
-    }
-}
-
-#[test]
-fn a_result_may_pass_two_to_the_31_elements() -> Result<()> {
-    let queries = if is_real() { 3 << 22 } else { 20 };
-    let inputs = operands([2, 2, 1, 1, 9, 64, 64], DType::BF16);
-    let [query, key, value] = inputs.each_ref().map(|input| input.to(&gpu()));
-    let repeated = attend(false)(&[query?.expand(&[2, 2, queries, 64])?, key?, value?])?;
-    assert_agrees("the last query", &repeated.narrow(2, queries - 1, 1)?, &attend(false)(&inputs)?);
-    Ok(())
 }
 
 #[test]

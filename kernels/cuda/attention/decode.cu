@@ -1,7 +1,7 @@
 // The forward pass for few queries. The warps of a block share 16 rows of them, and split the keys. The grid's y axis
 // splits the keys further, and then `merge_attention` puts the parts together.
 //
-// It needs the macros of the files before it. Shared memory holds the queries, and two stages for each warp.
+// It needs the macros of the files beside it. Shared memory holds the queries, and two stages for each warp.
 
 // What one query has gathered from some of the keys.
 struct Part {
@@ -31,9 +31,10 @@ struct Merged {
 };
 
 // `parts` is of `(batch, head, query, split)`, or null if there is one split.
-extern "C" __global__ void __launch_bounds__(THREADS, 1)
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
 attend_few(const Problem problem, const Operand output, Normalizer* normalizers, Part* parts) {
-    const QueryRows rows = query_rows_at(problem, blockIdx.x, WARP_ROWS);
+    const Place place(problem, blockIdx.x, (problem.queries * problem.group + WARP_ROWS - 1) / WARP_ROWS);
+    const QueryRows rows{problem, place.batch, place.kv_head, place.tile * WARP_ROWS};
     const int warp = warp_number(), keys = rows.keys_seen(WARP_ROWS), count = min(rows.count(), WARP_ROWS);
     const int share = ((keys + COLUMNS - 1) / COLUMNS + gridDim.y * WARPS - 1) / (gridDim.y * WARPS) * COLUMNS;
     const int begin = (blockIdx.y * WARPS + warp) * share, end = min(keys, begin + share);

@@ -1,13 +1,11 @@
 // The forward pass. A block keeps a tile of queries, and takes them through the keys that they see.
 //
-// It needs the macros of the files before it. Shared memory holds the queries and two stages.
+// It needs the macros of the files beside it. Shared memory holds the queries and two stages.
 
-#if SLOTS == 0
-
-extern "C" __global__ void __launch_bounds__(THREADS, 1)
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
 attend(const Problem problem, const Operand output, Normalizer* normalizers) {
     const int warp_row = warp_number() * WARP_ROWS, team_row = warp_row / TEAM_ROWS * TEAM_ROWS;
-    const QueryRows rows = query_rows_at(problem, blockIdx.x), own = rows.from(warp_row);
+    const QueryRows rows = query_rows_of_block(problem), own = rows.from(warp_row);
     const int block_keys = rows.keys_seen(BLOCK_ROWS), team_keys = rows.from(team_row).keys_seen(TEAM_ROWS);
     const Real factor = exponent_factor(problem), scale = problem.scale;
 
@@ -40,7 +38,14 @@ attend(const Problem problem, const Operand output, Normalizer* normalizers) {
     }
     next_stage(true);
 
-    softmax.store(sums, queries.from_row(warp_row), own, output, normalizers);
+    softmax.finish();
+    const Real share[2] = {reciprocal_or_zero(softmax.total[0]), reciprocal_or_zero(softmax.total[1])};
+    sums.for_each([&](Real& sum, int side, int) { sum = share[side] == 0 ? 0 : sum * share[side]; });
+    store_rows(sums, queries.from_row(warp_row), own.in(output), own.count(), problem.value_width);
+#pragma unroll
+    for (int side = 0; side < 2; side++) {
+        if (normalizers && lane_column() == 0 && lane_row(side) < own.count()) {
+            normalizers[own.position(lane_row(side))] = normalizer_for(softmax.peak[side], softmax.total[side]);
+        }
+    }
 }
-
-#endif

@@ -2,7 +2,7 @@
 //
 // WARPS: the warps in a block.
 // COLUMNS: the rows of the other operand that a warp takes at each step.
-// SLOTS: 0, or the length of a ring of `hopper/rings.cuh`, whose kernels then take the place of the others.
+// BLOCKS: how many blocks must fit in a multiprocessor's registers.
 
 constexpr int THREADS = WARPS * WARP, BLOCK_ROWS = WARPS * WARP_ROWS;
 
@@ -21,20 +21,12 @@ struct Operand {
     }
 };
 
-// A count that is also quick to divide by.
-struct Count : Divisor {
-    INLINE operator int() const { return (int)size; }
-    INLINE int remainder(int number) const { return number - divide(number) * (u32)size; }
-};
-
 struct Problem {
     Operand query, key, value, mask;
     i64 mask_key_stride;
     f64 scale;
-    // `group` query heads share each KV head. See `Place` for the other two.
-    Count kv_heads, group, tiles, together;
-    // Query `i` sees the keys up to `i + reach`.
-    i32 places, queries, keys, key_width, value_width, reach;
+    // `group` query heads share each KV head. Query `i` sees the keys up to `i + reach`.
+    i32 batch, kv_heads, group, queries, keys, key_width, value_width, reach;
 
     INLINE int keys_seen_by(int query) const { return max(0, min(keys, query + reach + 1)); }
     // Where a query is in an array of `(batch, head, query)`.
@@ -43,17 +35,18 @@ struct Problem {
     }
 };
 
-// One of a launch's `places`: a KV head, and one of its `tiles`.
+// Which tile of which KV head a block works on.
 struct Place {
     int batch, kv_head, tile;
 
-    // Places are taken in order, and low tiles should be the longest. So that the last are short, and yet those that
-    // run at once share what is in the cache, a few heads go through all their tiles `together`.
-    INLINE Place(const Problem& problem, int number) {
-        const int row = problem.together.divide(number);
-        const int head = problem.tiles.divide(row) * problem.together + problem.together.remainder(number);
-        batch = problem.kv_heads.divide(head), kv_head = problem.kv_heads.remainder(head);
-        tile = problem.tiles.remainder(row);
+    // Blocks start in order, and low tiles should be the longest. So that the last blocks are short, and yet those that
+    // run together share what is in the cache, a few heads at a time go through all their tiles.
+    INLINE Place(const Problem& problem, u32 block, u32 tiles) {
+        constexpr u32 TOGETHER = 16;
+        const u32 first = block / tiles / TOGETHER * TOGETHER, within = block - first * tiles;
+        const u32 together = min(TOGETHER, (u32)(problem.batch * problem.kv_heads) - first);
+        const u32 head = first + within % together;
+        batch = head / problem.kv_heads, kv_head = head % problem.kv_heads, tile = within / together;
     }
 };
 
@@ -65,8 +58,8 @@ struct QueryRows {
     // How many there are from `first` on. It may be negative.
     INLINE int count() const { return problem.queries * problem.group - first; }
     INLINE QueryRows from(int row) const { return {problem, batch, kv_head, first + row}; }
-    INLINE int query(int row) const { return problem.group.divide(first + row); }
-    INLINE int head(int row) const { return kv_head * problem.group + problem.group.remainder(first + row); }
+    INLINE int query(int row) const { return (u32)(first + row) / problem.group; }
+    INLINE int head(int row) const { return kv_head * problem.group + (u32)(first + row) % problem.group; }
     INLINE i64 position(int row) const { return problem.position(batch, head(row), query(row)); }
     INLINE auto in(const Operand& operand) const {
         return [rows = *this, &operand](int row) { return operand.row(rows.batch, rows.head(row), rows.query(row)); };
@@ -77,10 +70,11 @@ struct QueryRows {
     }
 };
 
-// The `count` rows of a place. Late queries see the most keys, so they go first.
-INLINE QueryRows query_rows_at(const Problem& problem, int number, int count = BLOCK_ROWS) {
-    const Place place(problem, number);
-    return {problem, place.batch, place.kv_head, (problem.tiles - 1 - place.tile) * count};
+// The rows of this block, in a grid with a block for each BLOCK_ROWS of them. Late queries see the most, and go first.
+INLINE QueryRows query_rows_of_block(const Problem& problem) {
+    const int tiles = (problem.queries * problem.group + BLOCK_ROWS - 1) / BLOCK_ROWS;
+    const Place place(problem, blockIdx.x, tiles);
+    return {problem, place.batch, place.kv_head, (tiles - 1 - place.tile) * BLOCK_ROWS};
 }
 
 // Two tiles that are used together. There are two such stages: one is filled while the other is read.

@@ -1,4 +1,4 @@
-// The two products that every pass is made of, a warp at a time. `hopper/products.cuh` has them for four warps.
+// The two products that every pass is made of, a warp at a time. `products_hopper.cuh` has them for four warps.
 //
 // `start_dots` gives the dot product of each of a team's rows with each row of another tile, and `start_mixing` adds up
 // a tile's rows by weights. A team is the warps that multiply together. Their sums are ready after `finish_products`,

@@ -41,13 +41,10 @@ struct Sight {
     INLINE bool read_mask(int first) {
         if (!MASKED) return true;
         const int own = first + lane_column();
-        const bool has_pairs = mask_stride == 1 && ((u64)mask[0] | (u64)mask[1]) % sizeof(Pack<T, 2>) == 0;
         if (!mask[0]) {
             added = {};
-        } else if (has_pairs && first + COLUMNS <= min(end[0], end[1])) {
-            added.for_each([&](Real& value, int side, int column) {
-                value = widen(of_column(mask[side] + first, column));
-            });
+        } else if (mask_stride == 1 && first + COLUMNS <= min(end[0], end[1])) {
+            added.for_each([&](Real& value, int side, int column) { value = widen((mask[side] + own)[column]); });
         } else {
             added.for_each([&](Real& value, int side, int column) {
                 value = widen(mask[side][max(0, min(own + column, end[side] - 1)) * mask_stride]);
@@ -131,20 +128,5 @@ struct RunningSoftmax {
     INLINE void finish() {
 #pragma unroll
         for (int side = 0; side < 2; side++) total[side] = merge_warp(total[side], Adding(), ROW_LANES);
-    }
-
-    // Writes a warp's results, once it has seen all its keys. `normalizers` may be null.
-    INLINE void store(Sums<WIDTH>& sums, Tile<BLOCK_ROWS> staging, const QueryRows& rows, const Operand& output,
-                      Normalizer* normalizers) {
-        finish();
-        const Real share[2] = {reciprocal_or_zero(total[0]), reciprocal_or_zero(total[1])};
-        sums.for_each([&](Real& sum, int side, int) { sum = share[side] == 0 ? 0 : sum * share[side]; });
-        store_rows(sums, staging, rows.in(output), rows.count(), rows.problem.value_width);
-        // Of the lanes that share two rows, one writes for each.
-        const int side = lane() % ROW_LANES;
-        if (normalizers && side < 2 && lane_row(side) < rows.count()) {
-            const Normalizer normalizer = normalizer_for(side ? peak[1] : peak[0], side ? total[1] : total[0]);
-            normalizers[rows.position(lane_row(side))] = normalizer;
-        }
     }
 };

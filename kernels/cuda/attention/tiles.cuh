@@ -24,14 +24,13 @@ template <int ROWS> struct Tile {
     INLINE Tile from_row(u32 row) const { return {start + row * LINE_BYTES}; }
     INLINE u8* end() const { return start + BYTES; }
 
-    // Starts to copy `count` rows of `width` features, and pads them. `line_at` is called for each of this thread's
-    // rows in turn, and gives its chunk of the row's first line. In global memory, zeros fill up a row's last chunk.
-    template <int LOADERS, int UNROLLED = ROWS, class LineAt>
-    INLINE void start_loading(LineAt line_at, int count, int width) const {
+    // Starts to copy `count` rows of `width` features, and pads them. `line_at` is called for each of this thread's rows
+    // in turn, and gives its chunk of the row's first line. In global memory, zeros fill up a row's last chunk.
+    template <int LOADERS, class LineAt> INLINE void start_loading(LineAt line_at, int count, int width) const {
         constexpr int STEP = LOADERS / LINE_CHUNKS;
         static_assert(ROWS % STEP == 0, "each loader has as many rows");
         const int row = threadIdx.x % LOADERS / LINE_CHUNKS, number = threadIdx.x % LINE_CHUNKS;
-#pragma unroll UNROLLED
+#pragma unroll
         for (int step = 0; step < ROWS; step += STEP) {
             const u8* from = (const u8*)line_at(row + step);
             u8* to = (u8*)from_row(step / 8 * 8).chunk(row + step % 8, number);
@@ -45,8 +44,7 @@ template <int ROWS> struct Tile {
 
     // As start_loading, where `row_at` gives the address of any row.
     template <int LOADERS, class RowAt> INLINE void start_gathering(RowAt row_at, int count, int width) const {
-        const auto line_at = [&](int row) { return row_at(row) + threadIdx.x % LINE_CHUNKS * CHUNK; };
-        start_loading<LOADERS, 2>(line_at, count, width);
+        start_loading<LOADERS>([&](int row) { return row_at(row) + threadIdx.x % LINE_CHUNKS * CHUNK; }, count, width);
     }
 };
 
@@ -81,13 +79,6 @@ template <int COUNT> struct Sums {
 };
 INLINE int lane_row(int side) { return lane() / 4 + 8 * side; }
 INLINE int lane_column() { return lane() % 4 * 2; }
-// The item for one of a lane's columns. Neighbours are loaded together, so `items` is aligned for two.
-template <class Item> INLINE Item of_column(const Item* items, int column) {
-    const Item* pair = items + lane_column() + column / 2 * 2;
-    // The compiler would load halves one by one.
-    if constexpr (sizeof(Item) == 2) return {(u16)(*(const u32*)pair >> column % 2 * 16)};
-    else return load_pack<2>(pair).lanes[column % 2];
-}
 // The neighbouring lanes that share a row.
 constexpr int ROW_LANES = 4;
 
@@ -105,22 +96,18 @@ INLINE void store_rows(Sums<WIDTH>& sums, Tile<ROWS> staging, RowAt row_at, int 
         store_pair(staging.at(lane_row(side), lane_column() + column), sum, sums.at(side, column + 1));
     });
     __syncwarp();
-    const int first_row = lane() / LINE_CHUNKS, first = lane() % LINE_CHUNKS;
-    if (width % CHUNK != 0) {
 #pragma unroll 1
-        for (int row = first_row; row < min(count, WARP_ROWS); row += WARP / LINE_CHUNKS) {
+    for (int row = lane() / LINE_CHUNKS; row < min(count, WARP_ROWS); row += WARP / LINE_CHUNKS) {
+        T* to = row_at(row);
+        if (width % CHUNK == 0) {
+#pragma unroll
+            for (int line = 0; line < ROW_CHUNKS; line += LINE_CHUNKS) {
+                const int number = line + lane() % LINE_CHUNKS, at = number * CHUNK;
+                if (at < width) store_pack(to + at, load_pack<CHUNK>(staging.chunk(row, number)));
+            }
+        } else {
 #pragma unroll 1
-            for (int at = first; at < width; at += LINE_CHUNKS) row_at(row)[at] = *staging.at(row, at);
-        }
-        return;
-    }
-#pragma unroll
-    for (int step = 0; step < WARP_ROWS; step += WARP / LINE_CHUNKS) {
-        T* to = row_at(first_row + step) + first * CHUNK;
-#pragma unroll
-        for (int line = 0; line < ROW_CHUNKS; line += LINE_CHUNKS) {
-            const Pack<T, CHUNK> chunk = load_pack<CHUNK>(staging.chunk(first_row + step, first + line));
-            if (first_row + step < count && (first + line) * CHUNK < width) store_pack(to + line * CHUNK, chunk);
+            for (int at = lane() % LINE_CHUNKS; at < width; at += LINE_CHUNKS) to[at] = *staging.at(row, at);
         }
     }
 }

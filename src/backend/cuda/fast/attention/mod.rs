@@ -5,7 +5,7 @@ mod tiling;
 use crate::{
     backend::{
         Array, FastBackward, FastResult, Outline,
-        cuda::runtime::{Gpu, Grid, Launch, Stream, is_aligned},
+        cuda::runtime::{Gpu, Launch, Stream, is_aligned},
     },
     base::{DType, Result, Scalar},
 };
@@ -21,11 +21,6 @@ const MOST_ROWS: usize = 1 << 29;
 /// With fewer bytes of keys than this in a head, a second launch to merge their parts costs more than it saves.
 const LEAST_SPLIT_BYTES: usize = 128 << 10;
 const MOST_SPLITS: usize = 32;
-/// The most KV heads that go through their tiles together. See `Place` in `problem.cuh`.
-const MOST_TOGETHER: usize = 16;
-/// Values of the macro `GRADIENTS`.
-const OF_KEYS: usize = 1;
-const OF_VALUES: usize = 2;
 
 /// The sizes of a call that the kernels can take.
 #[derive(Clone, Copy)]
@@ -49,8 +44,8 @@ impl Plan {
         let plan = Plan { gpu, dtype, batch, heads, kv_heads, queries, keys, key_width, value_width };
         let blocks = [batch * heads * queries.div_ceil(WARP_ROWS), batch * kv_heads * keys.div_ceil(WARP_ROWS)];
         let can_count = plan.query_rows().max(keys) <= MOST_ROWS && blocks.iter().all(|&n| i32::try_from(n).is_ok());
-        // Where this pass fits, so do the others.
-        (can_count && plan.tiling(Pass::KeyGradients, true).is_some()).then_some(plan)
+        // The other passes need no more shared memory than this one.
+        (can_count && plan.tiling(Pass::KeyGradients).is_some()).then_some(plan)
     }
 
     /// Whether both passes accept such operands.
@@ -59,8 +54,8 @@ impl Plan {
         Plan::new(stream.gpu, query.dtype, &query.layout.shape, &value.layout.shape).is_some()
     }
 
-    fn tiling(&self, pass: Pass, masked: bool) -> Option<Tiling> {
-        Tiling::new(self.gpu, pass, self.dtype, self.key_width.max(self.value_width), masked)
+    fn tiling(&self, pass: Pass) -> Option<Tiling> {
+        Tiling::new(self.gpu, pass, self.dtype, self.key_width.max(self.value_width))
     }
 
     /// The queries of all the heads that share a KV head.
@@ -68,18 +63,9 @@ impl Plan {
         self.heads / self.kv_heads * self.queries
     }
 
-    /// How many a KV head has.
-    fn tiles(&self, tiling: Tiling) -> usize {
-        if tiling.pass == Pass::KeyGradients { self.keys } else { self.query_rows() }.div_ceil(tiling.rows())
-    }
-
-    /// The tiles of all the KV heads.
-    fn places(&self, tiling: Tiling) -> usize {
-        self.batch * self.kv_heads * self.tiles(tiling)
-    }
-
-    fn grid(&self, tiling: Tiling, splits: usize) -> Grid {
-        tiling.grid(self.gpu, self.places(tiling), splits)
+    /// How many blocks it takes to give each KV head `rows`.
+    fn blocks(&self, rows: usize, tiling: Tiling) -> usize {
+        self.batch * self.kv_heads * rows.div_ceil(tiling.rows())
     }
 }
 
@@ -109,16 +95,16 @@ impl<'a> Call<'a> {
         let normalizers = for_backward.then(|| self.stream.new_array(&[batch, heads, queries, 2], dtype.accumulator()));
         let normalizers = normalizers.transpose()?;
 
-        let tiling = self.tiling(Pass::Forward);
-        let is_long = keys * tiling.row_bytes() > 2 * LEAST_SPLIT_BYTES;
-        let leaves_gpu_idle = is_long && 8 * self.plan.places(tiling) <= gpu.multiprocessors;
-        if self.plan.query_rows() <= WARP_ROWS || leaves_gpu_idle {
+        let (rows, tiling) = (self.plan.query_rows(), self.tiling(Pass::Forward));
+        let blocks = self.plan.blocks(rows, tiling);
+        let leaves_gpu_idle = 4 * blocks <= gpu.multiprocessors && keys * tiling.row_bytes() > 2 * LEAST_SPLIT_BYTES;
+        if rows <= WARP_ROWS || leaves_gpu_idle {
             self.decode(&operands, &output, normalizers.as_ref())?;
         } else {
-            let mut launch = self.stream.launch(gpu.kernel(ATTENTION, "attend", &tiling.defines(0))?);
-            self.pass_problem(&mut launch, &operands, tiling).writes_heads(Some(&output)).writes(normalizers.as_ref());
+            let mut launch = self.stream.launch(gpu.kernel(ATTENTION, "attend", &tiling.defines(self.is_masked()))?);
+            self.pass_problem(&mut launch, &operands).writes_heads(Some(&output)).writes(normalizers.as_ref());
             // SAFETY: the arrays have the problem's sizes, rows are aligned, and the grid is the tiling's.
-            unsafe { launch.run(self.plan.grid(tiling, 1)) }?;
+            unsafe { launch.run(tiling.grid(blocks, 1)) }?;
         }
         let saved = normalizers.map_or(Vec::new(), |normalizers| vec![output.clone(), normalizers]);
         Ok(FastResult { output, saved })
@@ -127,7 +113,7 @@ impl<'a> Call<'a> {
     fn decode(&self, operands: &[Cow<Array>; 3], output: &Array, normalizers: Option<&Array>) -> Result<()> {
         let Plan { gpu, dtype, batch, heads, queries, keys, value_width, .. } = self.plan;
         let tiling = self.tiling(Pass::Decode);
-        let (blocks, defines) = (self.plan.places(tiling), tiling.defines(0));
+        let (blocks, defines) = (self.plan.blocks(self.plan.query_rows(), tiling), tiling.defines(self.is_masked()));
         let steps =
             if keys * tiling.row_bytes() > LEAST_SPLIT_BYTES { keys / (tiling.warps * tiling.columns) } else { 1 };
         let splits = (2 * gpu.multiprocessors / blocks).min(steps).clamp(1, MOST_SPLITS);
@@ -135,16 +121,13 @@ impl<'a> Call<'a> {
         let parts = (splits > 1).then(|| self.stream.new_array(&shape, dtype.accumulator())).transpose()?;
 
         let mut launch = self.stream.launch(gpu.kernel(ATTENTION_DECODE, "attend_few", &defines)?);
-        self.pass_problem(&mut launch, operands, tiling)
-            .writes_heads(Some(output))
-            .writes(normalizers)
-            .writes(parts.as_ref());
+        self.pass_problem(&mut launch, operands).writes_heads(Some(output)).writes(normalizers).writes(parts.as_ref());
         // SAFETY: as in `forward`, and there is a part for each query and split.
-        unsafe { launch.run(self.plan.grid(tiling, splits)) }?;
+        unsafe { launch.run(tiling.grid(blocks, splits)) }?;
         let Some(parts) = &parts else { return Ok(()) };
 
         let mut launch = self.stream.launch(gpu.kernel(ATTENTION_DECODE, "merge_attention", &defines)?);
-        self.pass_problem(&mut launch, operands, tiling).writes_heads(Some(output)).writes(normalizers);
+        self.pass_problem(&mut launch, operands).writes_heads(Some(output)).writes(normalizers);
         launch.reads(parts).value(splits as i32);
         // SAFETY: there is a block for each query, since keys are split only when those are few, and a thread for each
         // feature of the output.
@@ -157,7 +140,7 @@ impl<'a> Call<'a> {
     }
 
     fn gradients(&self, pass: FastBackward) -> Result<Vec<Option<Array>>> {
-        let Plan { gpu, dtype, batch, heads, queries, .. } = self.plan;
+        let Plan { gpu, dtype, batch, heads, queries, keys, .. } = self.plan;
         let (operands, gradient) = (self.aligned_operands()?, self.aligned(pass.gradient)?);
         let (output, normalizers) = (self.aligned(&pass.saved[0])?, &pass.saved[1]);
         let baselines = self.stream.new_array(&[batch, heads, queries], dtype.accumulator())?;
@@ -168,37 +151,38 @@ impl<'a> Call<'a> {
         let (of_query, of_key, of_value) = (of_query?, of_key?, of_value?);
 
         let tiling = self.tiling(Pass::QueryGradients);
-        let defines = tiling.defines(0);
+        let defines = tiling.defines(self.is_masked());
         let mut launch =
             self.stream.launch(gpu.kernel(ATTENTION_QUERY_GRADIENTS, "attention_query_gradients", &defines)?);
-        self.pass_problem(&mut launch, &operands, tiling)
-            .reads_heads(Some(&gradient))
-            .reads(normalizers)
-            .writes(&baselines);
+        self.pass_problem(&mut launch, &operands).reads_heads(Some(&gradient)).reads(normalizers).writes(&baselines);
         launch.reads_heads(Some(&output)).writes_heads(of_query.as_ref());
         // SAFETY: the arrays have the problem's sizes, rows are aligned, and the grid is the tiling's.
-        unsafe { launch.run(self.plan.grid(tiling, 1)) }?;
+        unsafe { launch.run(tiling.grid(self.plan.blocks(self.plan.query_rows(), tiling), 1)) }?;
         drop(launch);
 
         let tiling = self.tiling(Pass::KeyGradients);
-        let rounds: &[_] = if tiling.holds_two_gradients() { &[OF_KEYS | OF_VALUES] } else { &[OF_KEYS, OF_VALUES] };
-        for &round in rounds.iter().filter(|_| wants_either) {
-            let kernel = gpu.kernel(ATTENTION_KEY_GRADIENTS, "attention_key_gradients", &tiling.defines(round))?;
-            let mut launch = self.stream.launch(kernel);
-            self.pass_problem(&mut launch, &operands, tiling);
-            launch.structure(|launch| _ = launch.reads_heads(Some(&gradient)).reads(normalizers).reads(&baselines));
+        let rounds: &[_] = if tiling.holds_two_gradients() { &[(true, true)] } else { &[(true, false), (false, true)] };
+        for &(for_keys, for_values) in rounds.iter().filter(|_| wants_either) {
+            let mut defines = tiling.defines(self.is_masked());
+            defines.extend([("FOR_KEYS", for_keys.into()), ("FOR_VALUES", for_values.into())]);
+            let mut launch =
+                self.stream.launch(gpu.kernel(ATTENTION_KEY_GRADIENTS, "attention_key_gradients", &defines)?);
+            self.pass_problem(&mut launch, &operands).reads_heads(Some(&gradient)).reads(normalizers).reads(&baselines);
             launch.writes_heads(of_key.as_ref()).writes_heads(of_value.as_ref());
             // SAFETY: as above.
-            unsafe { launch.run(self.plan.grid(tiling, 1)) }?;
+            unsafe { launch.run(tiling.grid(self.plan.blocks(keys, tiling), 1)) }?;
         }
         let results = [of_query, of_key, of_value, None];
         Ok(results.into_iter().zip(pass.wanted).map(|(result, &wanted)| result.filter(|_| wanted)).collect())
     }
 
     fn tiling(&self, pass: Pass) -> Tiling {
-        // Without a mask, the kernels take the greatest dot product for the greatest score.
-        let masked = self.mask.is_some() || !(self.scale > 0.0 && (self.scale as f32).is_normal());
-        self.plan.tiling(pass, masked).expect("a plan is made only if its tiles fit")
+        self.plan.tiling(pass).expect("a plan is made only if its tiles fit")
+    }
+
+    /// Unless it is, the kernels take the greatest dot product for the greatest score.
+    fn is_masked(&self) -> bool {
+        self.mask.is_some() || !(self.scale > 0.0 && (self.scale as f32).is_normal())
     }
 
     fn new_result(&self, shape: &[usize]) -> Result<Array> {
@@ -231,24 +215,16 @@ impl<'a> Call<'a> {
     }
 
     /// A `Problem`.
-    fn pass_problem<'l, 'b>(
-        &'b self,
-        launch: &'l mut Launch<'b>,
-        operands: &'b [Cow<Array>; 3],
-        tiling: Tiling,
-    ) -> &'l mut Launch<'b> {
+    fn pass_problem<'l, 'b>(&'b self, launch: &'l mut Launch<'b>, operands: &'b [Cow<Array>; 3]) -> &'l mut Launch<'b> {
         let Plan { batch, heads, kv_heads, queries, keys, key_width, value_width, .. } = self.plan;
         let reach = keys as i32 - if self.causal { queries as i32 } else { 0 };
-        let most = if tiling.is_specialised() { 1 } else { MOST_TOGETHER };
-        let together = (2..=most).rfind(|&count| (batch * kv_heads).is_multiple_of(count)).unwrap_or(1);
         launch.structure(|launch| {
             for operand in operands {
                 launch.reads_heads(Some(operand));
             }
             launch.reads_heads(self.mask).value(self.mask.map_or(0, |mask| mask.layout.strides[3] as i64));
-            launch.value(self.scale).extents(&[kv_heads, heads / kv_heads, self.plan.tiles(tiling), together]);
-            let sizes = [self.plan.places(tiling), queries, keys, key_width, value_width];
-            launch.value(sizes.map(|size| size as i32)).value(reach);
+            let sizes = [batch, kv_heads, heads / kv_heads, queries, keys, key_width, value_width];
+            launch.value(self.scale).value(sizes.map(|size| size as i32)).value(reach);
         })
     }
 }
