@@ -109,8 +109,8 @@ impl<D: Dims, Key: NameMustBeUniqueIn<D, At>, At> HasAxis<Key, At> for D {
 
 /// Finds a key's position. The key is `Self`, so that the search waits until the key is known.
 ///
-/// No trait can reject a name that is there twice, for it would also reject a generic axis. The compiler finds `At`
-/// ambiguous, and this trait's name is what its message shows.
+/// No bound can refuse a name that is there twice: code that sums `(B, Seq)` over `Seq` may be given `Seq` for `B`.
+/// The compiler finds `At` ambiguous and says so in its own words, so this trait's name has to be the message.
 #[diagnostic::on_unimplemented(message = "shape `{D}` has no axis `{Self}`", label = "no such axis")]
 pub trait NameMustBeUniqueIn<D, At> {
     /// `D` again, which can be taken apart at `At`.
@@ -227,35 +227,71 @@ pub trait HasAxes<Keys, At>: Dims {
     fn kept(self) -> Self::Kept;
 }
 
-impl<D: Dims> HasAxes<(), ()> for D {
+impl<D: Dims, Keys: NamesMustBeUniqueIn<D, At>, At> HasAxes<Keys, At> for D {
+    const POSITIONS: &'static [isize] = Keys::POSITIONS;
+    type Chosen = Keys::Chosen;
+    type Dropped = Keys::Dropped;
+    type Kept = Keys::Kept;
+
+    fn chosen(self) -> Keys::Chosen {
+        Keys::chosen(self)
+    }
+    fn dropped(self) -> Keys::Dropped {
+        Keys::dropped(self)
+    }
+    fn kept(self) -> Keys::Kept {
+        Keys::kept(self)
+    }
+}
+
+/// [`HasAxes`], from the side of the keys.
+///
+/// Of the bounds that stay ambiguous, the compiler reports the oldest. It takes this one up before it knows the keys,
+/// and a decoy impl keeps it open if the name is there twice. Otherwise the first error would name no axis.
+#[diagnostic::on_unimplemented(message = "shape `{D}` does not have the axes `{Self}`", label = "no such axes")]
+pub trait NamesMustBeUniqueIn<D, At> {
+    const POSITIONS: &'static [isize];
+    type Chosen: Dims;
+    type Dropped: Dims;
+    type Kept: Dims;
+
+    fn chosen(dims: D) -> Self::Chosen;
+    fn dropped(dims: D) -> Self::Dropped;
+    fn kept(dims: D) -> Self::Kept;
+}
+
+/// The position that a decoy offers. The error shows it, with the two places that hold the name.
+pub enum ChooseByPosition<const FIRST: usize, const SECOND: usize> {}
+
+impl<D: Dims> NamesMustBeUniqueIn<D, ()> for () {
     const POSITIONS: &'static [isize] = &[];
     type Chosen = ();
     type Dropped = D;
     type Kept = D;
 
-    fn chosen(self) {}
-    fn dropped(self) -> D {
-        self
+    fn chosen(_: D) {}
+    fn dropped(dims: D) -> D {
+        dims
     }
-    fn kept(self) -> D {
-        self
+    fn kept(dims: D) -> D {
+        dims
     }
 }
 
-impl<D: HasAxis<Key, At>, Key, At> HasAxes<(Key,), (At,)> for D {
+impl<D: HasAxis<Key, At>, Key, At> NamesMustBeUniqueIn<D, (At,)> for (Key,) {
     const POSITIONS: &'static [isize] = &[D::POSITION as isize];
     type Chosen = (D::Axis,);
     type Dropped = D::Without;
     type Kept = D::Put<One>;
 
-    fn chosen(self) -> Self::Chosen {
-        (self.axis(),)
+    fn chosen(dims: D) -> Self::Chosen {
+        (dims.axis(),)
     }
-    fn dropped(self) -> D::Without {
-        self.without()
+    fn dropped(dims: D) -> D::Without {
+        dims.without()
     }
-    fn kept(self) -> D::Put<One> {
-        self.put(One)
+    fn kept(dims: D) -> D::Put<One> {
+        dims.put(One)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use super::{MAX_RANK, fields};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 
 pub fn select() -> TokenStream {
     let mut impls = TokenStream::new();
     for rank in 1..=MAX_RANK {
         impls.extend((0..rank).flat_map(|position| [find(rank, position), take_apart(rank, position)]));
+        impls.extend((0..rank).flat_map(|second| (0..second).map(move |first| decoy(rank, first, second))));
         impls.extend([selection(rank), one_at_a_time(rank)]);
     }
     impls.extend((2..=MAX_RANK).map(several));
@@ -36,6 +37,28 @@ fn find(rank: usize, position: usize) -> TokenStream {
         return occurs(&numbered, &quote!(Last));
     }
     [occurs(&numbered, &numbered), occurs(found, &numbered)].into_iter().collect()
+}
+
+/// Fits only a shape that holds the name twice. It is never chosen, since the real impl fits there too.
+fn decoy(rank: usize, first: usize, second: usize) -> TokenStream {
+    let (mut axes, _) = fields("A", rank);
+    axes[first] = format_ident!("Name");
+    axes[second] = axes[first].clone();
+    let mut parameters = axes.clone();
+    parameters.remove(second);
+    let shape = quote!((#(#axes,)*));
+    quote! {
+        impl<#(#parameters),*> NamesMustBeUniqueIn<#shape, ChooseByPosition<#first, #second>> for (Name,) {
+            const POSITIONS: &'static [isize] = &[];
+            type Chosen = ();
+            type Dropped = ();
+            type Kept = ();
+
+            fn chosen(_: #shape) {}
+            fn dropped(_: #shape) {}
+            fn kept(_: #shape) {}
+        }
+    }
 }
 
 fn take_apart(rank: usize, position: usize) -> TokenStream {
@@ -85,7 +108,7 @@ fn several(count: usize) -> TokenStream {
     let checked = found.fold(quote!(D), |shape, axis| quote!(After<#axis, #shape>));
     let distinct = quote!(<#checked as Distinct<#key_tuple, #position_tuple>>);
     quote! {
-        impl<D, #(#keys, #positions),*> HasAxes<#key_tuple, #position_tuple> for D
+        impl<D, #(#keys, #positions),*> NamesMustBeUniqueIn<D, #position_tuple> for #key_tuple
         where
             D: #(HasAxis<#keys, #positions>)+*,
             #checked: Distinct<#key_tuple, #position_tuple>,
@@ -95,14 +118,14 @@ fn several(count: usize) -> TokenStream {
             type Dropped = #distinct::Removed;
             type Kept = #distinct::Collapsed;
 
-            fn chosen(self) -> Self::Chosen {
-                (#(HasAxis::<#keys, #positions>::axis(self),)*)
+            fn chosen(dims: D) -> Self::Chosen {
+                (#(HasAxis::<#keys, #positions>::axis(dims),)*)
             }
-            fn dropped(self) -> Self::Dropped {
-                self.removed()
+            fn dropped(dims: D) -> Self::Dropped {
+                dims.removed()
             }
-            fn kept(self) -> Self::Kept {
-                self.collapsed()
+            fn kept(dims: D) -> Self::Kept {
+                dims.collapsed()
             }
         }
     }
