@@ -2,7 +2,7 @@
 
 use super::{KvCache, Linear, Module, Rope, kv_cache::Pending};
 use crate::{Axis, Cpu, Device, Dim, Float, Last, Prod, Resizable, Rng, Tensor, options::AttentionOptions};
-use crate::{bounds::AttentionMask, scaled_dot_product_attention};
+use crate::{bounds::AttentionMask, scaled_dot_product_attention, shape::IntoDim};
 
 type Sequences<Batch, Seq, Feature, Dev> = Tensor<Float, (Batch, Seq, Feature), Dev>;
 pub(super) type Heads<Batch, Head, Seq, HeadDim, Dev> = Tensor<Float, (Batch, Head, Seq, HeadDim), Dev>;
@@ -49,7 +49,14 @@ impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device> Attention<H
     /// # Panics
     /// If the KV heads do not divide the heads.
     #[track_caller]
-    pub fn new(hidden: Hidden, heads: Head, kv_heads: KvHead, head_dim: HeadDim, rng: &mut Rng, device: &Dev) -> Self {
+    pub fn new(
+        hidden: impl IntoDim<Hidden>,
+        heads: impl IntoDim<Head>,
+        kv_heads: impl IntoDim<KvHead>,
+        head_dim: impl IntoDim<HeadDim>,
+        rng: &mut Rng,
+        device: &Dev,
+    ) -> Self {
         Attention::new_cross(hidden, hidden, heads, kv_heads, head_dim, rng, device)
     }
 
@@ -104,14 +111,15 @@ impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device, Source: Dim
     /// As [`Attention::new`], for keys and values that are made from the features `source`.
     #[track_caller]
     pub fn new_cross(
-        hidden: Hidden,
-        source: Source,
-        heads: Head,
-        kv_heads: KvHead,
-        head_dim: HeadDim,
+        hidden: impl IntoDim<Hidden>,
+        source: impl IntoDim<Source>,
+        heads: impl IntoDim<Head>,
+        kv_heads: impl IntoDim<KvHead>,
+        head_dim: impl IntoDim<HeadDim>,
         rng: &mut Rng,
         device: &Dev,
     ) -> Self {
+        let (heads, kv_heads, head_dim) = (heads.into_dim(), kv_heads.into_dim(), head_dim.into_dim());
         let (count, kv_count) = (heads.size(), kv_heads.size());
         assert!(
             count.is_multiple_of(kv_count),

@@ -1,7 +1,8 @@
 //! Normalisation over a batch, with running statistics.
 
 use super::{Buffer, Mode, Module, Param};
-use crate::{Axis, Cpu, Device, Dim, Float, Int, Tensor, shape::HasChannels};
+use crate::shape::{HasChannels, IntoDim};
+use crate::{Axis, Cpu, Device, Dim, Float, Int, Tensor};
 
 /// Gives each channel mean 0 and variance 1 over all the other axes, then a learned scale and shift.
 ///
@@ -39,7 +40,8 @@ pub struct BatchNorm<Channel: Dim, Dev: Device = Cpu> {
 
 impl<Channel: Dim, Dev: Device> BatchNorm<Channel, Dev> {
     /// A layer that scales by 1 and shifts by 0, with a `momentum` of 0.1 and an `eps` of 1e-5.
-    pub fn new(channels: Channel, device: &Dev) -> Self {
+    pub fn new(channels: impl IntoDim<Channel>, device: &Dev) -> Self {
+        let channels = channels.into_dim();
         BatchNorm {
             weight: Param::new(Float::ones((channels,), device)),
             bias: Param::new(Float::zeros((channels,), device)),

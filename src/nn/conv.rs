@@ -1,7 +1,7 @@
 //! Convolutions and their transposes.
 
 use super::{Module, Param};
-use crate::shape::{Convolution, Convolve, ConvolveTransposed, Length, PerSide};
+use crate::shape::{Convolution, Convolve, ConvolveTransposed, IntoDim, Length, PerSide};
 use crate::{
     Axis, Cpu, Device, Dim, Dims, Float, Last, Rng, Tensor,
     options::{ConvOptions, RunTimeConvOptions},
@@ -142,8 +142,8 @@ impl<In: Dim, Out: Dim, Dev: Device> Conv1d<In, Out, Dev> {
     /// A layer with a bias, as for [`Conv2d::new`].
     #[track_caller]
     pub fn new(
-        inputs: In,
-        outputs: Out,
+        inputs: impl IntoDim<In>,
+        outputs: impl IntoDim<Out>,
         kernel: impl Length,
         options: ConvOptions<impl PerSide, impl PerSide, impl PerSide, impl Into<usize>>,
         rng: &mut Rng,
@@ -161,8 +161,8 @@ impl<In: Dim, Out: Dim, Dev: Device> Conv2d<In, Out, Dev> {
     /// If the groups do not divide the inputs and the outputs.
     #[track_caller]
     pub fn new(
-        inputs: In,
-        outputs: Out,
+        inputs: impl IntoDim<In>,
+        outputs: impl IntoDim<Out>,
         kernel: impl PerSide,
         options: ConvOptions<impl PerSide, impl PerSide, impl PerSide, impl Into<usize>>,
         rng: &mut Rng,
@@ -176,8 +176,8 @@ impl<In: Dim, Out: Dim, Dev: Device> ConvTranspose1d<In, Out, Dev> {
     /// A layer with a bias, as for [`Conv2d::new`].
     #[track_caller]
     pub fn new(
-        inputs: In,
-        outputs: Out,
+        inputs: impl IntoDim<In>,
+        outputs: impl IntoDim<Out>,
         kernel: impl Length,
         options: ConvOptions<impl PerSide, impl PerSide, impl PerSide, impl Into<usize>, impl PerSide>,
         rng: &mut Rng,
@@ -191,8 +191,8 @@ impl<In: Dim, Out: Dim, Dev: Device> ConvTranspose2d<In, Out, Dev> {
     /// A layer with a bias, as for [`Conv2d::new`].
     #[track_caller]
     pub fn new(
-        inputs: In,
-        outputs: Out,
+        inputs: impl IntoDim<In>,
+        outputs: impl IntoDim<Out>,
         kernel: impl PerSide,
         options: ConvOptions<impl PerSide, impl PerSide, impl PerSide, impl Into<usize>, impl PerSide>,
         rng: &mut Rng,
@@ -211,7 +211,15 @@ macro_rules! constructors {
             /// # Panics
             /// If the groups do not divide the inputs and the outputs.
             #[track_caller]
-            pub fn new_fixed($inputs: In, $outputs: Out, $kernel: Kernel, options: Options, rng: &mut Rng, device: &Dev) -> Self {
+            pub fn new_fixed(
+                $inputs: impl IntoDim<In>,
+                $outputs: impl IntoDim<Out>,
+                $kernel: Kernel,
+                options: Options,
+                rng: &mut Rng,
+                device: &Dev,
+            ) -> Self {
+                let ($inputs, $outputs) = ($inputs.into_dim(), $outputs.into_dim());
                 let (layer, groups) = (stringify!($Layer), options.group_count());
                 let $per_group = (
                     Options::channels($inputs, per_group(layer, $inputs, groups)),

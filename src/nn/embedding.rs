@@ -1,7 +1,8 @@
 //! The lookup table.
 
 use super::{Member, MemberMut, Members, Module, Param, ToDevice};
-use crate::{Cpu, Device, Dim, Float, Int, Lead, Result, Rng, Tensor, With, shape::EndsWith};
+use crate::shape::{EndsWith, IntoDim};
+use crate::{Cpu, Device, Dim, Float, Int, Lead, Result, Rng, Tensor, With};
 
 /// One learned vector for each id: ids of shape `(..)` give `(.., Feature)`.
 ///
@@ -22,7 +23,8 @@ pub struct Embedding<Id: Dim, Feature: Dim, Dev: Device = Cpu> {
 
 impl<Id: Dim, Feature: Dim, Dev: Device> Embedding<Id, Feature, Dev> {
     /// A table of standard normal values, as in PyTorch.
-    pub fn new(ids: Id, features: Feature, rng: &mut Rng, device: &Dev) -> Self {
+    pub fn new(ids: impl IntoDim<Id>, features: impl IntoDim<Feature>, rng: &mut Rng, device: &Dev) -> Self {
+        let (ids, features) = (ids.into_dim(), features.into_dim());
         Embedding { weight: Param::new(Float::randn((ids, features), rng, device)) }
     }
 

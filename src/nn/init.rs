@@ -13,7 +13,7 @@
 //! # Ok::<(), dimwise::Error>(())
 //! ```
 
-use crate::{Axis, Cpu, Device, Dims, Dyn, Float, FloatType, Last, Rng, Tensor};
+use crate::{Axis, Cpu, Device, Dims, Dyn, Float, FloatType, Last, Rng, Tensor, shape::IntoDims};
 use std::{
     f64::consts::{PI, SQRT_2},
     ops::RangeInclusive,
@@ -81,7 +81,13 @@ fn uniform_with_std<D: Dims, Dev: Device>(dims: D, std: f64, rng: &mut Rng, devi
 /// # Ok::<(), dimwise::Error>(())
 /// ```
 #[doc(alias = "glorot_uniform")]
-pub fn xavier_uniform<D: Dims, Dev: Device>(dims: D, gain: f64, rng: &mut Rng, device: &Dev) -> Tensor<Float, D, Dev> {
+pub fn xavier_uniform<D: Dims, Dev: Device>(
+    dims: impl IntoDims<D>,
+    gain: f64,
+    rng: &mut Rng,
+    device: &Dev,
+) -> Tensor<Float, D, Dev> {
+    let dims = dims.into_dims();
     uniform_with_std(dims, xavier_std(dims, gain), rng, device)
 }
 
@@ -94,7 +100,13 @@ pub fn xavier_uniform<D: Dims, Dev: Device>(dims: D, gain: f64, rng: &mut Rng, d
 /// # Ok::<(), dimwise::Error>(())
 /// ```
 #[doc(alias = "glorot_normal")]
-pub fn xavier_normal<D: Dims, Dev: Device>(dims: D, gain: f64, rng: &mut Rng, device: &Dev) -> Tensor<Float, D, Dev> {
+pub fn xavier_normal<D: Dims, Dev: Device>(
+    dims: impl IntoDims<D>,
+    gain: f64,
+    rng: &mut Rng,
+    device: &Dev,
+) -> Tensor<Float, D, Dev> {
+    let dims = dims.into_dims();
     Float::randn(dims, rng, device) * xavier_std(dims, gain)
 }
 
@@ -108,24 +120,26 @@ pub fn xavier_normal<D: Dims, Dev: Device>(dims: D, gain: f64, rng: &mut Rng, de
 /// ```
 #[doc(alias = "he_uniform")]
 pub fn kaiming_uniform<D: Dims, Dev: Device>(
-    dims: D,
+    dims: impl IntoDims<D>,
     gain: f64,
     fan: Fan,
     rng: &mut Rng,
     device: &Dev,
 ) -> Tensor<Float, D, Dev> {
+    let dims = dims.into_dims();
     uniform_with_std(dims, kaiming_std(dims, gain, fan), rng, device)
 }
 
 /// Normal around zero, with a standard deviation of `gain / √fan`. The [module's example](self) uses it.
 #[doc(alias = "he_normal")]
 pub fn kaiming_normal<D: Dims, Dev: Device>(
-    dims: D,
+    dims: impl IntoDims<D>,
     gain: f64,
     fan: Fan,
     rng: &mut Rng,
     device: &Dev,
 ) -> Tensor<Float, D, Dev> {
+    let dims = dims.into_dims();
     Float::randn(dims, rng, device) * kaiming_std(dims, gain, fan)
 }
 
@@ -143,13 +157,14 @@ pub fn kaiming_normal<D: Dims, Dev: Device>(
 #[track_caller]
 #[doc(alias = "trunc_normal")]
 pub fn truncated_normal<D: Dims, Dev: Device>(
-    dims: D,
+    dims: impl IntoDims<D>,
     mean: f64,
     std: f64,
     range: RangeInclusive<f64>,
     rng: &mut Rng,
     device: &Dev,
 ) -> Tensor<Float, D, Dev> {
+    let dims = dims.into_dims();
     assert!(std > 0.0, "truncated_normal: the standard deviation must be above 0, but it is {std}");
     let (low, high) = range.into_inner();
     let [below, up_to] = [low, high].map(|end| normal_cdf((end - mean) / std));
@@ -187,7 +202,13 @@ fn normal_cdf(x: f64) -> f64 {
 /// let weight = init::orthogonal((Const::<2>, Const::<5>), 1.0, &mut Rng::new(0), &Cpu);
 /// assert_close!(weight.matmul(&weight.t()), tensor![[1.0, 0.0], [0.0, 1.0]]);
 /// ```
-pub fn orthogonal<D: Dims, Dev: Device>(dims: D, gain: f64, rng: &mut Rng, device: &Dev) -> Tensor<Float, D, Dev> {
+pub fn orthogonal<D: Dims, Dev: Device>(
+    dims: impl IntoDims<D>,
+    gain: f64,
+    rng: &mut Rng,
+    device: &Dev,
+) -> Tensor<Float, D, Dev> {
+    let dims = dims.into_dims();
     let (rows, columns) = (dims.sizes().as_ref()[0], Fan::In.of(dims));
     let (count, length) = (rows.min(columns), Dyn(rows.max(columns)));
     let drawn = Float::randn((Dyn(count), length), rng, device).to_dtype(FloatType::F64);

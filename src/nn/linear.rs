@@ -1,7 +1,8 @@
 //! The fully connected layer.
 
 use super::{Member, MemberMut, Members, Module, Param, ToDevice};
-use crate::{Cpu, Device, Dim, Float, Rng, Tensor, With, shape::EndsWith};
+use crate::shape::{EndsWith, IntoDim};
+use crate::{Cpu, Device, Dim, Float, Rng, Tensor, With};
 
 /// `x · weightᵀ + bias` on the last axis, at any rank: `(.., In)` gives `(.., Out)`.
 ///
@@ -23,7 +24,8 @@ pub struct Linear<In: Dim, Out: Dim, Dev: Device = Cpu> {
 
 impl<In: Dim, Out: Dim, Dev: Device> Linear<In, Out, Dev> {
     /// A layer with a bias. As in PyTorch, all its values are uniform within `1 / √inputs` of zero.
-    pub fn new(inputs: In, outputs: Out, rng: &mut Rng, device: &Dev) -> Self {
+    pub fn new(inputs: impl IntoDim<In>, outputs: impl IntoDim<Out>, rng: &mut Rng, device: &Dev) -> Self {
+        let (inputs, outputs) = (inputs.into_dim(), outputs.into_dim());
         let weight = Param::for_fan_in((outputs, inputs), inputs.size(), rng, device);
         Linear { weight, bias: Some(Param::for_fan_in((outputs,), inputs.size(), rng, device)) }
     }

@@ -1,7 +1,7 @@
 //! Layers that normalise each example on its own.
 
 use super::{Module, Param};
-use crate::shape::{EndsWith, HasAxis, HasChannels, Selector};
+use crate::shape::{EndsWith, HasAxis, HasChannels, IntoDim, Selector};
 use crate::{Cpu, Device, Dim, Dims, DynTensor, Float, Result, Tensor};
 
 /// Gives the last axis mean 0 and variance 1, then a learned scale and shift. The shape stays.
@@ -24,7 +24,8 @@ pub struct LayerNorm<Feature: Dim, Dev: Device = Cpu> {
 
 impl<Feature: Dim, Dev: Device> LayerNorm<Feature, Dev> {
     /// A layer that scales by 1 and shifts by 0, with an `eps` of 1e-5.
-    pub fn new(features: Feature, device: &Dev) -> Self {
+    pub fn new(features: impl IntoDim<Feature>, device: &Dev) -> Self {
+        let features = features.into_dim();
         let (weight, bias) = (Float::ones((features,), device), Float::zeros((features,), device));
         LayerNorm { weight: Param::new(weight), bias: Some(Param::new(bias)), eps: 1e-5 }
     }
@@ -84,7 +85,8 @@ pub struct RmsNorm<Feature: Dim, Dev: Device = Cpu> {
 
 impl<Feature: Dim, Dev: Device> RmsNorm<Feature, Dev> {
     /// A layer that scales by 1, with an `eps` of [`f32::EPSILON`].
-    pub fn new(features: Feature, device: &Dev) -> Self {
+    pub fn new(features: impl IntoDim<Feature>, device: &Dev) -> Self {
+        let features = features.into_dim();
         RmsNorm { weight: Param::new(Float::ones((features,), device)), eps: f32::EPSILON.into() }
     }
 
@@ -170,7 +172,8 @@ impl<Channel: Dim, Dev: Device> GroupNorm<Channel, Dev> {
     /// # Panics
     /// If `groups` does not divide the channels.
     #[track_caller]
-    pub fn new(groups: usize, channels: Channel, device: &Dev) -> Self {
+    pub fn new(groups: usize, channels: impl IntoDim<Channel>, device: &Dev) -> Self {
+        let channels = channels.into_dim();
         super::conv::per_group("GroupNorm", channels, groups);
         let (weight, bias) = (Float::ones((channels,), device), Float::zeros((channels,), device));
         GroupNorm { weight: Param::new(weight), bias: Param::new(bias), groups, eps: 1e-5 }

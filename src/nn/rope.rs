@@ -1,6 +1,6 @@
 //! The rotary angles of one step, which all the layers of a model share.
 
-use crate::{Axis, Cpu, Device, Dim, Dyn, Float, Tensor, options::Pairing, rope_tables};
+use crate::{Axis, Cpu, Device, Dim, Dyn, Float, Tensor, options::Pairing, rope_tables, shape::IntoDim};
 
 /// The rotary position embedding of a run of positions. Make it once a step, and lend it to each
 /// [`Attention`](super::Attention).
@@ -34,7 +34,8 @@ impl<Seq: Dim, Dev: Device> Rope<Seq, Dev> {
     /// # Panics
     /// If `features` is odd, or `theta` is not positive.
     #[track_caller]
-    pub fn new(positions: Seq, offset: usize, features: usize, theta: f64, device: &Dev) -> Self {
+    pub fn new(positions: impl IntoDim<Seq>, offset: usize, features: usize, theta: f64, device: &Dev) -> Self {
+        let positions = positions.into_dim();
         assert!(features.is_multiple_of(2), "Rope: {features} features do not form pairs");
         let (cos, sin) = rope_tables((positions, Dyn(features / 2)), offset, theta, device);
         Rope { cos, sin, offset, pairing: Pairing::Halves }

@@ -8,7 +8,27 @@ use crate::base::AxisSpec;
 use std::{fmt, hash::Hash};
 
 /// Seals [`Dim`] against everything but [`dims!`](crate::dims).
-pub trait Declared {}
+pub trait Declared {
+    /// The same type. What is no axis has none, so a result whose type goes through this makes no second error.
+    type Itself;
+    /// The same value.
+    fn itself(axis: Self) -> Self::Itself;
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __declared {
+    ([$($generics:tt)*] $axis:ty) => {
+        impl<$($generics)*> $crate::__private::Declared for $axis {
+            type Itself = Self;
+
+            #[inline]
+            fn itself(axis: Self) -> Self {
+                axis
+            }
+        }
+    };
+}
 
 /// An axis: a name from [`dims!`](crate::dims), [`Const`], [`Dyn`], [`One`] or [`Prod`].
 ///
@@ -29,7 +49,7 @@ pub trait Declared {}
     note = "declare axes with `dims! {{ Batch, Hidden = 768 }}`, or use `Const::<N>` or `Dyn(n)`"
 )]
 pub trait Dim:
-    Declared
+    Declared<Itself = Self>
     + Copy
     + Eq
     + Hash
@@ -60,6 +80,24 @@ pub trait Dim:
     #[doc(hidden)]
     fn push_parts(self, parts: &mut Vec<usize>) {
         parts.push(self.size());
+    }
+}
+
+/// The axis `A`, as a constructor takes it. Every [`Dim`] is one, and anything else is a single error.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an axis that this takes",
+    label = "expected an axis with its size, such as `Hidden(768)`, `Dyn(n)` or `Const::<N>`",
+    note = "declare axes with `dims! {{ Hidden, Rgb = 3 }}`"
+)]
+pub trait IntoDim<A>: Copy {
+    /// The axis itself.
+    fn into_dim(self) -> A;
+}
+
+#[diagnostic::do_not_recommend]
+impl<X: Declared<Itself = A> + Copy, A> IntoDim<A> for X {
+    fn into_dim(self) -> A {
+        X::itself(self)
     }
 }
 
@@ -128,7 +166,7 @@ impl<const N: usize> fmt::Debug for Const<N> {
     }
 }
 
-impl<const N: usize> Declared for Const<N> {}
+__declared!([const N: usize] Const<N>);
 #[diagnostic::do_not_recommend]
 impl<const N: usize> Dim for Const<N> {
     const SPEC: AxisSpec = AxisSpec::Const(N);
@@ -145,7 +183,7 @@ impl<const N: usize> Dim for Const<N> {
 
 #[diagnostic::do_not_recommend]
 impl Resizable for Dyn {}
-impl Declared for Dyn {}
+__declared!([] Dyn);
 #[diagnostic::do_not_recommend]
 impl Dim for Dyn {
     const SPEC: AxisSpec = AxisSpec::Dyn;
@@ -162,7 +200,7 @@ impl Dim for Dyn {
     }
 }
 
-impl Declared for One {}
+__declared!([] One);
 #[diagnostic::do_not_recommend]
 impl Dim for One {
     const SPEC: AxisSpec = AxisSpec::One;
@@ -179,7 +217,14 @@ impl Dim for One {
     }
 }
 
-impl<A: Dim, B: Dim> Declared for Prod<A, B> {}
+impl<A: Declared<Itself = Outer>, B: Declared<Itself = Inner>, Outer, Inner> Declared for Prod<A, B> {
+    type Itself = Prod<Outer, Inner>;
+
+    fn itself(axis: Self) -> Self::Itself {
+        Prod(A::itself(axis.0), B::itself(axis.1))
+    }
+}
+
 #[diagnostic::do_not_recommend]
 impl<A: Dim, B: Dim> Dim for Prod<A, B> {
     const SPEC: AxisSpec = AxisSpec::Prod(&A::SPEC, &B::SPEC);
@@ -259,7 +304,7 @@ macro_rules! __declare_axis {
         }
     };
     (@implement $name:ident, $fixed:expr, $sizing:ty, |$axis:ident| $size_of:expr, |$size:ident| $nearest:expr) => {
-        impl $crate::__private::Declared for $name {}
+        $crate::__declared! { [] $name }
         impl $crate::__private::Rigid for $name {}
         #[diagnostic::do_not_recommend]
         impl $crate::shape::Dim for $name {

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | take one axis from the caller, or several | [`Selector`] with [`HasAxis`], or [`Selection`] with [`HasAxes`] |
 //! | take a bare name or a sized axis | [`Label`], [`Labels`] |
+//! | take an axis or a shape as a constructor does | [`IntoDim`], [`IntoDims`] |
 //! | feed a layer | [`EndsWith`], [`HasChannels`] |
 //! | combine shapes | [`Broadcast`], [`Broadcast3`], [`BroadcastsTo`], [`MatMul`], [`DotFactor`] with [`Dot`], [`Concat`] |
 //! | move or add axes | [`Swap`], [`Permute`], [`Splice`], [`Lead`] |
@@ -41,7 +42,7 @@ mod square;
 mod text;
 
 pub use broadcast::{Broadcast, Broadcast3, Broadcasted, BroadcastsTo};
-pub use dim::{Const, Dim, Dyn, One, Prod, Resizable};
+pub use dim::{Const, Dim, Dyn, IntoDim, One, Prod, Resizable};
 pub use dims::{Axes, Dims, EndsWith, IntoDims, Lead, SameRank, With};
 pub use dims::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
 pub use dot::{Dot, DotFactor};

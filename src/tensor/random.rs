@@ -4,7 +4,7 @@ use super::{Tensor, bounds::IsFloat};
 use crate::backend::Device;
 use crate::base::{Bool, Float, FloatType::F32, Int, Kind, Result};
 use crate::raw::{DynTensor, Replacement, Rng};
-use crate::shape::{Axes, Dim, Dims, IntoDims, Lead, With};
+use crate::shape::{Axes, Dim, Dims, IntoDim, IntoDims, Lead, With};
 use std::ops::Range;
 
 impl Float {
@@ -118,7 +118,8 @@ impl Int {
     /// ```
     #[track_caller]
     #[doc(alias = "permutation")]
-    pub fn randperm<A: Dim, Dev: Device>(axis: A, rng: &mut Rng, device: &Dev) -> Tensor<Int, (A,), Dev> {
+    pub fn randperm<A: Dim, Dev: Device>(axis: impl IntoDim<A>, rng: &mut Rng, device: &Dev) -> Tensor<Int, (A,), Dev> {
+        let axis = axis.into_dim();
         Tensor::wrap(DynTensor::randperm(axis.size(), rng, device), (axis,))
     }
 }

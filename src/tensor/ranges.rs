@@ -4,7 +4,7 @@ use super::{Tensor, bounds::Mixes};
 use crate::backend::Device;
 use crate::base::{Bool, DType, Float, FloatType, Int, Kind, Scalar};
 use crate::raw::DynTensor;
-use crate::shape::{Dim, Dims};
+use crate::shape::{Dim, Dims, IntoDim};
 
 macro_rules! eye {
     ($($kind:ident $dtype:ident $element:ident $expected:literal;)*) => {$(
@@ -19,7 +19,8 @@ macro_rules! eye {
             /// ```
             #[track_caller]
             #[doc(alias = "identity")]
-            pub fn eye<A: Dim, B: Dim, Dev: Device>(dims: (A, B), device: &Dev) -> Tensor<$kind, (A, B), Dev> {
+            pub fn eye<A: Dim, B: Dim, Dev: Device>(dims: (impl IntoDim<A>, impl IntoDim<B>), device: &Dev) -> Tensor<$kind, (A, B), Dev> {
+                let dims = (dims.0.into_dim(), dims.1.into_dim());
                 Tensor::wrap(DynTensor::eye(dims.0.size(), dims.1.size(), DType::$dtype, device), dims)
             }
         }
@@ -43,7 +44,8 @@ impl Int {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
-    pub fn arange<A: Dim, Dev: Device>(axis: A, device: &Dev) -> Tensor<Int, (A,), Dev> {
+    pub fn arange<A: Dim, Dev: Device>(axis: impl IntoDim<A>, device: &Dev) -> Tensor<Int, (A,), Dev> {
+        let axis = axis.into_dim();
         Tensor::wrap(DynTensor::arange(axis.size(), DType::I64, device), (axis,))
     }
 }
@@ -57,7 +59,8 @@ impl Float {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
-    pub fn arange<A: Dim, Dev: Device>(axis: A, device: &Dev) -> Tensor<Float, (A,), Dev> {
+    pub fn arange<A: Dim, Dev: Device>(axis: impl IntoDim<A>, device: &Dev) -> Tensor<Float, (A,), Dev> {
+        let axis = axis.into_dim();
         Tensor::wrap(DynTensor::arange(axis.size(), DType::F32, device), (axis,))
     }
 
@@ -69,7 +72,13 @@ impl Float {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
-    pub fn linspace<A: Dim, Dev: Device>(start: f64, end: f64, axis: A, device: &Dev) -> Tensor<Float, (A,), Dev> {
+    pub fn linspace<A: Dim, Dev: Device>(
+        start: f64,
+        end: f64,
+        axis: impl IntoDim<A>,
+        device: &Dev,
+    ) -> Tensor<Float, (A,), Dev> {
+        let axis = axis.into_dim();
         Tensor::wrap(DynTensor::linspace(start, end, axis.size(), FloatType::F32, device), (axis,))
     }
 }

@@ -5,7 +5,7 @@ mod cells;
 pub use cells::{BothWays, Cell, Directions, GruCell, LstmCell, OneWay};
 
 use super::{Member, MemberMut, Members, Module, Param, ToDevice};
-use crate::{Axis, Cpu, Device, Dim, Dyn, Float, Last, Prod, Rng, Tensor, stack};
+use crate::{Axis, Cpu, Device, Dim, Dyn, Float, Last, Prod, Rng, Tensor, shape::IntoDim, stack};
 use cells::{Sequences, Vectors};
 
 /// Long short-term memory: `(Batch, Seq, In)` gives `(Batch, Seq, Hidden)`, and the last state `[h, c]`.
@@ -60,16 +60,28 @@ impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device> Recurrent<C, In, Hidden, Dev, O
     /// # Panics
     /// If `layers` is 0.
     #[track_caller]
-    pub fn new(inputs: In, hidden: Hidden, layers: usize, rng: &mut Rng, device: &Dev) -> Self {
-        Self::stacked(inputs, hidden, layers, rng, device)
+    pub fn new(
+        inputs: impl IntoDim<In>,
+        hidden: impl IntoDim<Hidden>,
+        layers: usize,
+        rng: &mut Rng,
+        device: &Dev,
+    ) -> Self {
+        Self::stacked(inputs.into_dim(), hidden.into_dim(), layers, rng, device)
     }
 }
 
 impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device> Recurrent<C, In, Hidden, Dev, BothWays> {
     /// As [`Recurrent::new`], with layers that read [`BothWays`].
     #[track_caller]
-    pub fn bidirectional(inputs: In, hidden: Hidden, layers: usize, rng: &mut Rng, device: &Dev) -> Self {
-        Self::stacked(inputs, hidden, layers, rng, device)
+    pub fn bidirectional(
+        inputs: impl IntoDim<In>,
+        hidden: impl IntoDim<Hidden>,
+        layers: usize,
+        rng: &mut Rng,
+        device: &Dev,
+    ) -> Self {
+        Self::stacked(inputs.into_dim(), hidden.into_dim(), layers, rng, device)
     }
 }
 

@@ -3,6 +3,7 @@
 use super::rules::Grouping;
 use crate::backend::ConvGeometry;
 use crate::raw::{ConvSettings, PoolSettings};
+use crate::shape::select::Inferred;
 use crate::shape::{Const, Dim, Length};
 
 mod sealed {
@@ -43,10 +44,11 @@ pub trait PerSide: sealed::Sealed + Copy + std::fmt::Debug + Send + Sync + 'stat
     }
 }
 
+// `Side` is `L` once that is known to be a length, so that no rule goes on to try a window of anything else.
 #[diagnostic::do_not_recommend]
-impl<L: Length> PerSide for L {
-    type Height = L;
-    type Width = L;
+impl<L: Length<Axis: Inferred<Then<L> = Side>>, Side: Length> PerSide for L {
+    type Height = Side;
+    type Width = Side;
 
     fn sides(self) -> [usize; 2] {
         [self.length(); 2]

@@ -2,6 +2,7 @@
 
 use super::{ConvOptions, PerSide, Pooling, Ungrouped};
 use crate::shape::operands::Undecided;
+use crate::shape::select::Inferred;
 use crate::shape::{Axes, Const, Dim, Dims, Lead, Resizable, Resized, TransposedWindow, Window, With};
 
 /// An input's channel axis that a weight which takes the axis `Taken` can read: the same axis.
@@ -134,8 +135,8 @@ where
 
 /// A shape whose last two axes the [`Pooling`] `P` can slide over, as [`Window`] says.
 #[diagnostic::on_unimplemented(
-    message = "cannot pool the last two axes of `{Self}`",
-    label = "expected `(Height, Width)`, after at most three other axes"
+    message = "cannot pool the last two axes of `{Self}` with a window of `{P}`",
+    label = "this needs 2 to 5 axes, and a window such as `2`, `Const::<2>`, `(2, 3)` or `PoolOptions`"
 )]
 pub trait Pool2d<P>: Dims {
     /// The result's shape.
@@ -187,10 +188,11 @@ impl<A: Dim, const N: usize> NewSize<A> for Const<N> {
     }
 }
 
-impl<A, X: Resizable> NewSize<A> for X {
-    type Out = X;
-    fn resized(self) -> X {
-        self
+// `Out` is `X` once that is known to be an axis, so that anything else makes no second error.
+impl<A, X: Resizable<Sizing: Inferred<Then<X> = Out>>, Out: Dim> NewSize<A> for X {
+    type Out = Out;
+    fn resized(self) -> Out {
+        Dim::nearest(self.size())
     }
 }
 

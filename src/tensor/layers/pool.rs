@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::Kind;
 use crate::raw::Interpolation;
-use crate::shape::{Dims, Length, Pool1d, Pool2d, Pooling, Resample};
+use crate::shape::{Dims, Pool1d, Pool2d, Pooling, Resample};
 use crate::tensor::{Tensor, bounds::IsFloat};
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -106,7 +106,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If a new or an old size is 0.
     #[track_caller]
-    pub fn adaptive_avg_pool2d<Height: Length, Width: Length, Output: Dims>(
+    pub fn adaptive_avg_pool2d<Height: Copy, Width: Copy, Output: Dims>(
         &self,
         sizes: (Height, Width),
     ) -> Tensor<K, Output, Dev>
@@ -114,7 +114,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         K: IsFloat,
         D: Resample<(Height, Width), Resampled = Output>,
     {
-        Tensor::wrap(self.raw.adaptive_avg_pool2d([sizes.0.length(), sizes.1.length()]), self.dims.resampled(sizes))
+        let dims = self.dims.resampled(sizes);
+        let sizes = [D::RANK - 2, D::RANK - 1].map(|position| dims.sizes().as_ref()[position]);
+        Tensor::wrap(self.raw.adaptive_avg_pool2d(sizes), dims)
     }
 
     /// Resamples the last axes to `sizes`, a tuple of one to three lengths, or axes such as `Height(32)`.

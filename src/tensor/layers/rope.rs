@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::{Float, FloatType, Kind};
 use crate::raw::{DynTensor, Pairing, RopeOptions};
-use crate::shape::{Dim, Dims, HasAxis, Selector, matching};
+use crate::shape::{Dim, Dims, HasAxis, IntoDim, Selector, matching};
 use crate::tensor::{Tensor, bounds::IsFloat, or_panic};
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -86,11 +86,12 @@ type Table<Position, Pair, Dev> = Tensor<Float, (Position, Pair), Dev>;
 /// If `theta` is not positive.
 #[track_caller]
 pub fn rope_tables<Position: Dim, Pair: Dim, Dev: Device>(
-    dims: (Position, Pair),
+    dims: (impl IntoDim<Position>, impl IntoDim<Pair>),
     offset: usize,
     theta: f64,
     device: &Dev,
 ) -> (Table<Position, Pair, Dev>, Table<Position, Pair, Dev>) {
+    let dims = (dims.0.into_dim(), dims.1.into_dim());
     let (cos, sin) = or_panic(DynTensor::rope_tables(dims.sizes(), offset, theta, FloatType::F32, device));
     (Tensor::typed(cos, dims), Tensor::typed(sin, dims))
 }

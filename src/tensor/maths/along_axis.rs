@@ -29,7 +29,7 @@ type Cut<D, Key, At, L> = <D as HasAxis<Key, At>>::Put<Resized<<D as HasAxis<Key
 
 /// Declares methods that take the first `k` values in some order.
 macro_rules! first_few_methods {
-    (shape $Shape:tt, check $check:tt; $($(#[$attribute:meta])* fn $name:tt, $($example:literal),+;)*) => {$(
+    (length $Length:tt, shape $Shape:tt, check $check:tt; $($(#[$attribute:meta])* fn $name:tt, $($example:literal),+;)*) => {$(
         $(#[$attribute])*
         ///
         /// An axis that is sized at run time keeps its name. A fixed one becomes `Const<K>` if `k` is `Const::<K>`, and
@@ -39,7 +39,7 @@ macro_rules! first_few_methods {
         /// If the axis is shorter than `k`.
         #[track_caller]
         #[allow(clippy::type_complexity, reason = "the signature states the shape rule")]
-        pub fn $name<L: Length, S: Selector, At>(
+        pub fn $name<L: $Length, S: Selector, At>(
             &self,
             k: L,
             _axis: S,
@@ -124,7 +124,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     }
 
     first_few_methods! {
-        shape (HasAxis<S::Key, At>), check { const { check_span(&D::Axis::SPEC, None, L::FIXED) } };
+        length Length, shape (HasAxis<S::Key, At>), check { const { check_span(&D::Axis::SPEC, None, L::FIXED) } };
 
         /// The `k` largest values along the axis, largest first, and their positions.
         #[doc(alias = "top_k")]

@@ -2,7 +2,7 @@
 
 use crate::backend::Device;
 use crate::base::{Kind, Shape};
-use crate::shape::{BroadcastsTo, Dims, HasAxis, Length, Scale, Selector, matching};
+use crate::shape::{BroadcastsTo, Dims, HasAxis, IntoDims, Length, Scale, Selector, matching};
 use crate::tensor::Tensor;
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -20,11 +20,11 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// If an axis that does not stretch has another size in `dims`.
     #[track_caller]
     #[doc(alias = "broadcast_to")]
-    pub fn expand<To: Dims>(&self, dims: To) -> Tensor<K, To, Dev>
+    pub fn expand<To: Dims>(&self, dims: impl IntoDims<To>) -> Tensor<K, To, Dev>
     where
         D: BroadcastsTo<To>,
     {
-        self.stretched("expand", dims)
+        self.stretched("expand", dims.into_dims())
     }
 
     /// A view stretched to the shape of `other`, which may be of any kind.

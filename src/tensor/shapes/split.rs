@@ -98,14 +98,14 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// If the sizes do not add up to the axis's own. Where all are fixed, the call does not build.
     #[track_caller]
     #[doc(alias = "split_with_sizes")]
-    pub fn split<Sizes, S: Selector, At>(&self, sizes: Sizes, _axis: S) -> Sizes::Pieces<K, Dev>
+    pub fn split<Sizes, S: Selector, At, Pieces>(&self, sizes: Sizes, _axis: S) -> Pieces
     where
         D: HasAxis<S::Key, At>,
-        Sizes: Portions<D, S::Key, At>,
+        Sizes: Portions<D, S::Key, At, Pieces<K, Dev> = Pieces>,
     {
         const { check_split(&D::Axis::SPEC, Sizes::TOTAL) };
         let pieces = or_panic(self.raw.split(&sizes.lengths(), D::POSITION as isize));
-        sizes.typed(self.dims, pieces)
+        sizes.typed::<K, Dev>(self.dims, pieces)
     }
 
     /// Views of `count` parts of `axis`: an array for a [`Const`](crate::Const) count, and a `Vec` for a `usize`.

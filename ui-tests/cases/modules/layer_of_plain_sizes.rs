@@ -1,5 +1,4 @@
 // Says: `not an axis`, `Dyn(n)`
-// Repeated: the compiler checks the argument, and then the type of the layer.
 use dimwise::{nn::LayerNorm, prelude::*};
 
 fn main() {

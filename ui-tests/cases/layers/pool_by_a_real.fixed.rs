@@ -1,0 +1,8 @@
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(4)), &Cpu);
+    let _ = x.max_pool2d(2).relu();
+}

@@ -1,0 +1,9 @@
+// Says: `not a list of sizes`
+use dimwise::prelude::*;
+
+dims! { Batch, Seq }
+
+fn main() {
+    let x = Float::ones((Batch(2), Seq(4)), &Cpu);
+    let _ = x.split(2, Seq);
+}
