@@ -1,6 +1,6 @@
 //! Broadcasting: axes are matched from the right, and only `One`, or `Dyn` against `Dyn`, stretches.
 
-use super::{Const, Dim, Dims, Dyn, Identical, One, Prod};
+use super::{Const, Dim, Dims, Dyn, Identical, One, Prod, Seal};
 
 /// An axis that never stretches.
 pub trait Rigid {}
@@ -69,6 +69,8 @@ impl Meet<One> for Dyn {
     note = "to line the axes up, use `rearrange!`, or add a `One` axis with `s![.., None]`"
 )]
 pub trait Broadcast<Rhs> {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The result's shape.
     type Out: Dims;
 
@@ -81,6 +83,7 @@ pub type Broadcasted<A, B> = <A as Broadcast<B>>::Out;
 
 #[diagnostic::do_not_recommend]
 impl<Rhs: Dims> Broadcast<Rhs> for () {
+    const SEALED: Seal = Seal;
     type Out = Rhs;
     fn broadcast(self, rhs: Rhs) -> Option<Rhs> {
         Some(rhs)
@@ -95,6 +98,7 @@ pub trait BroadcastAfter<A> {
 
 #[diagnostic::do_not_recommend]
 impl<A, Rhs: BroadcastAfter<A, After = Out>, Out: Dims> Broadcast<Rhs> for (A,) {
+    const SEALED: Seal = Seal;
     type Out = Out;
     fn broadcast(self, rhs: Rhs) -> Option<Self::Out> {
         rhs.broadcast_after(self)
@@ -110,6 +114,8 @@ dimwise_macros::impl_for_tuples!(broadcast);
     note = "to line the axes up, use `rearrange!`, or add a `One` axis with `s![.., None]`"
 )]
 pub trait Broadcast3<Second, Third>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The result's shape.
     type Common: Dims;
 
@@ -129,6 +135,7 @@ where
     A: Broadcast<B, Out = Pair>,
     Pair: Broadcast<C, Out = Common>,
 {
+    const SEALED: Seal = Seal;
     type Common = Common;
     type Pair = Pair;
 
@@ -150,6 +157,9 @@ where
     note = "to line the axes up, use `rearrange!`, or add a `One` axis with `s![.., None]`"
 )]
 pub trait BroadcastsTo<Target>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
+
     /// Whether the sizes allow it too.
     fn broadcasts_to(self, target: Target) -> bool;
 }
@@ -159,6 +169,8 @@ impl<Source: Dims, Target: Dims + Broadcast<Source>> BroadcastsTo<Target> for So
 where
     Broadcasted<Target, Source>: Identical<Target>,
 {
+    const SEALED: Seal = Seal;
+
     fn broadcasts_to(self, target: Target) -> bool {
         Broadcast::<Source>::broadcast(target, self).is_some_and(|out| out.identity() == target)
     }

@@ -1,9 +1,9 @@
 //! One axis. Its type says what the axis is; its value says how long it is.
 
-use super::Label;
 use super::broadcast::Meet;
 use super::formula::{Literal, Times};
 use super::resize::{Fixed, RunTime, Sizing};
+use super::{Label, Seal};
 use crate::base::AxisSpec;
 use std::{fmt, hash::Hash};
 
@@ -34,6 +34,8 @@ macro_rules! __declared {
 ///
 /// Two axes match only if they are the same type. Code that is generic over `B: Dim` needs no other bound to
 /// broadcast `B` with itself or with [`One`], or to choose it by its value.
+///
+/// The trait is not sealed only because `dims!` implements it in your crate. An impl by hand is not supported.
 ///
 /// ```
 /// # use dimwise::prelude::*;
@@ -90,18 +92,25 @@ pub trait Dim:
     note = "declare axes with `dims! {{ Hidden, Rgb = 3 }}`"
 )]
 pub trait IntoDim<A>: Copy {
+    #[doc(hidden)]
+    const SEALED: Seal;
+
     /// The axis itself.
     fn into_dim(self) -> A;
 }
 
 #[diagnostic::do_not_recommend]
 impl<X: Declared<Itself = A> + Copy, A> IntoDim<A> for X {
+    const SEALED: Seal = Seal;
+
     fn into_dim(self) -> A {
         X::itself(self)
     }
 }
 
 /// An axis whose size is known at run time. It keeps its name when an operation changes its size.
+///
+/// [`dims!`](crate::dims) implements it. An impl by hand is not supported.
 ///
 /// ```
 /// # use dimwise::prelude::*;

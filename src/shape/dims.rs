@@ -2,7 +2,7 @@
 
 use super::broadcast::BroadcastAfter;
 use super::operands::{Never, Undecided};
-use super::{Broadcast, Dim, Dyn, Identical, Labels, One};
+use super::{Broadcast, Dim, Dyn, Identical, Labels, One, Seal};
 use crate::base::{AxisSpec, sealed::Sealed};
 use std::{fmt::Debug, hash::Hash};
 
@@ -54,12 +54,17 @@ pub trait Dims:
     note = "each axis needs its size here, and a shape with one axis has a comma: `(Batch(2),)`"
 )]
 pub trait IntoDims<D>: Copy {
+    #[doc(hidden)]
+    const SEALED: Seal;
+
     /// The shape itself.
     fn into_dims(self) -> D;
 }
 
 #[diagnostic::do_not_recommend]
 impl<D: Dims> IntoDims<D> for D {
+    const SEALED: Seal = Seal;
+
     fn into_dims(self) -> D {
         self
     }
@@ -68,6 +73,8 @@ impl<D: Dims> IntoDims<D> for D {
 // With two impls to weigh, the compiler checks the argument before it takes that for the result's shape.
 #[diagnostic::do_not_recommend]
 impl<D: Never + Copy> IntoDims<Undecided> for D {
+    const SEALED: Seal = Seal;
+
     fn into_dims(self) -> Undecided {
         unreachable!("no type is `Never`")
     }
@@ -145,12 +152,17 @@ pub trait Axes:
     note = "a generic shape needs the bound `D: Axes<Last = {A}>`"
 )]
 pub trait EndsWith<A>: Axes {
+    #[doc(hidden)]
+    const SEALED: Seal;
+
     /// The last axis.
     fn end(self) -> A;
 }
 
 #[diagnostic::do_not_recommend]
 impl<D: Axes<Last: Identical<A>>, A> EndsWith<A> for D {
+    const SEALED: Seal = Seal;
+
     fn end(self) -> A {
         self.last().identity()
     }
@@ -161,9 +173,17 @@ impl<D: Axes<Last: Identical<A>>, A> EndsWith<A> for D {
     message = "shapes `{Self}` and `{Other}` have different numbers of axes",
     label = "the ranks must be equal"
 )]
-pub trait SameRank<Other>: Dims {}
+pub trait SameRank<Other>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
+}
 
 #[diagnostic::do_not_recommend]
-impl<D: Dims, Other: Dims> SameRank<Other> for D where D::Sizes: Identical<Other::Sizes> {}
+impl<D: Dims, Other: Dims> SameRank<Other> for D
+where
+    D::Sizes: Identical<Other::Sizes>,
+{
+    const SEALED: Seal = Seal;
+}
 
 dimwise_macros::impl_for_tuples!(dims);

@@ -1,7 +1,7 @@
 //! The shape rule of `dot_general`.
 
 use super::select::Distinct;
-use super::{Axes, Concat, Dims, HasAxes, Identical, Lead, matching::same_axes};
+use super::{Axes, Concat, Dims, HasAxes, Identical, Lead, Seal, matching::same_axes};
 
 /// A factor of `dot_general`, of which the keys `Contract` and `Batch` choose different axes. The compiler infers `At`.
 ///
@@ -14,6 +14,8 @@ use super::{Axes, Concat, Dims, HasAxes, Identical, Lead, matching::same_axes};
 /// assert_eq!(free((Batch(2), Seq(5), Hidden(8))), (Seq(5),));
 /// ```
 pub trait DotFactor<Contract, Batch, At>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// Where the contracted axes and the batch axes are.
     #[doc(hidden)]
     const POSITIONS: (&'static [isize], &'static [isize]);
@@ -34,6 +36,7 @@ where
     C: Chain<B>,
     CAt: Chain<BAt>,
 {
+    const SEALED: Seal = Seal;
     const POSITIONS: (&'static [isize], &'static [isize]) =
         (<D as HasAxes<C, CAt>>::POSITIONS, <D as HasAxes<B, BAt>>::POSITIONS);
     type Contracted = <D as HasAxes<C, CAt>>::Chosen;
@@ -55,6 +58,8 @@ where
 /// assert_eq!(dims.sizes(), [2, 5, 7]);
 /// ```
 pub trait Dot<Other> {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The batch axes, then this factor's free axes, then the other's.
     type Out: Dims;
 
@@ -69,6 +74,7 @@ where
     C: PairsWith<OtherC>,
     B: PairsWith<OtherB> + Concat<Free, Joined: Concat<OtherFree>>,
 {
+    const SEALED: Seal = Seal;
     type Out = <B::Joined as Concat<OtherFree>>::Joined;
 
     fn dot(self, other: (OtherC, OtherB, OtherFree), shapes: (impl Dims, impl Dims)) -> Self::Out {

@@ -1,7 +1,7 @@
 //! Shapes with axes added or moved.
 
 use super::select::AxisAt;
-use super::{Dim, Dims, HasAxes, Identical, Lead};
+use super::{Dim, Dims, HasAxes, Identical, Lead, Seal};
 
 /// A shape with room for the axes `Tail` after its own.
 ///
@@ -15,6 +15,8 @@ use super::{Dim, Dims, HasAxes, Identical, Lead};
     note = "for more than 8 axes, use `DynTensor`"
 )]
 pub trait Concat<Tail>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The axes of both shapes.
     type Joined: Dims;
 
@@ -24,6 +26,7 @@ pub trait Concat<Tail>: Dims {
 
 #[diagnostic::do_not_recommend]
 impl<D: Dims> Concat<()> for D {
+    const SEALED: Seal = Seal;
     type Joined = D;
     fn concat(self, (): ()) -> D {
         self
@@ -41,6 +44,8 @@ dimwise_macros::impl_for_tuples!(concat);
     note = "for more than 8 axes, use `DynTensor`"
 )]
 pub trait Splice<At, New>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The shape with the new axes.
     type Spliced: Dims;
 
@@ -53,6 +58,7 @@ impl<D: AxisAt<At>, At, New, Spliced: Dims> Splice<At, New> for D
 where
     D::Before: Concat<New, Joined: Concat<D::Behind, Joined = Spliced>>,
 {
+    const SEALED: Seal = Seal;
     type Spliced = Spliced;
 
     fn splice(self, new: New) -> Self::Spliced {
@@ -64,6 +70,8 @@ where
 /// A shape whose axes at two positions, which [`HasAxis`](super::HasAxis) inferred, can change places.
 #[diagnostic::on_unimplemented(message = "cannot swap these axes of shape `{Self}`")]
 pub trait Swap<First, Second>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The shape with the two axes exchanged.
     type Swapped: Dims;
 
@@ -79,6 +87,7 @@ impl<D: AxisAt<First> + AxisAt<Second>, First, Second> Swap<First, Second> for D
 where
     Replaced<D, First, Found<D, Second>>: AxisAt<Second>,
 {
+    const SEALED: Seal = Seal;
     type Swapped = Replaced<Replaced<D, First, Found<D, Second>>, Second, Found<D, First>>;
 
     fn swapped(self) -> Self::Swapped {
@@ -92,7 +101,12 @@ where
     message = "`{Keys}` is not an order of all the axes of shape `{Self}`",
     label = "each axis must be chosen once"
 )]
-pub trait Permute<Keys, At>: HasAxes<Keys, At> {}
+pub trait Permute<Keys, At>: HasAxes<Keys, At> {
+    #[doc(hidden)]
+    const SEALED: Seal;
+}
 
 #[diagnostic::do_not_recommend]
-impl<D: HasAxes<Keys, At, Dropped: Identical<()>>, Keys, At> Permute<Keys, At> for D {}
+impl<D: HasAxes<Keys, At, Dropped: Identical<()>>, Keys, At> Permute<Keys, At> for D {
+    const SEALED: Seal = Seal;
+}

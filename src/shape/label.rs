@@ -1,9 +1,11 @@
 //! Axes given by bare name or by value, where a size is already there to be named.
 
-use super::{Const, Dim, Dims, Dyn, One, Prod};
+use super::{Const, Dim, Dims, Dyn, One, Prod, Seal};
 
 /// A bare name such as `Seq`, which takes the size that is there, or an axis such as `Seq(5)`, which must agree
 /// with it. In `Prod(Head, HeadDim)`, one part may be bare.
+///
+/// [`dims!`](crate::dims) implements it. An impl by hand is not supported.
 ///
 /// ```
 /// # use dimwise::{prelude::*, shape::Label};
@@ -106,6 +108,8 @@ __label_itself!([] One);
     note = "a shape with one axis has a comma: `(Batch,)`"
 )]
 pub trait Labels: Copy {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The shape that these name.
     type Dims: Dims;
 

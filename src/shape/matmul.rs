@@ -1,7 +1,7 @@
 //! The shape of a matrix product.
 
 use super::matching::Mismatch;
-use super::{Axes, Broadcast, Broadcasted, Dim, Dims, Identical, Lead, One, With};
+use super::{Axes, Broadcast, Broadcasted, Dim, Dims, Identical, Lead, One, Seal, With};
 
 /// Two shapes that multiply as matrices.
 ///
@@ -19,6 +19,8 @@ use super::{Axes, Broadcast, Broadcasted, Dim, Dims, Identical, Lead, One, With}
     note = "`(.., M, K)` times `(.., K, N)` is `(.., M, N)`, and the leading axes must broadcast"
 )]
 pub trait MatMul<Rhs>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The product's shape.
     type Product: Dims;
 
@@ -42,6 +44,7 @@ pub trait MatMul<Rhs>: Dims {
 
 #[diagnostic::do_not_recommend]
 impl<Left: Axes<Last: Identical<K>>, K: Dim> MatMul<(K,)> for Left {
+    const SEALED: Seal = Seal;
     type Product = Left::Lead;
 
     fn checked_product(self, (inner,): (K,)) -> Option<Left::Lead> {
@@ -51,6 +54,7 @@ impl<Left: Axes<Last: Identical<K>>, K: Dim> MatMul<(K,)> for Left {
 
 #[diagnostic::do_not_recommend]
 impl<Left: Axes<Last: Identical<K>>, K: Dim, N: Dim> MatMul<(K, N)> for Left {
+    const SEALED: Seal = Seal;
     type Product = With<Left, N>;
 
     fn checked_product(self, (inner, columns): (K, N)) -> Option<With<Left, N>> {

@@ -1,7 +1,8 @@
 //! Axes, shapes, and the rules that give an operation's shape from its operands'.
 //!
 //! Models need only what the [prelude](crate::prelude) holds. The other traits here are the bounds on
-//! tensor methods; name one to write a function as generic as the method it calls. Only this crate implements them.
+//! tensor methods; name one to write a function as generic as the method it calls. They are sealed, apart
+//! from [`Dim`], [`Resizable`] and [`Label`], which [`dims!`](crate::dims) implements in your crate.
 //!
 //! | to | the bound is |
 //! |---|---|
@@ -91,3 +92,12 @@ mod identical {
     }
 }
 use identical::Identical;
+
+/// The type of a hidden constant that a sealed trait requires. Other crates cannot name it, so cannot write an impl.
+///
+/// A private supertrait would not do: users may put an axis of their own in a trait's parameter, and a supertrait
+/// with the same parameters would show in errors. A trait of kinds or shapes with no type parameter needs no seal.
+mod seal {
+    pub struct Seal;
+}
+pub(crate) use seal::Seal;

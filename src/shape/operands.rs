@@ -1,6 +1,6 @@
 //! Shapes that must equal another. Each rule exists to say why.
 
-use super::Dims;
+use super::{Dims, Seal};
 
 /// The second choice that keeps the compiler from inferring `Expected` from the very shape that is to be checked.
 pub enum Undecided {}
@@ -13,11 +13,16 @@ macro_rules! equal_shapes {
         $(#[$attribute])*
         pub trait $Rule<Expected>: Dims {
             #[doc(hidden)]
+            const SEALED: Seal;
+
+            #[doc(hidden)]
             fn fitted(self) -> Expected;
         }
 
         #[diagnostic::do_not_recommend]
         impl<D: Dims> $Rule<D> for D {
+            const SEALED: Seal = Seal;
+
             fn fitted(self) -> D {
                 self
             }
@@ -25,6 +30,8 @@ macro_rules! equal_shapes {
 
         #[diagnostic::do_not_recommend]
         impl<D: Dims> $Rule<Undecided> for D {
+            const SEALED: Seal = Seal;
+
             fn fitted(self) -> Undecided {
                 unreachable!("no shape is `Undecided`")
             }

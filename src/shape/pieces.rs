@@ -5,7 +5,7 @@ use super::formula::{Literal, Times};
 use super::resize::{Fixed, RunTime};
 use super::select::{AxisAt, Remove};
 use super::slice::entry::Position;
-use super::{Concat, Const, Dim, Dims, Identical, Join, Length, Resized, Scale, matching};
+use super::{Concat, Const, Dim, Dims, Identical, Join, Length, Resized, Scale, Seal, matching};
 
 /// A position along an axis, or an offset: any integer, or a [`Const`].
 #[diagnostic::on_unimplemented(
@@ -13,6 +13,8 @@ use super::{Concat, Const, Dim, Dims, Identical, Join, Length, Resized, Scale, m
     label = "expected an integer, or a constant such as `Const::<2>`"
 )]
 pub trait Start: Copy {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The type of its distance from 0.
     type Distance: Length;
 
@@ -22,6 +24,7 @@ pub trait Start: Copy {
 
 #[diagnostic::do_not_recommend]
 impl<P: Position> Start for P {
+    const SEALED: Seal = Seal;
     type Distance = usize;
 
     fn start(self) -> isize {
@@ -31,6 +34,7 @@ impl<P: Position> Start for P {
 
 #[diagnostic::do_not_recommend]
 impl<const N: usize> Start for Const<N> {
+    const SEALED: Seal = Seal;
     type Distance = Self;
 
     fn start(self) -> isize {
@@ -51,6 +55,8 @@ impl<const N: usize> Start for Const<N> {
     label = "expected a `usize`, or an axis with its size, such as `Seq(5)` or `Const::<5>`"
 )]
 pub trait Portion<A>: Copy {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The axis of what is taken.
     type Taken: Dim;
 
@@ -60,6 +66,7 @@ pub trait Portion<A>: Copy {
 
 #[diagnostic::do_not_recommend]
 impl<A: Dim> Portion<A> for usize {
+    const SEALED: Seal = Seal;
     type Taken = Resized<A, usize>;
 
     fn portion(self) -> Self::Taken {
@@ -69,6 +76,7 @@ impl<A: Dim> Portion<A> for usize {
 
 #[diagnostic::do_not_recommend]
 impl<A, X: Declared<Itself = Taken> + Copy, Taken: Dim> Portion<A> for X {
+    const SEALED: Seal = Seal;
     type Taken = Taken;
 
     fn portion(self) -> Taken {
@@ -82,12 +90,15 @@ impl<A, X: Declared<Itself = Taken> + Copy, Taken: Dim> Portion<A> for X {
     note = "a generic axis needs the bound `Resizable`"
 )]
 pub trait Listed: Dim {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// `[T; N]` or `Vec<T>`.
     type List<T>: TryFrom<Vec<T>> + IntoIterator<Item = T> + AsRef<[T]>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<A: Dim<Sizing: Lists>> Listed for A {
+    const SEALED: Seal = Seal;
     type List<T> = <A::Sizing as Lists>::List<T>;
 }
 
@@ -111,6 +122,9 @@ impl<const N: usize> Lists for Fixed<Literal<N>> {
     label = "every other axis must be the same in both"
 )]
 pub trait AgreesBesides<Other, At>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
+
     /// Panics in the name of `op` unless the other axes have the same sizes too.
     #[doc(hidden)]
     #[track_caller]
@@ -119,6 +133,8 @@ pub trait AgreesBesides<Other, At>: Dims {
 
 #[diagnostic::do_not_recommend]
 impl<D: AxisAt<At>, Other: AxisAt<At, Rest: Identical<D::Rest>>, At> AgreesBesides<Other, At> for D {
+    const SEALED: Seal = Seal;
+
     fn require_agreement(self, op: &'static str, other: Other) {
         matching::same_axes(op, (self.rest(), other.rest().identity()), (self, other));
     }
@@ -131,6 +147,8 @@ impl<D: AxisAt<At>, Other: AxisAt<At, Rest: Identical<D::Rest>>, At> AgreesBesid
     note = "`One` joins any axis; fixed axes that add up to over 1024 join from a slice"
 )]
 pub trait Abut<At> {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The joined shape.
     type Whole: Dims;
 
@@ -142,6 +160,7 @@ pub trait Abut<At> {
 
 #[diagnostic::do_not_recommend]
 impl<D: AxisAt<At, Found: Scale<Const<N>, Out = Long>>, At, Long: Dim, const N: usize> Abut<At> for [D; N] {
+    const SEALED: Seal = Seal;
     type Whole = D::Replaced<Long>;
 
     fn abutted(self) -> Self::Whole {
@@ -151,6 +170,7 @@ impl<D: AxisAt<At, Found: Scale<Const<N>, Out = Long>>, At, Long: Dim, const N: 
 
 #[diagnostic::do_not_recommend]
 impl<D: AxisAt<At>, At> Abut<At> for Vec<D> {
+    const SEALED: Seal = Seal;
     type Whole = D::Replaced<Resized<D::Found, usize>>;
 
     fn abutted(self) -> Self::Whole {
@@ -173,6 +193,7 @@ impl<A, B: AxisAt<At>, At, Long: Dim> Abut<At> for (A, B)
 where
     A: AxisAt<At, Found: Join<B::Found, Out = Long>> + AgreesBesides<B, At>,
 {
+    const SEALED: Seal = Seal;
     type Whole = A::Replaced<Long>;
 
     fn abutted(self) -> Self::Whole {
@@ -191,6 +212,7 @@ macro_rules! longer_tuples {
             (A, B): Abut<At, Whole = Pair>,
             (Pair, $($Rest),+): Abut<At, Whole = Whole>,
         {
+            const SEALED: Seal = Seal;
             type Whole = Whole;
 
             fn abutted(self) -> Whole {
@@ -208,6 +230,8 @@ longer_tuples! { C third; C third D fourth; }
     label = "each index tensor picks along one leading axis, and the result has at most 8 axes"
 )]
 pub trait Indexed<At, Picked>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// `Picked`, and then the axes that were not indexed.
     type Selected: Dims;
 
@@ -217,6 +241,7 @@ pub trait Indexed<At, Picked>: Dims {
 
 #[diagnostic::do_not_recommend]
 impl<D: Remove<At>, At, Picked: Concat<D::Removed>> Indexed<At, Picked> for D {
+    const SEALED: Seal = Seal;
     type Selected = Picked::Joined;
 
     fn selected(self, picked: Picked) -> Picked::Joined {

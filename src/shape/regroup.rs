@@ -1,11 +1,13 @@
 //! Shapes with axes merged, split or inserted, and those that an op needs a certain rank of.
 
 use super::select::{AxisAt, Remove};
-use super::{Axis, Dim, Dims, HasAxis, Last, Lead, Prod, Resized, Splice};
+use super::{Axis, Dim, Dims, HasAxis, Last, Lead, Prod, Resized, Seal, Splice};
 
 /// A shape whose axes at the positions `At`, which [`HasAxes`](super::HasAxes) inferred, merge into a [`Prod`].
 #[diagnostic::on_unimplemented(message = "cannot flatten these axes of shape `{Self}`")]
 pub trait Flatten<At>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The shape with the merged axis.
     type Flat: Dims;
 
@@ -15,6 +17,7 @@ pub trait Flatten<At>: Dims {
 
 #[diagnostic::do_not_recommend]
 impl<D: AxisAt<At>, At> Flatten<(At,)> for D {
+    const SEALED: Seal = Seal;
     type Flat = D;
 
     fn flattened(self) -> D {
@@ -45,6 +48,7 @@ macro_rules! flatten {
         where
             Replaced<D, First, $Product>: Remove<($($At,)+)>,
         {
+            const SEALED: Seal = Seal;
             type Flat = <Replaced<D, First, $Product> as Remove<($($At,)+)>>::Removed;
 
             fn flattened(self) -> Self::Flat {
@@ -62,6 +66,8 @@ flatten!(P1 P2 P3 P4 P5 P6 P7);
     label = "give it parts first, as with `.with_axis(Last, Prod(Head, HeadDim))`"
 )]
 pub trait IsProd: Dim {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The two parts, outermost first.
     type Factors: Dims;
 
@@ -71,6 +77,7 @@ pub trait IsProd: Dim {
 
 #[diagnostic::do_not_recommend]
 impl<A: Dim, B: Dim> IsProd for Prod<A, B> {
+    const SEALED: Seal = Seal;
     type Factors = (A, B);
 
     fn factors(self) -> (A, B) {
@@ -87,6 +94,8 @@ impl<A: Dim, B: Dim> IsProd for Prod<A, B> {
     note = "a typed tensor has at most 8 axes, and a generic shape needs the bound `D: Lead`"
 )]
 pub trait Insert<Key, At, X>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// Where the new axis is, counting from 0.
     const PLACE: usize;
     /// The shape with the new axis.
@@ -103,6 +112,7 @@ macro_rules! insert {
     (at the end: [$($generics:tt)*] $Shape:ty, $Key:ty) => {
         #[diagnostic::do_not_recommend]
         impl<X: Dim, $($generics)*> Insert<$Key, End, X> for $Shape {
+            const SEALED: Seal = Seal;
             const PLACE: usize = Self::RANK;
             type Inserted = <Self as Lead>::Push<X>;
 
@@ -117,6 +127,7 @@ macro_rules! insert {
         where
             D: HasAxis<$Key, At> + Splice<At, (X, <D as HasAxis<$Key, At>>::Axis)>,
         {
+            const SEALED: Seal = Seal;
             const PLACE: usize = D::POSITION;
             type Inserted = D::Spliced;
 
@@ -194,6 +205,8 @@ matrices! {
     note = "move the axis there with `.movedim({Channel}, Axis::<1>)`"
 )]
 pub trait HasChannels<Channel>: HasAxis<Axis<1>, <Self as HasChannels<Channel>>::At, Axis = Channel> {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The position that [`HasAxis`] infers for the channels.
     type At;
 }
@@ -202,6 +215,7 @@ macro_rules! channels {
     ($($At:ty: $($Other:ident)*;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<Batch: Dim, Channel: Dim, $($Other: Dim),*> HasChannels<Channel> for (Batch, Channel, $($Other),*) {
+            const SEALED: Seal = Seal;
             type At = $At;
         }
     )*};
@@ -223,6 +237,8 @@ impl<N: Dim, C: Dim, T: Dim, H: Dim, W: Dim> Images for (N, C, T, H, W) {}
 /// A shape whose axes at two positions, which [`HasAxis`] inferred, may exchange their sizes.
 #[diagnostic::on_unimplemented(message = "cannot turn these axes of shape `{Self}`")]
 pub trait Turn<First, Second>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The shape with both axes [`Resized`] at run time.
     type Turned: Dims;
 
@@ -237,6 +253,7 @@ impl<D: AxisAt<First>, First, Second> Turn<First, Second> for D
 where
     Loosened<D, First>: AxisAt<Second>,
 {
+    const SEALED: Seal = Seal;
     type Turned = Loosened<Loosened<D, First>, Second>;
 
     fn turned(self, sizes: &[usize]) -> Self::Turned {

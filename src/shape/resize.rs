@@ -4,7 +4,7 @@
 //! the operands are constants, and `Dyn` otherwise.
 
 use super::formula::{Formula, Given, Literal, Minus, Over, Plus, Solve, Times};
-use super::{Const, Dim, Dyn, Identical};
+use super::{Const, Dim, Dyn, Identical, Seal};
 use std::{fmt::Debug, marker::PhantomData};
 
 /// A length, stride or padding: a `usize`, or a [`Const`], which keeps fixed sizes fixed.
@@ -18,6 +18,8 @@ use std::{fmt::Debug, marker::PhantomData};
     label = "expected a `usize`, or a constant such as `Const::<2>`"
 )]
 pub trait Length: Formula + Copy + Debug + Send + Sync + 'static {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The nameless axis of this length: [`Dyn`] or `Const<N>`.
     type Axis: Dim;
     /// The length, if the type fixes it.
@@ -34,6 +36,7 @@ pub trait Length: Formula + Copy + Debug + Send + Sync + 'static {
 }
 
 impl Length for usize {
+    const SEALED: Seal = Seal;
     type Axis = Dyn;
     const FIXED: Option<usize> = None;
 
@@ -44,6 +47,7 @@ impl Length for usize {
 }
 
 impl<const N: usize> Length for Const<N> {
+    const SEALED: Seal = Seal;
     type Axis = Self;
     const FIXED: Option<usize> = Some(N);
 
@@ -98,6 +102,8 @@ macro_rules! rule {
             note = "a `usize` operand works on any axis"
         )]
         pub trait $Rule<$($Operand),*>: Dim {
+            #[doc(hidden)]
+            const SEALED: Seal;
             /// The axis afterwards.
             type Out: Dim;
         }
@@ -107,6 +113,7 @@ macro_rules! rule {
         where
             $formula: Solve<Length = L>,
         {
+            const SEALED: Seal = Seal;
             type Out = Resized<A, L>;
         }
     };
@@ -125,6 +132,8 @@ rule! {
     label = "axes that are sized at run time must have the same name"
 )]
 pub trait Join<Other>: Dim {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The axis afterwards.
     type Out: Dim;
 }
@@ -137,6 +146,7 @@ where
     Plus<A, Other>: Solve<Length = L>,
     Resized<Joined<A, Other>, usize>: Identical<Resized<Joined<Other, A>, usize>>,
 {
+    const SEALED: Seal = Seal;
     type Out = Resized<Joined<A, Other>, L>;
 }
 

@@ -3,7 +3,7 @@
 //! A selector's type gives a key, and the compiler infers the position at which the shape holds that key. The
 //! position of the last axis is always `Last`, which is what lets `D: Axes` choose it at any rank.
 
-use super::{Axes, Dim, Dims, Label, Lead, One, With};
+use super::{Axes, Dim, Dims, Label, Lead, One, Seal, With};
 
 /// Chooses the axis at position `I`, counting from 0: `x.sum(Axis::<1>)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,20 +19,25 @@ pub struct Last;
     label = "expected a name such as `Seq`, a position such as `Axis::<1>`, or `Last`"
 )]
 pub trait Selector: Copy {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// What to look for in the shape.
     type Key;
 }
 
 #[diagnostic::do_not_recommend]
 impl<L: Label<Dim = A>, A> Selector for L {
+    const SEALED: Seal = Seal;
     type Key = A;
 }
 #[diagnostic::do_not_recommend]
 impl<const I: usize> Selector for Axis<I> {
+    const SEALED: Seal = Seal;
     type Key = Self;
 }
 #[diagnostic::do_not_recommend]
 impl Selector for Last {
+    const SEALED: Seal = Seal;
     type Key = Self;
 }
 
@@ -42,17 +47,21 @@ impl Selector for Last {
     label = "expected a name such as `Seq`, a position such as `Axis::<1>`, `Last`, or a tuple of these"
 )]
 pub trait Selection: Copy {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// A tuple of what to look for in the shape.
     type Keys;
 }
 
 #[diagnostic::do_not_recommend]
 impl<S: Selector<Key = Key>, Key> Selection for S {
+    const SEALED: Seal = Seal;
     type Keys = (Key,);
 }
 
 #[diagnostic::do_not_recommend]
 impl Selection for () {
+    const SEALED: Seal = Seal;
     type Keys = ();
 }
 
@@ -72,6 +81,8 @@ impl Selection for () {
     note = "a generic shape has only `Last`, and only as `D: Axes`"
 )]
 pub trait HasAxis<Key, At>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// Where the axis is, counting from 0.
     const POSITION: usize;
     /// The axis.
@@ -91,6 +102,7 @@ pub trait HasAxis<Key, At>: Dims {
 
 #[diagnostic::do_not_recommend]
 impl<D: Dims, Key: NameMustBeUniqueIn<D, At>, At> HasAxis<Key, At> for D {
+    const SEALED: Seal = Seal;
     const POSITION: usize = Key::Shape::INDEX;
     type Axis = <Key::Shape as AxisAt<At>>::Found;
     type Without = <Key::Shape as AxisAt<At>>::Rest;
@@ -209,6 +221,8 @@ impl<D: Axes> AxisAt<Last> for D {
 /// ```
 #[diagnostic::on_unimplemented(message = "shape `{Self}` does not have the axes `{Keys}`", label = "no such axes")]
 pub trait HasAxes<Keys, At>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// Where the axes are, in the order in which they were chosen.
     #[doc(hidden)]
     const POSITIONS: &'static [isize];
@@ -228,6 +242,7 @@ pub trait HasAxes<Keys, At>: Dims {
 }
 
 impl<D: Dims, Keys: NamesMustBeUniqueIn<D, At>, At> HasAxes<Keys, At> for D {
+    const SEALED: Seal = Seal;
     const POSITIONS: &'static [isize] = Keys::POSITIONS;
     type Chosen = Keys::Chosen;
     type Dropped = Keys::Dropped;

@@ -1,6 +1,6 @@
 //! The bounds that tensor methods put on kinds, devices and operands. Each exists to carry one error message.
 //!
-//! Name one to write a function as generic as the method it calls. Only this crate implements them.
+//! Name one to write a function as generic as the method it calls. They are sealed.
 //! The bounds on axes are in [`shape`](crate::shape).
 
 use super::Tensor;
@@ -13,7 +13,7 @@ pub use super::shapes::{Parts, Portions, TensorList};
 use crate::backend::Device;
 use crate::base::{Bool, Element, Float, Int, Kind, Number};
 use crate::raw::Operand;
-use crate::shape::Dims;
+use crate::shape::{Dims, Seal};
 pub(crate) use plumbing::{Anywhere, Value};
 
 /// The kind [`Float`].
@@ -91,23 +91,29 @@ impl Divisible for Float {}
     note = "convert a tensor with `.to_float()`, `.to_int()` or `.to_bool()`"
 )]
 pub trait Mixes<Other> {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The same kind. A bound on this, and not on the kind, is no second error when the kinds do not mix.
     type Mixed: Kind;
 }
 #[diagnostic::do_not_recommend]
 impl<K: Kind> Mixes<K> for K {
+    const SEALED: Seal = Seal;
     type Mixed = K;
 }
 #[diagnostic::do_not_recommend]
 impl<N: Number> Mixes<N> for Float {
+    const SEALED: Seal = Seal;
     type Mixed = Float;
 }
 #[diagnostic::do_not_recommend]
 impl<N: plumbing::Integer> Mixes<N> for Int {
+    const SEALED: Seal = Seal;
     type Mixed = Int;
 }
 #[diagnostic::do_not_recommend]
 impl Mixes<bool> for Bool {
+    const SEALED: Seal = Seal;
     type Mixed = Bool;
 }
 
@@ -116,11 +122,18 @@ impl Mixes<bool> for Bool {
     message = "one operand is on `{Self}`, but another is on `{Other}`",
     label = "move one with `.to(&device)`"
 )]
-pub trait SameDevice<Other> {}
+pub trait SameDevice<Other> {
+    #[doc(hidden)]
+    const SEALED: Seal;
+}
 #[diagnostic::do_not_recommend]
-impl<Dev: Device> SameDevice<Dev> for Dev {}
+impl<Dev: Device> SameDevice<Dev> for Dev {
+    const SEALED: Seal = Seal;
+}
 #[diagnostic::do_not_recommend]
-impl<Dev: Device> SameDevice<Anywhere> for Dev {}
+impl<Dev: Device> SameDevice<Anywhere> for Dev {
+    const SEALED: Seal = Seal;
+}
 
 /// A kind whose values can be read as `T`.
 #[diagnostic::on_unimplemented(
@@ -129,9 +142,17 @@ impl<Dev: Device> SameDevice<Anywhere> for Dev {}
     note = "`Float` is read as f32, f64, f16 or bf16; `Int` as i64, i32, u32 or u8; and `Bool` as bool",
     note = "to change kind, use `.to_float()`, `.to_int()` or `.to_bool()` first"
 )]
-pub trait ReadsAs<T>: Kind {}
+pub trait ReadsAs<T>: Kind {
+    #[doc(hidden)]
+    const SEALED: Seal;
+}
 #[diagnostic::do_not_recommend]
-impl<K: Kind, T: Element> ReadsAs<T> for K where T::Kind: plumbing::SameKind<K> {}
+impl<K: Kind, T: Element> ReadsAs<T> for K
+where
+    T::Kind: plumbing::SameKind<K>,
+{
+    const SEALED: Seal = Seal;
+}
 
 /// The shape of rank 0.
 #[diagnostic::on_unimplemented(
@@ -146,8 +167,13 @@ impl IsScalar for () {}
 ///
 /// `R::Dims` is the operand's shape, which is `()` for a number.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a tensor or a number")]
-pub trait TensorOrNumber<K, Dev>: Value {}
-impl<R: Value, K: Mixes<R::Kind>, Dev: SameDevice<R::Device>> TensorOrNumber<K, Dev> for R {}
+pub trait TensorOrNumber<K, Dev>: Value {
+    #[doc(hidden)]
+    const SEALED: Seal;
+}
+impl<R: Value, K: Mixes<R::Kind>, Dev: SameDevice<R::Device>> TensorOrNumber<K, Dev> for R {
+    const SEALED: Seal = Seal;
+}
 
 mod plumbing {
     use super::{Dims, Kind, Operand};

@@ -18,16 +18,18 @@ fn pair(left_rank: usize, right_rank: usize) -> TokenStream {
     let (left_shape, right_shape) = (quote!((#(#left,)*)), quote!((#(#right,)*)));
 
     // A row on the left is implemented from the other side: see `BroadcastAfter`.
-    let (header, out, method, operands) = if left_rank == 1 {
+    let (header, seal, out, method, operands) = if left_rank == 1 {
         let method = quote!(broadcast_after(self, row: #left_shape));
-        (quote!(BroadcastAfter<A0> for #right_shape), quote!(After), method, quote!((row, self)))
+        (quote!(BroadcastAfter<A0> for #right_shape), quote!(), quote!(After), method, quote!((row, self)))
     } else {
         let method = quote!(broadcast(self, rhs: #right_shape));
-        (quote!(Broadcast<#right_shape> for #left_shape), quote!(Out), method, quote!((self, rhs)))
+        let seal = quote! { const SEALED: Seal = Seal; };
+        (quote!(Broadcast<#right_shape> for #left_shape), seal, quote!(Out), method, quote!((self, rhs)))
     };
     quote! {
         #[diagnostic::do_not_recommend]
         impl<#(#left_lead: Dim,)* #(#left_tail: Meet<#right_tail>,)* #(#right_lead: Dim,)* #(#right_tail,)*> #header {
+            #seal
             type #out = (#(#left_lead,)* #(#right_lead,)* #(#left_tail::Met,)*);
 
             fn #method -> Option<Self::#out> {
@@ -47,6 +49,7 @@ pub fn matmul() -> TokenStream {
             where
                 Left: Axes<Last: Identical<K>, Lead: Rows<(#(#batch,)*), Rows = Front>>,
             {
+                const SEALED: Seal = Seal;
                 type Product = Front::Push<N>;
 
                 fn checked_product(self, (#(#values,)* inner, columns): (#(#batch,)* K, N)) -> Option<Self::Product> {

@@ -96,6 +96,7 @@ fn selection(count: usize) -> TokenStream {
     quote! {
         #[diagnostic::do_not_recommend]
         impl<#(#selectors: Selector<Key = #keys>, #keys),*> Selection for (#(#selectors,)*) {
+            const SEALED: Seal = Seal;
             type Keys = (#(#keys,)*);
         }
     }

@@ -77,6 +77,7 @@ pub fn labels() -> TokenStream {
         quote! {
             #[diagnostic::do_not_recommend]
             impl<#(#labels: Label<Dim = #axes>, #axes: Dim),*> Labels for (#(#labels,)*) {
+                const SEALED: Seal = Seal;
                 type Dims = (#(#axes,)*);
                 const BARE_PARTS: &'static [usize] = &[#(#labels::BARE_PARTS),*];
 
@@ -105,6 +106,7 @@ pub fn concat() -> TokenStream {
             where
                 D::Push<X>: Concat<(#(#rest,)*), Joined = Joined>,
             {
+                const SEALED: Seal = Seal;
                 type Joined = Joined;
 
                 fn concat(self, (first, #(#values,)*): (X, #(#rest,)*)) -> Self::Joined {

@@ -8,7 +8,7 @@ use super::entry::{AnySize, Checked, ConstantSize, Ellipsis, Index, NewAxis, Ran
 use crate::shape::formula::{Literal, Minus, Over, Plus, Solve};
 use crate::shape::proof::OutOfRange;
 use crate::shape::select::AxisAt;
-use crate::shape::{Axes, Axis, Concat, Const, Dim, Dims, Lead, One, Resized};
+use crate::shape::{Axes, Axis, Concat, Const, Dim, Dims, Lead, One, Resized, Seal};
 
 /// A shape with at least `AXES` axes for a slice's entries to take.
 #[diagnostic::on_unimplemented(
@@ -56,6 +56,8 @@ fits_slice!(1, 2, 3, 4, 5, 6, 7, 8);
     note = "on a generic shape `D: Axes`, only the last axis can be sliced: `s![..., 1..3]`"
 )]
 pub trait Slices<Rule>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The shape that is left.
     type Left: Dims;
 
@@ -72,6 +74,7 @@ pub type Sliced<D, Rule, const AXES: usize> = <<D as FitsSlice<AXES>>::Fitting a
 
 #[diagnostic::do_not_recommend]
 impl<D: Dims, Rule: FromEnd<D, Left = Left>, Left: Dims> Slices<Rule> for D {
+    const SEALED: Seal = Seal;
     type Left = Left;
     const OUT_OF_RANGE: Option<OutOfRange> = Rule::OUT_OF_RANGE;
 

@@ -3,12 +3,19 @@
 use super::{ConvOptions, PerSide, Pooling, Ungrouped};
 use crate::shape::operands::Undecided;
 use crate::shape::select::Inferred;
-use crate::shape::{Axes, Const, Dim, Dims, Lead, Resizable, Resized, TransposedWindow, Window, With};
+use crate::shape::{Axes, Const, Dim, Dims, Lead, Resizable, Resized, Seal, TransposedWindow, Window, With};
 
 /// An input's channel axis that a weight which takes the axis `Taken` can read: the same axis.
-pub trait FeedsChannels<Taken> {}
-impl<Channel: Dim> FeedsChannels<Channel> for Channel {}
-impl<Channel: Dim> FeedsChannels<Undecided> for Channel {}
+pub trait FeedsChannels<Taken> {
+    #[doc(hidden)]
+    const SEALED: Seal;
+}
+impl<Channel: Dim> FeedsChannels<Channel> for Channel {
+    const SEALED: Seal = Seal;
+}
+impl<Channel: Dim> FeedsChannels<Undecided> for Channel {
+    const SEALED: Seal = Seal;
+}
 
 /// A shape that can be convolved with a `Weight`, under the [`ConvOptions`] `Options`.
 ///
@@ -18,6 +25,8 @@ impl<Channel: Dim> FeedsChannels<Undecided> for Channel {}
     label = "the input must be `(Batch, In, ..)`, and the weight `(Out, In, ..)` of the same rank"
 )]
 pub trait Convolve<Weight, Options>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The result's shape.
     type Convolved: Dims;
 
@@ -34,6 +43,8 @@ pub trait Convolve<Weight, Options>: Dims {
     label = "the input must be `(Batch, In, ..)`, and the weight `(In, Out, ..)` of the same rank"
 )]
 pub trait ConvolveTransposed<Weight, Options>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The result's channels, which are the bias's axis.
     type Channel: Dim;
     /// The result's shape.
@@ -78,6 +89,7 @@ macro_rules! convolutions {
             In: FeedsChannels<G::Takes<In, Taken>>,
             $($Axis: Window<$Kernel, S::$Side, P::$Side, D::$Side>,)*
         {
+            const SEALED: Seal = Seal;
             type Convolved = (Batch, Out, $($Axis::Out),*);
 
             fn convolved(self, weight: (Out, Taken, $($Kernel),*), sizes: &[usize]) -> Self::Convolved {
@@ -96,6 +108,7 @@ macro_rules! convolutions {
             In: FeedsChannels<Taken>,
             $($Axis: TransposedWindow<$Kernel, S::$Side, P::$Side, D::$Side, E::$Side>,)*
         {
+            const SEALED: Seal = Seal;
             type Channel = G::All<Out>;
             type Spread = (Batch, G::All<Out>, $($Axis::Out),*);
 
@@ -115,6 +128,8 @@ type Across<Sides> = <Sides as PerSide>::Width;
 /// A shape whose last axis the [`Pooling`] `P` can slide along, as [`Window`] says.
 #[diagnostic::on_unimplemented(message = "cannot pool the last axis of `{Self}`")]
 pub trait Pool1d<P>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The result's shape.
     type Pooled: Dims;
 
@@ -126,6 +141,7 @@ impl<D: Axes<Last = Time>, Time, P: Pooling> Pool1d<P> for D
 where
     Time: Window<Across<P::Kernel>, Across<P::Stride>, Across<P::Padding>, Const<1>>,
 {
+    const SEALED: Seal = Seal;
     type Pooled = With<D, Time::Out>;
 
     fn pooled(self, sizes: &[usize]) -> Self::Pooled {
@@ -139,6 +155,8 @@ where
     label = "this needs 2 to 5 axes, and a window such as `2`, `Const::<2>`, `(2, 3)` or `PoolOptions`"
 )]
 pub trait Pool2d<P>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The result's shape.
     type Pooled: Dims;
 
@@ -154,6 +172,7 @@ macro_rules! poolings {
             Height: Window<Down<P::Kernel>, Down<P::Stride>, Down<P::Padding>, Const<1>>,
             Width: Window<Across<P::Kernel>, Across<P::Stride>, Across<P::Padding>, Const<1>>,
         {
+            const SEALED: Seal = Seal;
             type Pooled = ($($Lead,)* Height::Out, Width::Out);
 
             fn pooled(self, sizes: &[usize]) -> Self::Pooled {
@@ -167,6 +186,8 @@ poolings! { () (A 0) (A 0, B 1) (A 0, B 1, C 2) }
 
 /// The new size of the axis `A`: a `usize` or a [`Const`], which gives [`Resized`], or a [`Resizable`] axis, which gives itself.
 pub trait NewSize<A>: Copy {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The axis afterwards.
     type Out: Dim;
 
@@ -175,6 +196,7 @@ pub trait NewSize<A>: Copy {
 }
 
 impl<A: Dim> NewSize<A> for usize {
+    const SEALED: Seal = Seal;
     type Out = Resized<A, usize>;
     fn resized(self) -> Self::Out {
         Dim::nearest(self)
@@ -182,6 +204,7 @@ impl<A: Dim> NewSize<A> for usize {
 }
 
 impl<A: Dim, const N: usize> NewSize<A> for Const<N> {
+    const SEALED: Seal = Seal;
     type Out = Resized<A, Self>;
     fn resized(self) -> Self::Out {
         Dim::nearest(N)
@@ -190,6 +213,7 @@ impl<A: Dim, const N: usize> NewSize<A> for Const<N> {
 
 // `Out` is `X` once that is known to be an axis, so that anything else makes no second error.
 impl<A, X: Resizable<Sizing: Inferred<Then<X> = Out>>, Out: Dim> NewSize<A> for X {
+    const SEALED: Seal = Seal;
     type Out = Out;
     fn resized(self) -> Out {
         Dim::nearest(self.size())
@@ -202,6 +226,8 @@ impl<A, X: Resizable<Sizing: Inferred<Then<X> = Out>>, Out: Dim> NewSize<A> for 
     label = "expected a tuple with a `usize`, a `Const` or an axis such as `Height(32)` for each of the last one, two or three axes"
 )]
 pub trait Resample<Sizes>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The result's shape.
     type Resampled: Dims;
 
@@ -215,6 +241,7 @@ pub trait Resample<Sizes>: Dims {
 
 #[diagnostic::do_not_recommend]
 impl<D: Axes, L: NewSize<D::Last>> Resample<(L,)> for D {
+    const SEALED: Seal = Seal;
     type Resampled = With<D, L::Out>;
     const COUNT: usize = 1;
 
@@ -230,6 +257,7 @@ macro_rules! resamplings {
         where
             D::Lead: Resample<($($Before,)*), Resampled: Lead>,
         {
+            const SEALED: Seal = Seal;
             type Resampled = <<D::Lead as Resample<($($Before,)*)>>::Resampled as Lead>::Push<L::Out>;
             const COUNT: usize = $last + 1;
 

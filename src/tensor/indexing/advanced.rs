@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::{Kind, Result};
 use crate::raw::DynTensor;
-use crate::shape::{Axis, Broadcast, Broadcast3, BroadcastsTo, Dims, Indexed, matching};
+use crate::shape::{Axis, Broadcast, Broadcast3, BroadcastsTo, Dims, Indexed, Seal, matching};
 use crate::tensor::Tensor;
 use crate::tensor::bounds::{IsInt, Numeric, TensorOrNumber};
 
@@ -97,6 +97,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     note = "to index with numbers and ranges, use `.slice(s![..])`"
 )]
 pub trait Indices<Dev> {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The positions of the axes that they pick along.
     type Leading;
     /// Their shapes, broadcast together.
@@ -113,6 +115,7 @@ pub trait Indices<Dev> {
 
 #[diagnostic::do_not_recommend]
 impl<I: IsInt, A: Dims, Dev: Device> Indices<Dev> for &Tensor<I, A, Dev> {
+    const SEALED: Seal = Seal;
     type Leading = (Axis<0>,);
     type Picked = A;
 
@@ -129,6 +132,7 @@ impl<I: IsInt, A: Dims, Dev: Device> Indices<Dev> for &Tensor<I, A, Dev> {
 impl<I: IsInt, J: IsInt, A: Dims + Broadcast<B, Out = Both>, B: Dims, Both: Dims, Dev: Device> Indices<Dev>
     for (&Tensor<I, A, Dev>, &Tensor<J, B, Dev>)
 {
+    const SEALED: Seal = Seal;
     type Leading = (Axis<0>, Axis<1>);
     type Picked = Both;
 
@@ -145,6 +149,7 @@ impl<I: IsInt, J: IsInt, A: Dims + Broadcast<B, Out = Both>, B: Dims, Both: Dims
 impl<I: IsInt, J: IsInt, K: IsInt, A: Broadcast3<B, C, Common = All>, B: Dims, C: Dims, All: Dims, Dev: Device>
     Indices<Dev> for (&Tensor<I, A, Dev>, &Tensor<J, B, Dev>, &Tensor<K, C, Dev>)
 {
+    const SEALED: Seal = Seal;
     type Leading = (Axis<0>, Axis<1>, Axis<2>);
     type Picked = All;
 

@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::{Bool, Float, Kind};
 use crate::raw::{AttentionOptions, DynTensor, NoMask};
-use crate::shape::{BroadcastsTo, Dim, Dims, matching};
+use crate::shape::{BroadcastsTo, Dim, Dims, Seal, matching};
 use crate::tensor::{Tensor, bounds::SameDevice};
 
 const OP: &str = "scaled_dot_product_attention";
@@ -25,6 +25,9 @@ impl MaskKind for Float {}
     label = "expected a borrowed tensor, or an `Option` of one"
 )]
 pub trait AttentionMask<Scores, Dev>: sealed::Sealed {
+    #[doc(hidden)]
+    const SEALED: Seal;
+
     /// The mask for the core, or a panic if it does not broadcast to `scores`.
     #[doc(hidden)]
     #[track_caller]
@@ -40,6 +43,8 @@ mod sealed {
 }
 
 impl<Scores, Dev> AttentionMask<Scores, Dev> for NoMask {
+    const SEALED: Seal = Seal;
+
     fn checked(&self, _: Scores) -> Option<&DynTensor> {
         None
     }
@@ -48,6 +53,8 @@ impl<Scores, Dev> AttentionMask<Scores, Dev> for NoMask {
 impl<K: MaskKind, D: BroadcastsTo<Scores>, Own: Device, Scores: Dims, Dev: SameDevice<Own>> AttentionMask<Scores, Dev>
     for &Tensor<K, D, Own>
 {
+    const SEALED: Seal = Seal;
+
     fn checked(&self, scores: Scores) -> Option<&DynTensor> {
         matching::broadcast_to(OP, scores, self.dims);
         Some(&self.raw)
@@ -55,6 +62,8 @@ impl<K: MaskKind, D: BroadcastsTo<Scores>, Own: Device, Scores: Dims, Dev: SameD
 }
 
 impl<Mask: AttentionMask<Scores, Dev>, Scores, Dev> AttentionMask<Scores, Dev> for Option<Mask> {
+    const SEALED: Seal = Seal;
+
     fn checked(&self, scores: Scores) -> Option<&DynTensor> {
         self.as_ref()?.checked(scores)
     }

@@ -2,7 +2,7 @@
 
 use crate::backend::Device;
 use crate::base::{Bool, Float, Int, Kind};
-use crate::shape::{Broadcast3, Dims, proof::check_broadcast};
+use crate::shape::{Broadcast3, Dims, Seal, proof::check_broadcast};
 use crate::tensor::Tensor;
 use crate::tensor::bounds::{IsBool, Mixes, SameDevice, Value};
 
@@ -13,12 +13,15 @@ use crate::tensor::bounds::{IsBool, Mixes, SameDevice, Value};
     note = "convert a tensor with `.to_float()`, `.to_int()` or `.to_bool()`; two numbers must be of one type"
 )]
 pub trait CommonKind<Other> {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The kind of that tensor.
     type Kind: Kind;
 }
 
 #[diagnostic::do_not_recommend]
 impl<K: Kind + Mixes<Other>, Other> CommonKind<Other> for K {
+    const SEALED: Seal = Seal;
     type Kind = K;
 }
 
@@ -26,11 +29,13 @@ macro_rules! host_values {
     ($($kind:ident: $($host:ty),*;)*) => {$($(
         #[diagnostic::do_not_recommend]
         impl<K: Kind + Mixes<$host>> CommonKind<K> for $host {
+            const SEALED: Seal = Seal;
             type Kind = K;
         }
 
         #[diagnostic::do_not_recommend]
         impl CommonKind<$host> for $host {
+            const SEALED: Seal = Seal;
             type Kind = $kind;
         }
     )*)*};

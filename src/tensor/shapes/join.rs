@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::Kind;
 use crate::raw::DynTensor;
-use crate::shape::{Abut, Const, Dim, Dims, HasAxis, Insert, Length, Listed, Resizable, Selector, matching};
+use crate::shape::{Abut, Const, Dim, Dims, HasAxis, Insert, Length, Listed, Resizable, Seal, Selector, matching};
 use crate::tensor::bounds::{Mixes, SameDevice};
 use crate::tensor::{Tensor, or_panic};
 pub(crate) use plumbing::Part;
@@ -110,6 +110,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     label = "expected an array, a slice or a `Vec`, such as `&[&a, &b]`"
 )]
 pub trait TensorList {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The tensors' kind.
     type Kind: Kind;
     /// The tensors' shape.
@@ -127,6 +129,7 @@ macro_rules! lists {
     ($([$($generics:tt)*] $List:ty: $Count:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<T: Part, $($generics)*> TensorList for $List {
+            const SEALED: Seal = Seal;
             type Kind = T::Kind;
             type Dims = T::Dims;
             type Device = T::Device;
@@ -140,6 +143,7 @@ macro_rules! lists {
         // With one impl for every `TensorList`, what is not a list would be an error for each of the types here.
         #[diagnostic::do_not_recommend]
         impl<T: Part, $($generics)*> Parts for $List {
+            const SEALED: Seal = Seal;
             type Kind = T::Kind;
             type First = T::Dims;
             type Shapes = <<$Count as Length>::Axis as Listed>::List<T::Dims>;
@@ -171,6 +175,8 @@ lists! {
     label = "expected an array, a slice, a `Vec` or a tuple, such as `&[&a, &b]` or `(&a, &b)`"
 )]
 pub trait Parts {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The tensors' kind.
     type Kind: Kind;
     /// The first tensor's shape.
@@ -194,6 +200,7 @@ macro_rules! tuples {
         where
             $(A::Kind: Mixes<$T::Kind>, A::Device: SameDevice<$T::Device>,)+
         {
+            const SEALED: Seal = Seal;
             type Kind = A::Kind;
             type First = A::Dims;
             type Shapes = (A::Dims, $($T::Dims),+);

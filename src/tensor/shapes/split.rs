@@ -5,7 +5,7 @@ use crate::base::{Kind, Shape};
 use crate::raw::DynTensor;
 use crate::shape::proof::check_span;
 use crate::shape::reshaping::{check_chunks, check_split};
-use crate::shape::{Dim, Dims, Divide, HasAxis, Length, Listed, Portion, Resized, Selector, Start};
+use crate::shape::{Dim, Dims, Divide, HasAxis, Length, Listed, Portion, Resized, Seal, Selector, Start};
 use crate::tensor::{Tensor, or_panic};
 
 /// A tensor for each position of the axis `A`, in an array or a `Vec`.
@@ -184,6 +184,8 @@ fn refuse_chunks(x: &DynTensor, axis: usize, count: usize) -> ! {
     label = "expected a tuple, an array or a slice of `usize`s or of axes, such as `(Head(9), 3)`"
 )]
 pub trait Portions<D, Key, At>: Copy {
+    #[doc(hidden)]
+    const SEALED: Seal;
     /// The parts: a tuple, an array or a `Vec` of tensors.
     type Pieces<K: Kind, Dev: Device>;
 
@@ -200,6 +202,7 @@ pub trait Portions<D, Key, At>: Copy {
 
 #[diagnostic::do_not_recommend]
 impl<D: HasAxis<Key, At>, Key, At, P: Portion<D::Axis>> Portions<D, Key, At> for &[P] {
+    const SEALED: Seal = Seal;
     type Pieces<K: Kind, Dev: Device> = Vec<Tensor<K, D::Put<P::Taken>, Dev>>;
     const TOTAL: Option<usize> = None;
 
@@ -214,6 +217,7 @@ impl<D: HasAxis<Key, At>, Key, At, P: Portion<D::Axis>> Portions<D, Key, At> for
 
 #[diagnostic::do_not_recommend]
 impl<D: HasAxis<Key, At>, Key, At, P: Portion<D::Axis>, const N: usize> Portions<D, Key, At> for [P; N] {
+    const SEALED: Seal = Seal;
     type Pieces<K: Kind, Dev: Device> = [Tensor<K, D::Put<P::Taken>, Dev>; N];
     const TOTAL: Option<usize> = total(&[P::Taken::SPEC.size(); N]);
 
@@ -236,6 +240,7 @@ macro_rules! tuples {
     (@impl $($P:ident $size:ident)+) => {
         #[diagnostic::do_not_recommend]
         impl<D: HasAxis<Key, At>, Key, At, $($P: Portion<D::Axis>),+> Portions<D, Key, At> for ($($P,)+) {
+            const SEALED: Seal = Seal;
             type Pieces<K: Kind, Dev: Device> = ($(Tensor<K, D::Put<$P::Taken>, Dev>,)+);
             const TOTAL: Option<usize> = total(&[$($P::Taken::SPEC.size()),+]);
 
