@@ -24,6 +24,7 @@ type Weight2d<All, PerGroup, Kernel, Options> = (All, Channels<Options, PerGroup
 /// assert_eq!(conv.forward(&Float::ones((Batch(2), Mel, Time(10)), &Cpu)).dims(), (Batch(2), Hidden(8), Time(5)));
 /// ```
 #[derive(Clone, Debug, Module)]
+#[non_exhaustive]
 pub struct Conv1d<
     In: Dim,
     Out: Dim,
@@ -37,7 +38,6 @@ pub struct Conv1d<
     pub bias: Option<Param<(Out,), Dev>>,
     /// The stride, padding, dilation and groups.
     pub options: Options,
-    inputs: In,
 }
 
 /// Learned filters that slide over images: `(Batch, In, Height, Width)` gives `(Batch, Out, Height, Width)`, resized.
@@ -66,6 +66,7 @@ pub struct Conv1d<
 /// assert_eq!(conv.forward(&images).dims(), (Batch(2), Channel(8), Const::<14>, Const::<14>));
 /// ```
 #[derive(Clone, Debug, Module)]
+#[non_exhaustive]
 pub struct Conv2d<
     In: Dim,
     Out: Dim,
@@ -79,7 +80,6 @@ pub struct Conv2d<
     pub bias: Option<Param<(Out,), Dev>>,
     /// The stride, padding, dilation and groups.
     pub options: Options,
-    inputs: In,
 }
 
 /// The transpose of [`Conv1d`]: `(Batch, In, Time)` gives `(Batch, Out, Time)`, which a stride lengthens.
@@ -204,7 +204,7 @@ impl<In: Dim, Out: Dim, Dev: Device> ConvTranspose2d<In, Out, Dev> {
 
 /// What the four layers have in common. `$shape` gives the shapes of the weight and the bias.
 macro_rules! constructors {
-    ($($Layer:ident<$Kernel:ident> { $kept:ident } = |$inputs:ident, $outputs:ident, $kernel:ident, $per_group:pat_param| $shape:expr;)*) => {$(
+    ($($Layer:ident<$Kernel:ident> { $($kept:ident)? } = |$inputs:ident, $outputs:ident, $kernel:ident, $per_group:pat_param| $shape:expr;)*) => {$(
         impl<In: Dim, Out: Dim, Kernel: $Kernel, Options: Convolution, Dev: Device> $Layer<In, Out, Dev, Kernel, Options> {
             /// As [`new`](Self::new), with the types of `kernel` and `options` kept, so that fixed sizes stay fixed.
             ///
@@ -228,7 +228,7 @@ macro_rules! constructors {
                 let (weight, bias) = $shape;
                 let fan_in = weight.sizes()[1..].iter().product();
                 let weight = Param::for_fan_in(weight, fan_in, rng, device);
-                $Layer { weight, bias: Some(Param::for_fan_in((bias,), fan_in, rng, device)), options, $kept }
+                $Layer { weight, bias: Some(Param::for_fan_in((bias,), fan_in, rng, device)), options, $($kept)? }
             }
 
             /// The same layer, less its bias, as before a batch norm.
@@ -240,8 +240,8 @@ macro_rules! constructors {
 }
 
 constructors! {
-    Conv1d<Length> { inputs } = |inputs, outputs, kernel, (read, _)| ((outputs, read, kernel.to_axis()), outputs);
-    Conv2d<PerSide> { inputs } = |inputs, outputs, kernel, (read, _)| {
+    Conv1d<Length> {} = |inputs, outputs, kernel, (read, _)| ((outputs, read, kernel.to_axis()), outputs);
+    Conv2d<PerSide> {} = |inputs, outputs, kernel, (read, _)| {
         let (rows, columns) = kernel.to_axes();
         ((outputs, read, rows, columns), outputs)
     };
@@ -268,11 +268,6 @@ pub(super) fn per_group(layer: &str, channels: impl Dim, groups: usize) -> usize
 }
 
 impl<In: Dim, Out: Dim, Kernel: Length, Options: Convolution, Dev: Device> Conv1d<In, Out, Dev, Kernel, Options> {
-    /// The axis of the channels that the layer reads.
-    pub fn inputs(&self) -> In {
-        self.inputs
-    }
-
     /// Applies the layer.
     ///
     /// # Panics
@@ -290,11 +285,6 @@ impl<In: Dim, Out: Dim, Kernel: Length, Options: Convolution, Dev: Device> Conv1
 }
 
 impl<In: Dim, Out: Dim, Kernel: PerSide, Options: Convolution, Dev: Device> Conv2d<In, Out, Dev, Kernel, Options> {
-    /// The axis of the channels that the layer reads.
-    pub fn inputs(&self) -> In {
-        self.inputs
-    }
-
     /// Applies the layer.
     ///
     /// # Panics

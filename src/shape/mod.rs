@@ -50,7 +50,7 @@ pub use dot::{Dot, DotFactor};
 pub use edit::{Concat, Permute, Splice, Swap};
 pub use label::{Label, Labels};
 pub use matmul::MatMul;
-pub use operands::{LabelsFit, ProductFits, TargetFits};
+pub use operands::{ClassTargetFits, ProductFits, TargetFits};
 pub use pieces::{Abut, AgreesBesides, Indexed, Listed, Portion, Start};
 pub use regroup::{Flatten, HasChannels, Images, Insert, IsProd, Matrices, Turn};
 pub use resize::{Divide, Join, Length, Pad, Resized, Scale, TransposedWindow, Window};

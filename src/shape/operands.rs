@@ -52,7 +52,7 @@ equal_shapes! {
         message = "the labels are `{Self}`, but the predictions need labels of `{Expected}`",
         label = "the labels have the predictions' shape without the class axis"
     )]
-    LabelsFit;
+    ClassTargetFits;
 
     /// The shape of a loss's target, for a prediction of the shape `Expected`.
     #[diagnostic::on_unimplemented(

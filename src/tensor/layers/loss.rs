@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::{Float, Int, Result, sealed::Sealed};
 use crate::raw::{ClassLossOptions, LossReduction, Unreduced};
-use crate::shape::{Dims, HasAxis, LabelsFit, Selector, TargetFits, matching};
+use crate::shape::{ClassTargetFits, Dims, HasAxis, Selector, TargetFits, matching};
 use crate::tensor::Tensor;
 
 /// What becomes of the losses of the elements: a [`LossReduction`], or [`Unreduced`].
@@ -54,7 +54,7 @@ impl ReducesLoss for Unreduced {
 /// # Panics
 /// If an axis of the labels has another size in the predictions.
 #[track_caller]
-pub fn cross_entropy<D: HasAxis<S::Key, At>, L: LabelsFit<D::Without>, S: Selector, At, Dev: Device>(
+pub fn cross_entropy<D: HasAxis<S::Key, At>, L: ClassTargetFits<D::Without>, S: Selector, At, Dev: Device>(
     logits: &Tensor<Float, D, Dev>,
     labels: &Tensor<Int, L, Dev>,
     class: S,
@@ -82,7 +82,7 @@ pub fn cross_entropy<D: HasAxis<S::Key, At>, L: LabelsFit<D::Without>, S: Select
 #[track_caller]
 pub fn cross_entropy_with<
     D: HasAxis<S::Key, At>,
-    L: LabelsFit<D::Without>,
+    L: ClassTargetFits<D::Without>,
     S: Selector,
     At,
     Dev: Device,
@@ -165,7 +165,7 @@ pub fn soft_cross_entropy_with<
 /// # Panics
 /// If an axis of the labels has another size in the predictions.
 #[track_caller]
-pub fn nll_loss<D: HasAxis<S::Key, At>, L: LabelsFit<D::Without>, S: Selector, At, Dev: Device>(
+pub fn nll_loss<D: HasAxis<S::Key, At>, L: ClassTargetFits<D::Without>, S: Selector, At, Dev: Device>(
     log_probabilities: &Tensor<Float, D, Dev>,
     labels: &Tensor<Int, L, Dev>,
     class: S,
@@ -190,7 +190,14 @@ pub fn nll_loss<D: HasAxis<S::Key, At>, L: LabelsFit<D::Without>, S: Selector, A
 /// # Panics
 /// If an axis of the labels has another size in the predictions.
 #[track_caller]
-pub fn nll_loss_with<D: HasAxis<S::Key, At>, L: LabelsFit<D::Without>, S: Selector, At, Dev: Device, R: ReducesLoss>(
+pub fn nll_loss_with<
+    D: HasAxis<S::Key, At>,
+    L: ClassTargetFits<D::Without>,
+    S: Selector,
+    At,
+    Dev: Device,
+    R: ReducesLoss,
+>(
     log_probabilities: &Tensor<Float, D, Dev>,
     labels: &Tensor<Int, L, Dev>,
     _class: S,

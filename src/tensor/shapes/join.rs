@@ -51,7 +51,7 @@ where
 /// let (x, y) = (tensor![1, 2, 3], tensor![4, 5, 6]);
 /// let points: Tensor<Int, (Const<3>, Const<2>)> = stack([&x, &y], Last);
 /// assert_eq!(points.to_vec::<i64>()?, [1, 4, 2, 5, 3, 6]);
-/// assert_eq!(stack(&vec![x, y], Axis::<0>).dims(), (Dyn(2), Const::<3>));
+/// assert_eq!(stack(vec![x, y], Axis::<0>).dims(), (Dyn(2), Const::<3>));
 /// # Ok::<(), dimwise::Error>(())
 /// ```
 ///
@@ -107,7 +107,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 /// An array, a slice or a `Vec` of tensors of one type, or of references to them.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a list of tensors",
-    label = "expected an array, a slice or a `Vec`, such as `&[&a, &b]`"
+    label = "expected an array, a slice or a `Vec`, such as `[&a, &b]`"
 )]
 pub trait TensorList {
     #[doc(hidden)]
@@ -172,7 +172,7 @@ lists! {
 /// What [`cat`] joins: a [`TensorList`], or a tuple of tensors of one kind and on one device.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a list of tensors of one kind and on one device",
-    label = "expected an array, a slice, a `Vec` or a tuple, such as `&[&a, &b]` or `(&a, &b)`"
+    label = "expected an array, a slice, a `Vec` or a tuple, such as `[&a, &b]` or `(&a, &b)`"
 )]
 pub trait Parts {
     #[doc(hidden)]

@@ -1,4 +1,4 @@
-// Says: `not a list`, `&[&a, &b]`
+// Says: `not a list`, `[&a, &b]`
 use dimwise::prelude::*;
 
 dims! { Batch, Seq, Hidden }
