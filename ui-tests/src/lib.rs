@@ -5,16 +5,10 @@ const MOST_LINES: usize = 25;
 /// The ways in which `error` falls short, for the mistake in the file at `path` whose text is `source`.
 pub fn shortfalls(path: &str, source: &str, error: &str) -> Vec<String> {
     let mut found = Vec::new();
-    let mut lines: Vec<&str> = error.lines().collect();
-    let starts: Vec<usize> = (0..lines.len()).filter(|&line| lines[line].starts_with("error")).collect();
-    let is_repeated = source.lines().nth(1).is_some_and(|line| line.starts_with("// Repeated: "));
-    match starts[..] {
-        [_] if !is_repeated => {}
-        [first, second, ..] if is_repeated && starts.iter().all(|&start| lines[start] == lines[first]) => {
-            lines = lines[..second].iter().copied().filter(|line| !line.is_empty()).collect();
-        }
-        _ if is_repeated => found.push("it is marked as repeated, but is not one error said several times".to_owned()),
-        _ => found.push(format!("one mistake gives {} errors", starts.len())),
+    let lines: Vec<&str> = error.lines().collect();
+    let errors = lines.iter().filter(|line| line.starts_with("error")).count();
+    if errors != 1 {
+        found.push(format!("one mistake gives {errors} errors"));
     }
     if lines.len() > MOST_LINES {
         found.push(format!("it takes {} lines, more than {MOST_LINES}", lines.len()));

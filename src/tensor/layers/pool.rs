@@ -94,6 +94,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// Averages the last two axes down to `sizes`, over bins that overlap where the sizes do not divide.
     ///
     /// An axis that is sized at run time keeps its name. A fixed one becomes `Const` or `Dyn`, as its new size is.
+    /// A size that is an axis, such as `Height(7)`, gives that axis.
     ///
     /// ```
     /// # use dimwise::prelude::*;
