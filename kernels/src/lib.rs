@@ -1,6 +1,8 @@
 //! The SIMD loops behind dimwise's CPU device. They work on slices and know nothing of tensors.
 
 mod arithmetic;
+pub mod attention;
+pub mod conv;
 pub mod convert;
 pub mod copy;
 #[cfg(feature = "linalg")]
@@ -10,21 +12,19 @@ pub mod elementwise;
 pub mod factor;
 pub mod index;
 pub mod math;
+pub mod matmul;
+pub mod parallel;
 pub mod quantized;
 pub mod random;
 pub mod reduce;
 pub mod rows;
 pub mod scan;
+mod scratch;
 mod simd;
 pub mod sort;
+pub mod streaming;
 #[cfg(test)]
 mod testing;
 mod tuning;
 
 pub use simd::{Float, Isa};
-
-pub mod attention;
-pub mod conv;
-pub mod matmul;
-pub mod parallel;
-mod scratch;

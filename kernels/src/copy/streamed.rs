@@ -7,15 +7,16 @@ use super::{
     Axis,
     transpose::{SIDE, in_squares},
 };
-use crate::{scratch::Scratch, simd::prefetch};
+use crate::{
+    scratch::Scratch,
+    simd::{CACHE_LINE, prefetch},
+    streaming::{fence, may_pay},
+};
 use bytemuck::Pod;
-use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_stream_si128};
 
-const LINE_BYTES: usize = 64;
-/// A smaller result is better left in the cache, for the op that reads it next.
-const LEAST_WHOLE_BYTES: usize = 8 << 20;
 /// Most of a shorter row would be in the two lines that it shares with its neighbours.
-const LEAST_ROW_BYTES: usize = 4 * LINE_BYTES;
+const LEAST_ROW_BYTES: usize = 4 * CACHE_LINE;
 /// The block that is turned at once, which stays in L2.
 const COLUMNS: usize = 128;
 const ROWS: usize = 256;
@@ -23,7 +24,7 @@ const ROWS: usize = 256;
 const ROWS_AHEAD: isize = 8;
 
 pub(super) fn pays(row_bytes: usize, whole_bytes: usize) -> bool {
-    whole_bytes >= LEAST_WHOLE_BYTES && row_bytes >= LEAST_ROW_BYTES
+    may_pay(whole_bytes) && row_bytes >= LEAST_ROW_BYTES
 }
 
 /// As [`super::transpose::plane`].
@@ -32,7 +33,7 @@ pub(super) fn pays(row_bytes: usize, whole_bytes: usize) -> bool {
 /// As for [`super::copy_strided`].
 pub(super) unsafe fn plane<T: Pod>(inner: Axis, outer: Axis, source: *const T, target: *mut T) {
     // The padding keeps the rows in different sets of the cache.
-    let stride = COLUMNS + LINE_BYTES / size_of::<T>();
+    let stride = COLUMNS + CACHE_LINE / size_of::<T>();
     let mut turned = Scratch::<T>::new(ROWS * stride);
     for row in (0..outer.len).step_by(ROWS) {
         let down = Axis { len: ROWS.min(outer.len - row), source: 1, target: stride as isize };
@@ -54,8 +55,7 @@ pub(super) unsafe fn plane<T: Pod>(inner: Axis, outer: Axis, source: *const T, t
             }
         }
     }
-    // SAFETY: every x86-64 processor has the instruction.
-    unsafe { _mm_sfence() };
+    fence();
 }
 
 /// Streams the whole lines, and stores the ends plainly. Those of the row `ahead` bytes further are fetched.
@@ -64,8 +64,8 @@ pub(super) unsafe fn plane<T: Pod>(inner: Axis, outer: Axis, source: *const T, t
 /// `target` must be valid for writing these bytes, and nothing may access them again before a fence.
 #[inline(always)]
 unsafe fn write_row(bytes: &[u8], target: *mut u8, ahead: isize) {
-    let (head, rest) = bytes.split_at(target.addr().wrapping_neg().rem_euclid(LINE_BYTES).min(bytes.len()));
-    let (lines, tail) = rest.split_at(rest.len() / LINE_BYTES * LINE_BYTES);
+    let (head, rest) = bytes.split_at(target.addr().wrapping_neg().rem_euclid(CACHE_LINE).min(bytes.len()));
+    let (lines, tail) = rest.split_at(rest.len() / CACHE_LINE * CACHE_LINE);
     // SAFETY: the three parts make up the row, and the middle one starts on a line.
     unsafe {
         for (end, at) in [(head, target), (tail, target.add(bytes.len() - tail.len()))] {

@@ -6,7 +6,7 @@
 use std::marker::PhantomData;
 
 use super::Ahead;
-use crate::simd::{Float, MAX_LANES, Simd, Vector};
+use crate::simd::{CACHE_LINE, Float, MAX_LANES, Simd, Vector, prefetch};
 
 /// The most elements that a loop reads from an input at once.
 pub(super) const BLOCK: usize = MAX_LANES;
@@ -39,6 +39,12 @@ impl<'a, T: Copy> Input<'a, T> {
         self.start.wrapping_add(index & self.index_mask)
     }
 
+    /// The same input, from `index` on.
+    #[inline(always)]
+    pub(super) fn skip(self, index: usize) -> Self {
+        Self { start: self.at(index), ..self }
+    }
+
     /// # Safety
     /// The input must cover `index + N` elements, and `N` be at most [`BLOCK`].
     #[inline(always)]
@@ -49,17 +55,49 @@ impl<'a, T: Copy> Input<'a, T> {
 }
 
 /// Where a loop writes.
+#[derive(Clone, Copy)]
 pub(super) struct Output<'a, T> {
     start: *mut T,
     len: usize,
     ahead: Option<Ahead>,
+    /// Whether it starts on a cache line, and vectors may be streamed to it.
+    is_streamed: bool,
     borrow: PhantomData<&'a mut [T]>,
 }
 
 impl<'a, T> Output<'a, T> {
     #[inline(always)]
-    pub(super) fn new(values: &'a mut [T], ahead: Option<Ahead>) -> Self {
-        Self { start: values.as_mut_ptr(), len: values.len(), ahead, borrow: PhantomData }
+    pub(super) fn new(values: &'a mut [T], ahead: Option<&Ahead>) -> Self {
+        Self {
+            start: values.as_mut_ptr(),
+            len: values.len(),
+            ahead: ahead.copied(),
+            is_streamed: false,
+            borrow: PhantomData,
+        }
+    }
+
+    /// The whole cache lines, which are streamed, and the ends before and after them. Each comes with its first index.
+    ///
+    /// # Safety
+    /// Once the lines are written, nothing may touch them before a [fence](crate::streaming::fence).
+    #[inline(always)]
+    pub(super) unsafe fn split_for_streaming(self) -> [(usize, Self); 3] {
+        let per_line = CACHE_LINE / size_of::<T>();
+        let first = (self.start.addr().wrapping_neg() % CACHE_LINE / size_of::<T>()).min(self.len);
+        let last = first + (self.len - first) / per_line * per_line;
+        let part = |start: usize, end: usize| Self {
+            start: self.start.wrapping_add(start),
+            len: end - start,
+            ahead: None,
+            ..self
+        };
+        if last < self.len {
+            // A store that has to wait for its line holds up all that follow it.
+            prefetch(self.start.wrapping_add(last));
+        }
+        let lines = Self { ahead: self.ahead, is_streamed: true, ..part(first, last) };
+        [(0, part(0, first)), (first, lines), (last, part(last, self.len))]
     }
 
     #[inline(always)]
@@ -106,14 +144,19 @@ pub(super) unsafe fn for_each_vector<T: Float, S: Simd, const N: usize>(
     let mut vectors = [T::Unrolled::<S>::zero(simd); N];
     let mut index = 0;
     // SAFETY: every access is of at most `BLOCK` elements, and ends within the output's length. The slices of the
-    // inputs are gone before the one of the output is made.
+    // inputs are gone before the one of the output is made. A streamed output starts on a line, which no vector exceeds.
     unsafe {
         while output.len - index >= lanes {
             output.look_ahead(index);
             for (vector, input) in vectors.iter_mut().zip(&inputs) {
                 *vector = Vector::read(simd, input.at(index));
             }
-            function(vectors).write(output.start.add(index));
+            let (results, target) = (function(vectors), output.start.add(index));
+            if output.is_streamed {
+                results.stream(target)
+            } else {
+                results.write(target)
+            }
             index += lanes;
         }
         let rest = output.len - index;
@@ -135,7 +178,7 @@ macro_rules! vectorwise {
                 $crate::elementwise::loops::for_each_vector(
                     simd,
                     [$($operand),+],
-                    output,
+                    *output,
                     #[inline(always)]
                     |[$($operand),+]| $body,
                 )
@@ -151,7 +194,7 @@ macro_rules! blockwise {
             use $crate::elementwise::loops::{BLOCK, steps};
             $crate::simd::with_simd!(isa, |simd| {
                 // Copies stay in registers, whereas captured values would be read again after each write.
-                let ($($operand,)+ output) = ($($operand,)+ output);
+                let ($($operand,)+ output) = ($($operand,)+ *output);
                 let mut index = 0;
                 steps!(BLOCK, index, output, |$($operand),+| $body);
                 steps!(1, index, output, |$($operand),+| $body);

@@ -45,12 +45,12 @@ macro_rules! routine {
         #[derive(Clone, Copy, Debug)]
         pub struct $name<$($parameter $(= $default)?),+> {
             isa: Isa,
-            run: unsafe fn(Isa, $(Input<$type>,)+ Output<$output>),
+            run: unsafe fn(Isa, $(Input<$type>,)+ &Output<$output>),
         }
 
         impl<$($parameter: Copy + 'static),+> $name<$($parameter),+> {
             /// `run` may assume that each input covers the output's length, and nothing else.
-            pub(super) fn new(run: unsafe fn(Isa, $(Input<$type>,)+ Output<$output>)) -> Self {
+            pub(super) fn new(run: unsafe fn(Isa, $(Input<$type>,)+ &Output<$output>)) -> Self {
                 Self { isa: Isa::current(), run }
             }
 
@@ -68,12 +68,35 @@ macro_rules! routine {
             ///
             /// # Panics
             /// As for [`call`](Self::call).
-            #[inline]
+            #[inline(always)]
             #[track_caller]
-            pub fn call_ahead(&self, $($operand: Operand<'_, $type>,)+ output: &mut [$output], ahead: Option<Ahead>) {
+            pub fn call_ahead(&self, $($operand: Operand<'_, $type>,)+ output: &mut [$output], ahead: Option<&Ahead>) {
                 let output = Output::new(output, ahead);
                 // SAFETY: `input` checks that the operand covers the output.
-                unsafe { (self.run)(self.isa, $($operand.input(&output, &mut None),)+ output) }
+                unsafe { (self.run)(self.isa, $($operand.input(&output, &mut None),)+ &output) }
+            }
+
+            /// As [`call_ahead`](Self::call_ahead), with [streamed](crate::streaming) stores if the routine has them.
+            ///
+            /// # Safety
+            /// This thread must call [`fence`](crate::streaming::fence) before anything touches `output` again.
+            ///
+            /// # Panics
+            /// As for [`call`](Self::call).
+            #[inline(never)]
+            #[track_caller]
+            pub unsafe fn call_streaming(&self, $($operand: Operand<'_, $type>,)+ output: &mut [$output], ahead: Option<&Ahead>) {
+                let output = Output::new(output, ahead);
+                $(
+                    let mut spare = None;
+                    let $operand = $operand.input(&output, &mut spare);
+                )+
+                // SAFETY: `input` checks that the operand covers the output, and so each part. The caller fences.
+                unsafe {
+                    for (start, part) in output.split_for_streaming().into_iter().filter(|(_, part)| part.len() > 0) {
+                        (self.run)(self.isa, $($operand.skip(start),)+ &part);
+                    }
+                }
             }
         }
     };

@@ -222,3 +222,26 @@ fn a_short_operand_is_refused() {
 fn an_output_of_another_type_is_refused_as_an_operand() {
     f64::comparison(Comparison::Eq).call(Output, Uniform(0.0), &mut [0; 3]);
 }
+
+fn check_streaming<T: FloatCompute>() {
+    let routine = T::with_product(WithProduct::Plus);
+    for (length, offset) in LENGTHS.into_iter().flat_map(|length| [0, 1, 7, 15].map(|offset| (length, offset))) {
+        let (x, y, factor) = (random_floats::<T>(1, length), random_floats::<T>(2, length), T::from_f64(0.3));
+        let (mut plain, mut streamed) = (vec![T::ONE; offset + length + 20], vec![T::ONE; offset + length + 20]);
+        routine.call(Slice(&x), Uniform(factor), Slice(&y), &mut plain[offset..][..length]);
+        // SAFETY: the fence follows.
+        unsafe {
+            routine.call_streaming(Slice(&x), Uniform(factor), Slice(&y), &mut streamed[offset..][..length], None)
+        };
+        crate::streaming::fence();
+        assert_eq!(plain, streamed, "{length} elements from {offset}");
+    }
+}
+
+#[test]
+fn streaming_writes_the_same_elements_at_any_alignment() {
+    on_every_isa(|| {
+        check_streaming::<f32>();
+        check_streaming::<f64>();
+    });
+}

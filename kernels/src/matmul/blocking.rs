@@ -46,7 +46,10 @@ struct Key {
     size_classes: [u32; 4],
 }
 
-static TUNER: Tuner<Key, { Blocking::CANDIDATES.len() }> = Tuner::new();
+/// The share of the usual blocking's time that another must get below.
+const MARGIN: f64 = 0.97;
+
+static TUNER: Tuner<Key, { Blocking::CANDIDATES.len() }> = Tuner::new(MARGIN);
 
 /// As [`write_all`], in the blocking that is fastest for such products.
 pub(super) fn write_tuned<'a, T: Real>(count: usize, term: &(impl Fn(usize) -> Term<'a, T> + Sync), output: &mut [T]) {
@@ -65,5 +68,7 @@ pub(super) fn write_tuned<'a, T: Real>(count: usize, term: &(impl Fn(usize) -> T
         layouts: operands.map(|matrix| [matrix, matrix.transposed()].each_ref().map(Matrix::has_dense_rows)),
         size_classes: [count, height, depth, width].map(size_class),
     };
-    TUNER.run(key, work, output, |candidate, output| write_all(Blocking::CANDIDATES[candidate], count, term, output));
+    TUNER.run(key, work, output, bytemuck::cast_slice_mut, |candidate, output| {
+        write_all(Blocking::CANDIDATES[candidate], count, term, output)
+    });
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::format::Real;
 use super::matrix::{Matrix, MatrixMut};
-use crate::simd::{Isa, Simd, Vector, prefetch, with_token};
+use crate::simd::{CACHE_LINE, Isa, Simd, Vector, prefetch, with_token};
 
 /// The rows of a full tile.
 pub(crate) const TILE_ROWS: usize = 6;
@@ -17,7 +17,6 @@ pub(crate) const TILE_ROWS: usize = 6;
 const SHORT_ROWS: usize = 4;
 /// A tile with fewer terms than this is over before a prefetch could help.
 const PREFETCH_DEPTH: usize = 64;
-const CACHE_LINE: usize = 64;
 
 /// The vectors in a row of a full tile. Its sums fill three quarters of the registers.
 const fn tile_vectors<S: Simd>() -> usize {

@@ -22,7 +22,7 @@ impl Vector for F32x8 {
     type Mask = Self;
     const LANES: usize = 8;
 
-    read_and_write!(_mm256_loadu_ps, _mm256_storeu_ps);
+    read_and_write!(_mm256_loadu_ps, _mm256_storeu_ps, _mm256_stream_ps);
     apply!(f32);
 
     methods! {
@@ -112,7 +112,7 @@ impl Vector for F64x4 {
     type Mask = Self;
     const LANES: usize = 4;
 
-    read_and_write!(_mm256_loadu_pd, _mm256_storeu_pd);
+    read_and_write!(_mm256_loadu_pd, _mm256_storeu_pd, _mm256_stream_pd);
     apply!(f64);
 
     methods! {

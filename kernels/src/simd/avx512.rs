@@ -21,7 +21,7 @@ impl Vector for F32x16 {
     type Mask = u16;
     const LANES: usize = 16;
 
-    read_and_write!(_mm512_loadu_ps, _mm512_storeu_ps);
+    read_and_write!(_mm512_loadu_ps, _mm512_storeu_ps, _mm512_stream_ps);
     apply!(f32);
 
     methods! {
@@ -101,7 +101,7 @@ impl Vector for F64x8 {
     type Mask = u8;
     const LANES: usize = 8;
 
-    read_and_write!(_mm512_loadu_pd, _mm512_storeu_pd);
+    read_and_write!(_mm512_loadu_pd, _mm512_storeu_pd, _mm512_stream_pd);
     apply!(f64);
 
     methods! {

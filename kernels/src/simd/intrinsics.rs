@@ -71,9 +71,9 @@ macro_rules! vector {
     };
 }
 
-/// Defines the unchecked load and store of a vector.
+/// Defines the unchecked load and stores of a vector.
 macro_rules! read_and_write {
-    ($load:ident, $store:ident) => {
+    ($load:ident, $store:ident $(, $stream:ident)?) => {
         #[inline(always)]
         unsafe fn read(_: Self::Simd, source: *const Self::Element) -> Self {
             // SAFETY: the token proves the features, and the caller vouches for the pointer.
@@ -84,6 +84,11 @@ macro_rules! read_and_write {
             // SAFETY: the vector proves the features, and the caller vouches for the pointer.
             unsafe { $store(target, self.0) }
         }
+        $(#[inline(always)]
+        unsafe fn stream(self, target: *mut Self::Element) {
+            // SAFETY: the vector proves the features, and the caller vouches for the pointer and the fence.
+            unsafe { $stream(target, self.0) }
+        })?
     };
 }
 

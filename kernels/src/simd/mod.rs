@@ -34,6 +34,8 @@ pub(crate) use isa::Token;
 
 /// The most lanes that any vector has.
 pub(crate) const MAX_LANES: usize = 16;
+/// The bytes in a line of the caches.
+pub(crate) const CACHE_LINE: usize = 64;
 
 /// Evaluates `$body` with `$simd` bound to the token of `$isa`, compiled with that instruction set on.
 ///
@@ -119,6 +121,16 @@ pub trait Vector:
     /// # Safety
     /// `target` must be valid for writing `LANES` elements.
     unsafe fn write(self, target: *mut Self::Element);
+    /// As [`Vector::write`], past the caches where the instruction set can.
+    ///
+    /// # Safety
+    /// As for `write`. `target` must also be aligned to the vector's size, and untouched until a
+    /// [fence](crate::streaming::fence).
+    #[inline(always)]
+    unsafe fn stream(self, target: *mut Self::Element) {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { self.write(target) }
+    }
     /// Loads as many elements as `source` has, up to `LANES`. The other lanes are zero.
     fn load_partial(simd: Self::Simd, source: &[Self::Element]) -> Self;
     /// Stores as many lanes as `target` has room for.

@@ -65,6 +65,14 @@ impl<V: VectorF32> Vector for Pair<V> {
         }
     }
     #[inline(always)]
+    unsafe fn stream(self, target: *mut f32) {
+        // SAFETY: the caller vouches for both halves.
+        unsafe {
+            self.0.stream(target);
+            self.1.stream(target.add(V::LANES));
+        }
+    }
+    #[inline(always)]
     fn load_partial(simd: V::Simd, source: &[f32]) -> Self {
         match source.split_at_checked(V::LANES) {
             Some((first, second)) => Self(V::load(simd, first), V::load_partial(simd, second)),

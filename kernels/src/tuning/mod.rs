@@ -12,14 +12,12 @@ use std::hash::{DefaultHasher, Hasher};
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use crate::Float;
-
 /// The calls that the reference runs alone, so that an op which is not repeated pays nothing.
 const WARM_UP: usize = 3;
 /// How often each candidate is timed. Its best time counts, since noise only ever adds.
 const ROUNDS: usize = 4;
-/// The share of the reference's time that another candidate must get below.
-const MARGIN: f64 = 0.97;
+/// How many of those times are in a row, so that one finds the caches as the candidate itself leaves them.
+const STREAK: usize = 2;
 
 /// Sizes of one class are within a factor of √2.
 pub(crate) fn size_class(size: usize) -> u32 {
@@ -29,18 +27,27 @@ pub(crate) fn size_class(size: usize) -> u32 {
 /// What is known of one op's `N` candidates, for each kind of call.
 pub(crate) struct Tuner<Key, const N: usize> {
     trials: Mutex<BTreeMap<Key, Trials<N>>>,
+    /// The share of the reference's time that another candidate must get below.
+    margin: f64,
 }
 
 impl<Key: Ord + Copy, const N: usize> Tuner<Key, N> {
-    pub const fn new() -> Self {
-        Self { trials: Mutex::new(BTreeMap::new()) }
+    pub const fn new(margin: f64) -> Self {
+        Self { trials: Mutex::new(BTreeMap::new()), margin }
     }
 
     /// Fills `output` by `run(candidate, output)`, which may be called several times and must not read what it held.
     ///
-    /// `work` makes the times of calls with one key comparable.
-    pub fn run<T: Float>(&self, key: Key, work: usize, output: &mut [T], run: impl Fn(usize, &mut [T])) {
-        match self.with(key, Trials::next_step) {
+    /// `work` makes the times of calls with one key comparable, and `bytes_of` gives what `run` writes.
+    pub fn run<O: ?Sized>(
+        &self,
+        key: Key,
+        work: usize,
+        output: &mut O,
+        bytes_of: fn(&mut O) -> &mut [u8],
+        run: impl Fn(usize, &mut O),
+    ) {
+        match self.with(key, |trials| trials.next_step(self.margin)) {
             Step::Run(candidate) => run(candidate, output),
             Step::Time(candidate) => {
                 let start = Instant::now();
@@ -52,10 +59,10 @@ impl<Key: Ord + Copy, const N: usize> Tuner<Key, N> {
                 // Digests spare a second output. The reference goes last, so that its answer is the one that stays.
                 let mut digests = [0; N];
                 for (candidate, digest) in digests.iter_mut().enumerate().rev() {
-                    output.fill(T::INFINITY);
+                    bytes_of(output).fill(u8::MAX);
                     run(candidate, output);
                     let mut hasher = DefaultHasher::new();
-                    hasher.write(bytemuck::cast_slice(output));
+                    hasher.write(bytes_of(output));
                     *digest = hasher.finish();
                 }
                 self.with(key, |trials| trials.accept(digests.map(|digest| digest == digests[0])));
@@ -90,19 +97,19 @@ enum Trials<const N: usize> {
 }
 
 impl<const N: usize> Trials<N> {
-    fn next_step(&mut self) -> Step {
+    fn next_step(&mut self, margin: f64) -> Step {
         match self {
             Self::Unchecked { calls } => {
                 *calls = calls.saturating_add(1);
                 if *calls == WARM_UP + 1 { Step::Check } else { Step::Run(0) }
             }
             Self::Racing { turn, costs } => {
-                if let Some(next) = (*turn..ROUNDS * N).find(|turn| costs[turn % N].is_some()) {
+                if let Some(next) = (*turn..ROUNDS * N).find(|turn| costs[turn / STREAK % N].is_some()) {
                     *turn = next + 1;
-                    return Step::Time(next % N);
+                    return Step::Time(next / STREAK % N);
                 }
                 let score =
-                    |index: usize| costs[index].unwrap_or(f64::INFINITY) * if index == 0 { MARGIN } else { 1.0 };
+                    |index: usize| costs[index].unwrap_or(f64::INFINITY) * if index == 0 { margin } else { 1.0 };
                 let winner = (0..N).min_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap_or(0);
                 *self = Self::Settled(winner);
                 Step::Run(winner)

@@ -2,21 +2,23 @@ use std::cell::RefCell;
 
 use super::*;
 
+const MARGIN: f64 = 0.97;
+
 /// The candidate that stays, when those that agree cost `cost(candidate, round)`.
 fn winner(agrees: [bool; 3], cost: impl Fn(usize, usize) -> f64) -> usize {
     let (mut trials, mut rounds) = (Trials::Unchecked { calls: 0 }, [0; 3]);
     for _ in 0..WARM_UP {
-        assert_eq!(trials.next_step(), Step::Run(0));
+        assert_eq!(trials.next_step(MARGIN), Step::Run(0));
     }
-    assert_eq!(trials.next_step(), Step::Check);
-    assert_eq!(trials.next_step(), Step::Run(0), "another thread does not wait for the check");
+    assert_eq!(trials.next_step(MARGIN), Step::Check);
+    assert_eq!(trials.next_step(MARGIN), Step::Run(0), "another thread does not wait for the check");
     trials.accept(agrees);
-    while let Step::Time(candidate) = trials.next_step() {
+    while let Step::Time(candidate) = trials.next_step(MARGIN) {
         trials.record(candidate, cost(candidate, rounds[candidate]));
         rounds[candidate] += 1;
     }
     assert_eq!(rounds, agrees.map(|agrees| if agrees { ROUNDS } else { 0 }));
-    let Step::Run(winner) = trials.next_step() else { panic!("the choice is not settled") };
+    let Step::Run(winner) = trials.next_step(MARGIN) else { panic!("the choice is not settled") };
     winner
 }
 
@@ -34,9 +36,9 @@ fn neither_a_slight_gain_nor_an_interruption_decides() {
 
 #[test]
 fn a_wrong_candidate_runs_once_for_each_key_and_its_answer_is_never_given() {
-    let (tuner, runs, mut output) = (Tuner::<u8, 4>::new(), RefCell::new([0; 4]), [0.0_f32; 5]);
+    let (tuner, runs, mut output) = (Tuner::<u8, 4>::new(MARGIN), RefCell::new([0; 4]), [0.0_f32; 5]);
     for call in 0..100 {
-        tuner.run(call % 2, 1, &mut output, |candidate, output| {
+        tuner.run(call % 2, 1, &mut output[..], bytemuck::cast_slice_mut, |candidate, output| {
             runs.borrow_mut()[candidate] += 1;
             match candidate {
                 1 => output.fill(1.0_f32.next_up()),
