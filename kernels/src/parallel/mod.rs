@@ -18,6 +18,7 @@
 //! ```
 
 mod pool;
+mod shares;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -41,6 +42,12 @@ pub fn items_per_task(items: usize, work_per_item: usize) -> usize {
     let tasks = (items.saturating_mul(work_per_item) / TASK_WORK).clamp(1, MAX_TASKS);
     // A power of two divides evenly among the usual thread counts.
     items.div_ceil(1 << tasks.ilog2()).max(1)
+}
+
+/// Whether [`items_per_task`] gives all of `items`.
+#[inline]
+pub fn is_one_task(items: usize, work_per_item: usize) -> bool {
+    items.saturating_mul(work_per_item) < 2 * TASK_WORK
 }
 
 /// Calls `task` in parallel on consecutive ranges that cover `0..items`, each `per_task` long except the last.

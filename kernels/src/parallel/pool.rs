@@ -14,6 +14,8 @@ use std::{hint, ptr, thread};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::shares::{Cursors, Shares};
+
 /// How long a helper watches for the next job before it goes back to rayon, which puts it to sleep.
 const LINGER: Duration = Duration::from_micros(80);
 /// How long a helper that has run out of tasks watches while others finish theirs.
@@ -37,6 +39,8 @@ struct Board {
 
 static BOARD: Board = Board { gate: AtomicU64::new(0), job: AtomicPtr::new(ptr::null_mut()) };
 static BOARD_TAKEN: AtomicBool = AtomicBool::new(false);
+/// They belong to whoever has taken the board.
+static CURSORS: Cursors = Cursors::new();
 /// Helpers that are watching the board, or have been asked to.
 static AWAKE: AtomicUsize = AtomicUsize::new(0);
 /// Zero until the default has been looked up.
@@ -73,8 +77,8 @@ fn default_thread_count() -> usize {
 
 /// Calls `task(i)` once for each `i` in `0..tasks`, on several threads, and returns when all calls have.
 ///
-/// Tasks start in order. When the pool is busy, with another thread's job or with the one that this call is nested in,
-/// they all run on the calling thread, so a task must never wait for another.
+/// Each thread starts on a stretch of the tasks, in order. When the pool is busy, with another thread's job or with the
+/// one that this call is nested in, they all run on the calling thread, so a task must never wait for another.
 ///
 /// # Panics
 /// If a task does, once no other is running. Tasks that had not started may be skipped.
@@ -83,11 +87,11 @@ pub fn for_each(tasks: usize, task: &(dyn Fn(usize) + Sync)) {
     if threads == 1 || BOARD_TAKEN.swap(true, Acquire) {
         return (0..tasks).for_each(task);
     }
-    let job = Job { task, tasks, next: AtomicUsize::new(0), panic: Mutex::new(None) };
+    let job = Job { task, shares: CURSORS.share_out(tasks, threads), panic: Mutex::new(None) };
     {
         let _posted = Posted::new(&job);
         wake_helpers(threads.min(tasks) - 1, threads);
-        job.work();
+        job.work(0);
     }
     if let Some(payload) = job.panic.into_inner().unwrap_or_else(PoisonError::into_inner) {
         panic::resume_unwind(payload);
@@ -96,18 +100,16 @@ pub fn for_each(tasks: usize, task: &(dyn Fn(usize) + Sync)) {
 
 struct Job<'a> {
     task: &'a (dyn Fn(usize) + Sync),
-    tasks: usize,
-    next: AtomicUsize,
+    shares: Shares<'a>,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 impl Job<'_> {
-    /// Runs tasks until none is left to claim.
-    fn work(&self) {
-        let claim = || self.next.fetch_update(Relaxed, Relaxed, |next| (next < self.tasks).then(|| next + 1)).ok();
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| std::iter::from_fn(claim).for_each(self.task)));
+    /// Runs tasks until none is left to claim. The caller is thread 0.
+    fn work(&self, thread: usize) {
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| self.shares.claims(thread).for_each(self.task)));
         if let Err(payload) = outcome {
-            self.next.store(self.tasks, Relaxed);
+            self.shares.abandon();
             let mut first = self.panic.lock().unwrap_or_else(PoisonError::into_inner);
             match *first {
                 None => *first = Some(payload),
@@ -168,13 +170,13 @@ fn wake_helpers(wanted: usize, threads: usize) {
 
 /// Works on each job that is posted, until none comes for a while or the thread count changes.
 fn help(threads: usize) {
-    let mut last_serial = 0;
+    let (thread, mut last_serial) = (rayon::current_thread_index().map_or(0, |index| index + 1), 0);
     loop {
         while let Some(serial) = enter_next_job(last_serial, threads) {
             last_serial = serial;
             // SAFETY: this helper entered while the gate was open, so the pointer is the posted job's, and its poster
             // keeps the job and all that it borrows alive until the helper has left, on the line after.
-            unsafe { (*BOARD.job.load(Relaxed)).work() };
+            unsafe { (*BOARD.job.load(Relaxed)).work(thread) };
             BOARD.gate.fetch_sub(1, Release);
         }
         AWAKE.fetch_sub(1, SeqCst);
