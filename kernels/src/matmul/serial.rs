@@ -14,8 +14,10 @@ use crate::simd::Isa;
 const BLOCK_DEPTH: usize = 288;
 /// Rows of a left matrix that are copied at a time, when it cannot be read in place.
 const BLOCK_ROWS: usize = 16 * TILE_ROWS;
-/// The most terms and the most columns that a skinny kernel is given at a time.
-const SKINNY_BLOCK: usize = 4096;
+/// The most terms that a skinny kernel is given at a time.
+const SKINNY_DEPTH: usize = 4096;
+/// About the most sums that it is given. Cutting a row of the right matrix would shorten a stream.
+const SKINNY_SUMS: usize = 16 << 10;
 
 /// `alpha * left · right + plus`.
 #[derive(Clone, Copy)]
@@ -76,7 +78,7 @@ impl<'a, T: Real> Term<'a, T> {
             _ if left.columns() == 0 => self.plus.write(output, |_, _| T::ZERO),
             Method::Tiled => self.write_tiled(blocking, isa, output),
             Method::FewRows(kernel) => {
-                for columns in ranges(right.columns(), SKINNY_BLOCK) {
+                for columns in ranges(right.columns(), skinny_width(left.rows())) {
                     let part = self.block(0..left.rows(), columns.clone());
                     // SAFETY: the kernel is of the right matrix's format.
                     let sums = unsafe { skinny_sums(isa, kernel, part.left, part.right) };
@@ -86,7 +88,7 @@ impl<'a, T: Real> Term<'a, T> {
                 }
             }
             Method::FewColumns(kernel) => {
-                for rows in ranges(left.rows(), SKINNY_BLOCK) {
+                for rows in ranges(left.rows(), skinny_width(right.columns())) {
                     let part = self.block(rows.clone(), 0..right.columns());
                     // SAFETY: the kernel is of the left matrix's format.
                     let sums = unsafe { skinny_sums(isa, kernel, part.right.transposed(), part.left.transposed()) };
@@ -147,6 +149,11 @@ pub(super) fn block_columns<T: Real>(blocking: Blocking, isa: Isa, depth: usize)
     (bytes / size_of::<T>() / depth_step(depth)).min(1024)
 }
 
+/// How many columns a skinny kernel is given with so many rows. It is a whole number of any vectors.
+fn skinny_width(rows: usize) -> usize {
+    SKINNY_SUMS / rows.clamp(1, 4).next_power_of_two()
+}
+
 /// The kernel that streams `right` against so few rows, if there is one that beats packing it.
 fn skinny_kernel<T: Real>(rows: usize, right: Matrix<T>) -> Option<SkinnyKernel<T>> {
     let [depth, width] = right.shape();
@@ -172,9 +179,9 @@ fn skinny_kernel<T: Real>(rows: usize, right: Matrix<T>) -> Option<SkinnyKernel<
 unsafe fn skinny_sums<T: Real>(isa: Isa, kernel: SkinnyKernel<T>, left: Matrix<T>, right: Matrix<T>) -> Scratch<T> {
     let mut sums = Scratch::new(left.rows() * right.columns());
     sums.fill(T::ZERO);
-    let stride = padded_stride(left.columns().min(SKINNY_BLOCK));
+    let stride = padded_stride(left.columns().min(SKINNY_DEPTH));
     let mut buffer = Scratch::new(if left.is_plain() { 0 } else { left.rows() * stride });
-    for terms in ranges(left.columns(), SKINNY_BLOCK) {
+    for terms in ranges(left.columns(), SKINNY_DEPTH) {
         let block = left.block(0..left.rows(), terms.clone()).as_left(isa, &mut buffer);
         // SAFETY: the caller vouches for the format.
         unsafe { kernel(isa, &block, &right.row_block(terms), &mut sums) };

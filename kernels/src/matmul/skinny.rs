@@ -183,17 +183,42 @@ unsafe fn combine_streams<T: Real, E: Element<T>, S: Simd>(
                     let row = first + index * spacing;
                     *term = (Vector::splat(simd, *left.address::<T>(left_row, row)), right.address(row, 0));
                 }
-                for (step, sums) in sums[left_row * width..][..width].chunks_exact_mut(lanes).enumerate() {
-                    let mut total = T::Vector::<S>::zero(simd);
-                    for &(weight, row) in &terms {
-                        total = weight.mul_add(E::read(simd, row.add(step * lanes)), total);
-                    }
-                    (total + Vector::load(simd, sums)).store(sums);
-                }
+                let sums = &mut sums[left_row * width..][..width];
+                // Taking whole cache lines of one stream at a time keeps more of the memory busy.
+                let done = combine_runs::<T, E, S, 4>(simd, &terms, sums, 0);
+                combine_runs::<T, E, S, 1>(simd, &terms, sums, done);
             }
         }
     }
     [spacing * STREAMS, width - width % lanes]
+}
+
+/// Adds the weighted rows to `sums` from `start` on, while `VECTORS` whole vectors are left, and gives where it ended.
+///
+/// # Safety
+/// Each row must be as long as `sums`.
+#[inline(always)]
+unsafe fn combine_runs<T: Real, E: Element<T>, S: Simd, const VECTORS: usize>(
+    simd: S,
+    terms: &[(T::Vector<S>, *const E); STREAMS],
+    sums: &mut [T],
+    mut start: usize,
+) -> usize {
+    let lanes = T::Vector::<S>::LANES;
+    for sums in sums[start..].chunks_exact_mut(VECTORS * lanes) {
+        let mut totals = [T::Vector::<S>::zero(simd); VECTORS];
+        for &(weight, row) in terms {
+            for (vector, total) in totals.iter_mut().enumerate() {
+                // SAFETY: the vector lies within the length of `sums`.
+                *total = weight.mul_add(unsafe { E::read(simd, row.add(start + vector * lanes)) }, *total);
+            }
+        }
+        for (total, sums) in totals.into_iter().zip(sums.chunks_exact_mut(lanes)) {
+            (total + Vector::load(simd, sums)).store(sums);
+        }
+        start += VECTORS * lanes;
+    }
+    start
 }
 
 /// The dot product of two slices of one length.
