@@ -36,7 +36,7 @@ struct Block {
 
 impl Block {
     fn new(rng: &mut Rng) -> Block {
-        let (hidden, inner, heads) = (Hidden(32), Inner(128), Prod(Head(2), HeadDim(16)));
+        let (hidden, inner, heads) = (Hidden(40), Inner(128), Prod(Head(2), HeadDim(16)));
         Block {
             norms: std::array::from_fn(|_| LayerNorm::new(hidden, &Cpu)),
             qkv: Linear::new(hidden, Prod(Const, heads), rng, &Cpu),
@@ -60,7 +60,7 @@ fn checkpointing_each_of_32_blocks_takes_under_a_third_of_the_memory() -> Result
     let _alone = alone();
     let rng = &mut Rng::new(0);
     let blocks: Vec<_> = (0..32).map(|_| Block::new(rng)).collect();
-    let x = Float::randn((Batch(4), Seq(64), Hidden(32)), rng, &Cpu);
+    let x = Float::randn((Batch(4), Seq(64), Hidden(40)), rng, &Cpu);
     let run = |apply: fn(&Block, &Activations) -> Result<Activations>| {
         peak_of(|| blocks.iter().try_fold(x.clone(), |x, block| apply(block, &x))?.square().mean_all().backward())
     };
@@ -85,7 +85,7 @@ fn a_training_step_copies_no_weight() -> Result<()> {
         let rng = &mut Rng::new(0);
         let (mut block, mut optimizer) = (Block::new(rng), AdamW::new(1e-3));
         block.set_dtype(precision);
-        let x = Float::randn((Batch(2), Seq(8), Hidden(32)), rng, &Cpu).to_dtype(precision);
+        let x = Float::randn((Batch(2), Seq(8), Hidden(40)), rng, &Cpu).to_dtype(precision);
         for step in 0..3 {
             // The loss is still alive during the step, as it is in a loop that prints it.
             let loss = checkpoint(&block, &block.forward(&x), Block::forward)?.square().mean_all();
@@ -132,11 +132,11 @@ fn memory_is_flat_over_10_000_steps() -> Result<()> {
 #[test]
 fn the_gradient_of_many_slices_is_built_in_one_buffer() -> Result<()> {
     let _alone = alone();
-    let x = Float::ones((Seq(2000), Hidden(8)), &Cpu).requires_grad();
+    let x = Float::ones((Seq(2000), Hidden(64)), &Cpu).requires_grad();
     let loss = x.unbind(Seq).iter().fold(Float::zeros((), &Cpu), |total, row| total + row.sum_all());
     let before = Cpu::memory().buffers_handed_out;
     let gradient = loss.backward()?.get(&x).unwrap();
-    assert_eq!(Cpu::memory().buffers_handed_out - before, 2, "the seed, and the gradient");
+    assert_eq!(Cpu::memory().buffers_handed_out - before, 1);
     assert_close!(gradient, x.ones_like());
     Ok(())
 }

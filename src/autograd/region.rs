@@ -2,19 +2,23 @@
 
 use crate::{
     base::Result,
-    raw::{DynTensor, Site, TensorId, tape::Edge, with_grad_mode},
+    raw::{
+        DynTensor, Site,
+        tape::{Edge, Order},
+        with_grad_mode,
+    },
 };
 use std::collections::HashSet;
 
 /// All the nodes that are recorded from some moment on.
 #[derive(Clone, Copy)]
 pub(crate) struct Region {
-    pub start: TensorId,
+    pub start: Order,
 }
 
 impl Region {
     pub fn begin() -> Region {
-        Region { start: TensorId::next() }
+        Region { start: Order::next() }
     }
 
     /// The results from before this region that `outputs` depend on directly, in the order in which they are met.

@@ -5,9 +5,9 @@ use crate::{
     base::{DType, Error, Result, Scalar, error},
     ir::composite,
     raw::{
-        DynTensor, Elementwise, Site, TensorId, anomaly,
+        DynTensor, Elementwise, Site, anomaly,
         profile::Span,
-        tape::{Edge, Node, Op, Slot},
+        tape::{Edge, Node, Op, Order, Slot},
         with_grad_mode,
     },
 };
@@ -75,11 +75,11 @@ impl Visit {
 }
 
 struct Walk {
-    visits: HashMap<TensorId, Visit>,
+    visits: HashMap<Order, Visit>,
     /// `None` for every leaf.
-    targets: Option<HashSet<(TensorId, usize)>>,
+    targets: Option<HashSet<(Order, usize)>>,
     /// Nodes before this one belong to an enclosing walk.
-    floor: Option<TensorId>,
+    floor: Option<Order>,
     options: GradOptions,
 }
 
@@ -216,7 +216,7 @@ impl Walk {
     }
 }
 
-fn edges_within(node: &Node, floor: Option<TensorId>) -> impl Iterator<Item = &Edge> {
+fn edges_within(node: &Node, floor: Option<Order>) -> impl Iterator<Item = &Edge> {
     node.inputs.iter().flatten().filter(move |_| floor.is_none_or(|floor| node.order > floor))
 }
 

@@ -24,7 +24,7 @@ pub(crate) trait Buffer: Any + Send + Sync {
     }
 }
 
-/// Stands in for memory that could not be had or filled. The core never hands it to a device.
+/// Stands in for memory that could not be had or filled. A device sees it only in `map_flat`.
 struct Faulted(Error);
 
 impl Buffer for Faulted {

@@ -80,11 +80,13 @@ impl Device for AnyDevice {
 }
 
 impl PartialEq for AnyDevice {
+    #[inline]
     fn eq(&self, other: &AnyDevice) -> bool {
         match (&self.0, &other.0) {
-            // Static back ends have no size, so their addresses say nothing.
+            // Static back ends have no size, so only their tables of methods differ, and a type may have several.
             (Handle::Static(left), Handle::Static(right)) => {
-                (*left as &dyn std::any::Any).type_id() == (*right as &dyn std::any::Any).type_id()
+                std::ptr::eq(*left, *right)
+                    || (*left as &dyn std::any::Any).type_id() == (*right as &dyn std::any::Any).type_id()
             }
             (Handle::Shared(left), Handle::Shared(right)) => Arc::ptr_eq(left, right),
             _ => false,

@@ -28,6 +28,13 @@ pub(crate) enum Input<'a> {
     Output(usize),
 }
 
+impl<'a> Input<'a> {
+    #[inline]
+    pub fn array(&self) -> Option<&'a Array> {
+        if let Input::Array(array) = *self { Some(array) } else { None }
+    }
+}
+
 /// A program and its operands.
 #[derive(Clone, Copy)]
 pub(crate) struct Map<'a> {
@@ -152,6 +159,12 @@ pub(crate) trait Backend: Any + Display + Send + Sync {
 
     /// Runs a program for each element. The outputs have one shape, and the program's kinds in any precision.
     fn map(&self, map: Map, outputs: &mut [&mut Array]) -> Result<()>;
+
+    /// A quicker [`Backend::map`] for one output, where it and every array among the inputs are `len` consecutive
+    /// elements. With `false` the device declines, as it must if one of them has a [fault](Buffer::fault).
+    fn map_flat(&self, _map: &Map, _len: usize, _output: &mut Array) -> bool {
+        false
+    }
 
     /// Runs a program with one result over `shape`, and reduces the axes on which `output` has size 1.
     ///

@@ -69,6 +69,12 @@ impl Layout {
         Layout::dense(shape, (0..shape.len()).rev())
     }
 
+    /// Of rank 0.
+    #[inline(always)]
+    pub fn scalar() -> Layout {
+        Layout { shape: Shape::new(), strides: PerAxis::new(), offset: 0 }
+    }
+
     /// Without gaps, with the axes nested in the order given.
     #[inline]
     pub fn dense(shape: &[usize], innermost_first: impl Iterator<Item = usize>) -> Layout {
@@ -93,6 +99,36 @@ impl Layout {
         self.shape.iter().product()
     }
 
+    /// The number of elements, of which those that are broadcast from one count once.
+    pub fn distinct_len(&self) -> usize {
+        self.axes().map(|(size, stride)| if stride == 0 { size.min(1) } else { size }).product()
+    }
+
+    /// The number of elements, if they lie in row-major order without gaps. A layout with none may give `None`.
+    #[inline]
+    pub fn contiguous_len(&self) -> Option<usize> {
+        let (mut len, mut sizes, mut strides) = (1, &self.shape[..], &self.strides[..]);
+        while let ([outer_sizes @ .., size], [outer_strides @ .., stride]) = (sizes, strides) {
+            if *stride != len as isize && *size != 1 {
+                return None;
+            }
+            (len, sizes, strides) = (len * size, outer_sizes, outer_strides);
+        }
+        Some(len)
+    }
+
+    /// Compares without a call of `memcmp`, which would show in the cost of a tiny op.
+    #[inline]
+    pub fn has_shape(&self, shape: &[usize]) -> bool {
+        self.rank() == shape.len() && self.shape.iter().zip(shape).all(|(own, size)| own == size)
+    }
+
+    /// Whether this is `other` but for the offset.
+    #[inline]
+    pub fn is_shifted(&self, other: &Layout) -> bool {
+        self.has_shape(&other.shape) && self.strides.iter().zip(&other.strides).all(|(own, stride)| own == stride)
+    }
+
     /// The size and stride of each axis.
     pub fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + ExactSizeIterator {
         self.shape.iter().copied().zip(self.strides.iter().copied())
@@ -101,7 +137,7 @@ impl Layout {
     /// Whether the elements lie in row-major order without gaps, at any offset.
     #[inline]
     pub fn is_contiguous(&self) -> bool {
-        self.is_nested((0..self.rank()).rev())
+        self.contiguous_len().is_some() || self.shape.contains(&0)
     }
 
     /// Whether the elements lie without gaps, with the axes nested in the order given.
@@ -221,6 +257,13 @@ impl Layout {
 
     pub fn remove_axis(&mut self, axis: usize) -> (usize, isize) {
         (self.shape.remove(axis), self.strides.remove(axis))
+    }
+
+    /// Adds an innermost axis.
+    #[inline(always)]
+    pub fn push_axis(&mut self, size: usize, stride: isize) {
+        self.shape.push(size);
+        self.strides.push(stride);
     }
 
     pub fn insert_axis(&mut self, axis: usize, size: usize, stride: isize) {

@@ -7,6 +7,8 @@ use std::fmt;
 /// One value of any kind. Every Rust number, and `bool`, converts into it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
+// A tag of a whole word leaves no padding to copy piecemeal, which would slow a tiny op.
+#[repr(u64)]
 pub enum Scalar {
     /// A real number.
     Float(f64),

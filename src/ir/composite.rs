@@ -12,6 +12,8 @@ pub(crate) struct Composite {
     pub operands: &'static [Option<Class>],
     function: for<'g> fn(&[Sym<'g>]) -> Vec<Sym<'g>>,
     traces: [OnceLock<Arc<Program>>; 3],
+    /// For each kind, the trace if it takes and gives that kind alone.
+    within_kind: [OnceLock<Option<Arc<Program>>>; 3],
 }
 
 impl Composite {
@@ -20,7 +22,23 @@ impl Composite {
         operands: &'static [Option<Class>],
         function: for<'g> fn(&[Sym<'g>]) -> Vec<Sym<'g>>,
     ) -> Composite {
-        Composite { kinds, operands, function, traces: [const { OnceLock::new() }; 3] }
+        Composite {
+            kinds,
+            operands,
+            function,
+            traces: [const { OnceLock::new() }; 3],
+            within_kind: [const { OnceLock::new() }; 3],
+        }
+    }
+
+    /// The program for `class`, if the op can be used on it, and its operands and its result are then all of it.
+    #[inline]
+    pub fn program_within(&self, class: Class) -> Option<&Arc<Program>> {
+        let find = || {
+            let program = self.kinds.contains(&class).then(|| self.program(class))?;
+            (self.operands.iter().all(Option::is_none) && program.output_class(0) == class).then(|| program.clone())
+        };
+        self.within_kind[class as usize].get_or_init(find).as_ref()
     }
 
     /// The program for `class`, which must be one of `kinds`.

@@ -1,6 +1,6 @@
 //! The ops behind Rust's operators.
 
-use super::{DynTensor, Operand, map, op, update};
+use super::{DynTensor, Operand, map, op, primitive::map_taking, update};
 use crate::{
     base::Result,
     ir::{Composite, composite},
@@ -33,9 +33,15 @@ impl Operator {
     }
 
     #[track_caller]
+    #[inline(always)]
     pub fn apply(self, left: Operand, right: Operand) -> Result<DynTensor> {
+        self.apply_taking(&mut [left, right])
+    }
+
+    #[track_caller]
+    fn apply_taking(self, operands: &mut [Operand; 2]) -> Result<DynTensor> {
         let (name, _, meaning) = self.definition();
-        op(name, || map(meaning, [left, right]))
+        op(name, || map_taking(meaning, operands))
     }
 
     #[track_caller]

@@ -110,7 +110,7 @@ impl Span {
     /// `None` unless a profile is being taken.
     #[inline]
     pub fn begin(name: &'static str, is_gradient: bool) -> Option<Span> {
-        PROFILING.get().then(|| Span::open(OpProfile { name, is_gradient, ..OpProfile::default() }))
+        is_profiling().then(|| Span::open(OpProfile { name, is_gradient, ..OpProfile::default() }))
     }
 
     #[cold]
@@ -137,18 +137,22 @@ impl Drop for Span {
     }
 }
 
+#[inline]
+pub(crate) fn is_profiling() -> bool {
+    PROFILING.get()
+}
+
 /// Counts a kernel's operands and results towards the op that is running. A broadcast element counts once.
 #[inline]
 pub(crate) fn touched<'a>(arrays: impl IntoIterator<Item = &'a Array>) {
-    if PROFILING.get() {
+    if is_profiling() {
         arrays.into_iter().for_each(count_bytes);
     }
 }
 
 #[cold]
 fn count_bytes(array: &Array) {
-    let elements: usize =
-        array.layout.axes().map(|(size, stride)| if stride == 0 { size.min(1) } else { size }).product();
+    let elements = array.layout.distinct_len();
     RECORDER.with_borrow_mut(|recorder| {
         if let Some((op, ..)) = recorder.open.last_mut() {
             op.bytes = op.bytes.saturating_add(elements.saturating_mul(array.dtype.size_in_bytes()) as u64);

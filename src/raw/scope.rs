@@ -42,12 +42,22 @@ impl Site {
 #[track_caller]
 #[inline]
 pub(crate) fn op<T>(name: &'static str, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let outer = CURRENT.get();
-    let site = outer.unwrap_or(Site { op: name, location: Location::caller() });
-    let _entered = Site::enter(Some(site));
-    let _span = outer.map_or_else(|| Span::begin(name, false), |_| None);
+    /// Ends the user's own op when dropped.
+    struct Outermost(#[expect(dead_code, reason = "it ends when dropped")] Option<Span>);
+    impl Drop for Outermost {
+        #[inline]
+        fn drop(&mut self) {
+            CURRENT.set(None);
+        }
+    }
+
+    let site = Site { op: name, location: Location::caller() };
+    let outermost = CURRENT.get().is_none().then(|| {
+        CURRENT.set(Some(site));
+        Outermost(Span::begin(name, false))
+    });
     let outcome = body();
-    if outer.is_none() && anomaly::is_watching() {
+    if outermost.is_some() && anomaly::is_watching() {
         anomaly::op_ended(site);
     }
     outcome.map_err(|error| error.in_op(name))

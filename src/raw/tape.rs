@@ -7,7 +7,10 @@ use crate::{
     ir::{Program, Source},
 };
 use smallvec::SmallVec;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{
+    Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+    atomic::{AtomicU64, Ordering},
+};
 
 /// One result of a node.
 #[derive(Clone)]
@@ -24,6 +27,18 @@ pub(crate) struct Slot {
     pub labels: OnceLock<&'static [AxisSpec]>,
 }
 
+/// A moment in the recording, on any thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Order(u64);
+
+impl Order {
+    /// Greater than every one made before it.
+    pub fn next() -> Order {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Order(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
 /// One recorded op.
 pub(crate) struct Node {
     /// `None` once a backward pass has freed it.
@@ -33,7 +48,7 @@ pub(crate) struct Node {
     /// `None` for a result that is not `Float`.
     pub outputs: SmallVec<[Option<Slot>; 1]>,
     /// Later nodes are greater, so a node follows all its inputs.
-    pub order: TensorId,
+    pub order: Order,
     /// The identity of the tensor, if this node is a leaf.
     pub leaf: Option<TensorId>,
     pub site: Site,
@@ -190,7 +205,7 @@ impl Op {
 
 impl Edge {
     /// The same for two edges only if they are the same result of the same node.
-    pub fn key(&self) -> (TensorId, usize) {
+    pub fn key(&self) -> (Order, usize) {
         (self.node.order, self.output)
     }
 
@@ -277,7 +292,7 @@ impl Recording {
             op: Mutex::new(Some(op)),
             inputs: self.edges,
             outputs: results.iter().map(slot).collect(),
-            order: TensorId::next(),
+            order: Order::next(),
             leaf: self.leaf,
             site: Site::current(),
             hooks: Mutex::default(),

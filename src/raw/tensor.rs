@@ -2,12 +2,15 @@
 
 use super::tape::Edge;
 use crate::{
-    backend::{AnyDevice, Array},
+    backend::{AnyDevice, Array, Buffer},
     base::{AxisSpec, Class, DType, Error, Layout, PerAxis, Result, ShapeText, ensure, error, resolve_index},
 };
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering},
+use std::{
+    cell::Cell,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 /// A tensor whose kind, shape and device are checked at run time, for loaders, tensor networks and ranks above 8.
@@ -40,10 +43,18 @@ pub(super) struct Inner {
 pub struct TensorId(u64);
 
 impl TensorId {
-    /// Greater than every identity made before it.
+    /// Each thread claims a run of identities at a time, so that threads making small tensors share no counter.
+    #[inline]
     pub(crate) fn next() -> TensorId {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        TensorId(NEXT.fetch_add(1, Ordering::Relaxed))
+        const RUN: u64 = 1 << 12;
+        static UNCLAIMED: AtomicU64 = AtomicU64::new(0);
+        thread_local!(static NEXT: Cell<u64> = const { Cell::new(0) });
+        let id = match NEXT.get() {
+            id if id.is_multiple_of(RUN) => UNCLAIMED.fetch_add(RUN, Ordering::Relaxed),
+            id => id,
+        };
+        NEXT.set(id + 1);
+        TensorId(id)
     }
 }
 
@@ -102,6 +113,17 @@ impl DynTensor {
         DynTensor(Arc::new(Inner { array, device, id: TensorId::next(), labels: &[], origin: None }))
     }
 
+    /// A tensor of rank 0 with this one's precision, device and labels, for a caller that then gives it the same axes.
+    #[inline(always)]
+    pub(super) fn scalar_like(&self, buffer: Arc<dyn Buffer>) -> DynTensor {
+        let (Inner { device, labels, .. }, id) = (&*self.0, TensorId::next());
+        // Unlike `Arc::new`, this builds the value where it stays.
+        DynTensor(Arc::new_cyclic(|_| {
+            let array = Array { buffer, layout: Layout::scalar(), dtype: self.dtype() };
+            Inner { array, device: device.clone(), id, labels, origin: None }
+        }))
+    }
+
     pub(crate) fn array(&self) -> &Array {
         &self.0.array
     }
@@ -129,6 +151,7 @@ impl DynTensor {
     }
 
     /// The same tensor, whose axes messages will call by these names.
+    #[inline]
     pub(crate) fn labelled(mut self, labels: &'static [AxisSpec]) -> DynTensor {
         if !std::ptr::eq(self.0.labels, labels) {
             if let Some(origin) = self.origin() {

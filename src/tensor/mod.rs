@@ -117,7 +117,11 @@ pub(crate) fn or_panic<T>(result: Result<T>) -> T {
 
 #[track_caller]
 fn labelled(raw: DynTensor, specs: &'static [AxisSpec], sizes: &[usize]) -> DynTensor {
-    assert_eq!(raw.shape(), sizes, "a bug in dimwise: a result's shape is not the one that its type gives");
+    let shape = raw.shape();
+    assert!(
+        raw.layout().has_shape(sizes),
+        "a bug in dimwise: a result's shape is {shape:?}, but its type gives {sizes:?}"
+    );
     raw.labelled(specs)
 }
 

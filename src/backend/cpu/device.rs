@@ -1,15 +1,11 @@
 //! The CPU as users name it, and its settings.
 
-use super::{
-    CpuBackend, CpuMemory,
-    memory::{INLINE_BUFFERS, pool},
-};
+use super::{CpuBackend, CpuMemory, memory::pool};
 use crate::{
     backend::{AnyDevice, Device},
     base::sealed::Sealed,
 };
 use dimwise_kernels::{Isa, parallel};
-use std::sync::atomic::Ordering;
 
 /// The host's processor and memory: the default device.
 ///
@@ -82,9 +78,7 @@ impl Cpu {
     /// assert!(stats.bytes_in_use <= stats.peak_bytes_in_use && stats.bytes_cached <= stats.cap);
     /// ```
     pub fn memory() -> CpuMemory {
-        let mut stats = pool().stats;
-        stats.buffers_handed_out += INLINE_BUFFERS.load(Ordering::Relaxed);
-        stats
+        pool().stats
     }
 
     /// Starts measuring [`CpuMemory::peak_bytes_in_use`] afresh, from what is in use now.

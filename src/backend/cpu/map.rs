@@ -1,18 +1,20 @@
 //! Elementwise programs.
 
 use super::{
-    program::{Evaluator, Launch, Origin, Plan, Value, compute_type, input_layouts},
+    direct,
+    program::{Evaluator, Launch, Plan, input_layouts},
     raw::{Place, copy_tile_of},
     walk::{Side, Walk},
 };
 use crate::{
-    backend::{Array, Input, Map},
+    backend::{Array, Input, Map, is_deterministic},
     base::{DType, Layout, PerAxis},
     ir::{Step, composite},
 };
 use dimwise_kernels::{
     Isa,
     parallel::{for_each_range, items_per_task},
+    streaming::{Job, Stores, may_pay, with_fastest_stores},
 };
 use std::ops::Range;
 
@@ -20,76 +22,56 @@ use std::ops::Range;
 const COPY_TILE: usize = 32 << 10;
 
 pub(super) fn map(map: Map, outputs: &mut [&mut Array]) {
-    Plan::with(map.program, |plan| {
-        if let [output] = outputs {
-            if let Some(source) = sole_input(map).filter(|source| source.dtype == output.dtype) {
-                return copy(source, output);
-            }
-            if run_directly(plan, map, output).is_some() {
-                return;
-            }
-        }
-        run_in_tiles(plan, map, outputs);
+    if let [output] = outputs
+        && let Some(source) = sole_input(map).filter(|source| source.dtype == output.dtype)
+    {
+        return copy(source, output);
+    }
+    Plan::with(map.program, |plan| match outputs {
+        [output] if may_pay(output.buffer.byte_len()) => run_large(plan, map, output),
+        _ => run(plan, map, outputs, Stores::Plain),
     });
+}
+
+pub(super) fn run(plan: &Plan, map: Map, outputs: &mut [&mut Array], stores: Stores) {
+    if let [output] = outputs
+        && direct::run(plan, &map, output, stores).is_some()
+    {
+        return;
+    }
+    run_in_tiles(plan, map, outputs, stores);
+}
+
+/// Streams a result past the caches, where that proves faster.
+fn run_large(plan: &Plan, map: Map, output: &mut Array) {
+    let bytes_written = output.layout.numel() * output.dtype.size_in_bytes();
+    // The trials run a job more than once, and wipe the whole buffer between runs.
+    let is_fresh =
+        bytes_written == output.buffer.byte_len() && !map.inputs.iter().any(|input| matches!(input, Input::Output(_)));
+    // Only the float routines have streamed stores.
+    if !is_fresh || output.dtype != map.precision || is_deterministic() {
+        return run(plan, map, &mut [output], Stores::Plain);
+    }
+    let mut job = Job { bytes_written, bytes_read: 0, cost: plan.cost, is_in_order: true };
+    for array in map.inputs.iter().filter_map(Input::array) {
+        let elements = array.layout.distinct_len();
+        job.bytes_read = job.bytes_read.saturating_add(elements.saturating_mul(array.dtype.size_in_bytes()));
+        job.is_in_order &= elements < output.layout.numel() || array.layout.strides == output.layout.strides;
+    }
+    with_fastest_stores(job, output, Array::elements_mut, |stores, output| run(plan, map, &mut [output], stores));
 }
 
 /// The array that a program gives unchanged, if that is all that it does.
 pub(super) fn sole_input(map: Map<'_>) -> Option<&Array> {
     let [(Step::Input(input), _)] = map.program.steps[..] else { return None };
-    let Input::Array(array) = map.inputs[input] else { return None };
-    Some(array)
+    map.inputs[input].array()
 }
 
-/// Runs one instruction on contiguous operands of the compute type, with no tiles. It gives `None` for anything else.
-#[inline]
-fn run_directly(plan: &Plan, map: Map, output: &mut Array) -> Option<()> {
-    let [instruction] = &plan.instructions[..] else { return None };
-    let dtype = compute_type(instruction.class, map.precision);
-    let len = contiguous_len(&output.layout).filter(|_| output.dtype == dtype)?;
-    let target = Place::new(output.as_mut_slice::<u8>().as_mut_ptr(), dtype);
-
-    // By step. One instruction has at most three loads, and a product may lie among them.
-    let mut loaded = [(Value::Uniform(0), 0); 4];
-    for load in &plan.loads {
-        let dtype = compute_type(load.class, map.precision);
-        let input = match load.origin {
-            Origin::Input(input) => map.inputs[input],
-            Origin::Constant(value) => Input::Scalar(value),
-        };
-        let value = match input {
-            Input::Scalar(value) => Value::of_scalar(value, dtype),
-            Input::Output(_) if dtype == target.dtype => Value::Each(target.address),
-            Input::Array(array) if array.dtype == dtype && contiguous_len(&array.layout) == Some(len) => {
-                Value::Each(array.as_slice::<u8>().as_ptr())
-            }
-            _ => return None,
-        };
-        loaded[load.step] = (value, dtype.size_in_bytes());
-    }
-    loaded.iter().find(|(value, _)| matches!(value, Value::Each(_)))?;
-
-    let routine = instruction.routine(map.precision);
-    in_parallel(plan.isa, len, items_per_task(len, plan.cost).next_multiple_of(64), |range| {
-        let arg = |arg: usize| match loaded[instruction.args[arg]] {
-            (Value::Each(address), size) => Value::Each(address.wrapping_add(range.start * size)),
-            (uniform, _) => uniform,
-        };
-        // SAFETY: each array has `len` elements of the routine's type, and this task alone has this range of them.
-        // The output's buffer is shared with no operand but itself.
-        unsafe { routine.run(&[arg(0), arg(1), arg(2)], target.at(range.start as isize).address, range.len(), None) }
-    });
-    Some(())
-}
-
-fn contiguous_len(layout: &Layout) -> Option<usize> {
-    layout.axes().try_rfold(1, |len, (size, stride)| (size == 1 || stride == len as isize).then(|| len * size))
-}
-
-fn run_in_tiles(plan: &Plan, map: Map, outputs: &mut [&mut Array]) {
+fn run_in_tiles(plan: &Plan, map: Map, outputs: &mut [&mut Array], stores: Stores) {
     let layouts = outputs.iter().map(|output| &output.layout).chain(input_layouts(plan, map));
     let mut walk = Walk::new(outputs[0].shape(), output_order(&outputs[0].layout).into_iter(), layouts);
     walk.cut_for_any_order(plan.tile_capacity(map.precision, walk.tracks.len()));
-    let launch = Launch::new(plan, map, &walk, outputs);
+    let launch = Launch::new(plan, map, &walk, outputs, stores);
     for_each_tile_range(&walk, plan.cost, |tiles| {
         let mut evaluator = Evaluator::new(&launch);
         for tile in tiles.map(|index| walk.tile(index)) {

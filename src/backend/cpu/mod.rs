@@ -1,6 +1,7 @@
 //! The host's processor. This layer plans the loops, and `dimwise_kernels` runs them.
 
 mod device;
+mod direct;
 #[cfg(feature = "linalg")]
 mod factor;
 mod fast;
@@ -86,6 +87,10 @@ impl Backend for CpuBackend {
     fn map(&self, map: Map, outputs: &mut [&mut Array]) -> Result<()> {
         map::map(map, outputs);
         Ok(())
+    }
+
+    fn map_flat(&self, map: &Map, len: usize, output: &mut Array) -> bool {
+        program::Plan::kept(map.program).and_then(|plan| direct::run_small(plan, map, len, output)).is_some()
     }
 
     fn reduce(&self, reduction: Reduction, first: Map, shape: &[usize], output: &mut Array) -> Result<()> {

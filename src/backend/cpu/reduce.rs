@@ -19,6 +19,7 @@ use crate::{
 use dimwise_kernels::{
     parallel::{chunks, for_each_chunk, items_per_task},
     reduce::{Block, Fold, Reducible, Totals},
+    streaming::Stores,
 };
 use std::{cell::Cell, ops::Range};
 
@@ -83,7 +84,7 @@ fn reduce_as<T: Reducible>(
         return Ok(());
     }
 
-    let launch = Launch::new(plan, first, &walk, &mut []);
+    let launch = Launch::new(plan, first, &walk, &mut [], Stores::Plain);
     let rows: usize = walk.shape[groups.reduced.clone()].iter().product();
     let elements = shape.iter().product();
     let tasks = usize::div_ceil(elements, items_per_task(elements, plan.cost));
@@ -160,8 +161,7 @@ fn reduce_in_parts<T: Reducible>(groups: &Groups, launch: &Launch, plan: &Plan, 
 fn axis_order<'a>(shape: &[usize], kept: &[usize], inputs: impl Iterator<Item = &'a Layout>) -> PerAxis<usize> {
     let rank = shape.len();
     let mut order: PerAxis<usize> = (0..rank).rev().filter(|&axis| shape[axis] != 1).collect();
-    let distinct = |layout: &&Layout| layout.axes().filter(|axis| axis.1 != 0).map(|axis| axis.0).product::<usize>();
-    if let Some(largest) = inputs.max_by_key(distinct) {
+    if let Some(largest) = inputs.max_by_key(|layout| layout.distinct_len()) {
         // Subtracting one puts the axes that it is broadcast over last.
         order.sort_by_key(|&axis| largest.broadcast_stride(axis, rank).unsigned_abs().wrapping_sub(1));
     }

@@ -1,6 +1,6 @@
 //! Running a scalar program over broadcast operands.
 
-use super::{allocate, launch};
+use super::{alike::map_alike, allocate, launch};
 use crate::{
     backend::{AnyDevice, Array, Input, Map},
     base::{Class, DType, Error, Layout, Result, Shape, ShapeText, broadcast_shapes, element_count, error, per_axis},
@@ -18,38 +18,17 @@ use std::sync::Arc;
 /// Applies an op with one result to operands of which at least one is a tensor.
 #[inline]
 pub(crate) fn map<const N: usize>(op: &'static Composite, mut operands: [Operand; N]) -> Result<DynTensor> {
-    match alike(op, &operands) {
-        Some((program, first)) => {
-            let (dtype, device) = (first.dtype(), first.device());
-            let precision = if dtype.class() == Class::Float { dtype.accumulator() } else { DType::F64 };
-            let mut output = allocate(device, Layout::contiguous(first.shape()), dtype);
-            execute(program, &operands, precision, device, &mut [&mut output])?;
-            Ok(DynTensor::new(output, device.clone()))
-        }
-        None => Elementwise::new(op, &mut operands)?.run(),
-    }
+    map_taking(op, &mut operands)
 }
 
-/// The program and the first operand, where there is nothing to promote, broadcast, reuse or record, so that the result
-/// is just like that operand. Working those out would take a small op longer than its arithmetic does.
-#[inline]
-fn alike<'o>(op: &'static Composite, operands: &[Operand<'o>]) -> Option<(&'static Arc<Program>, &'o DynTensor)> {
-    let Value::Borrowed(first) = operands[0].0 else { return None };
-    for (operand, own_kind) in operands.iter().zip(op.operands) {
-        let Value::Borrowed(tensor) = operand.0 else { return None };
-        let is_like = |other: &DynTensor| {
-            other.dtype() == first.dtype()
-                && other.device() == first.device()
-                && other.rank() == first.rank()
-                && other.shape().iter().zip(first.shape()).all(|(own, size)| own == size)
-        };
-        let is_plain = own_kind.is_none() && tensor.origin().is_none() && tensor.layout().is_contiguous();
-        if !(is_plain && (std::ptr::eq(tensor, first) || is_like(tensor))) {
-            return None;
-        }
-    }
-    let program = op.kinds.contains(&first.class()).then(|| op.program(first.class()))?;
-    (program.output_class(0) == first.class()).then_some((program, first))
+/// As [`map`], on operands that stay where they are. An owned one may be gone afterwards.
+pub(crate) fn map_taking<const N: usize>(op: &'static Composite, operands: &mut [Operand; N]) -> Result<DynTensor> {
+    map_alike(op, operands).unwrap_or_else(|| map_any(op, operands))
+}
+
+#[inline(never)]
+fn map_any(op: &'static Composite, operands: &mut [Operand]) -> Result<DynTensor> {
+    Elementwise::new(op, operands)?.run()
 }
 
 /// A program whose operands have been checked against it and against each other.
@@ -130,7 +109,7 @@ impl<'a, 'o> Elementwise<'a, 'o> {
     pub fn run(mut self) -> Result<DynTensor> {
         let pending = self.start_recording();
         let mut result = self.make_output(0, self.result_dtype(0));
-        execute(self.program, self.operands, self.precision(), &self.device, &mut [&mut result.inner_mut().array])?;
+        self.execute(&mut [&mut result.inner_mut().array])?;
         self.finish_recording(pending, std::slice::from_mut(&mut result));
         Ok(result)
     }
@@ -145,10 +124,14 @@ impl<'a, 'o> Elementwise<'a, 'o> {
         let pending = self.start_recording();
         let mut results: Results = dtypes.iter().enumerate().map(|(i, &dtype)| self.make_output(i, dtype)).collect();
         let mut arrays: SmallVec<[_; 4]> = results.iter_mut().map(|result| &mut result.inner_mut().array).collect();
-        execute(self.program, self.operands, self.precision(), &self.device, &mut arrays)?;
+        self.execute(&mut arrays)?;
         drop(arrays);
         self.finish_recording(pending, &mut results);
         Ok(results)
+    }
+
+    fn execute(&self, outputs: &mut [&mut Array]) -> Result<()> {
+        with_map(self.program, self.operands, self.precision(), |map| execute(map, &self.device, outputs))
     }
 
     pub(super) fn result_dtype(&self, output: usize) -> DType {
@@ -199,17 +182,12 @@ impl<'a, 'o> Elementwise<'a, 'o> {
     fn make_output(&mut self, output: usize, dtype: DType) -> DynTensor {
         let suits = |layout: &Layout| if self.row_major { layout.is_contiguous() } else { layout.is_dense() };
         for operand in self.operands.iter_mut() {
-            if let Value::Owned(tensor) = &mut operand.0
-                && (tensor.dtype(), tensor.shape()) == (dtype, &self.shape[..])
-                && suits(tensor.layout())
-                // A small slice would keep the whole of a large buffer alive.
-                && tensor.array().buffer.byte_len() / dtype.size_in_bytes() == tensor.numel()
-                && tensor.is_writable()
-                && let Value::Owned(mut tensor) = std::mem::replace(&mut operand.0, Value::Output(output))
+            let fits = |tensor: &DynTensor| {
+                tensor.dtype() == dtype && tensor.layout().has_shape(&self.shape) && suits(tensor.layout())
+            };
+            if matches!(&operand.0, Value::Owned(tensor) if fits(tensor))
+                && let Some(tensor) = take_as_output(operand, output)
             {
-                let inner = tensor.inner_mut();
-                (inner.origin, inner.labels) = (None, &[]);
-                tensor.mutated();
                 return tensor;
             }
         }
@@ -262,40 +240,63 @@ pub(super) fn program_for(op: &'static Composite, operands: &[Operand]) -> Resul
     Ok(op.program(class))
 }
 
+/// Takes over an owned operand that nothing else can see, which the program then reads from that output.
 #[inline]
-pub(super) fn inputs_of<'a>(operands: &'a [Operand]) -> SmallVec<[Input<'a>; 16]> {
-    let input = |operand: &'a Operand| match &operand.0 {
+pub(super) fn take_as_output(operand: &mut Operand, output: usize) -> Option<DynTensor> {
+    let Value::Owned(tensor) = &mut operand.0 else { return None };
+    // A small slice would keep the whole of a large buffer alive.
+    let is_whole = tensor.numel().checked_mul(tensor.dtype().size_in_bytes()) == Some(tensor.array().buffer.byte_len());
+    if !(is_whole && tensor.is_writable()) {
+        return None;
+    }
+    let Value::Owned(mut tensor) = std::mem::replace(&mut operand.0, Value::Output(output)) else { return None };
+    let inner = tensor.inner_mut();
+    (inner.origin, inner.labels) = (None, &[]);
+    tensor.mutated();
+    Some(tensor)
+}
+
+#[inline(always)]
+pub(super) fn input_of<'a>(operand: &'a Operand) -> Input<'a> {
+    match &operand.0 {
         Value::Borrowed(tensor) => Input::Array(tensor.array()),
         Value::Owned(tensor) => Input::Array(tensor.array()),
         Value::Scalar(value) => Input::Scalar(*value),
         Value::Iota(layout) => Input::Iota(layout),
         Value::Output(output) => Input::Output(*output),
-    };
-    let mut inputs = SmallVec::new();
-    operands.iter().for_each(|operand| inputs.push(input(operand)));
-    inputs
+    }
 }
 
-pub(super) fn execute(
+/// Lends `body` the program with its operands as a device sees them.
+#[inline]
+pub(super) fn with_map<R>(
     program: &Arc<Program>,
     operands: &[Operand],
     precision: DType,
-    device: &AnyDevice,
-    outputs: &mut [&mut Array],
-) -> Result<()> {
+    body: impl FnOnce(Map) -> R,
+) -> R {
+    let mut inputs = SmallVec::<[Input; 16]>::new();
+    operands.iter().for_each(|operand| inputs.push(input_of(operand)));
+    body(Map { program, inputs: &inputs, precision })
+}
+
+pub(super) fn execute(map: Map, device: &AnyDevice, outputs: &mut [&mut Array]) -> Result<()> {
     if anomaly::is_watching() {
-        for operand in operands {
-            match operand.0 {
-                Value::Output(output) => anomaly::reads(outputs[output], device),
-                Value::Scalar(value) => anomaly::reads_number(value.to_f64()),
-                _ => {}
-            }
+        watch_reads(map, device, outputs);
+    }
+    launch(device, map.inputs.iter().filter_map(Input::array), outputs, |backend, outputs| backend.map(map, outputs))
+}
+
+/// Tells the search for anomalies of the inputs that are not arrays.
+#[cold]
+fn watch_reads(map: Map, device: &AnyDevice, outputs: &[&mut Array]) {
+    for input in map.inputs {
+        match *input {
+            Input::Output(output) => anomaly::reads(outputs[output], device),
+            Input::Scalar(value) => anomaly::reads_number(value.to_f64()),
+            _ => {}
         }
     }
-    let arrays = operands.iter().filter_map(Operand::tensor).map(DynTensor::array);
-    launch(device, arrays, outputs, |backend, outputs| {
-        backend.map(Map { program, inputs: &inputs_of(operands), precision }, outputs)
-    })
 }
 
 fn text_of<'a>(operand: &'a Operand) -> ShapeText<'a> {

@@ -2,6 +2,7 @@
 //!
 //! Axes here are positions from the front that the caller has checked. Kinds, devices and sizes are checked here.
 
+mod alike;
 mod batch_norm;
 mod elementwise;
 #[cfg(feature = "linalg")]
@@ -17,7 +18,7 @@ mod view;
 mod write;
 
 pub(crate) use batch_norm::{BatchNormOp, Moments};
-pub(crate) use elementwise::{Elementwise, map};
+pub(crate) use elementwise::{Elementwise, map, map_taking};
 #[cfg(feature = "linalg")]
 pub(crate) use factor::{Decomposed, FactorOp, Lu, Solver};
 pub(crate) use fast::{FastComposite, fast};

@@ -1,8 +1,8 @@
 //! Reductions, scans and sorting.
 
-use super::{Elementwise, allocate, elementwise::inputs_of, launch, view::identity};
+use super::{Elementwise, allocate, elementwise::with_map, launch, view::identity};
 use crate::{
-    backend::{Device, Map, Meta, Reduction, Scan},
+    backend::{Device, Input, Meta, Reduction, Scan},
     base::{Class, DType, Layout, PerAxis, Result, Shape, ShapeText, bail, error},
     ir::composite,
     raw::{DynTensor, Operand, Site, no_grad, tape::Op},
@@ -43,13 +43,14 @@ impl Elementwise<'_, '_> {
             kept[axis] = 1;
         }
         let mut output = allocate(&self.device, Layout::contiguous(&kept), dtype);
-        let first = Map { program: self.program, inputs: &inputs_of(self.operands), precision: self.precision() };
-        launch(
-            &self.device,
-            self.operands.iter().filter_map(Operand::tensor).map(DynTensor::array),
-            &mut [&mut output],
-            |backend, outputs| backend.reduce(reduction, first, &self.shape, outputs[0]),
-        )?;
+        with_map(self.program, self.operands, self.precision(), |first| {
+            launch(
+                &self.device,
+                first.inputs.iter().filter_map(Input::array),
+                &mut [&mut output],
+                |backend, outputs| backend.reduce(reduction, first, &self.shape, outputs[0]),
+            )
+        })?;
         Ok(DynTensor::new(output, self.device.clone()))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Elementwise, allocate,
-    elementwise::{execute, program_for},
+    elementwise::{execute, program_for, with_map},
 };
 use crate::{
     base::{DType, Layout, Result, ShapeText, ensure},
@@ -68,6 +68,6 @@ impl Elementwise<'_, '_> {
         operands
             .extend(rest.iter().zip(scalars).map(|(operand, scalar)| scalar.map_or(operand.borrowed(), Into::into)));
         let mut arrays: SmallVec<[_; 4]> = targets.iter_mut().map(|target| &mut target.inner_mut().array).collect();
-        execute(program, &operands, precision, &device, &mut arrays)
+        with_map(program, &operands, precision, |map| execute(map, &device, &mut arrays))
     }
 }

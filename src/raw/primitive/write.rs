@@ -2,7 +2,7 @@
 
 use super::{
     allocate,
-    elementwise::execute,
+    elementwise::{execute, with_map},
     view::{identity, placed},
 };
 use crate::{
@@ -142,7 +142,8 @@ impl DynTensor {
         let program = op.program(self.class());
         let inner = self.inner_mut();
         let whole = std::mem::replace(&mut inner.array.layout, region);
-        let outcome = execute(program, operands, precision, &inner.device, &mut [&mut inner.array]);
+        let outcome =
+            with_map(program, operands, precision, |map| execute(map, &inner.device, &mut [&mut inner.array]));
         inner.array.layout = whole;
         outcome
     }

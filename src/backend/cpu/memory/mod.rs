@@ -13,16 +13,10 @@ use block::Block;
 use bytemuck::Pod;
 pub use pool::CpuMemory;
 pub(super) use pool::pool;
-use std::sync::{
-    Arc, OnceLock,
-    atomic::{AtomicU64, Ordering},
-};
+use std::sync::{Arc, OnceLock};
 
-/// The most bytes that live inside the buffer's own `Arc`.
+/// The most bytes that live inside the buffer's own `Arc`. Such a buffer never locks the pool.
 const INLINE_BYTES: usize = 128;
-
-/// How many inline buffers were made. They never lock the pool.
-pub(super) static INLINE_BUFFERS: AtomicU64 = AtomicU64::new(0);
 
 struct Inline {
     len: usize,
@@ -97,7 +91,6 @@ pub(super) fn alloc(len: usize) -> Result<Arc<dyn Buffer>> {
         return Ok(Arc::new(Block::on_the_heap(len).ok_or_else(refused)?));
     }
     if len <= INLINE_BYTES {
-        INLINE_BUFFERS.fetch_add(1, Ordering::Relaxed);
         return Ok(Arc::new(Inline { len, words: Default::default() }));
     }
     let block = pool().take(len).ok_or_else(refused)?;
@@ -124,11 +117,27 @@ impl Array {
     }
 
     /// As [`Array::elements`], for an output.
+    #[inline]
     pub(super) fn elements_mut<T: Pod>(&mut self) -> &mut [T] {
         let buffer = Arc::get_mut(&mut self.buffer).expect("the core hands out only unshared outputs");
         let bytes = buffer.host_bytes_mut().expect(ON_THE_HOST);
         let whole = bytes.len() / size_of::<T>() * size_of::<T>();
         bytemuck::cast_slice_mut(&mut bytes[..whole])
+    }
+
+    /// The bytes of `len` consecutive elements from the offset on, if the host has them.
+    #[inline(always)]
+    pub(super) fn leading_bytes(&self, len: usize) -> Option<&[u8]> {
+        let size = self.dtype.size_in_bytes();
+        self.buffer.host_bytes()?.get(self.layout.offset * size..)?.get(..len.checked_mul(size)?)
+    }
+
+    /// As [`Array::leading_bytes`], for an output.
+    #[inline(always)]
+    pub(super) fn leading_bytes_mut(&mut self, len: usize) -> Option<&mut [u8]> {
+        let size = self.dtype.size_in_bytes();
+        let bytes = Arc::get_mut(&mut self.buffer)?.host_bytes_mut()?;
+        bytes.get_mut(self.layout.offset * size..)?.get_mut(..len.checked_mul(size)?)
     }
 
     /// Just the elements of a contiguous array. With `u8` it gives their bytes.

@@ -22,7 +22,7 @@ pub(in super::super) fn pool() -> MutexGuard<'static, Pool> {
 /// What the CPU's buffer pool holds and has done. See [`Cpu::memory`](crate::Cpu::memory).
 ///
 /// Sizes count whole blocks, which are up to a quarter larger than their tensors. A tensor of at most 128 bytes takes
-/// no block, and shows only in `buffers_handed_out`.
+/// no block, and is not counted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CpuMemory {
@@ -34,9 +34,9 @@ pub struct CpuMemory {
     pub bytes_cached: usize,
     /// The most bytes that may be kept for reuse.
     pub cap: usize,
-    /// How many buffers have been made, of any size.
+    /// How many blocks have been given to tensors.
     pub buffers_handed_out: u64,
-    /// How many of those needed a fresh block from the system.
+    /// How many of those were fresh from the system.
     pub buffers_from_system: u64,
 }
 

@@ -14,7 +14,10 @@ use crate::{
     backend::{Array, Input, Map},
     base::{DType, Layout},
 };
-use dimwise_kernels::copy::positions;
+use dimwise_kernels::{
+    copy::positions,
+    streaming::{Stores, fence},
+};
 use smallvec::SmallVec;
 use std::cell::Cell;
 
@@ -62,14 +65,23 @@ pub(in super::super) struct Launch<'a> {
     /// The dense tracks whose next tile is prefetched while this one is computed.
     streams: SmallVec<[usize; 12]>,
     shares: Shares,
+    /// How the last instruction writes, where that is straight to the only output.
+    stores: Stores,
 }
 
 impl<'a> Launch<'a> {
     /// The last tracks of `walk`, which is cut, are those of [`input_layouts`], and the first are those of `outputs`.
-    pub fn new(plan: &'a Plan, map: Map<'a>, walk: &'a Walk, outputs: &'a mut [&mut Array]) -> Launch<'a> {
+    pub fn new(
+        plan: &'a Plan,
+        map: Map<'a>,
+        walk: &'a Walk,
+        outputs: &'a mut [&mut Array],
+        stores: Stores,
+    ) -> Launch<'a> {
         let stored = outputs.len();
+        let stores = if stored == 1 { stores } else { Stores::Plain };
         let (memories, fetches, streams, shares) = Default::default();
-        let mut launch = Launch { walk, plan, map, memories, fetches, stored, streams, shares };
+        let mut launch = Launch { walk, plan, map, memories, fetches, stored, streams, shares, stores };
         let spread = |track| Memory { start: None, spread: walk.spread(track) };
         launch.memories.extend(walk.tracks.iter().map(spread));
         for (index, output) in outputs.iter_mut().enumerate() {
@@ -97,7 +109,9 @@ impl<'a> Launch<'a> {
         if plan.instructions.len() > 1 && walk.shape.iter().product::<usize>() >= STREAMED_ELEMENTS {
             let is_stream =
                 |&track: &usize| matches!(launch.memories[track], Memory { start: Some(_), spread: Spread::Dense });
-            launch.streams.extend((0..walk.tracks.len()).filter(is_stream));
+            // Fetching a streamed output would undo the gain.
+            let first = usize::from(stores == Stores::Streamed);
+            launch.streams.extend((first..walk.tracks.len()).filter(is_stream));
             launch.shares = share_out(plan, launch.streams.len());
         }
         launch
@@ -148,6 +162,14 @@ pub(in super::super) struct Evaluator<'a> {
     staging_lines: usize,
     register_lines: usize,
     whole_tile: usize,
+}
+
+impl Drop for Evaluator<'_> {
+    fn drop(&mut self) {
+        if self.launch.stores == Stores::Streamed {
+            fence();
+        }
+    }
 }
 
 impl<'a> Evaluator<'a> {
@@ -209,21 +231,26 @@ impl<'a> Evaluator<'a> {
             let dtype = compute_type(instruction.class, launch.map.precision);
             if let [Value::Uniform(_), Value::Uniform(_), Value::Uniform(_)] = args {
                 // SAFETY: the arguments are values of the routine's types, and the word holds one result.
-                let value = Value::written_by(dtype, |word| unsafe { routine.run(&args, word.address, 1, None) });
+                let value = Value::written_by(dtype, |word| unsafe {
+                    routine.run(&args, word.address, 1, None, Stores::Plain)
+                });
                 let settled = slots[a].settled && slots[b].settled && slots[c].settled;
                 slots[instruction.step] = Slot { value, settled, gathered: None };
                 continue;
             }
-            let target = instruction
+            let in_output = instruction
                 .output
                 .filter(|&output| output < launch.stored && launch.memories[output].spread == Spread::Dense)
                 .and_then(|output| launch.place(output, tile))
-                .filter(|place| place.dtype == dtype)
-                .unwrap_or_else(|| self.register(instruction.register, dtype));
+                .filter(|place| place.dtype == dtype);
+            let is_last = index + 1 == launch.plan.instructions.len();
+            let stores = if is_last && in_output.is_some() { launch.stores } else { Stores::Plain };
+            let target = in_output.unwrap_or_else(|| self.register(instruction.register, dtype));
             let ahead = launch.shares.get(index).map(|share| share.ahead(&starts, tile.len));
             // SAFETY: each argument and the target hold the tile. The plan lets a target be only a register or an
             // output whose old value no later step reads, and an argument that lies there is of the same type.
-            unsafe { routine.run(&args, target.address, tile.len, ahead) };
+            // Nothing reads a streamed result, and dropping the evaluator fences it.
+            unsafe { routine.run(&args, target.address, tile.len, ahead.as_ref(), stores) };
             self.slots[instruction.step].value = Value::Each(target.address);
         }
     }

@@ -7,5 +7,5 @@ mod prefetch;
 mod routine;
 
 pub(super) use evaluator::{Evaluator, Launch, input_layouts};
-pub(super) use plan::{Origin, Plan};
+pub(super) use plan::{Instruction, Origin, Plan};
 pub(super) use routine::{Value, compute_type};

@@ -37,11 +37,23 @@ pub(in super::super) struct Instruction {
     pub output: Option<usize>,
     /// Roughly how many additions an element costs.
     pub cost: usize,
+    has_product: bool,
     single: Routine,
     double: Routine,
 }
 
 impl Instruction {
+    /// The origin and the kind of each argument that it takes, all of which must be loads.
+    fn operands(&self, program: &Program, loads: &[Load]) -> Vec<(Origin, Class)> {
+        let arity = match &program.steps[self.step].0 {
+            Step::Apply(_, args) if !self.has_product => args.len(),
+            _ => self.args.len(),
+        };
+        let load_of = |step| loads.iter().find(|load| load.step == step).expect("nothing else is computed");
+        self.args[..arity].iter().map(|&step| load_of(step)).map(|load| (load.origin, load.class)).collect()
+    }
+
+    #[inline]
     pub fn routine(&self, precision: DType) -> &Routine {
         if precision == DType::F64 { &self.double } else { &self.single }
     }
@@ -51,9 +63,12 @@ pub(in super::super) struct Plan {
     pub isa: Isa,
     pub loads: Vec<Load>,
     pub instructions: Vec<Instruction>,
+    /// Where the arguments of the [sole instruction](Plan::sole_instruction) come from, with their kinds.
+    pub sole_operands: Vec<(Origin, Class)>,
     /// How many registers there are, with those of the loads.
     pub registers: usize,
     pub has_integers: bool,
+    pub is_of_one_kind: bool,
     /// Roughly how many additions an element costs.
     pub cost: usize,
 }
@@ -62,14 +77,21 @@ impl Plan {
     /// Calls `body` with the program's plan for the current instruction set.
     #[inline]
     pub fn with<R>(program: &Program, body: impl FnOnce(&Plan) -> R) -> R {
-        let (kept, replanned);
-        kept = program.plan(Plan::new);
-        body(if kept.isa == Isa::current() {
-            kept
-        } else {
-            replanned = Plan::new(program);
-            &replanned
-        })
+        match Plan::kept(program) {
+            Some(plan) => body(plan),
+            None => body(&Plan::new(program)),
+        }
+    }
+
+    /// The plan that the program keeps, unless that is for another instruction set.
+    #[inline]
+    pub fn kept(program: &Program) -> Option<&Plan> {
+        Some(program.plan(Plan::new)).filter(|plan| plan.isa == Isa::current())
+    }
+
+    #[inline]
+    pub fn sole_instruction(&self) -> Option<&Instruction> {
+        self.instructions.first().filter(|_| self.instructions.len() == 1)
     }
 
     fn new(program: &Program) -> Plan {
@@ -110,14 +132,18 @@ impl Plan {
                 register: loads.len() + register,
                 output: program.outputs.iter().position(|&output| output == step),
                 cost: cost(primitive),
+                has_product: product.is_some(),
                 single: routine(DType::F32),
                 double: routine(DType::F64),
             });
         }
+        let sole_operands = if let [sole] = &instructions[..] { sole.operands(program, &loads) } else { Vec::new() };
         Plan {
+            sole_operands,
             isa: Isa::current(),
             registers: loads.len() + holders.len(),
             has_integers: program.steps.iter().any(|&(_, class)| class == Class::Int),
+            is_of_one_kind: program.steps.iter().all(|&(_, class)| class == class_of(0)),
             cost: total_cost.max(1),
             loads,
             instructions,

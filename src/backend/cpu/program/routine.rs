@@ -9,6 +9,7 @@ use dimwise_kernels::elementwise::{
     Ahead, Binary, Comparison, Compute, FloatBinary, FloatCompute, FloatUnary, IntBinary, Operand, Select, Ternary,
     Unary, WithProduct, mask_not,
 };
+use dimwise_kernels::streaming::Stores;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 /// The type that values of `class` are computed in.
@@ -132,16 +133,16 @@ impl Routine {
     /// # Safety
     /// `output` must be valid for writing the results, and the arguments must be of the routine's types and valid for
     /// reading. Each lies apart from the output, or else exactly at it and is of its type. A cast of a uniform value
-    /// gives one result.
+    /// gives one result. Streamed stores need their fence.
     #[inline]
-    pub unsafe fn run(&self, args: &[Value; 3], output: *mut u8, len: usize, ahead: Option<Ahead>) {
+    pub unsafe fn run(&self, args: &[Value; 3], output: *mut u8, len: usize, ahead: Option<&Ahead>, stores: Stores) {
         // SAFETY: the caller's promises are passed on.
         unsafe {
             match *self {
-                Routine::F32(ref routine) => routine.run(args, output, len, ahead),
-                Routine::F64(ref routine) => routine.run(args, output, len, ahead),
-                Routine::Int(ref routine) => routine.run(args, output, len, ahead),
-                Routine::Mask(ref routine) => routine.run(args, output, len, ahead),
+                Routine::F32(ref routine) => routine.run(args, output, len, ahead, stores),
+                Routine::F64(ref routine) => routine.run(args, output, len, ahead, stores),
+                Routine::Int(ref routine) => routine.run(args, output, len, ahead, stores),
+                Routine::Mask(ref routine) => routine.run(args, output, len, ahead, stores),
                 Routine::Cast { from, through, to } => cast(args[0].place(from), through, Place::new(output, to), len),
             }
         }
@@ -170,18 +171,26 @@ impl<T: Compute> Typed<T> {
     /// # Safety
     /// As for [`Routine::run`].
     #[inline(always)]
-    unsafe fn run(&self, &[a, b, c]: &[Value; 3], output: *mut u8, len: usize, ahead: Option<Ahead>) {
-        // SAFETY: the caller vouches for the arguments and the output, and an argument at the output is no slice.
+    unsafe fn run(&self, &[a, b, c]: &[Value; 3], output: *mut u8, len: usize, ahead: Option<&Ahead>, stores: Stores) {
+        macro_rules! call {
+            ($routine:ident($($operand:expr),+)) => {{
+                let results = from_raw_parts_mut(output.cast(), len);
+                match stores {
+                    Stores::Plain => $routine.call_ahead($($operand,)+ results, ahead),
+                    Stores::Streamed => $routine.call_streaming($($operand,)+ results, ahead),
+                }
+            }};
+        }
+        // SAFETY: the caller vouches for the arguments, the output and the fence. An argument at the output is no slice.
         unsafe {
-            let (values, mask) = (|| from_raw_parts_mut(output.cast(), len), || from_raw_parts_mut(output, len));
             let (a, b) = (a.operand(output, len), || b.operand(output, len));
             match self {
-                Typed::Unary(routine) => routine.call_ahead(a, values(), ahead),
-                Typed::Binary(routine) => routine.call_ahead(a, b(), values(), ahead),
-                Typed::Compare(routine) => routine.call_ahead(a, b(), mask(), ahead),
-                Typed::NonZero(routine) => routine.call_ahead(a, Operand::Uniform(T::zeroed()), mask(), ahead),
-                Typed::Ternary(routine) => routine.call_ahead(a, b(), c.operand(output, len), values(), ahead),
-                Typed::Select(routine) => routine.call_ahead(c.operand(output, len), a, b(), values(), ahead),
+                Typed::Unary(routine) => call!(routine(a)),
+                Typed::Binary(routine) => call!(routine(a, b())),
+                Typed::Compare(routine) => call!(routine(a, b())),
+                Typed::NonZero(routine) => call!(routine(a, Operand::Uniform(T::zeroed()))),
+                Typed::Ternary(routine) => call!(routine(a, b(), c.operand(output, len))),
+                Typed::Select(routine) => call!(routine(c.operand(output, len), a, b())),
             }
         }
     }

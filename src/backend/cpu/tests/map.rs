@@ -1,8 +1,12 @@
 use super::*;
 use crate::{
-    backend::{Input, Map},
+    backend::{
+        Input, Map,
+        cpu::{map::run, program::Plan},
+    },
     ir::{Primitive, Program, Step, Sym, composite},
 };
+use dimwise_kernels::streaming::Stores;
 use std::sync::Arc;
 
 const CLASSES: [Class; 5] = [Class::Float, Class::Float, Class::Float, Class::Int, Class::Bool];
@@ -109,11 +113,50 @@ fn any_program_on_any_layouts_gives_what_a_naive_loop_does() {
         let before: Vec<_> = outputs.iter().map(whole_buffer).collect();
 
         let map = Map { program: &program, inputs: &inputs, precision };
-        CpuBackend.map(map, &mut outputs.iter_mut().collect::<Vec<_>>()).unwrap();
+        let is_flat = |array: &Array| array.layout.contiguous_len() == Some(len);
+        let all_flat = inputs.iter().filter_map(Input::array).chain(&outputs).all(is_flat) && outputs.len() == 1;
+        if !(all_flat && case.one_in(2) && CpuBackend.map_flat(&map, len, &mut outputs[0])) {
+            let stores = case.pick(&[Stores::Plain, Stores::Streamed]);
+            Plan::with(&program, |plan| run(plan, map, &mut outputs.iter_mut().collect::<Vec<_>>(), stores));
+        }
         for ((output, before), &step) in outputs.iter().zip(before).zip(&program.outputs) {
             assert_written(case, output, before, &steps.iter().map(|values| values[step]).collect::<Vec<_>>());
         }
     });
+}
+
+/// Enough calls for every trial of streaming, and for the choice that follows them.
+const TUNED_CALLS: usize = 14;
+
+#[test]
+fn a_large_result_is_right_through_the_trials_of_streaming() {
+    let (rows, columns) = (3701, 577);
+    let values: Vec<f32> = (0..rows * columns).map(|at| (at % 1009) as f32).collect();
+    let array = |values: &[f32], shape: &[usize]| {
+        let buffer = CpuBackend.upload(bytemuck::cast_slice(values)).unwrap();
+        Array { buffer, layout: Layout::contiguous(shape), dtype: F32 }
+    };
+    let (matrix, row) = (array(&values, &[rows, columns]), array(&values[..columns], &[columns]));
+    let sums: Vec<f32> = values.iter().zip(values[..columns].iter().cycle()).map(|(a, b)| a + b).collect();
+    let doubled: Vec<f32> = values.iter().map(|a| a + a).collect();
+    let program = composite!(Float, |a, b| a + b).program(Class::Float);
+    let add = |inputs: &[Input], output: &mut Array| {
+        CpuBackend.map(Map { program, inputs, precision: F32 }, &mut [output]).unwrap();
+    };
+    for _ in 0..TUNED_CALLS {
+        for (right, expected) in [(&row, &sums), (&matrix, &doubled)] {
+            let mut output = new_array(&[rows, columns], F32).unwrap();
+            add(&[Input::Array(&matrix), Input::Array(right)], &mut output);
+            assert!(output.as_slice::<u8>() == bytemuck::cast_slice::<_, u8>(expected));
+        }
+        // Neither an output that is read nor one that is part of a buffer may be wiped for a trial.
+        let mut output = array(&values, &[rows, columns]);
+        add(&[Input::Output(0), Input::Array(&row)], &mut output);
+        assert!(output.as_slice::<u8>() == bytemuck::cast_slice::<_, u8>(&sums));
+        output.layout.narrow(0, SliceRange::span(1, rows - 1));
+        add(&[Input::Array(&row), Input::Array(&row)], &mut output);
+        assert_eq!(output.elements::<f32>()[..columns], sums[..columns]);
+    }
 }
 
 #[test]
