@@ -52,6 +52,16 @@ impl DynTensor {
         op("backward", || self.backward_with(&self.unit_seed()?))
     }
 
+    /// As [`DynTensor::backward`], but it frees nothing. See
+    /// [`Tensor::backward_retaining`](crate::Tensor::backward_retaining).
+    ///
+    /// # Errors
+    /// As for [`DynTensor::backward`].
+    #[track_caller]
+    pub fn backward_retaining(&self) -> Result<Gradients> {
+        op("backward_retaining", || self.leaf_gradients(&self.unit_seed()?, GradOptions::new().retain_graph()))
+    }
+
     /// As [`DynTensor::backward`] at any rank: the gradients of the sum of `self * seed`.
     /// See [`Tensor::backward_with`](crate::Tensor::backward_with).
     ///
@@ -59,15 +69,7 @@ impl DynTensor {
     /// As for [`DynTensor::backward`], and if `seed` has another shape.
     #[track_caller]
     pub fn backward_with(&self, seed: &DynTensor) -> Result<Gradients> {
-        op("backward_with", || {
-            let found = walk(vec![self.root(seed)?], Targets::Leaves, GradOptions::new())?;
-            // An optimiser would write a faulted gradient over its weights, and the model would be lost.
-            if let Some(fault) = found.iter().find_map(|(_, gradient)| gradient.fault()) {
-                return Err(fault.clone());
-            }
-            let by_leaf = found.into_iter().filter_map(|(edge, gradient)| Some((edge.node.leaf?, gradient))).collect();
-            Ok(Gradients { by_leaf })
-        })
+        op("backward_with", || self.leaf_gradients(seed, GradOptions::new()))
     }
 
     /// The gradient of this rank-0 tensor with respect to each of `inputs`, which need not be leaves.
@@ -80,6 +82,16 @@ impl DynTensor {
     #[track_caller]
     pub fn grad(&self, inputs: &[&DynTensor], options: GradOptions) -> Result<Vec<DynTensor>> {
         op("grad", || gradients_of(&[(self, &self.unit_seed()?)], inputs, options))
+    }
+
+    fn leaf_gradients(&self, seed: &DynTensor, options: GradOptions) -> Result<Gradients> {
+        let found = walk(vec![self.root(seed)?], Targets::Leaves, options)?;
+        // An optimiser would write a faulted gradient over its weights, and the model would be lost.
+        if let Some(fault) = found.iter().find_map(|(_, gradient)| gradient.fault()) {
+            return Err(fault.clone());
+        }
+        let by_leaf = found.into_iter().filter_map(|(edge, gradient)| Some((edge.node.leaf?, gradient))).collect();
+        Ok(Gradients { by_leaf })
     }
 
     fn unit_seed(&self) -> Result<DynTensor> {

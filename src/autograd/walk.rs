@@ -224,8 +224,8 @@ fn already_freed(node: &Node) -> Error {
     let Site { op, location } = node.site;
     error!(
         Autograd,
-        "an earlier backward pass has freed what `{op}` at {location} saved. Compute the output again, or give that pass \
-         `retain_graph`."
+        "an earlier backward pass has freed what `{op}` at {location} saved. Compute the output again, or make that pass \
+         with `backward_retaining`, or with `grad` and `retain_graph`."
     )
 }
 

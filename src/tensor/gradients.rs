@@ -149,6 +149,30 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         self.raw.backward()
     }
 
+    /// As [`Tensor::backward`], but it keeps the saved values, so that another pass can go through the same graph.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let w = Float::full((), 3.0, &Cpu).requires_grad();
+    /// let shared = &w * &w;
+    /// assert_eq!(shared.backward_retaining()?.get(&w).unwrap().item::<f32>()?, 6.0);
+    /// assert_eq!((&shared * 2.0).backward()?.get(&w).unwrap().item::<f32>()?, 12.0);
+    /// assert!(shared.backward().is_err());
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::backward`].
+    #[track_caller]
+    #[doc(alias = "retain_graph")]
+    pub fn backward_retaining(&self) -> Result<Gradients>
+    where
+        K: IsFloat,
+        D: IsScalar,
+    {
+        self.raw.backward_retaining()
+    }
+
     /// As [`Tensor::backward`] at any rank: the gradients of the sum of `self * seed`.
     ///
     /// ```
