@@ -69,6 +69,11 @@ pub use backend::{AnyDevice, Cpu, Device, Lazy, Meta, is_deterministic, set_dete
 pub use base::{Bool, BoolType, DType, Element, Float, FloatType, Int, IntType, Kind, Number, Scalar, SliceEntry};
 pub use base::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
+/// The version of `ndarray` that tensors convert to and from.
+#[cfg(feature = "ndarray")]
+pub use ndarray;
+/// The version of `rand_core` whose traits [`Rng`] implements.
+pub use rand_core;
 pub use raw::{BatchStatistics, DynTensor, NoGradGuard, Operand, Rng, TensorId, is_grad_enabled, no_grad};
 pub use shape::{Axes, Axis, Const, Dim, Dims, Dyn, Last, Lead, One, Prod, Resizable, With};
 pub use shape::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};

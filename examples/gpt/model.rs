@@ -31,7 +31,7 @@ pub struct Gpt<Dev: Device> {
 impl<Dev: Device> Gpt<Dev> {
     pub fn new(rng: &mut Rng, device: &Dev) -> Self {
         Gpt {
-            bytes: Embedding::from_weight(Param::new(Float::normal((Byte, HIDDEN), 0.0, 0.1, rng, device))),
+            bytes: Embedding::from_parts(Param::new(Float::normal((Byte, HIDDEN), 0.0, 0.1, rng, device))),
             positions: Param::new(Float::normal((Position(CONTEXT), HIDDEN), 0.0, 0.1, rng, device)),
             blocks: (0..BLOCKS).map(|_| Block::new(rng, device)).collect(),
             norm: LayerNorm::new(HIDDEN, device),

@@ -30,7 +30,7 @@ impl<Id: Dim, Feature: Dim, Dev: Device> Embedding<Id, Feature, Dev> {
 
     /// A layer with this table. See [`Embedding::logits`] for an example.
     #[doc(alias = "from_pretrained")]
-    pub fn from_weight(weight: Param<(Id, Feature), Dev>) -> Self {
+    pub fn from_parts(weight: Param<(Id, Feature), Dev>) -> Self {
         Embedding { weight }
     }
 
@@ -50,7 +50,7 @@ impl<Id: Dim, Feature: Dim, Dev: Device> Embedding<Id, Feature, Dev> {
     ///
     /// ```
     /// # use dimwise::{nn::{Embedding, Param}, prelude::*};
-    /// let mut tokens = Embedding::from_weight(Param::new(tensor![[15.0, 0.0], [1.0, 15.0]]));
+    /// let mut tokens = Embedding::from_parts(Param::new(tensor![[15.0, 0.0], [1.0, 15.0]]));
     /// assert_eq!(tokens.logits(&tensor![2.0, 1.0]).to_vec::<f32>()?, [30.0, 17.0]);
     /// tokens.quantize_with(&|_| Some(Scheme::Q4))?;
     /// assert_eq!(tokens.logits(&tensor![2.0, 1.0]).to_vec::<f32>()?, [30.0, 17.0]);

@@ -301,7 +301,7 @@ pub trait AnyParam: sealed::Tie + std::fmt::Debug + Send + Sync {
     /// The tensor. It is tracked unless the parameter is frozen.
     fn value(&self) -> &DynTensor;
 
-    /// Changes the values in place, as [`DynTensor::update_leaf`] does, and with its errors.
+    /// Changes the values in place, as [`DynTensor::update_leaf_`] does, and with its errors.
     fn update(&mut self, change: &mut dyn FnMut(&mut DynTensor) -> Result<()>) -> Result<()>;
 
     /// Replaces the values with these, which keep their precision and move to this parameter's device.
@@ -344,7 +344,7 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
 
     fn update(&mut self, change: &mut dyn FnMut(&mut DynTensor) -> Result<()>) -> Result<()> {
         match &mut self.held {
-            Held::Float(tensor) => tensor.update_leaf_dyn(change),
+            Held::Float(tensor) => tensor.update_leaf_(change),
             Held::Quantized(weights, _) => {
                 let cause =
                     format!("update: this weight is {weights:?}, which cannot change in place. Use `Param::set`");

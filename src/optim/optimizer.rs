@@ -193,7 +193,7 @@ fn update(
         let mut results = results.to_vec();
         let (weight, master) = (results[0], results[names.len()]);
         // The master counts only while it still rounds to the weight, so new values that the user gave are not lost.
-        let precise = if is_half { master.rounded_to(precision).eq(weight).select(master, weight) } else { weight };
+        let precise = if is_half { master.rounded_to(precision).eq(weight).if_else(master, weight) } else { weight };
         results[0] = algorithm.rule(at, precise, gradient, &mut results[1..=slots]);
         if is_half {
             results[names.len()] = results[0];

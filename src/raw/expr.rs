@@ -13,7 +13,7 @@ use std::{fmt, ops};
 ///
 /// ```
 /// # use dimwise::prelude::*;
-/// let huber = tensor![-3.0, 0.5].map(|x| x.abs().lt(1.0).select(0.5 * x * x, x.abs() - 0.5));
+/// let huber = tensor![-3.0, 0.5].map(|x| x.abs().lt(1.0).if_else(0.5 * x * x, x.abs() - 0.5));
 /// assert_eq!(huber.to_vec::<f32>()?, [2.5, 0.125]);
 /// # Ok::<(), dimwise::Error>(())
 /// ```
@@ -118,7 +118,7 @@ impl<'t> Expr<'t> {
 
 impl<'t> Condition<'t> {
     /// `then` where this holds, and `otherwise` elsewhere. Both are computed.
-    pub fn select(self, then: impl ExprOrNumber<'t>, otherwise: impl ExprOrNumber<'t>) -> Expr<'t> {
+    pub fn if_else(self, then: impl ExprOrNumber<'t>, otherwise: impl ExprOrNumber<'t>) -> Expr<'t> {
         Expr(self.0.select(then.term().0, otherwise.term().0))
     }
 }

@@ -29,7 +29,7 @@ pub struct Fused {
 
 impl Fused {
     /// The most operands and results that a closure can have in all.
-    pub const MAX_TENSORS: usize = Program::MAX_OPERANDS / 2;
+    const MAX_TENSORS: usize = Program::MAX_OPERANDS / 2;
 
     /// Calls `function` once, with a scalar for each of its `operands`.
     pub fn new(operands: usize, function: impl for<'t> FnOnce(&[Expr<'t>]) -> Vec<Expr<'t>>) -> Fused {

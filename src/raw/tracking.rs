@@ -55,13 +55,13 @@ impl DynTensor {
     }
 
     /// Changes a leaf's values without recording, and keeps its identity, as an optimiser must.
-    /// See [`Tensor::update_leaf_dyn`](crate::Tensor::update_leaf_dyn).
+    /// See [`Tensor::update_leaf_`](crate::Tensor::update_leaf_).
     ///
     /// # Errors
     /// If the tensor is not a leaf, or `change` fails. Also if `change` leaves another shape, precision or device; the
     /// old values are gone by then, so every read of the tensor gives that error too.
     #[track_caller]
-    pub fn update_leaf(&mut self, change: impl FnOnce(&mut DynTensor) -> Result<()>) -> Result<()> {
+    pub fn update_leaf_(&mut self, change: impl FnOnce(&mut DynTensor) -> Result<()>) -> Result<()> {
         op("update_leaf", || {
             ensure!(self.is_leaf(), Autograd, "the tensor is the result of a recorded op, not a leaf");
             Ok(())
@@ -79,7 +79,7 @@ impl DynTensor {
             ensure!(fits, Shape, "the leaf is {self:?}, but the change gave {values:?}");
             Ok(())
         })?;
-        self.update_leaf(|leaf| {
+        self.update_leaf_(|leaf| {
             *leaf = values.detach();
             Ok(())
         })

@@ -161,6 +161,7 @@ pub trait BroadcastsTo<Target>: Dims {
     const SEALED: Seal;
 
     /// Whether the sizes allow it too.
+    #[doc(hidden)]
     fn broadcasts_to(self, target: Target) -> bool;
 }
 

@@ -27,6 +27,7 @@ pub trait DotFactor<Contract, Batch, At>: Dims {
     type Free: Dims;
 
     /// The contracted axes, the batch axes and the others.
+    #[doc(hidden)]
     fn roles(self) -> (Self::Contracted, Self::Batched, Self::Free);
 }
 

@@ -50,6 +50,7 @@ pub trait Splice<At, New>: Dims {
     type Spliced: Dims;
 
     /// Replaces the axis.
+    #[doc(hidden)]
     fn splice(self, new: New) -> Self::Spliced;
 }
 

@@ -18,6 +18,7 @@ pub trait Start: Copy {
     type Distance: Length;
 
     /// The position as a number.
+    #[doc(hidden)]
     fn start(self) -> isize;
 }
 
@@ -60,6 +61,7 @@ pub trait Portion<A>: Copy {
     type Taken: Dim;
 
     /// The axis of what is taken.
+    #[doc(hidden)]
     fn portion(self) -> Self::Taken;
 }
 
@@ -248,6 +250,7 @@ pub trait Indexed<At, Picked>: Dims {
     type Selected: Dims;
 
     /// Replaces the leading axes.
+    #[doc(hidden)]
     fn selected(self, picked: Picked) -> Self::Selected;
 }
 

@@ -161,6 +161,7 @@ pub trait Matrices: Dims {
     type Right<Inner: Dim>: Dims;
 
     /// The shapes of factors that meet along `inner`.
+    #[doc(hidden)]
     fn factors<Inner: Dim>(self, inner: Inner) -> (Self::Left<Inner>, Self::Middle<Inner>, Self::Right<Inner>);
 
     /// Exchanges the last two axes.
@@ -243,6 +244,7 @@ pub trait Turn<First, Second>: Dims {
     type Turned: Dims;
 
     /// Gives the two axes the sizes that they have in `sizes`.
+    #[doc(hidden)]
     fn turned(self, sizes: &[usize]) -> Self::Turned;
 }
 

@@ -30,6 +30,7 @@ pub trait Length: Formula + Copy + Debug + Send + Sync + 'static {
     fn length(self) -> usize;
 
     /// An unnamed axis of this length.
+    #[doc(hidden)]
     fn to_axis(self) -> Self::Axis {
         Dim::nearest(self.length())
     }

@@ -53,7 +53,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     }
 }
 
-/// As [`Tensor::map`], with any number of operands and results, all of one shape.
+/// As [`Tensor::map`], with several operands and results, all of one shape.
 ///
 /// To broadcast an operand, `expand_as` it first, which copies nothing.
 ///
@@ -66,7 +66,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 /// ```
 ///
 /// # Panics
-/// If an axis differs in size between operands.
+/// If an axis differs in size between operands, or there are more than 64 operands or results.
 #[track_caller]
 pub fn fuse<K: IsFloat, D: Dims, Dev: Device, const IN: usize, const OUT: usize>(
     operands: [&Tensor<K, D, Dev>; IN],

@@ -96,19 +96,19 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     /// # use dimwise::prelude::*;
     /// let mut w = tensor![1.0, 2.0].requires_grad();
-    /// w.update_leaf_dyn(|values| values.mul_(0.5))?;
+    /// w.update_leaf_(|values| values.mul_(0.5))?;
     /// assert!(w.is_leaf() && w.to_vec::<f32>()? == [0.5, 1.0]);
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     ///
     /// # Errors
-    /// As for [`DynTensor::update_leaf`].
+    /// As for [`DynTensor::update_leaf_`].
     #[track_caller]
-    pub fn update_leaf_dyn(&mut self, change: impl FnOnce(&mut DynTensor) -> Result<()>) -> Result<()>
+    pub fn update_leaf_(&mut self, change: impl FnOnce(&mut DynTensor) -> Result<()>) -> Result<()>
     where
         K: IsFloat,
     {
-        self.raw.update_leaf(change)
+        self.raw.update_leaf_(change)
     }
 
     /// The name of the recorded op that made this tensor.

@@ -36,7 +36,7 @@ impl<Dev: Device> Training<Dev> {
     fn new(precision: FloatType, device: Dev) -> Self {
         let (mut rng, heads) = (Rng::new(0), Prod(Head, HeadDim));
         let mut model = Gpt {
-            tokens: Embedding::from_weight(Param::new(Float::normal((Vocab, Hidden), 0.0, 0.3, &mut rng, &device))),
+            tokens: Embedding::from_parts(Param::new(Float::normal((Vocab, Hidden), 0.0, 0.3, &mut rng, &device))),
             positions: Param::new(Float::normal((Seq, Hidden), 0.0, 0.1, &mut rng, &device)),
             first_norm: LayerNorm::new(Hidden, &device),
             qkv: Linear::new(Hidden, Prod(Const, heads), &mut rng, &device),

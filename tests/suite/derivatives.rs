@@ -178,7 +178,7 @@ fn three_orders_pass_through_writes_scans_and_indexing() {
 fn a_fused_closure_has_the_values_and_derivatives_of_its_ops() -> Result<()> {
     let (a, b) = (random((Batch(3), Channel(4)), 14), random((Channel(4),), 15));
     assert_exact!(a.zip_map(&b, |a, b| (a * b).tanh() + a), (&a * &b).tanh() + &a);
-    gradcheck(|(a, b)| a.zip_map(b, |a, b| a.gt(b).select(a.gelu() / (b * b + 1.0), b.softplus())), (&a, &b))?;
+    gradcheck(|(a, b)| a.zip_map(b, |a, b| a.gt(b).if_else(a.gelu() / (b * b + 1.0), b.softplus())), (&a, &b))?;
     gradcheck(|a| fuse([a, &a.cos()], |[a, c]| [a * c, (a + c).sigmoid(), a]), &a)?;
     assert_three_orders(&[a.into_dyn()], |x| {
         let x = Float::from_dyn(x[0].clone(), (Batch, Channel), &Cpu)?;

@@ -103,7 +103,7 @@ fn freezing_holds_on_every_thread_until_it_is_undone() {
 
 #[test]
 fn a_field_used_twice_is_tied() -> Result<()> {
-    let mut table = Embedding::from_weight(Param::new(tensor![[1.0], [2.0]]));
+    let mut table = Embedding::from_parts(Param::new(tensor![[1.0], [2.0]]));
     let gradients = table.forward(&tensor![0])?.linear(&table.weight, None).sum_all().backward()?;
     assert_close!(gradients.get(&table.weight).unwrap(), tensor![[4.0], [1.0]]);
     Sgd::new(0.1).step(&mut table, &gradients)?;
@@ -128,7 +128,7 @@ fn an_update_that_changes_the_shape_is_refused_and_the_type_stays_true() {
     let error = w.update_leaf(|values| cat([values, values], Hidden)).unwrap_err();
     assert!(error.to_string().contains("the change gave Float f32 (Hidden=4,)"), "{error}");
     assert!(w.is_leaf() && w.to_vec::<f32>().unwrap() == [1.0, 1.0]);
-    let error = w.update_leaf_dyn(|values| values.append_(&values.clone(), 0)).unwrap_err();
+    let error = w.update_leaf_(|values| values.append_(&values.clone(), 0)).unwrap_err();
     assert!(error.to_string().contains("the leaf was f32 (Hidden=2,) on cpu"), "{error}");
     assert!(w.shape() == [2] && w.to_vec::<f32>().is_err());
 }

@@ -38,6 +38,7 @@ pub trait PerSide: sealed::Sealed + Copy + std::fmt::Debug + Send + Sync + 'stat
     fn sides(self) -> [usize; 2];
 
     /// The two lengths as unnamed axes.
+    #[doc(hidden)]
     fn to_axes(self) -> (<Self::Height as Length>::Axis, <Self::Width as Length>::Axis) {
         let [height, width] = self.sides();
         (Dim::nearest(height), Dim::nearest(width))
@@ -184,9 +185,11 @@ pub trait Convolution: sealed::Sealed + Copy + std::fmt::Debug + Into<ConvSettin
     type Channels<A: Dim>: Dim;
 
     /// The number of groups.
+    #[doc(hidden)]
     fn group_count(self) -> usize;
 
     /// An axis for `size` of the channels `all`. Without groups it is all of them.
+    #[doc(hidden)]
     fn channels<A: Dim>(all: A, size: usize) -> Self::Channels<A>;
 }
 

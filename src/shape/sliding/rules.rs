@@ -192,6 +192,7 @@ pub trait NewSize<A>: Copy {
     type Out: Dim;
 
     /// The axis afterwards.
+    #[doc(hidden)]
     fn resized(self) -> Self::Out;
 }
 
