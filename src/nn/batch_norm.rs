@@ -23,7 +23,7 @@ pub struct BatchNorm<Channel: Dim, Dev: Device = Cpu> {
     /// The scale.
     pub weight: Param<(Channel,), Dev>,
     /// The shift.
-    pub bias: Param<(Channel,), Dev>,
+    pub bias: Option<Param<(Channel,), Dev>>,
     /// The running average of the batches' means.
     pub running_mean: Buffer<Float, (Channel,), Dev>,
     /// The running average of the batches' unbiased variances.
@@ -44,7 +44,7 @@ impl<Channel: Dim, Dev: Device> BatchNorm<Channel, Dev> {
         let channels = channels.into_dim();
         BatchNorm {
             weight: Param::new(Float::ones((channels,), device)),
-            bias: Param::new(Float::zeros((channels,), device)),
+            bias: Some(Param::new(Float::zeros((channels,), device))),
             running_mean: Buffer::new(Float::zeros((channels,), device)),
             running_var: Buffer::new(Float::ones((channels,), device)),
             num_batches_tracked: Buffer::new(Int::zeros((), device)),
@@ -69,13 +69,23 @@ impl<Channel: Dim, Dev: Device> BatchNorm<Channel, Dev> {
         BatchNorm { eps, ..self }
     }
 
+    /// The same layer, less its shift.
+    ///
+    /// ```
+    /// # use dimwise::{nn::BatchNorm, prelude::*};
+    /// assert_eq!(BatchNorm::new(Dyn(4), &Cpu).without_bias().parameter_count(), 4);
+    /// ```
+    pub fn without_bias(self) -> Self {
+        BatchNorm { bias: None, ..self }
+    }
+
     /// Applies the layer.
     ///
     /// # Panics
     /// If `x` has another number of channels than the layer, or in training fewer than two values for each.
     #[track_caller]
     pub fn forward<D: HasChannels<Channel>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, D, Dev> {
-        let (weight, bias) = (Some(&*self.weight), Some(&*self.bias));
+        let (weight, bias) = (Some(&*self.weight), self.bias.as_deref());
         if self.mode == Mode::Eval {
             let (mean, variance) = (self.running_mean.get(), self.running_var.get());
             return x.batch_norm::<_, D::At>(Axis::<1>, &mean, &variance, weight, bias, self.eps);

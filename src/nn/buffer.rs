@@ -1,6 +1,6 @@
 //! A tensor that belongs to a module and is not trained.
 
-use super::{Member, MemberMut, Members, Module, ToDevice, module::moved, param::sealed::Sealed};
+use super::{Member, MemberMut, Members, Module, ToDevice, module::moved, sealed::SealedBuffer};
 use crate::{Cpu, Device, Dims, DynTensor, FloatType, Kind, Result, Tensor};
 use std::{
     fmt,
@@ -87,7 +87,7 @@ impl<K: Kind, D: Dims, Dev: Device> ToDevice for Buffer<K, D, Dev> {
 }
 
 /// A [`Buffer`] of any kind and shape on any device, as loaders see it.
-pub trait AnyBuffer: Sealed + std::fmt::Debug + Send + Sync {
+pub trait AnyBuffer: SealedBuffer + std::fmt::Debug + Send + Sync {
     /// The values now.
     fn value(&self) -> DynTensor;
 
@@ -99,12 +99,15 @@ pub trait AnyBuffer: Sealed + std::fmt::Debug + Send + Sync {
     /// # Errors
     /// If they have another shape or kind.
     fn load(&self, values: DynTensor) -> Result<()>;
-
-    /// Converts the values to `precision`, if they are `Float`.
-    fn set_precision(&self, precision: FloatType);
 }
 
-impl<K: Kind, D: Dims, Dev: Device> Sealed for Buffer<K, D, Dev> {}
+impl<K: Kind, D: Dims, Dev: Device> SealedBuffer for Buffer<K, D, Dev> {
+    fn convert_in_place(&self, precision: FloatType) {
+        if let Ok(precision) = K::DType::try_from(precision.into()) {
+            self.set(self.get().to_dtype(precision));
+        }
+    }
+}
 
 impl<K: Kind, D: Dims, Dev: Device> AnyBuffer for Buffer<K, D, Dev> {
     fn value(&self) -> DynTensor {
@@ -119,11 +122,5 @@ impl<K: Kind, D: Dims, Dev: Device> AnyBuffer for Buffer<K, D, Dev> {
         let current = self.get();
         self.set(Tensor::from_dyn(values, current.dims(), &current.device())?);
         Ok(())
-    }
-
-    fn set_precision(&self, precision: FloatType) {
-        if let Ok(precision) = K::DType::try_from(precision.into()) {
-            self.set(self.get().to_dtype(precision));
-        }
     }
 }

@@ -69,7 +69,7 @@ impl<Id: Dim, Feature: Dim, Dev: Device> Embedding<Id, Feature, Dev> {
 #[diagnostic::do_not_recommend]
 impl<Id: Dim, Feature: Dim, Dev: Device> Module for Embedding<Id, Feature, Dev> {
     fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
-        members.under("weight", |members| members.push(Member::Weight(&self.weight)));
+        members.under("weight", |members| members.push(Member::Table(&self.weight)));
     }
 
     fn list_mut<'a>(&'a mut self, members: &mut Members<MemberMut<'a>>) {

@@ -10,8 +10,10 @@ pub enum Member<'a> {
     /// A [`Param`](super::Param).
     // Not `Param`: rustc prints the whole path of a type whose name is not unique.
     Parameter(&'a dyn AnyParam),
-    /// A layer's weight, which may be quantized.
+    /// The weight of a [`Linear`](super::Linear), or any other that is quantized.
     Weight(&'a dyn AnyWeight),
+    /// The weight of an [`Embedding`](super::Embedding).
+    Table(&'a dyn AnyWeight),
     /// A [`Buffer`](super::Buffer).
     Buffer(&'a dyn AnyBuffer),
     /// A [`Generator`].
@@ -38,7 +40,7 @@ impl<'a> Member<'a> {
     pub(super) fn into_param(self) -> Option<&'a dyn AnyParam> {
         match self {
             Member::Parameter(param) => Some(param),
-            Member::Weight(weight) => match weight.form() {
+            Member::Weight(weight) | Member::Table(weight) => match weight.form() {
                 WeightForm::Float(param) => Some(param),
                 WeightForm::Quantized(_) => None,
             },

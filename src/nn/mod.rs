@@ -28,6 +28,7 @@
 //! assert_eq!(model.parameters()[0].0, "up.weight");
 //! ```
 
+mod any_param;
 mod attention;
 mod batch_norm;
 mod buffer;
@@ -49,8 +50,10 @@ mod pool;
 mod quantize;
 pub mod recurrent;
 mod rope;
+mod sealed;
 mod summary;
 
+pub use any_param::AnyParam;
 pub use attention::Attention;
 pub use batch_norm::BatchNorm;
 pub use buffer::{AnyBuffer, Buffer};
@@ -65,7 +68,7 @@ pub use linear::Linear;
 pub use members::{Member, MemberMut, Members};
 pub use module::{Mode, Module, ToDevice};
 pub use norm::{GroupNorm, LayerNorm, RmsNorm};
-pub use param::{AnyParam, Param, ParamId};
+pub use param::{Param, ParamId};
 pub use pool::{AdaptiveAvgPool2d, AvgPool1d, AvgPool2d, MaxPool1d, MaxPool2d};
 pub use quantize::{AnyWeight, WeightForm};
 pub use recurrent::{Gru, Lstm};

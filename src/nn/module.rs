@@ -71,7 +71,10 @@ pub trait Module {
 
     /// The weight of every [`Linear`](super::Linear) and [`Embedding`](super::Embedding), quantized or not, by name.
     fn layer_weights(&self) -> Vec<(String, &dyn AnyWeight)> {
-        let weight = |(name, member)| if let Member::Weight(weight) = member { Some((name, weight)) } else { None };
+        let weight = |(name, member)| match member {
+            Member::Weight(weight) | Member::Table(weight) => Some((name, weight)),
+            _ => None,
+        };
         Members::collect(|members| self.list(members)).into_iter().filter_map(weight).collect()
     }
 
@@ -163,9 +166,9 @@ pub trait Module {
     fn set_dtype(&mut self, precision: FloatType) {
         for (_, member) in Members::collect(|members| self.list_mut(members)) {
             if let MemberMut::Buffer(buffer) = member {
-                buffer.set_precision(precision);
+                buffer.convert_in_place(precision);
             } else if let Some(param) = member.into_param() {
-                param.set_precision(precision);
+                param.convert_in_place(precision);
             }
         }
     }

@@ -35,6 +35,16 @@ impl<Feature: Dim, Dev: Device> LayerNorm<Feature, Dev> {
         LayerNorm { eps, ..self }
     }
 
+    /// The same layer, less its shift.
+    ///
+    /// ```
+    /// # use dimwise::{nn::LayerNorm, prelude::*};
+    /// assert_eq!(LayerNorm::new(Dyn(4), &Cpu).without_bias().parameter_count(), 4);
+    /// ```
+    pub fn without_bias(self) -> Self {
+        LayerNorm { bias: None, ..self }
+    }
+
     /// Applies the layer.
     ///
     /// # Panics
@@ -159,7 +169,7 @@ pub struct GroupNorm<Channel: Dim, Dev: Device = Cpu> {
     /// The scale.
     pub weight: Param<(Channel,), Dev>,
     /// The shift.
-    pub bias: Param<(Channel,), Dev>,
+    pub bias: Option<Param<(Channel,), Dev>>,
     /// How many groups the channels form.
     pub groups: usize,
     /// Added to the variance.
@@ -176,12 +186,22 @@ impl<Channel: Dim, Dev: Device> GroupNorm<Channel, Dev> {
         let channels = channels.into_dim();
         super::conv::per_group("GroupNorm", channels, groups);
         let (weight, bias) = (Float::ones((channels,), device), Float::zeros((channels,), device));
-        GroupNorm { weight: Param::new(weight), bias: Param::new(bias), groups, eps: 1e-5 }
+        GroupNorm { weight: Param::new(weight), bias: Some(Param::new(bias)), groups, eps: 1e-5 }
     }
 
     /// The same layer with another `eps`.
     pub fn eps(self, eps: f64) -> Self {
         GroupNorm { eps, ..self }
+    }
+
+    /// The same layer, less its shift.
+    ///
+    /// ```
+    /// # use dimwise::{nn::GroupNorm, prelude::*};
+    /// assert_eq!(GroupNorm::new(2, Dyn(4), &Cpu).without_bias().parameter_count(), 4);
+    /// ```
+    pub fn without_bias(self) -> Self {
+        GroupNorm { bias: None, ..self }
     }
 
     /// Applies the layer.
@@ -190,6 +210,6 @@ impl<Channel: Dim, Dev: Device> GroupNorm<Channel, Dev> {
     /// If `x` has another number of channels than the layer.
     #[track_caller]
     pub fn forward<D: HasChannels<Channel>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, D, Dev> {
-        x.group_norm::<D::At>(self.groups, Some(&self.weight), Some(&self.bias), self.eps)
+        x.group_norm::<D::At>(self.groups, Some(&self.weight), self.bias.as_deref(), self.eps)
     }
 }

@@ -1,9 +1,9 @@
 //! A tensor that is trained.
 
 use super::module::moved;
-use super::{AnyWeight, Member, MemberMut, Members, Module, ToDevice, WeightForm};
-use crate::{Cpu, Device, Dims, DynTensor, Error, ErrorKind, Float, FloatType, Operand, Result, Rng, Tensor};
-use crate::{Dim, Quantized, With, quantized::DynQuantized, shape::EndsWith};
+use super::{Member, MemberMut, Members, Module, ToDevice};
+use crate::{Cpu, Device, Dims, DynTensor, Float, Operand, Result, Rng, Tensor};
+use crate::{Dim, Quantized, With, shape::EndsWith};
 use std::{
     fmt,
     ops::{self, Deref},
@@ -29,11 +29,11 @@ use std::{
 /// ```
 #[doc(alias = "Parameter")]
 pub struct Param<D: Dims, Dev: Device = Cpu> {
-    held: Held<D, Dev>,
-    id: ParamId,
+    pub(super) held: Held<D, Dev>,
+    pub(super) id: ParamId,
 }
 
-enum Held<D: Dims, Dev: Device> {
+pub(super) enum Held<D: Dims, Dev: Device> {
     Float(Tensor<Float, D, Dev>),
     /// With its expansion, if it has been used as a tensor.
     Quantized(Quantized<D, Dev>, OnceLock<Tensor<Float, D, Dev>>),
@@ -90,6 +90,23 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
     #[track_caller]
     pub fn to<To: Device>(&self, device: &To) -> Tensor<Float, D, To> {
         Tensor::to(self, device)
+    }
+
+    /// Computes the tensor now, as [`Tensor::eval`] does. A parameter has no mode for [`Module::eval`] to set.
+    ///
+    /// ```
+    /// # use dimwise::{nn::Param, prelude::*};
+    /// let device = Lazy::new(Cpu);
+    /// Param::new(Float::ones((Dyn(3),), &device) * 2.0).eval()?;
+    /// assert_eq!(device.stats().kernels_run, 1);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::eval`].
+    #[track_caller]
+    pub fn eval(&self) -> Result<()> {
+        Tensor::eval(self)
     }
 
     /// The quantized weights that have taken the tensor's place, if any.
@@ -155,7 +172,7 @@ impl<D: Dims, Dev: Device> From<Quantized<D, Dev>> for Param<D, Dev> {
     }
 }
 
-fn leaf<D: Dims, Dev: Device>(values: &Tensor<Float, D, Dev>, tracked: bool) -> Tensor<Float, D, Dev> {
+pub(super) fn leaf<D: Dims, Dev: Device>(values: &Tensor<Float, D, Dev>, tracked: bool) -> Tensor<Float, D, Dev> {
     if tracked { values.detach().requires_grad() } else { values.detach() }
 }
 
@@ -280,112 +297,6 @@ impl<D: Dims, Dev: Device> crate::bounds::Part for Param<D, Dev> {
 
     fn tensor(&self) -> &Tensor<Float, D, Dev> {
         self
-    }
-}
-
-/// A [`Param`] of any shape on any device, as optimisers and loaders see it.
-///
-/// ```
-/// # use dimwise::{nn::Linear, prelude::*};
-/// let mut layer = Linear::new(Dyn(3), Dyn(2), &mut Rng::new(0), &Cpu);
-/// for (_, param) in layer.parameters_mut() {
-///     param.update(&mut |values| values.fill_(0.5))?;
-/// }
-/// assert_eq!(layer.weight.sum_all().item::<f32>()?, 3.0);
-/// # Ok::<(), dimwise::Error>(())
-/// ```
-pub trait AnyParam: sealed::Tie + std::fmt::Debug + Send + Sync {
-    /// What an optimiser knows this parameter by.
-    fn param_id(&self) -> ParamId;
-
-    /// The tensor. It is tracked unless the parameter is frozen.
-    fn value(&self) -> &DynTensor;
-
-    /// Changes the values in place, as [`DynTensor::update_leaf_`] does, and with its errors.
-    fn update(&mut self, change: &mut dyn FnMut(&mut DynTensor) -> Result<()>) -> Result<()>;
-
-    /// Replaces the values with these, which keep their precision and move to this parameter's device.
-    ///
-    /// # Errors
-    /// If they have another shape or kind.
-    fn load(&mut self, values: DynTensor) -> Result<()>;
-
-    /// Unfreezes or freezes this one parameter.
-    fn set_trainable(&mut self, trainable: bool);
-
-    /// Converts the values to `precision`.
-    fn set_precision(&mut self, precision: FloatType);
-}
-
-pub(super) mod sealed {
-    pub trait Sealed {}
-
-    pub trait Tie {
-        /// Makes this parameter's tensor that very one, of which it is a clone.
-        fn tie_to(&mut self, original: &crate::DynTensor) -> crate::Result<()>;
-    }
-}
-
-impl<D: Dims, Dev: Device> sealed::Tie for Param<D, Dev> {
-    fn tie_to(&mut self, original: &DynTensor) -> Result<()> {
-        self.held = Held::Float(Tensor::from_dyn(original.clone(), self.dims(), &self.device())?);
-        Ok(())
-    }
-}
-
-impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
-    fn param_id(&self) -> ParamId {
-        self.id
-    }
-
-    fn value(&self) -> &DynTensor {
-        self.as_dyn()
-    }
-
-    fn update(&mut self, change: &mut dyn FnMut(&mut DynTensor) -> Result<()>) -> Result<()> {
-        match &mut self.held {
-            Held::Float(tensor) => tensor.update_leaf_(change),
-            Held::Quantized(weights, _) => {
-                let cause =
-                    format!("update: this weight is {weights:?}, which cannot change in place. Use `Param::set`");
-                Err(Error::new(ErrorKind::Value, cause))
-            }
-        }
-    }
-
-    fn load(&mut self, values: DynTensor) -> Result<()> {
-        self.set(Tensor::from_dyn(values, self.dims(), &self.device())?);
-        Ok(())
-    }
-
-    fn set_trainable(&mut self, trainable: bool) {
-        if self.quantized().is_none() && trainable != self.is_tracked() {
-            self.held = Held::Float(leaf(self, trainable));
-        }
-    }
-
-    fn set_precision(&mut self, precision: FloatType) {
-        if self.quantized().is_none() && precision != self.dtype() {
-            self.set(self.detach().to_dtype(precision));
-        }
-    }
-}
-
-impl<D: Dims, Dev: Device> sealed::Sealed for Param<D, Dev> {}
-
-impl<D: Dims, Dev: Device> AnyWeight for Param<D, Dev> {
-    fn form(&self) -> WeightForm<'_> {
-        self.quantized().map_or(WeightForm::Float(self), |weights| WeightForm::Quantized(weights.as_dyn()))
-    }
-
-    fn as_param_mut(&mut self) -> Option<&mut dyn AnyParam> {
-        if self.quantized().is_none() { Some(self) } else { None }
-    }
-
-    fn load_quantized(&mut self, weights: &DynQuantized) -> Result<()> {
-        self.held =
-            Held::Quantized(Quantized::from_dyn(weights.clone(), self.dims(), &self.device())?, OnceLock::new());
-        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Quantizing the weights of a module's layers in place.
 
-use super::{AnyParam, param::sealed::Sealed};
+use super::{AnyParam, sealed::Sealed};
 use crate::quantized::{DynQuantized, Scheme};
 use crate::{AnyDevice, Cpu, Error, ErrorKind, Result};
 

@@ -13,7 +13,7 @@ pub(super) fn table(members: &[(String, Member)]) -> String {
         };
         let (value, note) = match member {
             Member::Parameter(param) => counted(param.value()),
-            Member::Weight(weight) => match weight.form() {
+            Member::Weight(weight) | Member::Table(weight) => match weight.form() {
                 WeightForm::Float(param) => counted(param.value()),
                 WeightForm::Quantized(weights) => {
                     let (count, scheme) = (weights.shape().iter().product(), weights.scheme());

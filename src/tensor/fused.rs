@@ -66,7 +66,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 /// ```
 ///
 /// # Panics
-/// If an axis differs in size between operands, or there are more than 64 operands or results.
+/// If an axis differs in size between operands, or there are more than 64 operands and results in all.
 #[track_caller]
 pub fn fuse<K: IsFloat, D: Dims, Dev: Device, const IN: usize, const OUT: usize>(
     operands: [&Tensor<K, D, Dev>; IN],

@@ -1,5 +1,6 @@
 //! What tells recurrent layers apart: the update at one step, and the directions in which they read.
 
+use crate::nn::sealed::Sealed;
 use crate::{Axis, Const, Device, Dim, Float, Prod, Tensor, fused::fuse, stack};
 use std::fmt::Debug;
 
@@ -7,12 +8,8 @@ pub(super) type Vectors<Batch, Hidden, Dev> = Tensor<Float, (Batch, Hidden), Dev
 pub(super) type Sequences<Batch, Seq, Feature, Dev> = Tensor<Float, (Batch, Seq, Feature), Dev>;
 type Gates<Batch, Gate, Hidden, Dev> = Tensor<Float, (Batch, Gate, Hidden), Dev>;
 
-mod sealed {
-    pub trait Sealed {}
-}
-
 /// The update of a [`Recurrent`](super::Recurrent) layer at one step: [`LstmCell`] or [`GruCell`].
-pub trait Cell: sealed::Sealed + Copy + Debug + 'static {
+pub trait Cell: Sealed + Copy + Debug + 'static {
     /// The axis of the gates.
     type Gate: Dim + Default;
     /// What is carried from step to step, where each part is a `T`.
@@ -40,7 +37,7 @@ pub trait Cell: sealed::Sealed + Copy + Debug + 'static {
 #[derive(Clone, Copy, Debug)]
 pub enum LstmCell {}
 
-impl sealed::Sealed for LstmCell {}
+impl Sealed for LstmCell {}
 impl Cell for LstmCell {
     type Gate = Const<4>;
     type State<T> = [T; 2];
@@ -71,7 +68,7 @@ impl Cell for LstmCell {
 #[derive(Clone, Copy, Debug)]
 pub enum GruCell {}
 
-impl sealed::Sealed for GruCell {}
+impl Sealed for GruCell {}
 impl Cell for GruCell {
     type Gate = Const<3>;
     type State<T> = T;
@@ -102,7 +99,7 @@ impl Cell for GruCell {
 }
 
 /// The directions in which a [`Recurrent`](super::Recurrent) layer reads: [`OneWay`] or [`BothWays`].
-pub trait Directions: sealed::Sealed + Copy + Debug + 'static {
+pub trait Directions: Sealed + Copy + Debug + 'static {
     /// The features of the output.
     type Output<Hidden: Dim>: Dim;
 
@@ -123,7 +120,7 @@ pub trait Directions: sealed::Sealed + Copy + Debug + 'static {
 #[derive(Clone, Copy, Debug)]
 pub enum OneWay {}
 
-impl sealed::Sealed for OneWay {}
+impl Sealed for OneWay {}
 impl Directions for OneWay {
     type Output<Hidden: Dim> = Hidden;
     const COUNT: usize = 1;
@@ -143,7 +140,7 @@ impl Directions for OneWay {
 #[derive(Clone, Copy, Debug)]
 pub enum BothWays {}
 
-impl sealed::Sealed for BothWays {}
+impl Sealed for BothWays {}
 impl Directions for BothWays {
     type Output<Hidden: Dim> = Prod<Const<2>, Hidden>;
     const COUNT: usize = 2;
