@@ -2,13 +2,12 @@
 
 use super::error::{Cause, cannot_read, cannot_write, explained, quoted};
 use super::load::{Plan, key_of};
-use super::{LoadOptions, Weights, Writer};
+use super::{LoadOptions, Weights, Writer, version::Versioned};
 use crate::{Const, Cpu, DynTensor, Error, Float, Int, Result, Rng, Tensor, nn::Module, optim::Optimizer};
 use std::{collections::BTreeMap, fmt::Display, path::Path, str::FromStr};
 
-/// The newest layout, which `docs/files.md` describes.
-const VERSION: u64 = 1;
-const VERSION_KEY: &str = "dimwise.checkpoint.version";
+/// `docs/files.md` describes it.
+const LAYOUT: Versioned = Versioned { key: "dimwise.checkpoint.version", newest: 1, described_as: "a checkpoint of" };
 const RESERVED: &str = "dimwise.";
 
 const MODEL: &str = "model.";
@@ -48,7 +47,7 @@ impl CheckpointWriter {
     pub fn new(model: &dyn Module, optimizer: &dyn Optimizer) -> Result<CheckpointWriter> {
         let lr = DynTensor::from_slice(&[optimizer.lr()], &[], &Cpu)?;
         let mut writer =
-            Writer::new().metadata(VERSION_KEY, VERSION).module_under(MODEL, model).tensor(LEARNING_RATE, &lr);
+            Writer::new().metadata(LAYOUT.key, LAYOUT.newest).module_under(MODEL, model).tensor(LEARNING_RATE, &lr);
         for (name, state) in optimizer.state(model)? {
             writer = writer.tensor(format!("{OPTIMIZER}{name}"), &state);
         }
@@ -102,18 +101,13 @@ impl Checkpoint {
     /// As for [`Weights::open`], and if the file is not a training checkpoint or is of a newer format version.
     pub fn open(path: impl AsRef<Path>) -> Result<Checkpoint> {
         let weights = Weights::open(path)?;
-        let cause = match weights.metadata().get(VERSION_KEY).map(|text| (text, text.parse::<u64>())) {
-            Some((_, Ok(1..=VERSION))) => return Ok(Checkpoint { weights }),
-            Some((_, Ok(newer))) if newer > VERSION => format!(
-                "it is a checkpoint of format version {newer}, and the newest that this dimwise reads is {VERSION}. \
-                 Upgrade dimwise"
-            ),
-            Some((text, _)) => format!("its `{VERSION_KEY}` is {}, which is not a format version", quoted(text)),
-            None => format!(
-                "it is not a training checkpoint, as its metadata has no `{VERSION_KEY}`. \
-                 Load plain weights with `Weights::load_into`"
-            ),
-        };
+        if LAYOUT.is_in(weights.metadata()).map_err(|cause| cannot_read(weights.path(), cause))? {
+            return Ok(Checkpoint { weights });
+        }
+        let cause = format!(
+            "it is not a training checkpoint, as its metadata has no `{}`. Load plain weights with `Weights::load_into`",
+            LAYOUT.key
+        );
         Err(cannot_read(weights.path(), cause))
     }
 
@@ -122,7 +116,7 @@ impl Checkpoint {
     /// The optimiser's other settings, the model's mode and which parameters are frozen are the program's to set.
     ///
     /// # Errors
-    /// If the checkpoint is that of another model or algorithm. Then neither has changed.
+    /// If the checkpoint is that of another model, or [`Optimizer::load_state`] refuses it. Then neither has changed.
     pub fn restore(&self, model: &mut dyn Module, optimizer: &mut dyn Optimizer) -> Result<()> {
         let plan = Plan::new(&self.weights, model, &LoadOptions::new().prefix(MODEL).keep_dtype())?;
         let lr: Tensor<Float, ()> = self.weights.get(LEARNING_RATE, (), &Cpu)?;

@@ -22,6 +22,7 @@ mod quantized;
 mod safetensors;
 mod shards;
 mod stored;
+mod version;
 mod weights;
 mod writer;
 

@@ -1,13 +1,11 @@
 //! Quantized weights in safetensors files, as `docs/quantization.md` lays them out.
 
 use super::error::{Cause, explained, quoted, refuse, require};
-use super::{Weights, Writer, load::key_of, stored::shape_text};
+use super::{Weights, Writer, load::key_of, stored::shape_text, version::Versioned};
 use crate::quantized::{DynQuantized, Scheme};
 use crate::{AnyDevice, Cpu, Device, Result, nn::WeightForm};
 
-/// The newest layout.
-const VERSION: u64 = 1;
-const VERSION_KEY: &str = "dimwise.quantized.version";
+const LAYOUT: Versioned = Versioned { key: "dimwise.quantized.version", newest: 1, described_as: "quantized in" };
 const SCHEME: &str = "dimwise.quantized.scheme";
 const SHAPE: &str = "dimwise.quantized.shape";
 
@@ -34,7 +32,7 @@ impl Writer {
     pub fn quantized(self, name: impl Into<String>, weights: &DynQuantized) -> Writer {
         let name = &name.into();
         let writer = self
-            .metadata(VERSION_KEY, VERSION)
+            .metadata(LAYOUT.key, LAYOUT.newest)
             .metadata(key_of(SCHEME, name), weights.scheme())
             .metadata(key_of(SHAPE, name), format_args!("{:?}", weights.shape()));
         let parts = [Some(weights.stored_values()), Some(weights.scales()), weights.zero_points()];
@@ -73,22 +71,14 @@ impl Weights {
 
     /// Comes before any other key is looked for, since a later version may have other keys.
     pub(super) fn check_quantized_version(&self) -> Result<(), Cause> {
-        let Some(version) = self.metadata().get(VERSION_KEY) else { return Ok(()) };
-        match version.parse::<u64>() {
-            Ok(1..=VERSION) => Ok(()),
-            Ok(newer) if newer > VERSION => refuse!(
-                "it is quantized in format version {newer}, and the newest that this dimwise reads is {VERSION}. \
-                 Upgrade dimwise"
-            ),
-            _ => refuse!("`{VERSION_KEY}` is {}, which is not a format version", quoted(version)),
-        }
+        LAYOUT.is_in(self.metadata()).map(drop)
     }
 
     fn read_quantized(&self, name: &str, device: &AnyDevice) -> Result<DynQuantized, Cause> {
         let entry = |key: &str| self.metadata().get(key).ok_or_else(|| format!("the metadata has no {}", quoted(key)));
         self.check_quantized_version()?;
         let scheme = entry(&key_of(SCHEME, name))?;
-        entry(VERSION_KEY)?;
+        entry(LAYOUT.key)?;
         let scheme: Scheme = scheme.parse()?;
         let shape = entry(&key_of(SHAPE, name))?;
         let Ok(sizes) = serde_json::from_str::<Vec<usize>>(shape) else {

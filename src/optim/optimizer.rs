@@ -66,7 +66,8 @@ pub trait Optimizer {
     /// Takes up what [`Optimizer::state`] gave, so that training goes on exactly as it would have.
     ///
     /// # Errors
-    /// If the state is that of another model or algorithm. Then nothing has changed.
+    /// If the state is that of another model, or has other slots than this optimiser keeps. Then nothing has changed.
+    /// [`Adam`] and [`AdamW`] keep the same slots, so either goes on from the other.
     #[doc(alias = "load_state_dict")]
     fn load_state(&mut self, model: &dyn Module, state: BTreeMap<String, DynTensor>) -> Result<()>;
 }

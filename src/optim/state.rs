@@ -9,12 +9,17 @@ use std::collections::BTreeMap;
 
 const STEPS: &str = "step";
 
+/// A model that is one bare parameter has the empty name, which adds no level.
+fn key(param: &str, slot: &str) -> String {
+    if param.is_empty() { slot.to_owned() } else { format!("{param}.{slot}") }
+}
+
 pub(super) fn export(shared: &Shared, model: &dyn Module) -> Result<BTreeMap<String, DynTensor>> {
     let mut named = BTreeMap::new();
     for (name, param) in model.parameters() {
         let Some(state) = shared.states.get(&param.param_id()) else { continue };
-        named.insert(format!("{name}.{STEPS}"), DynTensor::from_slice(&[state.steps as i64], &[], &Cpu)?);
-        named.extend(state.tensors.iter().map(|(slot, tensor)| (format!("{name}.{slot}"), tensor.clone())));
+        named.insert(key(&name, STEPS), DynTensor::from_slice(&[state.steps as i64], &[], &Cpu)?);
+        named.extend(state.tensors.iter().map(|(slot, tensor)| (key(&name, slot), tensor.clone())));
     }
     Ok(named)
 }
@@ -27,23 +32,24 @@ pub(super) fn import(
     let (mut states, mut faults) = (Vec::new(), Vec::new());
     for (name, param) in model.parameters() {
         // A parameter that has never had a gradient has no state.
-        let Some(steps) = named.remove(&format!("{name}.{STEPS}")) else { continue };
+        let Some(steps) = named.remove(&key(&name, STEPS)) else { continue };
         let mut state = ParamState::default();
         match steps.item::<i64>().map(u64::try_from) {
             Ok(Ok(steps)) => state.steps = steps,
-            _ => faults.push(format!("`{name}.{STEPS}` is not a count")),
+            _ => faults.push(format!("`{}` is not a count", key(&name, STEPS))),
         }
         let value = param.value();
         for &slot in slots.iter().chain(&[MASTER]) {
-            match named.remove(&format!("{name}.{slot}")) {
+            let key = key(&name, slot);
+            match named.remove(&key) {
                 Some(tensor) if tensor.shape() == value.shape() && tensor.dtype().is_float() => {
                     state.tensors.insert(slot, tensor.detach().to(value.device())?);
                 }
                 Some(tensor) => {
-                    faults.push(format!("`{name}.{slot}` is {tensor:?}, but the parameter is {}", value.shape_text()))
+                    faults.push(format!("`{key}` is {tensor:?}, but the parameter is {}", value.shape_text()))
                 }
                 None if slot == MASTER => {}
-                None => faults.push(format!("`{name}.{slot}` is missing")),
+                None => faults.push(format!("`{key}` is missing")),
             }
         }
         states.push((param.param_id(), state));

@@ -113,6 +113,26 @@ fn a_checkpoint_of_another_run_changes_nothing() -> Outcome {
 }
 
 #[test]
+fn a_bare_parameter_adds_no_level_to_its_keys() -> Outcome {
+    let folder = tempdir()?;
+    let path = folder.path().join("run.safetensors");
+    let run = || (dimwise::nn::Param::new(tensor![1.0, 2.0]), adam());
+    let (mut saved, mut optimizer) = run();
+    let gradients = saved.square().sum_all().backward()?;
+    optimizer.step(&mut saved, &gradients)?;
+    CheckpointWriter::new(&saved, &*optimizer)?.save(&path)?;
+
+    let checkpoint = Checkpoint::open(&path)?;
+    let keys = ["learning_rate", "model", "optimizer.exp_avg", "optimizer.exp_avg_sq", "optimizer.step"];
+    assert_eq!(checkpoint.weights().names().collect::<Vec<_>>(), keys);
+    let (mut restored, mut optimizer) = run();
+    checkpoint.restore(&mut restored, &mut *optimizer)?;
+    assert_close!(restored, saved);
+    assert_eq!(optimizer.state(&restored)?["step"].item::<i64>()?, 1);
+    Ok(())
+}
+
+#[test]
 fn only_a_known_version_opens() -> Outcome {
     let folder = tempdir()?;
     let path = folder.path().join("run.safetensors");
