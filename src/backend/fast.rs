@@ -96,3 +96,8 @@ pub(crate) struct FastBackward<'a> {
     /// For each input, whether its gradient is wanted.
     pub wanted: &'a [bool],
 }
+
+/// The input of a fast form at `position`, if it was given.
+pub(super) fn operand<'a>(inputs: &[Option<&'a Array>], position: usize) -> Option<&'a Array> {
+    inputs.get(position).copied().flatten()
+}

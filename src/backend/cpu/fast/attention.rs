@@ -4,6 +4,7 @@ use crate::{
     backend::{
         Array, FastBackward, FastResult,
         cpu::{contiguous_as, matmul::Accumulator, new_array},
+        fast::operand,
     },
     base::{DType, Result},
 };
@@ -56,7 +57,7 @@ impl Call<'_> {
             query: T::operand(query),
             key: T::operand(key),
             value: T::operand(value),
-            mask: self.inputs.get(MASK).copied().flatten().map(T::operand),
+            mask: operand(self.inputs, MASK).map(T::operand),
         }
     }
 

@@ -4,6 +4,7 @@ use crate::{
     backend::{
         Array, Backend, ConvGeometry, FastBackward, FastResult, Input, Map, Reduction,
         cpu::{CpuBackend, contiguous_as, matmul::Accumulator, new_array},
+        fast::operand,
     },
     base::{Class, DType, Layout, Result},
     ir::composite,
@@ -43,7 +44,7 @@ fn forward_as<T: Accumulator>(geometry: ConvGeometry, inputs: &[Option<&Array>])
     let [height, width] = sizes.output();
     let mut output = new_array(&[sizes.batch, weight.shape()[0], height, width], T::DTYPE)?;
     let (input, weight) = (contiguous_as(input, T::DTYPE)?, contiguous_as(weight, T::DTYPE)?);
-    let bias = inputs.get(2).copied().flatten().map(|bias| contiguous_as(bias, T::DTYPE)).transpose()?;
+    let bias = operand(inputs, 2).map(|bias| contiguous_as(bias, T::DTYPE)).transpose()?;
     T::convolve(
         &sizes,
         input.as_slice(),

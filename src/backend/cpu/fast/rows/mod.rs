@@ -7,6 +7,7 @@ use crate::{
     backend::{
         Array, FastBackward, FastForm, FastResult, Indexing,
         cpu::{contiguous_as, memory::new_array},
+        fast::operand,
     },
     base::{DType, Result},
 };
@@ -183,10 +184,6 @@ fn cross_entropy_backward<T: RowKernels>(
         });
     });
     Ok(vec![Some(result), None])
-}
-
-fn operand<'a>(inputs: &[Option<&'a Array>], position: usize) -> Option<&'a Array> {
-    inputs.get(position).copied().flatten()
 }
 
 fn contiguous(array: &Array) -> Result<Cow<'_, Array>> {

@@ -6,6 +6,7 @@ use crate::{
     backend::{
         Array, FastBackward, FastResult, Outline,
         cuda::runtime::{Gpu, Launch, Stream, is_aligned},
+        fast::operand,
     },
     base::{DType, Result, Scalar},
 };
@@ -84,7 +85,7 @@ impl<'a> Call<'a> {
     pub fn new(stream: &'a Stream, scale: f64, causal: bool, inputs: &[Option<&'a Array>]) -> Option<Call<'a>> {
         let operands @ [query, _, value] = [inputs[0]?, inputs[1]?, inputs[2]?];
         let plan = Plan::new(stream.gpu, query.dtype, query.shape(), value.shape())?;
-        Some(Call { stream, plan, scale, causal, operands, mask: inputs.get(MASK).copied().flatten() })
+        Some(Call { stream, plan, scale, causal, operands, mask: operand(inputs, MASK) })
     }
 
     /// It saves the output, and two numbers for each query that turn its scores into weights.

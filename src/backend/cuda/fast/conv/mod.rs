@@ -8,7 +8,7 @@ mod tiles;
 
 use super::super::runtime::Stream;
 use crate::{
-    backend::{Array, ConvGeometry, FastBackward, FastResult, Input, Map, Outline, Reduction},
+    backend::{Array, ConvGeometry, FastBackward, FastResult, Input, Map, Outline, Reduction, fast::operand},
     base::{Class, DType, Layout, Result},
     ir::composite,
 };
@@ -29,7 +29,7 @@ struct Conv<'a> {
 }
 
 pub(super) fn forward(stream: &Stream, geometry: ConvGeometry, inputs: &[Option<&Array>]) -> Result<FastResult> {
-    let ([input, weight], bias) = (operands(inputs), inputs.get(2).copied().flatten());
+    let ([input, weight], bias) = (operands(inputs), operand(inputs, 2));
     let conv = Conv::new(stream, geometry, input, weight);
     let output = match conv.is_depthwise() {
         true => conv.depthwise(input, weight, bias, false)?,

@@ -7,7 +7,7 @@ mod softmax;
 
 use crate::backend::cuda::runtime::Stream;
 use crate::{
-    backend::{Array, FastBackward, FastForm, FastResult, Outline},
+    backend::{Array, FastBackward, FastForm, FastResult, Outline, fast::operand},
     base::Result,
 };
 
@@ -68,8 +68,4 @@ pub(super) fn outline_gradients(
 ) -> Option<Vec<Outline>> {
     let dtype = inputs.first().and_then(Option::as_ref).unwrap_or(gradient).dtype;
     form.usual_gradients(inputs, gradient, wanted, dtype)
-}
-
-fn operand<'a>(inputs: &[Option<&'a Array>], position: usize) -> Option<&'a Array> {
-    inputs.get(position).copied().flatten()
 }
