@@ -4,6 +4,7 @@
 import argparse
 import json
 import math
+import zlib
 from pathlib import Path
 
 import cases
@@ -87,8 +88,9 @@ def main() -> None:
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     torch.set_default_dtype(torch.float64)
-    torch.manual_seed(options.seed)
     for family in cases.FAMILIES:
+        # A new case then changes no other family's file.
+        torch.manual_seed(zlib.crc32(f"{family.__name__} {options.seed}".encode()))
         records = [answer(case) for case in family()]
         lines = (json.dumps(encode(record), separators=(",", ":")) + "\n" for record in records)
         (options.folder / f"{family.__name__}.jsonl").write_text("".join(lines))

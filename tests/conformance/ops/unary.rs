@@ -5,19 +5,23 @@ use dimwise::prelude::*;
 
 /// Applies the case's op to `$x`, which is a `DynTensor` or a typed `Float` tensor, and hands the result to `$finish`.
 /// `$x` is evaluated only for an op that is known here.
+///
+/// The table lists the ops that take no settings, by the range of their inputs. The generator of cases reads it too.
 macro_rules! on_floats {
     ($call:ident, $x:expr, $finish:expr) => {
         on_floats! {
             $call, $x, $finish,
-            abs sign square sqrt rsqrt reciprocal floor ceil round trunc frac exp exp2 expm1 log log2 log10 log1p
-            sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf sinc isnan isinf isfinite
-            relu sigmoid logsigmoid softplus silu mish hardsigmoid hardswish to_bool
+            [-3.0, 3.0]: abs sign square floor ceil round trunc frac exp exp2 expm1 sin cos atan sinh cosh tanh asinh
+                erf sinc isnan isinf isfinite to_bool relu sigmoid logsigmoid softplus silu mish hardsigmoid hardswish;
+            [0.5, 3.0]: sqrt rsqrt reciprocal log log2 log10 log1p;
+            [-0.875, 0.875]: asin acos atanh tan;
+            [1.25, 3.0]: acosh;
         }
     };
-    ($call:ident, $x:expr, $finish:expr, $($plain:ident)*) => {{
+    ($call:ident, $x:expr, $finish:expr, $($domain:tt: $($plain:ident)*;)*) => {{
         let number = |position, name, default| $call.optional(position, name).unwrap_or(default);
         match $call.op.as_str() {
-            $(stringify!($plain) => $finish($x.$plain()),)*
+            $($(stringify!($plain) => $finish($x.$plain()),)*)*
             "gelu" => match $call.named::<String>("approximate").as_deref() {
                 None | Some("none") => $finish($x.gelu()),
                 Some("tanh") => $finish($x.gelu_tanh()),
