@@ -35,6 +35,8 @@ impl DynTensor {
         hardswish() for Float: |x| x * hardsigmoid(x);
         /// `x * tanh(softplus(x))`.
         mish() for Float: |x| x * softplus(x).tanh();
+        /// `x / (1 + |x|)`.
+        softsign() for Float: |x| x / (x.abs() + 1.0);
     }
 
     /// `x` where it is positive, and `alpha * (exp(x / alpha) - 1)` elsewhere.

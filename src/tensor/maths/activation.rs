@@ -67,6 +67,10 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         /// `x * tanh(softplus(x))`.
         fn mish() for IsFloat -> K,
         "assert_close!(tensor![-1.0, 2.0].mish(), tensor![-0.303401, 1.943959]);";
+
+        /// `x / (1 + |x|)`.
+        fn softsign() for IsFloat -> K,
+        "assert_close!(tensor![-1.0, 3.0].softsign(), tensor![-0.5, 0.75]);";
     }
 
     /// `x` where it is positive, and `alpha * (exp(x / alpha) - 1)` elsewhere.

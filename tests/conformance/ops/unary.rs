@@ -12,7 +12,8 @@ macro_rules! on_floats {
         on_floats! {
             $call, $x, $finish,
             [-3.0, 3.0]: abs sign square floor ceil round trunc frac exp exp2 expm1 sin cos atan sinh cosh tanh asinh
-                erf sinc isnan isinf isfinite to_bool relu sigmoid logsigmoid softplus silu mish hardsigmoid hardswish;
+                erf sinc isnan isinf isfinite to_bool relu sigmoid logsigmoid softplus silu mish hardsigmoid hardswish
+                softsign;
             [0.5, 3.0]: sqrt rsqrt reciprocal log log2 log10 log1p;
             [-0.875, 0.875]: asin acos atanh tan;
             [1.25, 3.0]: acosh;
