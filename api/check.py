@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections import defaultdict
 from pathlib import Path
 
 from listing import Listing, listing_of
@@ -16,7 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 RECORD = ROOT / "api" / "public.txt"
 PREAMBLE = """\
 # The public API of dimwise, with all features. `python3 api/check.py --write` writes this file.
-# `_::Name` is an item that users cannot name, such as the supertrait that seals a trait.
+# `_` is an item that users cannot name, such as the supertrait that seals a trait.
 """
 INDENT = "    "
 JOINED = ("implements", "sizes")
@@ -31,7 +32,15 @@ def current() -> Listing:
     )
     output = Path(json.loads(metadata)["target_directory"]) / "doc" / "dimwise.json"
     features = tomllib.loads((ROOT / "Cargo.toml").read_text())["features"]
-    return {"features": set(features), **listing_of(json.loads(output.read_text()))}
+    listing: Listing = defaultdict(set, features=set(features))
+    for header, members in listing_of(json.loads(output.read_text())).items():
+        listing[without_private_names(header)] |= set(map(without_private_names, members))
+    return listing
+
+
+def without_private_names(line: str) -> str:
+    """Renaming what users cannot name breaks nothing."""
+    return re.sub(r"\b_::\w+", "_", line)
 
 
 def place(header: str) -> tuple[int, str, str]:
