@@ -69,7 +69,7 @@ def main() -> None:
         os.environ["DIMWISE_ISA"] = options.isa
     cases = [case for case in all_cases(options.on_gpu) if case.name in options.cases or not options.cases]
     libraries = [servers.dimwise(options.executable, options.device)]
-    libraries += [servers.pytorch(options.on_gpu)] if options.table or options.neighbours else []
+    libraries += [servers.pytorch(options.on_gpu)] if options.table or options.neighbours or options.scaling else []
     libraries += [servers.candle()] if options.candle else []
 
     with ExitStack() as stack:
@@ -86,7 +86,8 @@ def main() -> None:
             if options.neighbours:
                 comparison.neighbours(cases)
         if options.scaling:
-            scaling.larger_jobs(ours, cases, options.budget)
+            # With one turn each, the samples must outlast the trials of autotuning.
+            scaling.larger_jobs(ours, running["PyTorch"], cases, options.rounds * options.budget)
             if any(case.name == "attention" for case in cases):
                 scaling.attention(ours.library)
             if any(case.name == "decode" for case in cases):

@@ -25,13 +25,18 @@ def resident_sizes(library: Library, job: str) -> tuple[Measurement, int, int]:
         return server.measure(job, 0), start_up, server.resident_bytes("VmHWM") - start_up
 
 
-def larger_jobs(ours: Server, cases: list[Case], budget: float) -> None:
+def larger_jobs(ours: Server, torch: Server, cases: list[Case], budget: float) -> None:
+    """PyTorch's growth shows how much of dimwise's is due to the machine's caches."""
     columns = ["case", "larger job", "time", "peak pool", "work grows", "time grows", "pool grows"]
-    header("About ten times the work", *columns)
+    header("About ten times the work", *columns, "PyTorch's time grows", "ratio of times")
     for case in filter(lambda case: case.larger_job, cases):
-        small, large = (measure_alone(ours, job, budget) for job in (case.job, case.larger_job))
-        factors = (growth(1, work_growth(case)), *map(growth, small, large))
-        row(case.name, case.larger_job, duration(large.seconds), mebibytes(large.peak_pool_bytes), *factors)
+        jobs = (case.job, case.larger_job)
+        small, large = (measure_alone(ours, job, budget) for job in jobs)
+        peer_small, peer_large = (measure_alone(torch, job, budget).seconds for job in jobs)
+        torch.settle()
+        factors = (growth(1, work_growth(case)), *map(growth, small, large), growth(peer_small, peer_large))
+        sizes = (duration(large.seconds), mebibytes(large.peak_pool_bytes))
+        row(case.name, case.larger_job, *sizes, *factors, f"{large.seconds / peer_large:.2f}")
 
 
 def decoding(ours: Server, budget: float) -> None:
