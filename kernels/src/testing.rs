@@ -26,9 +26,15 @@ pub(crate) const SPECIAL_VALUES: [f64; 16] = [
     -f64::NAN,
 ];
 
+/// Every instruction set that the processor has, or only the one that `DIMWISE_ISA` picks, for a slow emulator.
+pub(crate) fn tested_isas() -> impl Iterator<Item = Isa> {
+    let picked = std::env::var_os("DIMWISE_ISA").map(|_| Isa::current());
+    Isa::available().filter(move |&isa| picked.is_none_or(|picked| isa == picked))
+}
+
 /// Runs `test` on each instruction set. A failure's output ends with the one at fault.
 pub(crate) fn on_every_isa(mut test: impl FnMut()) {
-    for isa in Isa::available() {
+    for isa in tested_isas() {
         println!("on {isa:?}");
         isa.scope(&mut test);
     }

@@ -38,23 +38,29 @@ pub(super) struct Inner {
     pub origin: Option<Edge>,
 }
 
-/// A tensor's identity, which its clones share and a mutation replaces.
+/// A tensor's identity, which its clones share and a mutation replaces. Leaves are ordered by when they became leaves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TensorId(u64);
 
 impl TensorId {
+    const RUN: u64 = 1 << 10;
+
     /// Each thread claims a run of identities at a time, so that threads making small tensors share no counter.
     #[inline]
     pub(crate) fn next() -> TensorId {
-        const RUN: u64 = 1 << 12;
-        static UNCLAIMED: AtomicU64 = AtomicU64::new(0);
         thread_local!(static NEXT: Cell<u64> = const { Cell::new(0) });
         let id = match NEXT.get() {
-            id if id.is_multiple_of(RUN) => UNCLAIMED.fetch_add(RUN, Ordering::Relaxed),
+            id if id.is_multiple_of(TensorId::RUN) => TensorId::latest().0,
             id => id,
         };
         NEXT.set(id + 1);
         TensorId(id)
+    }
+
+    /// The first of a new run, and so greater than every identity made before it on any thread.
+    pub(super) fn latest() -> TensorId {
+        static UNCLAIMED: AtomicU64 = AtomicU64::new(0);
+        TensorId(UNCLAIMED.fetch_add(TensorId::RUN, Ordering::Relaxed))
     }
 }
 
@@ -162,7 +168,8 @@ impl DynTensor {
         self
     }
 
-    /// The shape as messages show it. A tensor that has just come from a typed one has its axes' names.
+    /// The shape as messages show it. A tensor that has just come from a typed one has its axes' names, and the
+    /// result of an elementwise op on it may keep them.
     ///
     /// ```
     /// # use dimwise::prelude::*;

@@ -22,7 +22,7 @@ impl DynTensor {
         op("requires_grad", || {
             self.require("a tracked tensor", &[Class::Float])?;
             if !self.is_tracked() {
-                self.become_leaf(TensorId::next());
+                self.become_leaf();
             }
             Ok(self)
         })
@@ -62,10 +62,7 @@ impl DynTensor {
     /// old values are gone by then, so every read of the tensor gives that error too.
     #[track_caller]
     pub fn update_leaf_(&mut self, change: impl FnOnce(&mut DynTensor) -> Result<()>) -> Result<()> {
-        op("update_leaf", || {
-            ensure!(self.is_leaf(), Autograd, "the tensor is the result of a recorded op, not a leaf");
-            Ok(())
-        })?;
+        op("update_leaf_", || self.require_leaf())?;
         let mut lent = LentLeaf::new(self);
         let outcome = no_grad(|| change(lent.tensor));
         lent.require_unchanged_type().and(outcome)
@@ -75,6 +72,7 @@ impl DynTensor {
     #[track_caller]
     pub(crate) fn replace_leaf(&mut self, values: &DynTensor) -> Result<()> {
         op("update_leaf", || {
+            self.require_leaf()?;
             let fits = (self.shape(), self.dtype(), self.device()) == (values.shape(), values.dtype(), values.device());
             ensure!(fits, Shape, "the leaf is {self:?}, but the change gave {values:?}");
             Ok(())
@@ -83,6 +81,11 @@ impl DynTensor {
             *leaf = values.detach();
             Ok(())
         })
+    }
+
+    fn require_leaf(&self) -> Result<()> {
+        ensure!(self.is_leaf(), Autograd, "the tensor is the result of a recorded op, not a leaf");
+        Ok(())
     }
 
     /// The same values as a result of their own, so that a gradient can be asked of this use of them alone.
@@ -127,7 +130,7 @@ impl DynTensor {
         (inner.id, inner.origin) = (TensorId::next(), None);
         if leaf_site.is_some() {
             let _entered = Site::enter(leaf_site);
-            self.become_leaf(self.id());
+            self.become_leaf();
         }
     }
 
@@ -142,7 +145,9 @@ impl DynTensor {
         }
     }
 
-    fn become_leaf(&mut self, id: TensorId) {
+    fn become_leaf(&mut self) {
+        // Sums over all gradients go by this order, which must not depend on the thread.
+        let id = TensorId::latest();
         self.inner_mut().id = id;
         Recording::root(Some(id)).finish(Op::Identity, std::slice::from_mut(self));
     }
@@ -173,7 +178,7 @@ impl<'a> LentLeaf<'a> {
         }
         let before = ShapeText { sizes: shape, labels: self.labels };
         let error = error!(Shape, "the leaf was {dtype} {before} on {device}, but the change left {tensor:?}")
-            .in_op("update_leaf");
+            .in_op("update_leaf_");
         **tensor = DynTensor::new(Array::faulted(error.clone(), Layout::contiguous(shape), *dtype), device.clone());
         Err(error)
     }

@@ -219,3 +219,10 @@ fn a_half_precision_gradient_does_not_stall_over_many_uses() -> Result<()> {
     assert_eq!((gradient.dtype(), gradient.to_vec::<f32>()?), (w.dtype(), vec![1200.0, 400.0]));
     Ok(())
 }
+
+#[test]
+fn leaves_are_ordered_by_age_whichever_thread_made_them() {
+    let leaf = || tensor![1.0].requires_grad().id();
+    let ids = [leaf(), std::thread::spawn(leaf).join().unwrap(), leaf()];
+    assert!(ids[0] < ids[1] && ids[1] < ids[2], "{ids:?}");
+}

@@ -114,7 +114,7 @@ fn check(Case { sizes, causal, mask, storage, arrangements }: Case) {
     };
     let (samples, mask) = (samples.each_ref(), mask.as_ref());
     let expected = naive(sizes, causal, (samples.map(Sample::dense), mask.map(Sample::dense)));
-    for isa in Isa::available() {
+    for isa in crate::testing::tested_isas() {
         let doubles = isa.scope(|| run(sizes, causal, (samples.map(Sample::f64), mask.map(Sample::f64))));
         let operands = (samples.map(|sample| sample.f32(storage)), mask.map(|mask| mask.f32(storage)));
         let singles = isa.scope(|| run(sizes, causal, operands));

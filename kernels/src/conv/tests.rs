@@ -49,7 +49,7 @@ fn for_each_product(sizes: &Sizes, mut visit: impl FnMut(usize, usize, usize)) {
 fn check_as<T: Convolve>(sizes: &Sizes, operands: [&[f64]; 3], bias: Option<&[f64]>, expected: &[Vec<f64>; 3]) {
     let narrowed = |values: &[f64]| values.iter().map(|&value| T::from_f64(value)).collect::<Vec<_>>();
     let ([input, weight, gradient], bias) = (operands.map(narrowed), bias.map(narrowed));
-    for isa in Isa::available() {
+    for isa in crate::testing::tested_isas() {
         let mut results = expected.each_ref().map(|like| vec![T::from_f64(f64::NAN); like.len()]);
         isa.scope(|| {
             T::convolve(sizes, &input, &weight, bias.as_deref(), &mut results[0]);

@@ -184,6 +184,7 @@ macro_rules! vectorwise {
                 )
             })
         })
+        .streaming()
     };
 }
 

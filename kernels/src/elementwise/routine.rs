@@ -45,13 +45,24 @@ macro_rules! routine {
         #[derive(Clone, Copy, Debug)]
         pub struct $name<$($parameter $(= $default)?),+> {
             isa: Isa,
+            can_stream: bool,
             run: unsafe fn(Isa, $(Input<$type>,)+ &Output<$output>),
         }
 
         impl<$($parameter: Copy + 'static),+> $name<$($parameter),+> {
             /// `run` may assume that each input covers the output's length, and nothing else.
             pub(super) fn new(run: unsafe fn(Isa, $(Input<$type>,)+ &Output<$output>)) -> Self {
-                Self { isa: Isa::current(), run }
+                Self { isa: Isa::current(), can_stream: false, run }
+            }
+
+            /// Marks a routine whose loop has streamed stores.
+            pub(super) fn streaming(self) -> Self {
+                Self { can_stream: true, ..self }
+            }
+
+            /// Whether [`call_streaming`](Self::call_streaming) writes any differently.
+            pub fn can_stream(&self) -> bool {
+                self.can_stream
             }
 
             /// Computes every element of `output`.

@@ -64,7 +64,7 @@ fn check(Case { batch, sizes, arrangements, storages, added, factors: [alpha, be
     let expected: Vec<_> = product.iter().zip(added_values).map(|(sum, added)| alpha * sum + beta * added).collect();
 
     let sizes = Sizes { batch: &batch, rows, depth, columns };
-    for isa in Isa::available() {
+    for isa in crate::testing::tested_isas() {
         let mut doubles = before.clone();
         let plus =
             addend.as_ref().map(|addend| Addend::Operand(addend.f64())).or(reads_output.then_some(Addend::Output));

@@ -48,8 +48,9 @@ fn run_large(plan: &Plan, map: Map, output: &mut Array) {
     // The trials run a job more than once, and wipe the whole buffer between runs.
     let is_fresh =
         bytes_written == output.buffer.byte_len() && !map.inputs.iter().any(|input| matches!(input, Input::Output(_)));
-    // Only the float routines have streamed stores.
-    if !is_fresh || output.dtype != map.precision || is_deterministic() {
+    let can_stream = output.dtype == map.precision
+        && plan.instructions.last().is_some_and(|last| last.routine(map.precision).can_stream());
+    if !(is_fresh && can_stream) || is_deterministic() {
         return run(plan, map, &mut [output], Stores::Plain);
     }
     let mut job = Job { bytes_written, bytes_read: 0, cost: plan.cost, is_in_order: true };

@@ -82,8 +82,11 @@ fn run_fresh(map: &Map, len: usize, model: &DynTensor) -> Option<Result<DynTenso
     let mut result = model.scalar_like(buffer);
     let inner = result.inner_mut();
     // The axes are written where they stay, since moving values that have just been stored stalls the processor.
+    let mut row_major = len as isize;
     for (size, stride) in model.layout().axes() {
-        inner.array.layout.push_axis(size, stride);
+        // The model's stride along an axis of size 1 may be anything.
+        row_major = if size == 1 { row_major } else { stride };
+        inner.array.layout.push_axis(size, row_major);
     }
     Some(run(map, len, &inner.device, &mut inner.array).map(|()| result))
 }

@@ -192,8 +192,8 @@ impl<'a, 'o> Elementwise<'a, 'o> {
             }
         }
         let mut tensors = self.operands.iter().filter_map(Operand::tensor).map(DynTensor::layout);
-        let model = tensors
-            .find(|layout| layout.shape.iter().eq(&self.shape) && layout.strides.iter().all(|&stride| stride != 0));
+        let model =
+            tensors.find(|layout| layout.has_shape(&self.shape) && layout.strides.iter().all(|&stride| stride != 0));
         let layout = match model {
             Some(model) if !self.row_major && !model.is_contiguous() && model.is_dense() => {
                 Layout::dense(&self.shape, model.memory_order().into_iter())

@@ -138,7 +138,7 @@ fn multiply(
     });
     let (left, right) = (left.as_ref().unwrap_or(factors[0]), right.as_ref().unwrap_or(factors[1]));
     let addend = addend.filter(|(_, beta)| beta.to_f64() != 0.0);
-    let added = addend.and_then(|(input, _)| if let Input::Array(array) = input { Some(array) } else { None });
+    let added = addend.and_then(|(input, _)| input.array());
     launch(device, [left, right].into_iter().chain(added), &mut [output], |backend, outputs| {
         backend.matmul(Matmul { left, right, alpha, addend }, outputs[0])
     })

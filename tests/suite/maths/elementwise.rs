@@ -242,3 +242,11 @@ fn an_update_from_an_overlapping_view_reads_the_old_values() {
     }
     assert_close!(source, tensor![1.0, 2.0]);
 }
+
+#[test]
+fn a_result_lies_the_same_way_whether_or_not_it_is_tracked() {
+    let x = Float::ones((Dyn(2), Dyn(3)), &Cpu);
+    let view = x.slice(s![None, .., None, .., None]);
+    assert_eq!((&view + 1.0).strides(), [6, 3, 3, 1, 1]);
+    assert_eq!((&view.requires_grad() + 1.0).strides(), [6, 3, 3, 1, 1]);
+}

@@ -22,7 +22,7 @@ use smallvec::SmallVec;
 use std::cell::Cell;
 
 /// From this size on, operands are unlikely to be in a near cache.
-const STREAMED_ELEMENTS: usize = 128 << 10;
+const PREFETCHED_ELEMENTS: usize = 128 << 10;
 
 /// The layouts of the operands that need a track, in the order in which [`Launch::new`] expects them.
 pub(in super::super) fn input_layouts<'a>(plan: &'a Plan, map: Map<'a>) -> impl Iterator<Item = &'a Layout> + Clone {
@@ -63,7 +63,7 @@ pub(in super::super) struct Launch<'a> {
     /// How many of the program's outputs are stored by [`Evaluator::store`].
     stored: usize,
     /// The dense tracks whose next tile is prefetched while this one is computed.
-    streams: SmallVec<[usize; 12]>,
+    prefetched: SmallVec<[usize; 12]>,
     shares: Shares,
     /// How the last instruction writes, where that is straight to the only output.
     stores: Stores,
@@ -80,8 +80,8 @@ impl<'a> Launch<'a> {
     ) -> Launch<'a> {
         let stored = outputs.len();
         let stores = if stored == 1 { stores } else { Stores::Plain };
-        let (memories, fetches, streams, shares) = Default::default();
-        let mut launch = Launch { walk, plan, map, memories, fetches, stored, streams, shares, stores };
+        let (memories, fetches, prefetched, shares) = Default::default();
+        let mut launch = Launch { walk, plan, map, memories, fetches, stored, prefetched, shares, stores };
         let spread = |track| Memory { start: None, spread: walk.spread(track) };
         launch.memories.extend(walk.tracks.iter().map(spread));
         for (index, output) in outputs.iter_mut().enumerate() {
@@ -106,13 +106,13 @@ impl<'a> Launch<'a> {
             }
             launch.fetches.push(fetch);
         }
-        if plan.instructions.len() > 1 && walk.shape.iter().product::<usize>() >= STREAMED_ELEMENTS {
-            let is_stream =
+        if plan.instructions.len() > 1 && walk.shape.iter().product::<usize>() >= PREFETCHED_ELEMENTS {
+            let is_dense =
                 |&track: &usize| matches!(launch.memories[track], Memory { start: Some(_), spread: Spread::Dense });
             // Fetching a streamed output would undo the gain.
             let first = usize::from(stores == Stores::Streamed);
-            launch.streams.extend((first..walk.tracks.len()).filter(is_stream));
-            launch.shares = share_out(plan, launch.streams.len());
+            launch.prefetched.extend((first..walk.tracks.len()).filter(is_dense));
+            launch.shares = share_out(plan, launch.prefetched.len());
         }
         launch
     }
@@ -219,7 +219,7 @@ impl<'a> Evaluator<'a> {
             }
         }
         let starts: SmallVec<[Place; 12]> =
-            launch.streams.iter().filter_map(|&track| launch.place(track, tile)).collect();
+            launch.prefetched.iter().filter_map(|&track| launch.place(track, tile)).collect();
         for (index, instruction) in launch.plan.instructions.iter().enumerate() {
             let slots = &mut *self.slots;
             if slots[instruction.step].settled {

@@ -128,6 +128,14 @@ impl Routine {
         }
     }
 
+    pub fn can_stream(&self) -> bool {
+        match self {
+            Routine::F32(routine) => routine.can_stream(),
+            Routine::F64(routine) => routine.can_stream(),
+            Routine::Int(_) | Routine::Mask(_) | Routine::Cast { .. } => false,
+        }
+    }
+
     /// Computes `len` results from as many of `args` as the primitive takes.
     ///
     /// # Safety
@@ -165,6 +173,16 @@ impl<T: Compute> Typed<T> {
             (Primitive::Cast(_), _) => Typed::NonZero(T::comparison(Comparison::Ne)),
             (_, [CpuRoutine::Comparison(op)]) => Typed::Compare(T::comparison(*op)),
             (_, routines) => routines.iter().copied().find_map(own).expect("a primitive has a routine for each kind"),
+        }
+    }
+
+    fn can_stream(&self) -> bool {
+        match self {
+            Typed::Unary(routine) => routine.can_stream(),
+            Typed::Binary(routine) => routine.can_stream(),
+            Typed::Compare(routine) | Typed::NonZero(routine) => routine.can_stream(),
+            Typed::Select(routine) => routine.can_stream(),
+            Typed::Ternary(routine) => routine.can_stream(),
         }
     }
 

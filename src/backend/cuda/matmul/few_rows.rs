@@ -78,7 +78,7 @@ impl Stream {
         if !(suits && is_in_runs(x, 1, run) && is_in_runs(right, 0, run)) {
             return None;
         }
-        let addend = addend.map(|(input, beta)| (if let Input::Array(array) = input { array } else { result }, beta));
+        let addend = addend.map(|(input, beta)| (input.array().unwrap_or(result), beta));
         let addend = addend.map(|(array, beta)| (array, beta.to_f64()));
         let few = FewRows { x, alpha: alpha.to_f64(), addend, result, run, weights: (0, right.dtype) };
         // SAFETY: the right factor's columns are aligned runs.
