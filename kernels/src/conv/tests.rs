@@ -1,7 +1,6 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::Isa;
 use crate::matmul::testing::{assert_close, seeded, values};
 
 /// `channels` are the groups, and the inputs and outputs of each.

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::testing::{Arrangement, Sample, Storage, arrangement, assert_close, seeded, storage, values};
 use super::*;
-use crate::{Isa, parallel};
+use crate::parallel;
 
 #[derive(Clone, Debug)]
 enum Added {

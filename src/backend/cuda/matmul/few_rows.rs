@@ -5,7 +5,7 @@ use super::super::{
     strided::needs_wide_index,
 };
 use crate::{
-    backend::{Array, Input, Matmul},
+    backend::{Array, Matmul},
     base::{DType, Result},
 };
 use dimwise_cuda_kernels::FEW_ROWS;
