@@ -31,9 +31,10 @@ pub trait DotFactor<Contract, Batch, At>: Dims {
     fn roles(self) -> (Self::Contracted, Self::Batched, Self::Free);
 }
 
+// The bounds on `Chosen` start the search for the axes first, so that a name held twice is the first error.
 impl<D, C, B, CAt, BAt> DotFactor<C, B, (CAt, BAt)> for D
 where
-    D: HasAxes<C, CAt> + HasAxes<B, BAt> + Distinct<C::Both, CAt::Both>,
+    D: HasAxes<C, CAt, Chosen: Dims> + HasAxes<B, BAt, Chosen: Dims> + Distinct<C::Both, CAt::Both>,
     C: Chain<B>,
     CAt: Chain<BAt>,
 {
@@ -110,8 +111,8 @@ where
     }
 }
 
-/// Holds between an axis and itself. Each takes a turn as `Self`, which makes the compiler wait until it has found
-/// both axes: otherwise it infers one from the other, and then reports that a position holds the wrong axis.
+/// Holds between an axis or a shape and itself. Each takes a turn as `Self`, which makes the compiler wait until it has
+/// found both: otherwise it infers one from the other, and then reports that a position holds the wrong axis.
 pub trait Partner<Other> {
     fn partner(other: Other) -> Self;
 }

@@ -1,6 +1,6 @@
 //! Shapes with axes added or moved.
 
-use super::select::AxisAt;
+use super::select::{AxisAt, Deferred};
 use super::{Dim, Dims, HasAxes, Identical, Lead, Seal};
 
 /// A shape with room for the axes `Tail` after its own.
@@ -80,18 +80,35 @@ pub trait Swap<First, Second>: Dims {
     fn swapped(self) -> Self::Swapped;
 }
 
+#[diagnostic::do_not_recommend]
+impl<D: Dims, First, Second> Swap<First, Second> for D
+where
+    Deferred<D>: Exchange<First, Second>,
+{
+    const SEALED: Seal = Seal;
+    type Swapped = <Deferred<D> as Exchange<First, Second>>::Exchanged;
+
+    fn swapped(self) -> Self::Swapped {
+        self.exchanged()
+    }
+}
+
+/// The work of [`Swap`], which waits for the shape to be [`Deferred`].
+pub trait Exchange<First, Second> {
+    type Exchanged: Dims;
+    fn exchanged(self) -> Self::Exchanged;
+}
+
 type Found<D, At> = <D as AxisAt<At>>::Found;
 type Replaced<D, At, X> = <D as AxisAt<At>>::Replaced<X>;
 
-#[diagnostic::do_not_recommend]
-impl<D: AxisAt<First> + AxisAt<Second>, First, Second> Swap<First, Second> for D
+impl<D: AxisAt<First> + AxisAt<Second>, First, Second> Exchange<First, Second> for D
 where
     Replaced<D, First, Found<D, Second>>: AxisAt<Second>,
 {
-    const SEALED: Seal = Seal;
-    type Swapped = Replaced<Replaced<D, First, Found<D, Second>>, Second, Found<D, First>>;
+    type Exchanged = Replaced<Replaced<D, First, Found<D, Second>>, Second, Found<D, First>>;
 
-    fn swapped(self) -> Self::Swapped {
+    fn exchanged(self) -> Self::Exchanged {
         let (first, second) = (AxisAt::<First>::split(self).1, AxisAt::<Second>::split(self).1);
         AxisAt::<First>::replace(self, second).replace(first)
     }
@@ -108,6 +125,11 @@ pub trait Permute<Keys, At>: HasAxes<Keys, At> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<D: HasAxes<Keys, At, Dropped: Identical<()>>, Keys, At> Permute<Keys, At> for D {
+impl<D: HasAxes<Keys, At>, Keys: Exhaust<D, At>, At> Permute<Keys, At> for D {
     const SEALED: Seal = Seal;
 }
+
+/// Keys that leave no axis of `D` over. They are `Self`, so that this is asked only after the search for them.
+pub trait Exhaust<D, At> {}
+
+impl<D: HasAxes<Keys, At, Dropped: Identical<()>>, Keys, At> Exhaust<D, At> for Keys {}

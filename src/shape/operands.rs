@@ -1,8 +1,8 @@
 //! Shapes that must equal another. Each rule exists to say why.
 
-use super::{Dims, Seal};
+use super::{Dims, Seal, dot::Partner};
 
-/// The second choice that keeps the compiler from inferring `Expected` from the very shape that is to be checked.
+/// The second choice that keeps the compiler from inferring what is expected from the very type that is to be checked.
 pub enum Undecided {}
 
 /// The bound of a second choice that must never be taken. Nothing implements it.
@@ -20,20 +20,11 @@ macro_rules! equal_shapes {
         }
 
         #[diagnostic::do_not_recommend]
-        impl<D: Dims> $Rule<D> for D {
+        impl<D: Dims, Expected: Partner<D>> $Rule<Expected> for D {
             const SEALED: Seal = Seal;
 
-            fn fitted(self) -> D {
-                self
-            }
-        }
-
-        #[diagnostic::do_not_recommend]
-        impl<D: Dims> $Rule<Undecided> for D {
-            const SEALED: Seal = Seal;
-
-            fn fitted(self) -> Undecided {
-                unreachable!("no shape is `Undecided`")
+            fn fitted(self) -> Expected {
+                Expected::partner(self)
             }
         }
     )*};

@@ -1,6 +1,6 @@
 //! Shapes with axes merged, split or inserted, and those that an op needs a certain rank of.
 
-use super::select::{AxisAt, Remove};
+use super::select::{AxisAt, Deferred, Remove};
 use super::{Axis, Dim, Dims, HasAxis, Last, Lead, Prod, Resized, Seal, Splice};
 
 /// A shape whose axes at the positions `At`, which [`HasAxes`](super::HasAxes) inferred, merge into a [`Prod`].
@@ -248,17 +248,34 @@ pub trait Turn<First, Second>: Dims {
     fn turned(self, sizes: &[usize]) -> Self::Turned;
 }
 
+#[diagnostic::do_not_recommend]
+impl<D: Dims, First, Second> Turn<First, Second> for D
+where
+    Deferred<D>: LoosenBoth<First, Second>,
+{
+    const SEALED: Seal = Seal;
+    type Turned = <Deferred<D> as LoosenBoth<First, Second>>::Loose;
+
+    fn turned(self, sizes: &[usize]) -> Self::Turned {
+        self.loosen_both(sizes)
+    }
+}
+
+/// The work of [`Turn`], which waits for the shape to be [`Deferred`].
+pub trait LoosenBoth<First, Second> {
+    type Loose: Dims;
+    fn loosen_both(self, sizes: &[usize]) -> Self::Loose;
+}
+
 type Loosened<D, At> = Replaced<D, At, Resized<Found<D, At>, usize>>;
 
-#[diagnostic::do_not_recommend]
-impl<D: AxisAt<First>, First, Second> Turn<First, Second> for D
+impl<D: AxisAt<First>, First, Second> LoosenBoth<First, Second> for D
 where
     Loosened<D, First>: AxisAt<Second>,
 {
-    const SEALED: Seal = Seal;
-    type Turned = Loosened<Loosened<D, First>, Second>;
+    type Loose = Loosened<Loosened<D, First>, Second>;
 
-    fn turned(self, sizes: &[usize]) -> Self::Turned {
+    fn loosen_both(self, sizes: &[usize]) -> Self::Loose {
         loosened(loosened(self, sizes), sizes)
     }
 }

@@ -165,6 +165,27 @@ impl<Awaited> Inferred for Awaited {
     type Then<T> = T;
 }
 
+/// `T`, which the compiler works out only after it has taken up the other bounds of a call.
+///
+/// Of the bounds that stay ambiguous it reports the oldest, and a result's come first. A rule that starts from this
+/// leaves that place to [`NameMustBeUniqueIn`].
+pub type Deferred<T> = <T as Relay<2>>::Same;
+
+/// Hands a type on through nested bounds, each of which the compiler puts at the back of its queue.
+pub trait Relay<const STEPS: usize> {
+    type Same;
+}
+
+impl<T> Relay<0> for T {
+    type Same = T;
+}
+impl<T: Relay<0, Same = Same>, Same> Relay<1> for T {
+    type Same = Same;
+}
+impl<T: Relay<1, Same = Same>, Same> Relay<2> for T {
+    type Same = Same;
+}
+
 /// A key that stands for an axis, in a shape whose last one is `End`.
 pub trait Names {
     type Named<End>;
@@ -208,6 +229,30 @@ impl<D: Axes> AxisAt<Last> for D {
         self.lead().push(axis)
     }
 }
+
+/// A position that is never inferred. The compiler makes a second error of an ambiguous bound only if at most five
+/// impls fit it, so these keep [`AxisAt`] quiet about a name that is there twice.
+pub enum Nowhere<const N: usize> {}
+
+macro_rules! nowhere {
+    ($($n:literal)*) => {$(
+        impl<D: Axes> AxisAt<Nowhere<$n>> for D {
+            const INDEX: usize = 0;
+            type Before = ();
+            type Found = One;
+            type Behind = ();
+            type Rest = ();
+            type Replaced<X: Dim> = ();
+
+            fn split(self) -> ((), One, ()) {
+                ((), One, ())
+            }
+            fn rest(self) {}
+            fn replace<X: Dim>(self, _: X) {}
+        }
+    )*};
+}
+nowhere!(0 1 2);
 
 /// A shape that holds each of the axes `Keys`, all different. The compiler infers `At`, their positions.
 ///
@@ -311,8 +356,10 @@ impl<D: HasAxis<Key, At>, Key, At> NamesMustBeUniqueIn<D, (At,)> for (Key,) {
 }
 
 /// Drops or collapses the axes at several positions. `Keys` is here for the message.
+///
+/// While a position is ambiguous, the supertrait keeps the compiler from first reporting that the result is not `Dims`.
 #[diagnostic::on_unimplemented(message = "`{Keys}` chooses one axis of shape `{Self}` twice")]
-pub trait Distinct<Keys, At> {
+pub trait Distinct<Keys, At>: Dims {
     type Removed: Dims;
     type Collapsed: Dims;
     fn removed(self) -> Self::Removed;

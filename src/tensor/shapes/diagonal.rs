@@ -53,17 +53,18 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     #[track_caller]
     #[doc(alias = "diag")]
-    pub fn diagonal<R: Selector, C: Selector, AtR, AtC, Row: Dim, Rest: Lead>(
+    #[allow(clippy::type_complexity, reason = "the signature states the shape rule")]
+    pub fn diagonal<R: Selector, C: Selector, AtR, AtC>(
         &self,
         offset: isize,
         _rows: R,
         _columns: C,
-    ) -> Tensor<K, Rest::Push<Resized<Row, usize>>, Dev>
+    ) -> Tensor<K, <D::Dropped as Lead>::Push<Resized<D::Axis, usize>>, Dev>
     where
-        D: HasAxis<R::Key, AtR, Axis = Row> + HasAxes<(R::Key, C::Key), (AtR, AtC), Dropped = Rest>,
+        D: HasAxis<R::Key, AtR> + HasAxes<(R::Key, C::Key), (AtR, AtC), Dropped: Lead>,
     {
         let diagonal = self.raw.diagonal(offset, D::POSITIONS[0], D::POSITIONS[1]);
-        Tensor::wrap_with(diagonal, |sizes| self.dims.dropped().push(Dim::nearest(sizes[Rest::RANK])))
+        Tensor::wrap_with(diagonal, |sizes| self.dims.dropped().push(Dim::nearest(sizes[D::Dropped::RANK])))
     }
 
     /// Square matrices of zeros, with the last axis on diagonal `offset`.

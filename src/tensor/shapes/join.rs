@@ -94,9 +94,10 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// If `rows` differs in the size of another axis.
     #[track_caller]
     #[doc(alias = "push", alias = "extend")]
-    pub fn append_<S: Selector, At, A: Resizable>(&mut self, rows: &Self, _axis: S)
+    pub fn append_<S: Selector, At, A: Dim>(&mut self, rows: &Self, _axis: S)
     where
         D: HasAxis<S::Key, At, Axis = A, Put<A> = D>,
+        D::Axis: Resizable,
     {
         matching::same_axes("append_", (self.dims.without(), rows.dims.without()), (self.dims, rows.dims));
         or_panic(self.raw.append_(&rows.raw, D::POSITION as isize));

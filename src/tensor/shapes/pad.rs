@@ -23,16 +23,15 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If the axis is too short for the mode, or the result has more elements than can be addressed.
     #[track_caller]
-    pub fn pad<S: Selector, At, Before: Length, After: Length, A>(
+    pub fn pad<S: Selector, At, Before: Length, After: Length, Padded: Dim>(
         &self,
         _axis: S,
         before: Before,
         after: After,
         mode: PadMode,
-    ) -> Tensor<K, D::Put<A::Out>, Dev>
+    ) -> Tensor<K, D::Put<Padded>, Dev>
     where
-        D: HasAxis<S::Key, At, Axis = A>,
-        A: Pad<Before, After>,
+        D: HasAxis<S::Key, At, Axis: Pad<Before, After, Out = Padded>>,
     {
         self.resized(self.raw.pad(&widths(D::POSITION, before.length(), after.length()), mode))
     }
@@ -48,16 +47,15 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If the result has more elements than can be addressed.
     #[track_caller]
-    pub fn pad_constant<S: Selector, At, Before: Length, After: Length, V: Into<Scalar>, A>(
+    pub fn pad_constant<S: Selector, At, Before: Length, After: Length, V: Into<Scalar>, Padded: Dim>(
         &self,
         _axis: S,
         before: Before,
         after: After,
         value: V,
-    ) -> Tensor<K, D::Put<A::Out>, Dev>
+    ) -> Tensor<K, D::Put<Padded>, Dev>
     where
-        D: HasAxis<S::Key, At, Axis = A>,
-        A: Pad<Before, After>,
+        D: HasAxis<S::Key, At, Axis: Pad<Before, After, Out = Padded>>,
         K: Mixes<V>,
     {
         self.resized(self.raw.pad_constant(&widths(D::POSITION, before.length(), after.length()), value))
@@ -75,15 +73,16 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// If the result has more elements than can be addressed.
     #[track_caller]
     #[doc(alias = "dilate")]
-    pub fn pad_interior<S: Selector, At, A: Dim>(
+    #[allow(clippy::type_complexity, reason = "the signature states the shape rule")]
+    pub fn pad_interior<S: Selector, At>(
         &self,
         _axis: S,
         before: usize,
         after: usize,
         between: usize,
-    ) -> Tensor<K, D::Put<Resized<A, usize>>, Dev>
+    ) -> Tensor<K, D::Put<Resized<D::Axis, usize>>, Dev>
     where
-        D: HasAxis<S::Key, At, Axis = A>,
+        D: HasAxis<S::Key, At>,
     {
         self.resized(self.raw.pad_interior(&[(D::POSITION.start(), before, after, between)]))
     }

@@ -2,7 +2,7 @@
 
 use crate::backend::Device;
 use crate::base::Kind;
-use crate::shape::{Dim, Dims, HasAxes, HasAxis, Insert, Matrices, Permute, Selection, Selector, Swap, Turn};
+use crate::shape::{Dims, HasAxes, HasAxis, Insert, Matrices, Permute, Selection, Selector, Swap, Turn};
 use crate::tensor::Tensor;
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -69,16 +69,16 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     #[track_caller]
     #[doc(alias = "moveaxis")]
-    pub fn movedim<S: Selector, At, Place: Selector, To, A: Dim, Rest>(
+    pub fn movedim<S: Selector, At, Place: Selector, To, Moved: Dims>(
         &self,
         _axis: S,
         _place: Place,
-    ) -> Tensor<K, Rest::Inserted, Dev>
+    ) -> Tensor<K, Moved, Dev>
     where
-        D: HasAxis<S::Key, At, Axis = A, Without = Rest>,
-        Rest: Insert<Place::Key, To, A>,
+        D: HasAxis<S::Key, At>,
+        D::Without: Insert<Place::Key, To, D::Axis, Inserted = Moved>,
     {
-        let moved = self.raw.movedim(&[D::POSITION as isize], &[Rest::PLACE as isize]);
+        let moved = self.raw.movedim(&[D::POSITION as isize], &[D::Without::PLACE as isize]);
         Tensor::wrap(moved, self.dims.without().inserted(self.dims.axis()))
     }
 
@@ -91,9 +91,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     #[track_caller]
     #[doc(alias = "fliplr", alias = "flipud")]
+    #[rustfmt::skip] // Errors quote the signature down to the bound, and one more line would make them too long.
     pub fn flip<S: Selection, At>(&self, _axes: S) -> Self
-    where
-        D: HasAxes<S::Keys, At>,
+    where D: HasAxes<S::Keys, At>,
     {
         Tensor::wrap(self.raw.flip(D::POSITIONS), self.dims)
     }
@@ -111,9 +111,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
+    #[rustfmt::skip] // As for `flip`.
     pub fn rot90<A: Selector, B: Selector, AtA, AtB>(&self, turns: isize, _from: A, _to: B) -> Tensor<K, D::Turned, Dev>
-    where
-        D: HasAxes<(A::Key, B::Key), (AtA, AtB)> + Turn<AtA, AtB>,
+    where D: HasAxes<(A::Key, B::Key), (AtA, AtB)> + Turn<AtA, AtB>,
     {
         Tensor::wrap_with(self.raw.rot90(turns, D::POSITIONS[0], D::POSITIONS[1]), |sizes| self.dims.turned(sizes))
     }

@@ -2,7 +2,7 @@
 
 use crate::backend::Device;
 use crate::base::{Kind, Shape};
-use crate::shape::{BroadcastsTo, Dims, HasAxis, IntoDims, Length, Scale, Selector, matching};
+use crate::shape::{BroadcastsTo, Dim, Dims, HasAxis, IntoDims, Length, Scale, Selector, matching};
 use crate::tensor::Tensor;
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -59,10 +59,13 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// If the result has more elements than can be addressed.
     #[track_caller]
     #[doc(alias = "tile")]
-    pub fn repeat<Count: Length, S: Selector, At, A>(&self, count: Count, _axis: S) -> Tensor<K, D::Put<A::Out>, Dev>
+    pub fn repeat<Count: Length, S: Selector, At, Long: Dim>(
+        &self,
+        count: Count,
+        _axis: S,
+    ) -> Tensor<K, D::Put<Long>, Dev>
     where
-        D: HasAxis<S::Key, At, Axis = A>,
-        A: Scale<Count>,
+        D: HasAxis<S::Key, At, Axis: Scale<Count, Out = Long>>,
     {
         let mut counts = Shape::from_elem(1, D::RANK);
         counts[D::POSITION] = count.length();
@@ -82,14 +85,13 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If the result has more elements than can be addressed.
     #[track_caller]
-    pub fn repeat_interleave<Count: Length, S: Selector, At, A>(
+    pub fn repeat_interleave<Count: Length, S: Selector, At, Long: Dim>(
         &self,
         count: Count,
         _axis: S,
-    ) -> Tensor<K, D::Put<A::Out>, Dev>
+    ) -> Tensor<K, D::Put<Long>, Dev>
     where
-        D: HasAxis<S::Key, At, Axis = A>,
-        A: Scale<Count>,
+        D: HasAxis<S::Key, At, Axis: Scale<Count, Out = Long>>,
     {
         self.resized(self.raw.repeat_interleave(count.length(), D::POSITION as isize))
     }

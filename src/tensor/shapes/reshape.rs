@@ -49,9 +49,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// assert_eq!((x.dims(), x.shape()), ((Batch(2), Prod(Head(9), HeadDim)), &[2, 576][..]));
     /// ```
     #[track_caller]
+    #[rustfmt::skip] // Errors quote the signature down to the bound, and one more line would make them too long.
     pub fn flatten<S: Selection, At>(&self, _axes: S) -> Tensor<K, D::Flat, Dev>
-    where
-        D: HasAxes<S::Keys, At> + Flatten<At>,
+    where D: HasAxes<S::Keys, At> + Flatten<At>,
     {
         const { check_neighbours(D::SPECS, D::POSITIONS) };
         self.regrouped("flatten", self.dims.flattened())
@@ -68,9 +68,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// assert_eq!(x.unflatten(Last).dims(), (Batch(2), Head(9), HeadDim));
     /// ```
     #[track_caller]
-    pub fn unflatten<S: Selector, At, P: IsProd>(&self, _axis: S) -> Tensor<K, D::Spliced, Dev>
+    pub fn unflatten<S: Selector, At>(&self, _axis: S) -> Tensor<K, D::Spliced, Dev>
     where
-        D: HasAxis<S::Key, At, Axis = P> + Splice<At, P::Factors>,
+        D: HasAxis<S::Key, At, Axis: IsProd> + Splice<At, <D::Axis as IsProd>::Factors>,
     {
         self.regrouped("unflatten", self.dims.splice(self.dims.axis().factors()))
     }

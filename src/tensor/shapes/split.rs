@@ -126,17 +126,16 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If `count` is 0, or the parts do not fill the array. A constant that does not divide a fixed axis does not build.
     #[track_caller]
-    pub fn chunk<Count, S: Selector, At, A>(
+    pub fn chunk<Count, S: Selector, At, Part: Dim>(
         &self,
         count: Count,
         _axis: S,
-    ) -> ListOf<Count::Axis, K, D::Put<A::Out>, Dev>
+    ) -> ListOf<Count::Axis, K, D::Put<Part>, Dev>
     where
-        D: HasAxis<S::Key, At, Axis = A>,
+        D: HasAxis<S::Key, At, Axis: Divide<Count, Out = Part>>,
         Count: Length<Axis: Listed>,
-        A: Divide<Count>,
     {
-        const { check_chunks(&A::SPEC, Count::FIXED) };
+        const { check_chunks(&D::Axis::SPEC, Count::FIXED) };
         match self.pieces(or_panic(self.raw.chunk(count.length(), D::POSITION as isize))).try_into() {
             Ok(pieces) => pieces,
             Err(_) => refuse_chunks(&self.raw, D::POSITION, count.length()),

@@ -1,0 +1,8 @@
+use dimwise::prelude::*;
+
+dims! { Feature }
+
+fn main() {
+    let x = Float::ones((Feature(2), Feature(2)), &Cpu);
+    let _ = x.chunk(2, Last);
+}

@@ -1,0 +1,9 @@
+// Says: `Feature: shape::select::NameMustBeUniqueIn<(Feature, Feature)`
+use dimwise::prelude::*;
+
+dims! { Feature }
+
+fn main() {
+    let x = Float::ones((Feature(2), Feature(2)), &Cpu);
+    let _ = x.flatten((Feature, Feature));
+}
