@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::matmul::testing::{Arrangement, Sample, Storage, arrangement, assert_close, seeded, storage};
-use crate::{Isa, parallel};
+use crate::parallel;
 
 #[derive(Clone, Copy, Debug)]
 enum Mask {
