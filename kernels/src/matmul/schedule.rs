@@ -20,6 +20,10 @@ const ROOMY_SIDE: usize = 512;
 const BLOCK_RESULTS: usize = 2048;
 /// The fewest terms in a part of a sum.
 const PART_DEPTH: usize = 1024;
+/// As [`PART_DEPTH`] for a skinny product, whose partial results are few.
+const SKINNY_PART_DEPTH: usize = 192;
+/// Fewer would leave threads idle that a cut through the result could use.
+const FEWEST_SKINNY_PARTS: usize = 8;
 const MAX_PARTS: usize = 64;
 
 /// About how long one product takes, in the units of [`items_per_task`].
@@ -42,7 +46,12 @@ pub(super) fn write_all<'a, T: Real>(
     let method = first.method();
     let work = product_work(height, depth, width);
 
-    let parts = depth_parts(count, output.len(), depth, work);
+    let along_rows = match method {
+        Method::Tiled => false,
+        Method::FewRows(_) => first.right.has_dense_rows(),
+        Method::FewColumns(_) => first.left.transposed().has_dense_rows(),
+    };
+    let parts = depth_parts(count, output.len(), depth, work, along_rows);
     if parts > 1 {
         for (index, output) in output.chunks_mut(height * width).enumerate() {
             write_in_depth_parts(isa, term(index), parts, output);
@@ -50,11 +59,6 @@ pub(super) fn write_all<'a, T: Real>(
         return;
     }
 
-    let along_rows = match method {
-        Method::Tiled => false,
-        Method::FewRows(_) => first.right.has_dense_rows(),
-        Method::FewColumns(_) => first.left.transposed().has_dense_rows(),
-    };
     let [row_step, column_step] = block_shape(blocking, isa, method, along_rows, count, [height, depth, width], work);
     let across = width.div_ceil(column_step);
     let blocks = height.div_ceil(row_step) * across;
@@ -121,11 +125,16 @@ fn block_shape<T: Real>(
     }
 }
 
-/// Into how many parts to cut the sums of a product whose result is too small to share out. Sizes alone decide it.
-fn depth_parts(count: usize, results: usize, depth: usize, work: usize) -> usize {
-    let most = (depth / PART_DEPTH).min(work / (4 * parallel::TASK_WORK));
-    let parts = 1 << most.clamp(1, MAX_PARTS).ilog2();
-    if parts > count.max(results / BLOCK_RESULTS) { parts } else { 1 }
+/// Into how many parts to cut the sums of a product, where its result is too small to share out, or where cutting that
+/// would shorten the runs of memory that it streams. The number of threads has no say in it.
+fn depth_parts(count: usize, results: usize, depth: usize, work: usize, along_rows: bool) -> usize {
+    let parts_of =
+        |terms: usize| 1 << (depth / terms).min(work / (4 * parallel::TASK_WORK)).clamp(1, MAX_PARTS).ilog2();
+    match (parts_of(SKINNY_PART_DEPTH), parts_of(PART_DEPTH)) {
+        (parts, _) if along_rows && count == 1 && parts >= FEWEST_SKINNY_PARTS => parts,
+        (_, parts) if parts > count.max(results / BLOCK_RESULTS) => parts,
+        _ => 1,
+    }
 }
 
 fn write_in_depth_parts<T: Real>(isa: Isa, term: Term<T>, parts: usize, output: &mut [T]) {

@@ -7,8 +7,9 @@ use super::format::{Element, Real};
 use super::matrix::{Matrix, ranges};
 use crate::simd::{Isa, Simd, Vector, with_simd};
 
-/// Rows of the right matrix that [`combine_rows`] reads side by side.
-const STREAMS: usize = 8;
+/// Rows of the right matrix that [`combine_rows`] reads side by side. They often fall in one set of the first cache,
+/// which must hold the sums too.
+const STREAMS: usize = 6;
 
 fn assert_shapes<T: Real>(left: &Matrix<T>, right: &Matrix<T>, sums: &[T]) {
     assert!(left.is_plain() && left.columns() == right.rows());
@@ -146,12 +147,10 @@ pub(super) unsafe fn combine_rows<T: Real, E: Element<T>>(
     assert!(right.has_dense_rows());
     let (left, right) = (*left, *right);
     // SAFETY: the shapes and strides have just been checked.
-    let [rows, columns] = with_simd!(isa, |simd| unsafe { combine_streams::<T, E, _>(simd, left, right, sums) });
-    // What is left is a few last rows, and a few last columns of the others.
-    for left_row in 0..left.rows() {
-        let first_row = if columns == right.columns() { rows } else { 0 };
-        for (row, &weight) in left.row(left_row).iter().enumerate().skip(first_row) {
-            for column in if row < rows { columns } else { 0 }..right.columns() {
+    let done = with_simd!(isa, |simd| unsafe { combine_vectors::<T, E, _>(simd, left, right, sums) });
+    for left_row in (0..left.rows()).filter(|_| done < right.columns()) {
+        for (row, &weight) in left.row(left_row).iter().enumerate() {
+            for column in done..right.columns() {
                 // SAFETY: the element is in the matrix.
                 let value = unsafe { *right.address::<E>(row, column) };
                 sums[left_row * right.columns() + column] += weight * value.widen();
@@ -160,37 +159,58 @@ pub(super) unsafe fn combine_rows<T: Real, E: Element<T>>(
     }
 }
 
-/// Adds the share of as many rows and columns of `right` as fill whole streams and vectors, and gives those counts.
+/// Adds the share of as many columns of `right` as fill whole vectors, and gives that count.
 ///
 /// # Safety
 /// As checked in [`combine_rows`].
 #[inline(always)]
-unsafe fn combine_streams<T: Real, E: Element<T>, S: Simd>(
+unsafe fn combine_vectors<T: Real, E: Element<T>, S: Simd>(
     simd: S,
     left: Matrix<T>,
     right: Matrix<T>,
     sums: &mut [T],
-) -> [usize; 2] {
-    let (lanes, width) = (T::Vector::<S>::LANES, right.columns());
+) -> usize {
     // The streams are far apart, so that each runs on from one row into the next.
     let spacing = right.rows() / STREAMS;
-    for first in 0..spacing {
-        for left_row in 0..left.rows() {
-            let mut terms = [(T::Vector::<S>::zero(simd), std::ptr::null::<E>()); STREAMS];
-            // SAFETY: each row is `width` dense elements, and has a weight in the left matrix.
-            unsafe {
-                for (index, term) in terms.iter_mut().enumerate() {
-                    let row = first + index * spacing;
-                    *term = (Vector::splat(simd, *left.address::<T>(left_row, row)), right.address(row, 0));
-                }
-                let sums = &mut sums[left_row * width..][..width];
-                // Taking whole cache lines of one stream at a time keeps more of the memory busy.
-                let done = combine_runs::<T, E, S, 4>(simd, &terms, sums, 0);
-                combine_runs::<T, E, S, 1>(simd, &terms, sums, done);
-            }
+    // SAFETY: all these rows exist.
+    unsafe {
+        for first in 0..spacing {
+            combine_streams::<T, E, S, STREAMS>(simd, left, right, (first, spacing), sums);
+        }
+        for row in spacing * STREAMS..right.rows() {
+            combine_streams::<T, E, S, 1>(simd, left, right, (row, 0), sums);
         }
     }
-    [spacing * STREAMS, width - width % lanes]
+    right.columns() - right.columns() % T::Vector::<S>::LANES
+}
+
+/// Adds the share of `COUNT` rows of `right`, which are `spacing` apart.
+///
+/// # Safety
+/// As checked in [`combine_rows`], and those rows must exist.
+#[inline(always)]
+unsafe fn combine_streams<T: Real, E: Element<T>, S: Simd, const COUNT: usize>(
+    simd: S,
+    left: Matrix<T>,
+    right: Matrix<T>,
+    (first, spacing): (usize, usize),
+    sums: &mut [T],
+) {
+    let width = right.columns();
+    for left_row in 0..left.rows() {
+        let mut terms = [(T::Vector::<S>::zero(simd), std::ptr::null::<E>()); COUNT];
+        // SAFETY: each row is `width` dense elements, and has a weight in the left matrix.
+        unsafe {
+            for (index, term) in terms.iter_mut().enumerate() {
+                let row = first + index * spacing;
+                *term = (Vector::splat(simd, *left.address::<T>(left_row, row)), right.address(row, 0));
+            }
+            let sums = &mut sums[left_row * width..][..width];
+            // Taking whole cache lines of one stream at a time keeps more of the memory busy.
+            let done = combine_runs::<T, E, S, 4>(simd, &terms, sums, 0);
+            combine_runs::<T, E, S, 1>(simd, &terms, sums, done);
+        }
+    }
 }
 
 /// Adds the weighted rows to `sums` from `start` on, while `VECTORS` whole vectors are left, and gives where it ended.
@@ -200,7 +220,7 @@ unsafe fn combine_streams<T: Real, E: Element<T>, S: Simd>(
 #[inline(always)]
 unsafe fn combine_runs<T: Real, E: Element<T>, S: Simd, const VECTORS: usize>(
     simd: S,
-    terms: &[(T::Vector<S>, *const E); STREAMS],
+    terms: &[(T::Vector<S>, *const E)],
     sums: &mut [T],
     mut start: usize,
 ) -> usize {

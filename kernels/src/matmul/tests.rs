@@ -119,6 +119,8 @@ proptest! {
         [1..4usize, 2..40usize, 4090..4200usize],
         [4090..4200usize, 2..40usize, 1..4usize],
         [1..3usize, 4090..4200usize, 1..20usize],
+        [1..2usize, 32..40usize, 16_380..16_500usize],
+        [1..4usize, 1536..1600usize, 560..600usize],
         [1..10usize, 8000..9000usize, 5..20usize],
     ])) {
         check(case);
@@ -131,7 +133,9 @@ fn plain<'a>(data: &'a [f32], strides: &'a [isize]) -> Operand<'a, f32> {
 
 #[test]
 fn the_result_does_not_depend_on_the_thread_count() {
-    for [rows, depth, columns] in [[150, 700, 170], [1, 900, 700], [3, 900, 700], [700, 900, 2], [5, 40_000, 7]] {
+    for [rows, depth, columns] in
+        [[150, 700, 170], [1, 900, 700], [3, 900, 700], [700, 900, 2], [2, 1600, 601], [5, 40_000, 7]]
+    {
         let rounded = |len| values(len, 3).into_iter().map(|value| value as f32 / 3.0).collect::<Vec<_>>();
         let (left, right) = (rounded(rows * depth), rounded(depth * columns));
         for right_strides in [[columns as isize, 1], [1, depth as isize]] {
