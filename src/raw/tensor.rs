@@ -160,12 +160,17 @@ impl DynTensor {
     #[inline]
     pub(crate) fn labelled(mut self, labels: &'static [AxisSpec]) -> DynTensor {
         if !std::ptr::eq(self.0.labels, labels) {
-            if let Some(origin) = self.origin() {
-                origin.slot().labels.get_or_init(|| labels);
-            }
-            self.inner_mut().labels = labels;
+            self.relabel(labels);
         }
         self
+    }
+
+    #[inline(never)]
+    fn relabel(&mut self, labels: &'static [AxisSpec]) {
+        if let Some(origin) = self.origin() {
+            origin.slot().labels.get_or_init(|| labels);
+        }
+        self.inner_mut().labels = labels;
     }
 
     /// The shape as messages show it. A tensor that has just come from a typed one has its axes' names, and the
@@ -247,9 +252,15 @@ impl DynTensor {
         Arc::make_mut(&mut self.0)
     }
 
+    /// As [`DynTensor::inner_mut`], unless there is a clone.
+    #[inline(always)]
+    pub(super) fn unshared_inner(&mut self) -> Option<&mut Inner> {
+        Arc::get_mut(&mut self.0)
+    }
+
     /// Whether a write to the elements would be seen nowhere else, not even at another position of this tensor.
     pub(super) fn is_writable(&mut self) -> bool {
-        Arc::get_mut(&mut self.0)
+        self.unshared_inner()
             .is_some_and(|inner| Arc::get_mut(&mut inner.array.buffer).is_some() && !inner.array.layout.may_overlap())
     }
 }

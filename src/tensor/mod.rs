@@ -117,12 +117,16 @@ pub(crate) fn or_panic<T>(result: Result<T>) -> T {
 
 #[track_caller]
 fn labelled(raw: DynTensor, specs: &'static [AxisSpec], sizes: &[usize]) -> DynTensor {
-    let shape = raw.shape();
-    assert!(
-        raw.layout().has_shape(sizes),
-        "a bug in dimwise: a result's shape is {shape:?}, but its type gives {sizes:?}"
-    );
+    if !raw.layout().has_shape(sizes) {
+        mislabelled(raw.shape(), sizes);
+    }
     raw.labelled(specs)
+}
+
+#[cold]
+#[track_caller]
+fn mislabelled(shape: &[usize], sizes: &[usize]) -> ! {
+    panic!("a bug in dimwise: a result's shape is {shape:?}, but its type gives {sizes:?}")
 }
 
 mod guarantees {

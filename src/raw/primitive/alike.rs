@@ -80,7 +80,7 @@ fn is_like(tensor: &DynTensor, other: &DynTensor) -> bool {
 fn run_fresh(map: &Map, len: usize, model: &DynTensor) -> Option<Result<DynTensor>> {
     let buffer = model.device().backend().alloc(len.checked_mul(model.dtype().size_in_bytes())?).ok()?;
     let mut result = model.scalar_like(buffer);
-    let inner = result.inner_mut();
+    let inner = result.unshared_inner()?;
     // The axes are written where they stay, since moving values that have just been stored stalls the processor.
     let mut row_major = len as isize;
     for (size, stride) in model.layout().axes() {
