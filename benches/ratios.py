@@ -72,14 +72,20 @@ class Comparison:
         return Bars(case.name, ratio, candle_ratio)
 
     def neighbours(self, cases: list[Case]) -> None:
-        columns = ["case", "neighbour", "PyTorch", "dimwise", "ratio", "the case's ratio", "ratio of ratios"]
-        header("Neighbouring shapes", *columns, f"at most {NEIGHBOUR_LIMIT}")
+        columns = ["neighbour", "PyTorch", "dimwise", "ratio", "ratio of ratios", f"at most {NEIGHBOUR_LIMIT}"]
+        header("Neighbouring shapes", "case", *columns)
         for case in filter(lambda case: case.neighbours, cases):
-            jobs = [job for job in (case.job, *case.neighbours) if not self.times[self.ours, job]]
+            # The case is timed again, in the same rounds as its neighbours.
+            jobs = (case.job, *case.neighbours)
+            self.times.clear()
             self.interleave([(self.torch, jobs), (self.ours, jobs)])
             base = statistics.median(self.ratios(self.ours, case.job, case.job))
-            for job in case.neighbours:
+            for job in jobs:
                 times = (self.median_time(server, job) for server in (self.torch, self.ours))
                 ratio = statistics.median(self.ratios(self.ours, job, job))
-                figures = (f"{figure:.2f}" for figure in (ratio, base, ratio / base))
-                row(case.name, job, *times, *figures, verdict(ratio / base <= NEIGHBOUR_LIMIT))
+                if job == case.job:
+                    row(case.name, "", *times, f"{ratio:.2f}", "", "")
+                else:
+                    row(
+                        "", job, *times, f"{ratio:.2f}", f"{ratio / base:.2f}", verdict(ratio / base <= NEIGHBOUR_LIMIT)
+                    )
