@@ -9,7 +9,7 @@ use std::{fmt, ops};
 
 /// One element of a `Float` tensor, inside a fused closure. It has no value: arithmetic on it builds the program.
 ///
-/// An `f64` goes on either side of an operator. There is no `if`: compare, and [`select`](Condition::select).
+/// An `f64` goes on either side of an operator. There is no `if`: compare, and [`if_else`](Condition::if_else).
 ///
 /// ```
 /// # use dimwise::prelude::*;
