@@ -45,19 +45,6 @@ pub(crate) struct Array {
     pub dtype: DType,
 }
 
-/// An array without its memory.
-#[derive(Clone)]
-pub(crate) struct Outline {
-    pub layout: Layout,
-    pub dtype: DType,
-}
-
-impl Outline {
-    pub fn of(array: &Array) -> Outline {
-        Outline { layout: array.layout.clone(), dtype: array.dtype }
-    }
-}
-
 impl Array {
     pub fn faulted(fault: Error, layout: Layout, dtype: DType) -> Array {
         Array { buffer: Arc::new(Faulted(fault)), layout, dtype }

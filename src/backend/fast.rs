@@ -3,13 +3,13 @@
 //! The composite defines a form's meaning and all its derivatives. Operands may have any strides. Their `Float`
 //! precisions are the same, unless a form says otherwise, and the result has that precision too.
 
-use super::Array;
+use super::{Array, Input};
 use crate::base::Shape;
 
-/// An operation, with the operands that it takes. Those marked `?` may be `None`.
+/// An operation, with the operands that it takes. Those marked `?` may be `Absent`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum FastForm {
-    /// `[x]`, over the last axis. Its backward pass is given no inputs, and the result as the one saved value.
+    /// `[x]`, over the last axis. In its backward pass `x` is `Absent`.
     Softmax { log: bool },
     /// `[x, weight?, bias?]`, over the last axis, which is the only axis of the other two.
     /// This is layer norm when `centred`, and RMS norm otherwise.
@@ -38,9 +38,9 @@ pub(crate) enum FastForm {
 }
 
 impl FastForm {
-    /// Whether its composite is all elementwise, so that a device that fuses programs loses little by declining it.
-    pub fn is_elementwise(&self) -> bool {
-        matches!(self, FastForm::Rope(_) | FastForm::MaxPool(_))
+    /// Whether its backward pass is given the result, as the first of the saved arrays.
+    pub fn saves_result(&self) -> bool {
+        matches!(self, FastForm::Softmax { .. } | FastForm::Attention { .. })
     }
 }
 
@@ -78,26 +78,38 @@ pub(crate) struct ConvGeometry {
     pub groups: usize,
 }
 
-/// What a fast form gives.
-pub(crate) struct FastResult {
-    /// In any layout without overlap.
-    pub output: Array,
-    /// Whatever the device wants back in the backward pass, beside the inputs.
-    pub saved: Vec<Array>,
-}
-
-/// What the backward pass of a fast form is given.
+/// The inputs of the backward pass of a fast form.
 #[derive(Clone, Copy)]
 pub(crate) struct FastBackward<'a> {
-    pub inputs: &'a [Option<&'a Array>],
-    pub saved: &'a [Array],
-    /// The gradient of the output, in its shape and precision. It may be a broadcast view.
+    /// The operands of the forward pass.
+    pub inputs: &'a [Input<'a>],
+    /// The gradient of the result, in its shape and precision. It may be a broadcast view.
     pub gradient: &'a Array,
-    /// For each input, whether its gradient is wanted.
-    pub wanted: &'a [bool],
+    /// The outputs of the forward pass, less the result unless the form [saves that](FastForm::saves_result).
+    pub saved: &'a [Input<'a>],
+}
+
+/// For each operand of a fast form, the output that takes its gradient, if that is wanted.
+pub(super) type Gradients<A> = [Option<A>; 4];
+
+impl<'a> FastBackward<'a> {
+    pub(super) fn of<A>(
+        wanted: &[bool],
+        inputs: &'a [Input<'a>],
+        mut outputs: impl Iterator<Item = A>,
+    ) -> (FastBackward<'a>, Gradients<A>) {
+        let (inputs, rest) = inputs.split_at(wanted.len());
+        let gradients = std::array::from_fn(|position| wanted.get(position)?.then(|| outputs.next())?);
+        (FastBackward { inputs, gradient: rest[0].expect_array(), saved: &rest[1..] }, gradients)
+    }
 }
 
 /// The input of a fast form at `position`, if it was given.
-pub(super) fn operand<'a>(inputs: &[Option<&'a Array>], position: usize) -> Option<&'a Array> {
-    inputs.get(position).copied().flatten()
+pub(super) fn operand<'a>(inputs: &[Input<'a>], position: usize) -> Option<&'a Array> {
+    inputs.get(position)?.array()
+}
+
+/// The first `N` inputs, which are not optional.
+pub(super) fn operands<'a, const N: usize>(inputs: &[Input<'a>]) -> [&'a Array; N] {
+    std::array::from_fn(|position| inputs[position].expect_array())
 }

@@ -10,12 +10,14 @@ mod device;
 #[cfg(feature = "linalg")]
 mod factor;
 mod fast;
+mod input;
+mod kernel;
 mod lazy;
 mod meta;
 mod outline;
 mod seam;
 
-pub(crate) use array::{Array, Buffer, Outline};
+pub(crate) use array::{Array, Buffer};
 pub(crate) use cpu::out_of_memory;
 pub use cpu::{Cpu, CpuMemory};
 #[cfg(feature = "cuda")]
@@ -26,7 +28,12 @@ pub use determinism::{is_deterministic, set_deterministic};
 pub use device::{AnyDevice, Device};
 #[cfg(feature = "linalg")]
 pub(crate) use factor::{Decomposition, Factorisation, Triangle};
-pub(crate) use fast::{ConvGeometry, FastBackward, FastForm, FastResult, PoolGeometry, Rotation};
+use fast::FastBackward;
+pub(crate) use fast::{ConvGeometry, FastForm, PoolGeometry, Rotation};
+use input::{Indexing, Matmul};
+pub(crate) use input::{Input, Map, Random};
+pub(crate) use kernel::{Code, Combine, Distribution, Kernel, Reduction, Scan};
 pub use lazy::{Lazy, LazyStats, Listing};
 pub use meta::Meta;
-pub(crate) use seam::{Backend, Combine, Distribution, Indexing, Input, Map, Matmul, Random, Reduction, Scan};
+pub(crate) use outline::{InputOutline, Outline, Outlines};
+pub(crate) use seam::Backend;

@@ -1,60 +1,87 @@
-//! How the results of the fast forms usually lie in memory. A device that keeps to this can give it as its outlines.
+//! Arrays without their memory, and how the outputs of the optional kernels usually lie.
 
-use super::{FastForm, Outline};
-use crate::base::{DType, Layout};
+use super::FastForm;
+use crate::base::{DType, Layout, Shape, element_count};
+use smallvec::SmallVec;
 
-impl FastForm {
-    /// The result's shape and precision. It is contiguous, except that attention's has its heads together.
-    pub fn usual_result(&self, inputs: &[Option<Outline>]) -> Option<Outline> {
-        let shape = |position: usize| Some(&inputs.get(position)?.as_ref()?.layout.shape[..]);
-        let dtype = inputs.first()?.as_ref()?.dtype;
-        Some(match (self, shape(0)?) {
-            (FastForm::Softmax { .. } | FastForm::Norm { .. }, sizes) => Outline::contiguous(sizes, dtype),
-            (FastForm::CrossEntropy { .. }, &[rows, _]) => Outline::contiguous(&[rows], dtype.accumulator()),
-            (FastForm::Attention { .. }, &[batch, heads, queries, _]) => {
-                Outline::heads_together(&[batch, heads, queries, shape(2)?[3]], dtype)
-            }
-            (FastForm::Conv(geometry), input) => {
-                let weight = shape(1)?;
-                let [height, width] = [0, 1].map(|axis| {
-                    let window = (weight[2 + axis] - 1) * geometry.dilation[axis] + 1;
-                    (input[2 + axis] + 2 * geometry.padding[axis] - window) / geometry.stride[axis] + 1
-                });
-                Outline::contiguous(&[input[0], weight[0], height, width], dtype)
-            }
-            (FastForm::MaxPool(geometry), input) => Outline::contiguous(&geometry.output_shape(input), dtype),
-            (FastForm::QuantizedLinear { .. }, &[count, _]) => Outline::contiguous(&[count, shape(1)?[0]], dtype),
-            _ => return None,
-        })
-    }
-
-    /// Each wanted gradient, in `dtype`. They are contiguous, except that attention's have their heads together and
-    /// its mask has none.
-    pub fn usual_gradients(
-        &self,
-        inputs: &[Option<Outline>],
-        gradient: &Outline,
-        wanted: &[bool],
-        dtype: DType,
-    ) -> Option<Vec<Outline>> {
-        let of_input = |position: usize| match (self, inputs.get(position).and_then(Option::as_ref)) {
-            (FastForm::Softmax { .. }, _) => Some(Outline::contiguous(&gradient.layout.shape, dtype)),
-            (FastForm::Attention { .. }, input) => {
-                input.filter(|_| position < 3).map(|input| Outline::heads_together(&input.layout.shape, dtype))
-            }
-            (_, input) => input.map(|input| Outline::contiguous(&input.layout.shape, dtype)),
-        };
-        (0..wanted.len()).filter(|&position| wanted[position]).map(of_input).collect()
-    }
+/// An array without its memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Outline<L = Layout> {
+    pub layout: L,
+    pub dtype: DType,
 }
 
+/// `None` stands for an input that is not an array.
+pub(crate) type InputOutline<'a> = Option<Outline<&'a Layout>>;
+
+/// One for each output of a kernel.
+pub(crate) type Outlines = SmallVec<[Outline; 3]>;
+
+/// These give `None` for more elements than can be addressed.
 impl Outline {
-    pub fn contiguous(shape: &[usize], dtype: DType) -> Outline {
-        Outline { layout: Layout::contiguous(shape), dtype }
+    #[inline]
+    pub(super) fn contiguous(shape: &[usize], dtype: DType) -> Option<Outline> {
+        element_count(shape).ok()?;
+        Some(Outline { layout: Layout::contiguous(shape), dtype })
     }
 
     /// `(batch, head, position, feature)`, lying as `(batch, position, head, feature)` so that its heads merge freely.
-    pub fn heads_together(shape: &[usize], dtype: DType) -> Outline {
-        Outline { layout: Layout::dense(shape, [3, 1, 2, 0].into_iter()), dtype }
+    pub(super) fn heads_together(shape: &[usize], dtype: DType) -> Option<Outline> {
+        element_count(shape).ok()?;
+        Some(Outline { layout: Layout::dense(shape, [3, 1, 2, 0].into_iter()), dtype })
+    }
+
+    /// `count` numbers for each row of `x`, in the precision that it is summed in.
+    pub(super) fn for_each_row(x: Outline<&Layout>, count: usize) -> Option<Outline> {
+        let shape: Shape = x.layout.shape.split_last()?.1.iter().copied().chain([count]).collect();
+        Outline::contiguous(&shape, x.dtype.accumulator())
+    }
+}
+
+impl FastForm {
+    /// The result's shape and precision. It is contiguous, except that attention's has its heads together.
+    pub(super) fn usual_result(&self, inputs: &[InputOutline]) -> Option<Outline> {
+        let shape = |position: usize| Some(&inputs[position]?.layout.shape[..]);
+        let (dtype, first) = (inputs[0]?.dtype, shape(0)?);
+        match self {
+            FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::Rope(_) => Outline::contiguous(first, dtype),
+            FastForm::CrossEntropy { .. } => Outline::contiguous(&first[..1], dtype.accumulator()),
+            FastForm::Attention { .. } => Outline::heads_together(&[first[0], first[1], first[2], shape(2)?[3]], dtype),
+            FastForm::Conv(geometry) => {
+                let weight = shape(1)?;
+                let [height, width] = [0, 1].map(|axis| {
+                    let window = (weight[2 + axis] - 1) * geometry.dilation[axis] + 1;
+                    (first[2 + axis] + 2 * geometry.padding[axis] - window) / geometry.stride[axis] + 1
+                });
+                Outline::contiguous(&[first[0], weight[0], height, width], dtype)
+            }
+            FastForm::MaxPool(geometry) => Outline::contiguous(&geometry.output_shape(first), dtype),
+            FastForm::QuantizedLinear { .. } => Outline::contiguous(&[first[0], shape(1)?[0]], dtype),
+        }
+    }
+
+    /// Each wanted gradient, in the precision that `dtype` gives for its position and for the first operand's precision.
+    ///
+    /// They are contiguous, except that attention's have their heads together. That of its mask would be the whole score
+    /// matrix, and is left to the composite.
+    pub(super) fn usual_gradients(
+        &self,
+        inputs: &[InputOutline],
+        wanted: &[bool],
+        dtype: impl Fn(usize, DType) -> DType,
+    ) -> Option<Outlines> {
+        // Softmax is not given its operand, which is like the gradient.
+        let first = inputs[0].or(inputs[wanted.len()])?;
+        let mut gradients = Outlines::new();
+        for position in (0..wanted.len()).filter(|&position| wanted[position]) {
+            let operand = if position == 0 { first } else { inputs[position]? };
+            let (shape, dtype) = (&operand.layout.shape, dtype(position, first.dtype));
+            gradients.push(match (self, position) {
+                (FastForm::Attention { .. }, 3) | (FastForm::QuantizedLinear { .. }, 1..) => return None,
+                (FastForm::Attention { .. }, _) => Outline::heads_together(shape, dtype)?,
+                _ => Outline::contiguous(shape, dtype)?,
+            });
+        }
+        Some(gradients)
     }
 }

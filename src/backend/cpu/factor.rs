@@ -2,7 +2,7 @@
 
 use super::{contiguous_as, map::copy_converting, out_of_memory};
 use crate::{
-    backend::{Array, Decomposition, Factorisation, Triangle},
+    backend::{Array, Decomposition, Factorisation, Input, Triangle},
     base::{DType, Result},
 };
 use dimwise_kernels::{
@@ -11,19 +11,20 @@ use dimwise_kernels::{
     parallel::{chunks, items_per_task, try_for_each_chunk},
 };
 
-pub(super) fn factorise(job: Factorisation, inputs: &[&Array], outputs: &mut [&mut Array]) -> Result<()> {
-    let size = inputs[0].shape()[inputs[0].layout.rank() - 1];
-    let matrices = contiguous_as(inputs[0], DType::F64)?;
+pub(super) fn factorise(job: Factorisation, inputs: &[Input], outputs: &mut [&mut Array]) -> Result<()> {
+    let matrix = inputs[0].expect_array();
+    let size = matrix.shape()[matrix.layout.rank() - 1];
+    let matrices = contiguous_as(matrix, DType::F64)?;
     let outcome = match (job, outputs) {
         (Factorisation::Lu, [packed, pivots, order]) => {
             lu(matrices.as_slice(), size, packed.as_mut_slice(), [pivots.as_mut_slice(), order.as_mut_slice()])
         }
         (Factorisation::SolveTriangular(triangle), [values]) => {
-            copy_converting(inputs[1], values);
+            copy_converting(inputs[1].expect_array(), values);
             solve(matrices.as_slice(), size, triangle, values.as_mut_slice())
         }
         (Factorisation::Decompose(decomposition), [stacked]) => {
-            let area = inputs[0].shape()[inputs[0].layout.rank() - 2] * size;
+            let area = matrix.shape()[matrix.layout.rank() - 2] * size;
             decompose(decomposition, matrices.as_slice(), [area, size], stacked.as_mut_slice())
         }
         _ => unreachable!("the core gives each job its own outputs"),

@@ -20,8 +20,8 @@ mod tests;
 mod walk;
 
 use super::{
-    Array, Backend, Buffer, Combine, FastBackward, FastForm, FastResult, Indexing, Input, Map, Matmul, Outline, Random,
-    Reduction, Scan,
+    Array, Backend, Buffer, Indexing, Input, InputOutline, Kernel, Map, Matmul, Outlines, Random, Reduction,
+    fast::operands,
 };
 use crate::{
     base::{DType, Result, Shape},
@@ -86,42 +86,51 @@ impl Backend for CpuBackend {
         Ok(())
     }
 
-    /// It never fails, so that an update in place cannot stop half way.
-    fn map(&self, map: Map, outputs: &mut [&mut Array]) -> Result<()> {
-        map::map(map, outputs);
-        Ok(())
+    fn outline(&self, kernel: &Kernel, inputs: &[InputOutline]) -> Option<Outlines> {
+        match kernel {
+            #[cfg(feature = "linalg")]
+            Kernel::Factorise(job) => job.outputs(inputs),
+            Kernel::Fast { form, saves } => fast::outline::forward(form, *saves, inputs),
+            Kernel::FastBackward { form, wanted } => fast::outline::backward(form, wanted, inputs),
+            _ => None,
+        }
+    }
+
+    fn run(&self, kernel: &Kernel, inputs: &[Input], outputs: &mut [&mut Array]) -> Result<()> {
+        match *kernel {
+            // It never fails, so that an update in place cannot stop half way.
+            Kernel::Map(ref code) => {
+                map::map(code.on(inputs), outputs);
+                Ok(())
+            }
+            Kernel::Reduce { reduction, ref first, ref shape } => {
+                reduce::reduce(reduction, first.on(inputs), shape, outputs[0])
+            }
+            Kernel::Scan { scan, axis } => lines::scan(scan, inputs[0].expect_array(), axis, outputs[0]),
+            Kernel::Matmul => matmul::matmul(Matmul::of(inputs), outputs[0]),
+            Kernel::Gather { axis, wraps } => {
+                let [table, index] = operands(inputs);
+                index::gather(table, Indexing { axis, index, wraps }, outputs[0])
+            }
+            Kernel::Scatter { combine, axis, wraps } => {
+                let [values, index] = operands(inputs);
+                index::scatter(combine, values, Indexing { axis, index, wraps }, outputs[0])
+            }
+            Kernel::Sort { axis, descending } => lines::sort(inputs[0].expect_array(), axis, descending, outputs[0]),
+            Kernel::Random(distribution) => random::fill(Random::of(distribution, inputs), outputs[0]),
+            #[cfg(feature = "linalg")]
+            Kernel::Factorise(job) => factor::factorise(job, inputs, outputs),
+            Kernel::Fast { ref form, .. } => fast::forward(form, inputs, outputs),
+            Kernel::FastBackward { ref form, ref wanted } => fast::backward(form, wanted, inputs, outputs),
+        }
     }
 
     fn map_flat(&self, map: &Map, len: usize, output: &mut Array) -> bool {
         program::Plan::kept(map.program).and_then(|plan| direct::run_small(plan, map, len, output)).is_some()
     }
 
-    fn reduce(&self, reduction: Reduction, first: Map, shape: &[usize], output: &mut Array) -> Result<()> {
-        reduce::reduce(reduction, first, shape, output)
-    }
-
-    fn scan(&self, scan: Scan, input: &Array, axis: usize, output: &mut Array) -> Result<()> {
-        lines::scan(scan, input, axis, output)
-    }
-
-    fn gather(&self, table: &Array, at: Indexing, output: &mut Array) -> Result<()> {
-        index::gather(table, at, output)
-    }
-
-    fn scatter(&self, combine: Combine, values: &Array, at: Indexing, table: &mut Array) -> Result<()> {
-        index::scatter(combine, values, at, table)
-    }
-
-    fn sort(&self, input: &Array, axis: usize, descending: bool, positions: &mut Array) -> Result<()> {
-        lines::sort(input, axis, descending, positions)
-    }
-
     fn sorts_partly(&self) -> bool {
         true
-    }
-
-    fn random(&self, random: Random, output: &mut Array) -> Result<()> {
-        random::fill(random, output)
     }
 
     fn count(&self, mask: &Array) -> Result<usize> {
@@ -130,41 +139,5 @@ impl Backend for CpuBackend {
         let mut total = new_array(&Shape::from_elem(1, mask.layout.rank()), DType::I64)?;
         reduce::reduce(Reduction::Sum, ones, mask.shape(), &mut total)?;
         Ok(total.as_slice::<i64>()[0] as usize)
-    }
-
-    #[cfg(feature = "linalg")]
-    fn factorise(
-        &self,
-        job: super::Factorisation,
-        inputs: &[&Array],
-        outputs: &mut [&mut Array],
-    ) -> Option<Result<()>> {
-        Some(factor::factorise(job, inputs, outputs))
-    }
-
-    fn fast(&self, form: &FastForm, inputs: &[Option<&Array>], for_backward: bool) -> Option<Result<FastResult>> {
-        fast::forward(form, inputs, for_backward)
-    }
-
-    fn fast_backward(&self, form: &FastForm, pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
-        fast::backward(form, pass)
-    }
-
-    fn outline_fast(&self, form: &FastForm, inputs: &[Option<Outline>]) -> Option<Outline> {
-        fast::outline::result(form, inputs)
-    }
-
-    fn outline_fast_backward(
-        &self,
-        form: &FastForm,
-        inputs: &[Option<Outline>],
-        gradient: &Outline,
-        wanted: &[bool],
-    ) -> Option<Vec<Outline>> {
-        fast::outline::gradients(form, inputs, gradient, wanted)
-    }
-
-    fn matmul(&self, product: Matmul, output: &mut Array) -> Result<()> {
-        matmul::matmul(product, output)
     }
 }

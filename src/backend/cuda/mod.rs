@@ -16,8 +16,7 @@ mod sort;
 mod strided;
 
 use super::{
-    Array, Backend, Buffer, Combine, FastBackward, FastForm, FastResult, Indexing, Input, Map, Matmul, Outline, Random,
-    Reduction, Scan,
+    Array, Backend, Buffer, Indexing, Input, InputOutline, Kernel, Map, Matmul, Outlines, Random, fast::operands,
 };
 use crate::base::{Error, Result};
 pub(crate) use custom::KernelOperand;
@@ -52,18 +51,44 @@ impl Backend for Stream {
         arrays.iter().copied().try_for_each(verdict_on)
     }
 
-    fn map(&self, map: Map, outputs: &mut [&mut Array]) -> Result<()> {
-        self.run_map(map, &outputs.iter().map(|output| &**output).collect::<SmallVec<[_; 4]>>())
+    fn outline(&self, kernel: &Kernel, inputs: &[InputOutline]) -> Option<Outlines> {
+        match kernel {
+            Kernel::Fast { form, saves } => fast::outline(self, form, *saves, inputs),
+            Kernel::FastBackward { form, wanted } => fast::outline_gradients(form, wanted, inputs),
+            _ => None,
+        }
+    }
+
+    fn run(&self, kernel: &Kernel, inputs: &[Input], outputs: &mut [&mut Array]) -> Result<()> {
+        let outputs: SmallVec<[_; 4]> = outputs.iter().map(|output| &**output).collect();
+        match *kernel {
+            Kernel::Map(ref code) => self.run_map(code.on(inputs), &outputs),
+            Kernel::Reduce { reduction, ref first, ref shape } => {
+                self.run_reduce(reduction, first.on(inputs), shape, outputs[0])
+            }
+            Kernel::Scan { scan, axis } => self.run_scan(scan, inputs[0].expect_array(), axis, outputs[0]),
+            Kernel::Matmul => self.run_matmul(Matmul::of(inputs), outputs[0]),
+            Kernel::Gather { axis, wraps } => {
+                let [table, index] = operands(inputs);
+                self.run_gather(table, Indexing { axis, index, wraps }, outputs[0])
+            }
+            Kernel::Scatter { combine, axis, wraps } => {
+                let [values, index] = operands(inputs);
+                self.run_scatter(combine, values, Indexing { axis, index, wraps }, outputs[0])
+            }
+            Kernel::Sort { axis, descending } => self.run_sort(inputs[0].expect_array(), axis, descending, outputs[0]),
+            Kernel::Random(distribution) => self.run_random(Random::of(distribution, inputs), outputs[0]),
+            #[cfg(feature = "linalg")]
+            Kernel::Factorise(job) => unreachable!("{job:?} was declined"),
+            Kernel::Fast { ref form, .. } => fast::forward(self, form, inputs, &outputs),
+            Kernel::FastBackward { ref form, ref wanted } => fast::backward(self, form, wanted, inputs, &outputs),
+        }
     }
 
     fn reserve(&self, map: Map, outputs: &mut [&mut Array]) -> Result<()> {
         let outputs: SmallVec<[_; 4]> = outputs.iter().map(|output| &**output).collect();
         map.inputs.iter().filter_map(Input::array).chain(outputs.iter().copied()).try_for_each(verdict_on)?;
         self.load_map(map, &outputs)
-    }
-
-    fn reduce(&self, reduction: Reduction, first: Map, shape: &[usize], output: &mut Array) -> Result<()> {
-        self.run_reduce(reduction, first, shape, output)
     }
 
     fn count(&self, mask: &Array) -> Result<usize> {
@@ -74,53 +99,7 @@ impl Backend for Stream {
         Some(self.refuse_mask(mask, error()))
     }
 
-    fn fast(&self, form: &FastForm, inputs: &[Option<&Array>], for_backward: bool) -> Option<Result<FastResult>> {
-        fast::forward(self, form, inputs, for_backward)
-    }
-
-    fn fast_backward(&self, form: &FastForm, pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
-        fast::backward(self, form, pass)
-    }
-
-    fn outline_fast(&self, form: &FastForm, inputs: &[Option<Outline>]) -> Option<Outline> {
-        fast::outline(self, form, inputs)
-    }
-
-    fn outline_fast_backward(
-        &self,
-        form: &FastForm,
-        inputs: &[Option<Outline>],
-        gradient: &Outline,
-        wanted: &[bool],
-    ) -> Option<Vec<Outline>> {
-        fast::outline_gradients(self, form, inputs, gradient, wanted)
-    }
-
-    fn matmul(&self, product: Matmul, output: &mut Array) -> Result<()> {
-        self.run_matmul(product, output)
-    }
-
-    fn scan(&self, scan: Scan, input: &Array, axis: usize, output: &mut Array) -> Result<()> {
-        self.run_scan(scan, input, axis, output)
-    }
-
-    fn gather(&self, table: &Array, at: Indexing, output: &mut Array) -> Result<()> {
-        self.run_gather(table, at, output)
-    }
-
-    fn scatter(&self, combine: Combine, values: &Array, at: Indexing, table: &mut Array) -> Result<()> {
-        self.run_scatter(combine, values, at, table)
-    }
-
-    fn sort(&self, input: &Array, axis: usize, descending: bool, positions: &mut Array) -> Result<()> {
-        self.run_sort(input, axis, descending, positions)
-    }
-
     fn sorts_partly(&self) -> bool {
         true
-    }
-
-    fn random(&self, random: Random, output: &mut Array) -> Result<()> {
-        self.run_random(random, output)
     }
 }

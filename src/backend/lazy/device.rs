@@ -38,7 +38,7 @@ pub struct LazyStats {
     pub plans_made: u64,
     /// The evaluations that found their plan in the cache.
     pub plans_reused: u64,
-    /// The buffers that were allocated for results, not counting those that a fast form allocates itself.
+    /// The buffers that were allocated for results, not counting the scratch memory of a kernel.
     pub buffers_allocated: u64,
     /// The buffers that were copied, as when part of one is written while its old contents are still needed.
     pub copies: u64,

@@ -4,14 +4,16 @@
 //! reader, so the order stays valid and nothing is computed twice.
 
 use super::{
-    call::{Call, Code, Op, Operand, Output, ValueId, View},
+    call::{Call, Operand, Output, ValueId, View},
     compose::through_view,
-    plan::{Kernel, Structure},
+    plan::{Planned, Structure},
 };
 use crate::{
+    backend::{Code, Kernel},
     base::{Class, DType, Layout},
     ir::{ProgramBuilder, Step},
 };
+use std::borrow::Cow;
 
 /// The most primitives in a merged program.
 const MOST_STEPS: usize = 128;
@@ -37,7 +39,7 @@ struct Group<'a> {
 }
 
 /// The kernels that do the work of these calls, in order.
-pub(super) fn fuse(structure: &Structure) -> Vec<Kernel> {
+pub(super) fn fuse(structure: &Structure) -> Vec<Planned> {
     let Structure { calls, kept } = structure;
     // For each value, the roots of the groups that read it.
     let mut readers: Vec<Vec<usize>> = vec![Vec::new(); kept.len()];
@@ -53,7 +55,7 @@ pub(super) fn fuse(structure: &Structure) -> Vec<Kernel> {
         }
         call.reads().for_each(|value| readers[value].push(joined.unwrap_or(position)));
     }
-    groups.into_iter().flatten().map(|group| group.into_kernel(calls)).collect()
+    groups.into_iter().flatten().map(|group| group.into_planned(calls)).collect()
 }
 
 impl<'a> Group<'a> {
@@ -63,14 +65,14 @@ impl<'a> Group<'a> {
             root,
             members: vec![Member { call: position, inputs: inputs.unwrap_or_default(), stored: root.outputs.clone() }],
             precision: precision_of(root),
-            steps: root.op.code().map_or(0, steps_of),
+            steps: root.kernel.code().map_or(0, steps_of),
             operands: root.inputs.len() + root.outputs.len(),
         }
     }
 
     /// Takes in a call whose results this group is the first to read, unless that would be wrong or slower.
     fn admit(&mut self, position: usize, call: &Call, escapes: impl Fn(ValueId) -> bool) -> Option<()> {
-        let Op::Map(code) = &call.op else { return None };
+        let Kernel::Map(code) = &call.kernel else { return None };
         let result = &call.outputs[0].view.layout;
         let is_plain = |output: &Output| output.fills_its_buffer() && output.view.layout == *result;
         // The root writes in place only into a buffer that is complete, and that nothing else in the kernel reads.
@@ -86,7 +88,8 @@ impl<'a> Group<'a> {
         let escaping = call.outputs.iter().filter(|output| escapes(output.view.value));
         let stored: Vec<Output> =
             escaping.map(|output| Output { view: View { layout: view.clone(), ..output.view }, ..*output }).collect();
-        let can_store = matches!(self.root.op, Op::Map(_)) && view.numel() == result.numel() && !view.may_overlap();
+        let can_store =
+            matches!(self.root.kernel, Kernel::Map(_)) && view.numel() == result.numel() && !view.may_overlap();
         let repeats_work = view.may_overlap() && steps_of(code) > 0;
         let steps = self.steps + steps_of(code);
         let operands = self.operands + call.inputs.len() + stored.len() - reads;
@@ -115,10 +118,10 @@ impl<'a> Group<'a> {
         found
     }
 
-    fn into_kernel(mut self, calls: &[Call]) -> Kernel {
+    fn into_planned(mut self, calls: &[Call]) -> Planned {
         self.members.reverse();
         let call = if self.members.len() == 1 { self.root.clone() } else { self.merged(calls) };
-        Kernel { call, members: self.members.iter().map(|member| member.call).collect(), dying: Vec::new() }
+        Planned { call, members: self.members.iter().map(|member| member.call).collect(), dying: Vec::new() }
     }
 
     /// One call for the whole group. Its numbers are those of the members, in order.
@@ -130,7 +133,7 @@ impl<'a> Group<'a> {
         let (mut loads, mut computed) = (Vec::new(), Vec::<(ValueId, usize)>::new());
         for member in &self.members {
             let call = &calls[member.call];
-            let program = &call.op.code().expect("only calls with programs are merged").program;
+            let program = &call.kernel.code().expect("only calls with programs are merged").program;
             let mut args = Vec::new();
             for (input, &class) in member.inputs.iter().zip(&program.inputs) {
                 let made = input.view().and_then(|view| computed.iter().find(|(value, _)| *value == view.value));
@@ -154,20 +157,22 @@ impl<'a> Group<'a> {
                 computed.push((value, if is_exact { step } else { builder.cast(step, dtype) }));
             }
         }
-        let code = Code { program: builder.finish(results), precision };
-        let op = match &self.root.op {
-            Op::Reduce(reduction, _, shape) => Op::Reduce(*reduction, code, shape.clone()),
-            _ => Op::Map(code),
+        let code = Code { program: Cow::Owned(builder.finish(results)), precision };
+        let kernel = match &self.root.kernel {
+            Kernel::Reduce { reduction, shape, .. } => {
+                Kernel::Reduce { reduction: *reduction, first: code, shape: shape.clone() }
+            }
+            _ => Kernel::Map(code),
         };
-        Call { op, inputs, outputs }
+        Call { kernel, inputs, outputs }
     }
 }
 
 /// The shape that a call runs its program over, if it has a program and any elements.
 fn shape_of(call: &Call) -> Option<&[usize]> {
-    match &call.op {
-        Op::Map(_) => Some(&call.outputs[0].view.layout.shape[..]),
-        Op::Reduce(.., shape) if !shape.contains(&0) => Some(&shape[..]),
+    match &call.kernel {
+        Kernel::Map(_) => Some(&call.outputs[0].view.layout.shape[..]),
+        Kernel::Reduce { shape, .. } if !shape.contains(&0) => Some(&shape[..]),
         _ => None,
     }
 }
@@ -187,9 +192,9 @@ fn steps_of(code: &Code) -> usize {
 
 /// The precision that a call has to run in, or `None` if it makes no difference.
 fn precision_of(call: &Call) -> Option<DType> {
-    let code = call.op.code().filter(|code| code.program.steps.iter().any(|&(_, class)| class == Class::Float))?;
+    let code = call.kernel.code().filter(|code| code.program.steps.iter().any(|&(_, class)| class == Class::Float))?;
     // A fill or a copy into f32 rounds once, whether as it loads or as it stores.
-    let only_moves = matches!(call.op, Op::Map(_)) && steps_of(code) == 0;
+    let only_moves = matches!(call.kernel, Kernel::Map(_)) && steps_of(code) == 0;
     let to_single = call.outputs.iter().all(|output| output.view.dtype == DType::F32);
     Some(if only_moves && to_single { DType::F32 } else { code.precision })
 }

@@ -77,8 +77,8 @@ fn describe(call: &Call, scalars: &[Scalar]) -> String {
     let result = |view: &View| format!("%{}: {}{:?}", view.value, view.dtype, view.layout.shape);
     let results: Vec<_> = call.outputs.iter().map(|output| result(&output.view)).collect();
 
-    let mut action = call.op.name();
-    let steps = call.op.code().into_iter().flat_map(|code| &code.program.steps);
+    let mut action = call.kernel.name();
+    let steps = call.kernel.code().into_iter().flat_map(|code| &code.program.steps);
     let primitive = |(step, _): &(Step, _)| match step {
         Step::Apply(primitive, _) => Some(format!("{primitive:?}").to_lowercase()),
         Step::Input(_) | Step::Constant(_) => None,

@@ -7,7 +7,6 @@
 mod call;
 mod compose;
 mod device;
-mod fast;
 mod fuse;
 mod graph;
 mod listing;

@@ -22,7 +22,7 @@ pub(super) struct Structure {
 }
 
 /// One call to the inner device.
-pub(super) struct Kernel {
+pub(super) struct Planned {
     pub call: Call,
     /// The recorded calls that it stands for, in order.
     pub members: Vec<usize>,
@@ -37,10 +37,10 @@ impl Structure {
         Structure { calls: work.graph.calls.clone(), kept }
     }
 
-    pub fn plan(&self) -> Vec<Kernel> {
+    pub fn plan(&self) -> Vec<Planned> {
         let mut kernels = fuse(self);
         let mut touched_later = vec![false; self.kept.len()];
-        for Kernel { call, dying, .. } in kernels.iter_mut().rev() {
+        for Planned { call, dying, .. } in kernels.iter_mut().rev() {
             let is_last_touch = |&value: &ValueId| !std::mem::replace(&mut touched_later[value], true);
             dying.extend(call.reads().chain(call.writes()).filter(is_last_touch));
         }
@@ -52,12 +52,12 @@ impl Structure {
 #[derive(Default)]
 pub(super) struct PlanCache {
     /// Each plan, with the time of its last use.
-    plans: HashMap<Structure, (Arc<[Kernel]>, u64)>,
+    plans: HashMap<Structure, (Arc<[Planned]>, u64)>,
     time: u64,
 }
 
 impl PlanCache {
-    pub fn plan(&mut self, work: &Work, stats: &mut LazyStats) -> Arc<[Kernel]> {
+    pub fn plan(&mut self, work: &Work, stats: &mut LazyStats) -> Arc<[Planned]> {
         let structure = Structure::of(work);
         self.time += 1;
         if let Some((plan, last_used)) = self.plans.get_mut(&structure) {
@@ -67,7 +67,7 @@ impl PlanCache {
         }
         stats.plans_made += 1;
         self.make_room(structure.calls.len());
-        let plan: Arc<[Kernel]> = structure.plan().into();
+        let plan: Arc<[Planned]> = structure.plan().into();
         self.plans.insert(structure, (plan.clone(), self.time));
         plan
     }

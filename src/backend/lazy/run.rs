@@ -5,15 +5,14 @@
 
 use super::{
     LazyStats,
-    call::{ADDEND, Call, Op, Operand, Output, ValueId, View},
-    fast,
+    call::{Call, Operand, Output, ValueId, View},
     graph::Work,
-    plan::Kernel,
+    plan::Planned,
     value::Contents,
 };
 use crate::{
-    backend::{Array, Backend, Buffer, Indexing, Input, Map, Matmul, Random},
-    base::{DType, Error, ErrorKind, Layout, Result, Scalar},
+    backend::{Array, Backend, Buffer, Input, Kernel, Map},
+    base::{DType, Error, ErrorKind, Layout, Result},
     ir::composite,
 };
 use std::sync::Arc;
@@ -27,11 +26,11 @@ struct Run<'a> {
 }
 
 /// Runs `plan`. A failure stops nothing: it becomes the contents of every value that depends on it.
-pub(super) fn run(inner: &dyn Backend, plan: &[Kernel], work: &Work, stats: &mut LazyStats) {
+pub(super) fn run(inner: &dyn Backend, plan: &[Planned], work: &Work, stats: &mut LazyStats) {
     let values = work.graph.values.iter().zip(&work.kept);
     let slots = values.map(|(value, &kept)| if kept { value.contents().clone() } else { value.contents().take() });
     let mut run = Run { inner, stats, work, slots: slots.collect() };
-    for Kernel { call, members, dying } in plan {
+    for Planned { call, members, dying } in plan {
         if run.failure_before(call).is_some() {
             // Merged calls need not all depend on the failure.
             members.iter().for_each(|&member| run.call(&work.graph.calls[member], &[member], &[]));
@@ -53,7 +52,7 @@ impl Run<'_> {
     fn call(&mut self, call: &Call, members: &[usize], dying: &[ValueId]) {
         let outcome = match self.failure_before(call) {
             Some(failure) => Err(failure),
-            None => self.launch(call, members, dying).map_err(|error| found_late(error, &call.op)),
+            None => self.launch(call, members, dying).map_err(|error| found_late(error, &call.kernel)),
         };
         for (position, value) in call.writes().enumerate() {
             let contents = outcome.as_ref().map(|buffers| buffers[position].clone()).map_err(Error::clone);
@@ -66,16 +65,6 @@ impl Run<'_> {
 
     fn launch(&mut self, call: &Call, members: &[usize], dying: &[ValueId]) -> Result<Vec<Arc<dyn Buffer>>> {
         self.stats.kernels_run += 1;
-        if let Op::Fast(_) | Op::FastBackward { .. } = call.op {
-            let arrays: Vec<_> = call.inputs.iter().map(|input| input.view().map(|view| self.array(view))).collect();
-            let results = fast::run(self.inner, call, &arrays)?;
-            return results
-                .into_iter()
-                .zip(&call.outputs)
-                .map(|(result, output)| self.conform(result, output))
-                .collect();
-        }
-
         // For each operand, the output whose buffer holds it.
         let mut in_place = vec![None; call.inputs.len()];
         let mut outputs = Vec::new();
@@ -96,10 +85,11 @@ impl Run<'_> {
             (_, _, Some(output)) => Input::Output(output),
             (_, Some(array), _) => Input::Array(array),
             (Operand::Iota(layout), ..) => Input::Iota(layout),
+            (Operand::Absent, ..) => Input::Absent,
             _ => Input::Scalar(scalars.next().expect("a number is recorded for each scalar operand")),
         };
         let inputs: Vec<Input> = (0..call.inputs.len()).map(input).collect();
-        dispatch(self.inner, &call.op, &inputs, &mut outputs)?;
+        self.inner.run(&call.kernel, &inputs, &mut Vec::from_iter(&mut outputs))?;
         Ok(outputs.into_iter().map(|output| output.buffer).collect())
     }
 
@@ -134,23 +124,11 @@ impl Run<'_> {
         let Some(earlier) = output.earlier else { return Ok((self.allocate(output.bytes)?, None)) };
         let dtype = output.view.dtype;
         let whole = View { value: earlier, layout: Layout::contiguous(&[output.bytes / dtype.size_in_bytes()]), dtype };
-        Ok((self.copy(&self.array(&whole), &whole, output.bytes)?, Some(earlier)))
-    }
-
-    /// The memory of a fast form's result, in the layout and the precision that were promised for it.
-    fn conform(&mut self, result: Array, output: &Output) -> Contents {
-        if result.layout == output.view.layout && result.dtype == output.view.dtype {
-            return Ok(result.buffer);
-        }
-        self.copy(&result, &output.view, output.bytes)
-    }
-
-    /// A new buffer in which `source` lies as `target` says.
-    fn copy(&mut self, source: &Array, target: &View, bytes: usize) -> Contents {
+        let source = self.array(&whole);
         self.stats.copies += 1;
-        let mut copy = Array { buffer: self.allocate(bytes)?, layout: target.layout.clone(), dtype: target.dtype };
-        copy_into(self.inner, source, &mut copy)?;
-        Ok(copy.buffer)
+        let mut copy = Array { buffer: self.allocate(output.bytes)?, layout: whole.layout, dtype };
+        copy_into(self.inner, &source, &mut copy)?;
+        Ok((copy.buffer, Some(earlier)))
     }
 
     fn allocate(&mut self, bytes: usize) -> Contents {
@@ -162,14 +140,15 @@ impl Run<'_> {
 pub(super) fn copy_into(inner: &dyn Backend, source: &Array, target: &mut Array) -> Result<()> {
     let program = composite!(Float Int Bool, |a| a).program(source.dtype.class());
     let precision = if source.dtype == DType::F64 { DType::F64 } else { DType::F32 };
-    inner.map(Map { program, inputs: &[Input::Array(source)], precision }, &mut [target])
+    let map = Map { program, inputs: &[Input::Array(source)], precision };
+    inner.run(&Kernel::Map(map.code()), map.inputs, &mut [target])
 }
 
 /// Whether this operand is `value`, with each element just where `output` will write its own.
 fn lies_in(call: &Call, operand: usize, value: ValueId, output: &Output) -> bool {
     let Some(view) = call.inputs[operand].view().filter(|view| view.value == value) else { return false };
     let target = &output.view.layout;
-    call.op.reads_in_place(operand)
+    call.kernel.reads_in_place(operand)
         && view.dtype == output.view.dtype
         && view.layout.expanded(&target.shape) == target.expanded(&target.shape)
 }
@@ -180,36 +159,11 @@ fn is_read_only_in_place(call: &Call, value: ValueId, output: &Output) -> bool {
     call.reads().filter(|&read| read == value).count() == in_place + usize::from(output.earlier == Some(value))
 }
 
-fn dispatch(inner: &dyn Backend, op: &Op, inputs: &[Input], outputs: &mut [Array]) -> Result<()> {
-    let map = op.code().map(|code| Map { program: &code.program, inputs, precision: code.precision });
-    let output = &mut outputs[0];
-    match (op, map, inputs) {
-        (Op::Map(_), Some(map), _) => inner.map(map, &mut outputs.iter_mut().collect::<Vec<_>>()),
-        (Op::Reduce(reduction, _, shape), Some(map), _) => inner.reduce(*reduction, map, shape, output),
-        (&Op::Scan(scan, axis), _, &[Input::Array(input)]) => inner.scan(scan, input, axis, output),
-        (Op::Matmul, _, &[Input::Array(left), Input::Array(right), Input::Scalar(alpha), ..]) => {
-            let addend = if let [addend, Input::Scalar(beta)] = inputs[ADDEND..] { Some((addend, beta)) } else { None };
-            inner.matmul(Matmul { left, right, alpha, addend }, output)
-        }
-        (&Op::Gather { axis, wraps }, _, &[Input::Array(table), Input::Array(index)]) => {
-            inner.gather(table, Indexing { axis, index, wraps }, output)
-        }
-        (&Op::Scatter { combine, axis, wraps }, _, &[Input::Array(values), Input::Array(index)]) => {
-            inner.scatter(combine, values, Indexing { axis, index, wraps }, output)
-        }
-        (&Op::Sort { axis, descending }, _, &[Input::Array(input)]) => inner.sort(input, axis, descending, output),
-        (&Op::Random(distribution), _, &[Input::Scalar(Scalar::Int(key)), Input::Scalar(Scalar::Int(stream))]) => {
-            inner.random(Random { key: key.cast_unsigned(), stream: stream.cast_unsigned(), distribution }, output)
-        }
-        _ => unreachable!("{} is recorded with the operands that it takes", op.name()),
-    }
-}
-
 /// The read that reports an error is far from the op that caused it, so the message says what kind of op that was.
-fn found_late(error: Error, op: &Op) -> Error {
+fn found_late(error: Error, kernel: &Kernel) -> Error {
     match error.kind() {
         ErrorKind::Fault => error,
-        kind => Error::new(kind, format!("an earlier {} failed when it ran: {error}", op.name())),
+        kind => Error::new(kind, format!("an earlier {} failed when it ran: {error}", kernel.name())),
     }
 }
 

@@ -55,11 +55,6 @@ impl Stream {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Counts a kernel that ran outside any plan.
-    pub fn count_kernel(&self) {
-        self.state().stats.kernels_run += 1;
-    }
-
     /// Computes these arrays together, and gives them as arrays of the inner device.
     pub fn resolve(&self, arrays: &[&Array]) -> Result<Vec<Array>> {
         let values = arrays.iter().filter_map(|array| Handle::value_of(array));

@@ -1,6 +1,6 @@
 //! The device that has shapes and no memory.
 
-use super::{AnyDevice, Array, Backend, Buffer, Combine, Device, Indexing, Map, Matmul, Random, Reduction, Scan};
+use super::{AnyDevice, Array, Backend, Buffer, Device, Input, InputOutline, Kernel, Outlines};
 use crate::base::{Result, bail, sealed::Sealed};
 use std::{fmt, sync::Arc};
 
@@ -58,41 +58,17 @@ impl Backend for MetaBackend {
         Ok(())
     }
 
-    fn map(&self, _: Map, _: &mut [&mut Array]) -> Result<()> {
-        Ok(())
+    #[cfg_attr(not(feature = "linalg"), expect(unused_variables))]
+    fn outline(&self, kernel: &Kernel, inputs: &[InputOutline]) -> Option<Outlines> {
+        match kernel {
+            #[cfg(feature = "linalg")]
+            Kernel::Factorise(job) => job.outputs(inputs),
+            _ => None,
+        }
     }
 
-    fn reduce(&self, _: Reduction, _: Map, _: &[usize], _: &mut Array) -> Result<()> {
+    fn run(&self, _: &Kernel, _: &[Input], _: &mut [&mut Array]) -> Result<()> {
         Ok(())
-    }
-
-    fn scan(&self, _: Scan, _: &Array, _: usize, _: &mut Array) -> Result<()> {
-        Ok(())
-    }
-
-    fn matmul(&self, _: Matmul, _: &mut Array) -> Result<()> {
-        Ok(())
-    }
-
-    fn gather(&self, _: &Array, _: Indexing, _: &mut Array) -> Result<()> {
-        Ok(())
-    }
-
-    fn scatter(&self, _: Combine, _: &Array, _: Indexing, _: &mut Array) -> Result<()> {
-        Ok(())
-    }
-
-    fn sort(&self, _: &Array, _: usize, _: bool, _: &mut Array) -> Result<()> {
-        Ok(())
-    }
-
-    fn random(&self, _: Random, _: &mut Array) -> Result<()> {
-        Ok(())
-    }
-
-    #[cfg(feature = "linalg")]
-    fn factorise(&self, _: super::Factorisation, _: &[&Array], _: &mut [&mut Array]) -> Option<Result<()>> {
-        Some(Ok(()))
     }
 
     fn count(&self, _: &Array) -> Result<usize> {

@@ -2,14 +2,16 @@
 
 use crate::{
     backend::{
-        Array, FastBackward, FastResult,
-        cpu::{contiguous_as, matmul::Accumulator, new_array, out_of_memory},
-        fast::operand,
+        Array, FastBackward, Input,
+        cpu::{map::copy_converting, matmul::Accumulator, new_array, out_of_memory},
+        fast::{self, operand, operands},
     },
     base::{DType, Result},
 };
 use dimwise_kernels::attention::{Attention, Gradients, Saved, Sizes};
 
+/// The numbers that turn a query's scores into weights.
+pub(super) const NORMALIZER: usize = 2;
 /// Swaps the heads and the positions. The kernel writes each position's heads together.
 const SWAPPED: [usize; 4] = [0, 2, 1, 3];
 const MASK: usize = 3;
@@ -18,34 +20,23 @@ const MASK: usize = 3;
 pub(super) struct Call<'a> {
     pub scale: f64,
     pub causal: bool,
-    pub inputs: &'a [Option<&'a Array>],
+    pub inputs: &'a [Input<'a>],
 }
 
 impl Call<'_> {
-    pub fn forward(&self, for_backward: bool) -> Result<FastResult> {
-        if self.dtype() == DType::F64 {
-            self.forward_as::<f64>(for_backward)
-        } else {
-            self.forward_as::<f32>(for_backward)
-        }
+    /// It saves the normalizers and, in half precision, the result as it was summed.
+    pub fn forward(&self, output: &mut Array, saved: &mut [&mut Array]) -> Result<()> {
+        let run = if output.dtype == DType::F64 { Self::forward_as::<f64> } else { Self::forward_as::<f32> };
+        run(self, output, saved)
     }
 
-    /// It declines if the mask's gradient is wanted, since that is the whole score matrix.
-    pub fn backward(&self, pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
-        let run = if self.dtype() == DType::F64 { Self::backward_as::<f64> } else { Self::backward_as::<f32> };
-        (pass.wanted.get(MASK) != Some(&true)).then(|| run(self, pass))
-    }
-
-    fn operands(&self) -> [&Array; 3] {
-        [0, 1, 2].map(|index| self.inputs[index].expect("attention has a query, a key and a value"))
-    }
-
-    fn dtype(&self) -> DType {
-        self.operands()[0].dtype
+    pub fn backward(&self, pass: FastBackward, gradients: fast::Gradients<&mut Array>) -> Result<()> {
+        let run = if pass.gradient.dtype == DType::F64 { Self::backward_as::<f64> } else { Self::backward_as::<f32> };
+        run(self, pass, gradients)
     }
 
     fn attention<T: Accumulator>(&self) -> Attention<'_, T> {
-        let [query, key, value] = self.operands();
+        let [query, key, value] = operands(self.inputs);
         let (&[batch, heads, queries, key_width], &[_, kv_heads, keys, value_width]) = (query.shape(), value.shape())
         else {
             unreachable!("the core passes attention operands of rank 4")
@@ -61,29 +52,46 @@ impl Call<'_> {
         }
     }
 
-    fn forward_as<T: Accumulator>(&self, for_backward: bool) -> Result<FastResult> {
+    fn forward_as<T: Accumulator>(&self, output: &mut Array, saved: &mut [&mut Array]) -> Result<()> {
         let attention = self.attention::<T>();
-        let Sizes { batch, heads, queries, value_width, .. } = attention.sizes;
-        let mut sums = new_array(&[batch, queries, heads, value_width], T::DTYPE)?;
-        let mut normalizers = new_array(&[batch, heads, queries, 2], T::DTYPE)?;
-        T::attend(&attention, sums.as_mut_slice(), normalizers.as_mut_slice::<T>().as_chunks_mut().0)
-            .map_err(out_of_memory)?;
-        let output = heads_first(&*contiguous_as(&sums, self.dtype())?);
-        Ok(FastResult { output, saved: if for_backward { vec![sums, normalizers] } else { Vec::new() } })
+        let Sizes { batch, heads, queries, .. } = attention.sizes;
+        let mut saved = saved.iter_mut();
+        let normalizers = match saved.next() {
+            Some(normalizers) => &mut **normalizers,
+            None => &mut new_array(&[batch, heads, queries, NORMALIZER], T::DTYPE)?,
+        };
+        let normalizers = normalizers.as_mut_slice::<T>().as_chunks_mut().0;
+        if output.dtype == T::DTYPE {
+            return T::attend(&attention, output.elements_mut(), normalizers).map_err(out_of_memory);
+        }
+        let sums = match saved.next() {
+            Some(sums) => &mut **sums,
+            None => &mut heads_together(output.shape(), T::DTYPE)?,
+        };
+        T::attend(&attention, sums.elements_mut(), normalizers).map_err(out_of_memory)?;
+        copy_converting(sums, output);
+        Ok(())
     }
 
-    fn backward_as<T: Accumulator>(&self, pass: FastBackward) -> Result<Vec<Option<Array>>> {
-        let like = |operand: &Array| new_array(&SWAPPED.map(|axis| operand.shape()[axis]), T::DTYPE);
-        let [query, key, value] = self.operands().map(like);
-        let mut results = [query?, key?, value?];
-        let [query, key, value] = results.each_mut().map(Array::as_mut_slice);
-        let (output, normalizers) = (pass.saved[0].as_slice(), pass.saved[1].as_slice::<T>().as_chunks().0);
+    fn backward_as<T: Accumulator>(&self, pass: FastBackward, gradients: fast::Gradients<&mut Array>) -> Result<()> {
+        // The kernel writes all three gradients, wanted or not.
+        let (mut unwanted, mut targets) = ([None, None, None], <[&mut [T]; 3]>::default());
+        for (position, (gradient, unwanted)) in gradients.into_iter().zip(&mut unwanted).enumerate() {
+            let target = match gradient {
+                Some(gradient) => gradient,
+                None => unwanted.insert(new_array(self.inputs[position].expect_array().shape(), T::DTYPE)?),
+            };
+            targets[position] = target.elements_mut();
+        }
+        let ([result, normalizers], [query, key, value]) = (operands(pass.saved), targets);
+        let output = operand(pass.saved, 2).unwrap_or(result).elements();
+        let normalizers = normalizers.as_slice::<T>().as_chunks().0;
         let saved = Saved { output, normalizers, gradient: T::operand(pass.gradient) };
-        T::attend_backward(&self.attention(), &saved, Gradients { query, key, value }).map_err(out_of_memory)?;
-        Ok(pass.wanted.iter().enumerate().map(|(index, wanted)| wanted.then(|| heads_first(&results[index]))).collect())
+        T::attend_backward(&self.attention(), &saved, Gradients { query, key, value }).map_err(out_of_memory)
     }
 }
 
-fn heads_first(array: &Array) -> Array {
-    array.view(array.layout.permuted(&SWAPPED))
+fn heads_together(shape: &[usize], dtype: DType) -> Result<Array> {
+    let array = new_array(&SWAPPED.map(|axis| shape[axis]), dtype)?;
+    Ok(Array { layout: array.layout.permuted(&SWAPPED), ..array })
 }

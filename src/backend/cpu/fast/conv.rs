@@ -2,9 +2,9 @@
 
 use crate::{
     backend::{
-        Array, Backend, ConvGeometry, FastBackward, FastResult, Input, Map, Reduction,
-        cpu::{CpuBackend, contiguous_as, matmul::Accumulator, new_array, out_of_memory},
-        fast::operand,
+        Array, ConvGeometry, FastBackward, Input, Map, Reduction,
+        cpu::{contiguous_as, matmul::Accumulator, out_of_memory, reduce::reduce, through},
+        fast::{Gradients, operand, operands},
     },
     base::{Class, DType, Layout, Result},
     ir::composite,
@@ -13,22 +13,14 @@ use dimwise_kernels::{conv::Sizes, memory::OutOfMemory};
 
 type GradientKernel<T> = fn(&Sizes, &[T], &[T], &mut [T]) -> Result<(), OutOfMemory>;
 
-pub(super) fn forward(geometry: ConvGeometry, inputs: &[Option<&Array>]) -> Result<FastResult> {
-    let run = if operands(inputs)[0].dtype == DType::F64 { forward_as::<f64> } else { forward_as::<f32> };
-    Ok(FastResult { output: run(geometry, inputs)?, saved: Vec::new() })
+pub(super) fn forward(geometry: ConvGeometry, inputs: &[Input], output: &mut Array) -> Result<()> {
+    let run = if output.dtype == DType::F64 { forward_as::<f64> } else { forward_as::<f32> };
+    run(geometry, inputs, output)
 }
 
-pub(super) fn backward(geometry: ConvGeometry, pass: FastBackward) -> Result<Vec<Option<Array>>> {
-    if pass.gradient.dtype == DType::F64 {
-        backward_as::<f64>(geometry, pass)
-    } else {
-        backward_as::<f32>(geometry, pass)
-    }
-}
-
-/// The input and the weight.
-fn operands<'a>(inputs: &[Option<&'a Array>]) -> [&'a Array; 2] {
-    [0, 1].map(|index| inputs[index].expect("a convolution has an input and a weight"))
+pub(super) fn backward(geometry: ConvGeometry, pass: FastBackward, gradients: Gradients<&mut Array>) -> Result<()> {
+    let run = if pass.gradient.dtype == DType::F64 { backward_as::<f64> } else { backward_as::<f32> };
+    run(geometry, pass, gradients)
 }
 
 fn sizes(geometry: ConvGeometry, input: &[usize], weight: &[usize]) -> Sizes {
@@ -40,47 +32,40 @@ fn sizes(geometry: ConvGeometry, input: &[usize], weight: &[usize]) -> Sizes {
     Sizes { batch, groups, group_inputs, group_outputs, image, kernel, stride, padding, dilation }
 }
 
-fn forward_as<T: Accumulator>(geometry: ConvGeometry, inputs: &[Option<&Array>]) -> Result<Array> {
+fn forward_as<T: Accumulator>(geometry: ConvGeometry, inputs: &[Input], output: &mut Array) -> Result<()> {
     let [input, weight] = operands(inputs);
-    let (sizes, dtype) = (sizes(geometry, input.shape(), weight.shape()), input.dtype);
-    let [height, width] = sizes.output();
-    let mut output = new_array(&[sizes.batch, weight.shape()[0], height, width], T::DTYPE)?;
+    let sizes = sizes(geometry, input.shape(), weight.shape());
     let (input, weight) = (contiguous_as(input, T::DTYPE)?, contiguous_as(weight, T::DTYPE)?);
     let bias = operand(inputs, 2).map(|bias| contiguous_as(bias, T::DTYPE)).transpose()?;
-    T::convolve(
-        &sizes,
-        input.as_slice(),
-        weight.as_slice(),
-        bias.as_deref().map(Array::as_slice),
-        output.as_mut_slice(),
-    )
-    .map_err(out_of_memory)?;
-    Ok(contiguous_as(&output, dtype)?.into_owned())
+    let bias = bias.as_deref().map(Array::as_slice);
+    through(T::DTYPE, output, |sums| {
+        T::convolve(&sizes, input.as_slice(), weight.as_slice(), bias, sums.as_mut_slice())
+    })
 }
 
-fn backward_as<T: Accumulator>(geometry: ConvGeometry, pass: FastBackward) -> Result<Vec<Option<Array>>> {
+fn backward_as<T: Accumulator>(
+    geometry: ConvGeometry,
+    pass: FastBackward,
+    [of_input, of_weight, of_bias, _]: Gradients<&mut Array>,
+) -> Result<()> {
     let [input, weight] = operands(pass.inputs);
     let sizes = sizes(geometry, input.shape(), weight.shape());
     let gradient = contiguous_as(pass.gradient, T::DTYPE)?;
-    let gradient_of = |operand: &Array, other: &Array, kernel: GradientKernel<T>| {
-        let mut result = new_array(operand.shape(), T::DTYPE)?;
+    let write = |result: &mut Array, other: &Array, kernel: GradientKernel<T>| {
         kernel(&sizes, gradient.as_slice(), contiguous_as(other, T::DTYPE)?.as_slice(), result.as_mut_slice())
-            .map_err(out_of_memory)?;
-        Ok(result)
+            .map_err(out_of_memory)
     };
-    let compute = |index| match index {
-        0 => gradient_of(input, weight, T::input_gradient),
-        1 => gradient_of(weight, input, T::weight_gradient),
-        _ => channel_sums(&gradient),
-    };
-    pass.wanted.iter().enumerate().map(|(index, wanted)| wanted.then(|| compute(index)).transpose()).collect()
+    of_input.map_or(Ok(()), |result| write(result, weight, T::input_gradient))?;
+    of_weight.map_or(Ok(()), |result| write(result, input, T::weight_gradient))?;
+    of_bias.map_or(Ok(()), |result| sum_channels(&gradient, result))
 }
 
-fn channel_sums(images: &Array) -> Result<Array> {
-    let channels = images.shape()[1];
-    let mut sums = new_array(&[1, channels, 1, 1], images.dtype)?;
+fn sum_channels(images: &Array, sums: &mut Array) -> Result<()> {
     let program = composite!(Float, |a| a).program(Class::Float);
     let identity = Map { program, inputs: &[Input::Array(images)], precision: images.dtype };
-    CpuBackend.reduce(Reduction::Sum, identity, images.shape(), &mut sums)?;
-    Ok(sums.view(Layout::contiguous(&[channels])))
+    // A reduction's output has its input's rank. A view would share the buffer, which could then not be written.
+    let flat = std::mem::replace(&mut sums.layout, Layout::contiguous(&[1, images.shape()[1], 1, 1]));
+    let outcome = reduce(Reduction::Sum, identity, images.shape(), sums);
+    sums.layout = flat;
+    outcome
 }

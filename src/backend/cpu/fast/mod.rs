@@ -7,32 +7,56 @@ mod quantized;
 mod rows;
 
 use crate::{
-    backend::{Array, FastBackward, FastForm, FastResult},
-    base::Result,
+    backend::{Array, FastBackward, FastForm, Input, fast::operands},
+    base::{DType, Result},
 };
 
-pub(super) fn forward(form: &FastForm, inputs: &[Option<&Array>], for_backward: bool) -> Option<Result<FastResult>> {
+/// Calls a function with the type that the first operand is computed in.
+macro_rules! in_compute_type {
+    ($module:ident::$function:ident($first:expr $(, $rest:expr)*)) => {
+        match $first.dtype {
+            DType::F64 => $module::$function::<f64>($first $(, $rest)*),
+            _ => $module::$function::<f32>($first $(, $rest)*),
+        }
+    };
+}
+
+pub(super) fn forward(form: &FastForm, inputs: &[Input], outputs: &mut [&mut Array]) -> Result<()> {
+    let (output, saved) = outputs.split_first_mut().expect("a form has a result");
+    let x = inputs[0].expect_array();
     match *form {
-        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
-            rows::forward(form, inputs, for_backward)
+        FastForm::Softmax { log } => in_compute_type!(rows::softmax(x, log, output)),
+        FastForm::Norm { centred, eps } => in_compute_type!(rows::norm(x, inputs, centred, eps, output, saved)),
+        FastForm::CrossEntropy { ignored_label } => {
+            in_compute_type!(rows::cross_entropy(x, inputs[1].expect_array(), ignored_label, output, saved))
         }
-        FastForm::Attention { scale, causal } => Some(attention::Call { scale, causal, inputs }.forward(for_backward)),
-        FastForm::Rope(_) | FastForm::MaxPool(_) => None,
-        FastForm::Conv(geometry) => Some(conv::forward(geometry, inputs)),
-        FastForm::QuantizedLinear { packed, block } => {
-            quantized::Call::new(packed, block, inputs).map(|call| call.forward())
-        }
+        FastForm::Attention { scale, causal } => attention::Call { scale, causal, inputs }.forward(output, saved),
+        FastForm::Conv(geometry) => conv::forward(geometry, inputs, output),
+        FastForm::QuantizedLinear { packed, block } => quantized::Call::new(packed, block, inputs).forward(output),
+        FastForm::Rope(_) | FastForm::MaxPool(_) => unreachable!("{form:?} was declined"),
     }
 }
 
-pub(super) fn backward(form: &FastForm, pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
-    match *form {
-        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => rows::backward(form, pass),
-        FastForm::Attention { scale, causal } => attention::Call { scale, causal, inputs: pass.inputs }.backward(pass),
-        FastForm::Rope(_) | FastForm::MaxPool(_) => None,
-        FastForm::Conv(geometry) => Some(conv::backward(geometry, pass)),
-        FastForm::QuantizedLinear { packed, block } => {
-            quantized::Call::new(packed, block, pass.inputs).map(|call| call.backward(pass.gradient))
+pub(super) fn backward(form: &FastForm, wanted: &[bool], inputs: &[Input], outputs: &mut [&mut Array]) -> Result<()> {
+    let (pass, gradients) = FastBackward::of(wanted, inputs, outputs.iter_mut().map(|output| &mut **output));
+    match (*form, gradients) {
+        (FastForm::Softmax { log }, [Some(of_x), ..]) => {
+            in_compute_type!(rows::softmax_backward(pass.gradient, pass.saved[0].expect_array(), log, of_x))
         }
+        (FastForm::Norm { centred, eps }, gradients) => {
+            in_compute_type!(rows::norm_backward(pass.inputs[0].expect_array(), pass, centred, eps, gradients))
+        }
+        (FastForm::CrossEntropy { ignored_label }, [Some(of_logits), ..]) => {
+            let [logits, labels] = operands(pass.inputs);
+            in_compute_type!(rows::cross_entropy_backward(logits, labels, pass, ignored_label, of_logits))
+        }
+        (FastForm::Attention { scale, causal }, gradients) => {
+            attention::Call { scale, causal, inputs: pass.inputs }.backward(pass, gradients)
+        }
+        (FastForm::Conv(geometry), gradients) => conv::backward(geometry, pass, gradients),
+        (FastForm::QuantizedLinear { packed, block }, [Some(of_x), ..]) => {
+            quantized::Call::new(packed, block, pass.inputs).backward(pass.gradient, of_x)
+        }
+        _ => unreachable!("these gradients of {form:?} were declined"),
     }
 }

@@ -1,29 +1,43 @@
-//! How the results of the fast forms will lie in memory, worked out without running them.
+//! Which fast forms the CPU accepts, and how their outputs lie.
 
+use super::{attention, rows};
 use crate::{
-    backend::{FastForm, Outline},
+    backend::{FastForm, InputOutline, Outline, Outlines},
     base::DType,
 };
 
-pub(in super::super) fn result(form: &FastForm, inputs: &[Option<Outline>]) -> Option<Outline> {
-    let result = form.usual_result(inputs)?;
+pub(in super::super) fn forward(form: &FastForm, saves: bool, inputs: &[InputOutline]) -> Option<Outlines> {
+    let x = inputs[0].filter(|_| accepts(form, inputs))?;
+    let mut outputs = Outlines::new();
+    outputs.push(form.usual_result(inputs)?);
     match form {
-        FastForm::MaxPool(_) => None,
-        FastForm::QuantizedLinear { .. } if result.dtype == DType::F64 => None,
-        _ => Some(result),
+        _ if !saves => {}
+        FastForm::Norm { .. } => outputs.push(Outline::for_each_row(x, rows::NORM_SAVED)?),
+        FastForm::CrossEntropy { .. } => outputs.push(Outline::for_each_row(x, rows::CROSS_ENTROPY_SAVED)?),
+        FastForm::Attention { .. } => {
+            outputs.push(Outline::for_each_row(x, attention::NORMALIZER)?);
+            if x.dtype != x.dtype.accumulator() {
+                outputs.push(Outline { dtype: x.dtype.accumulator(), ..outputs[0].clone() });
+            }
+        }
+        _ => {}
     }
+    Some(outputs)
 }
 
-pub(in super::super) fn gradients(
-    form: &FastForm,
-    inputs: &[Option<Outline>],
-    gradient: &Outline,
-    wanted: &[bool],
-) -> Option<Vec<Outline>> {
-    let dtype = match form {
-        FastForm::CrossEntropy { .. } => inputs.first()?.as_ref()?.dtype,
-        FastForm::QuantizedLinear { .. } => result(form, inputs)?.dtype,
-        _ => gradient.dtype.accumulator(),
+pub(in super::super) fn backward(form: &FastForm, wanted: &[bool], inputs: &[InputOutline]) -> Option<Outlines> {
+    let dtype = |_, own: DType| match form {
+        FastForm::CrossEntropy { .. } | FastForm::QuantizedLinear { .. } => own,
+        _ => own.accumulator(),
     };
-    form.usual_gradients(inputs, gradient, wanted, dtype)
+    accepts(form, inputs).then(|| form.usual_gradients(inputs, wanted, dtype))?
+}
+
+fn accepts(form: &FastForm, inputs: &[InputOutline]) -> bool {
+    match form {
+        FastForm::Rope(_) | FastForm::MaxPool(_) => false,
+        // The composite sums f64 activations in f64.
+        FastForm::QuantizedLinear { .. } => inputs[0].is_some_and(|x| x.dtype != DType::F64),
+        _ => true,
+    }
 }

@@ -31,7 +31,7 @@ pub(in super::super) fn input_layouts<'a>(plan: &'a Plan, map: Map<'a>) -> impl 
         Origin::Input(input) => match map.inputs[input] {
             Input::Array(array) => Some(&array.layout),
             Input::Iota(layout) => Some(layout),
-            Input::Scalar(_) | Input::Output(_) => None,
+            Input::Scalar(_) | Input::Output(_) | Input::Absent => None,
         },
         Origin::Constant(_) => None,
     })
@@ -104,6 +104,7 @@ impl<'a> Launch<'a> {
                     next += 1;
                 }
                 Input::Iota(_) => next += 1,
+                Input::Absent => unreachable!("a program has no optional operands"),
             }
             launch.fetches.push(fetch);
         }

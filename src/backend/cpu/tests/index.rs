@@ -1,6 +1,19 @@
 use super::*;
 use crate::backend::{Combine, Indexing};
 
+fn gather(table: &Array, Indexing { axis, index, wraps }: Indexing, output: &mut Array) -> Result<()> {
+    compute(Kernel::Gather { axis, wraps }, [table, index], output)
+}
+
+fn scatter(
+    combine: Combine,
+    values: &Array,
+    Indexing { axis, index, wraps }: Indexing,
+    table: &mut Array,
+) -> Result<()> {
+    compute(Kernel::Scatter { combine, axis, wraps }, [values, index], table)
+}
+
 /// Indices of some shape, and the shape of their table.
 struct Lookup {
     index: Array,
@@ -47,7 +60,7 @@ fn a_gather_gives_what_a_naive_loop_does() {
         let (table, mut output) =
             (case.operand(&lookup.table_shape, dtype), case.contiguous(lookup.index.shape(), dtype));
         let (before, entries) = (whole_buffer(&output), values(&table));
-        CpuBackend.gather(&table, lookup.indexing(), &mut output).unwrap();
+        gather(&table, lookup.indexing(), &mut output).unwrap();
         assert_written(case, &output, before, &lookup.places().iter().map(|&place| entries[place]).collect::<Vec<_>>());
     });
 }
@@ -61,7 +74,7 @@ fn a_scatter_combines_in_order_and_in_at_least_single_precision() {
         let (source, mut table) =
             (case.operand(lookup.index.shape(), dtype), case.contiguous(&lookup.table_shape, dtype));
         let (before, mut expected) = (whole_buffer(&table), values(&table));
-        CpuBackend.scatter(combine, &source, lookup.indexing(), &mut table).unwrap();
+        scatter(combine, &source, lookup.indexing(), &mut table).unwrap();
         for (place, new) in lookup.places().into_iter().zip(values(&source)) {
             let combined = match combine {
                 Replace => new,
@@ -83,8 +96,8 @@ fn a_bad_index_is_named_and_changes_nothing() {
         index.as_mut_slice().copy_from_slice(&[0, bad, 99]);
         let (mut table, mut elements) = (case.contiguous(&[3], F32), case.contiguous(&[3], F32));
         let (at, before) = (Indexing { axis: 0, index: &index, wraps }, values(&table));
-        let gathered = CpuBackend.gather(&table, at, &mut elements);
-        for outcome in [gathered, CpuBackend.scatter(Combine::Add, &elements, at, &mut table)] {
+        let gathered = gather(&table, at, &mut elements);
+        for outcome in [gathered, scatter(Combine::Add, &elements, at, &mut table)] {
             assert_eq!(outcome.unwrap_err().to_string(), format!("index {bad} is out of range for an axis of size 3"));
         }
         assert_eq!(values(&table), before);

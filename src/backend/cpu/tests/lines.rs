@@ -27,7 +27,7 @@ fn running_sums_and_products_give_what_a_naive_loop_does() {
         let wide = case.pick(&[dtype, dtype.accumulator()]);
         let mut output = case.contiguous(&shape, wide);
         let (before, scan) = (whole_buffer(&output), case.pick(&[Scan::Sum, Scan::Prod]));
-        CpuBackend.scan(scan, &input, axis, &mut output).unwrap();
+        compute(Kernel::Scan { scan, axis }, [&input], &mut output).unwrap();
         let totals = map_lines(&input, axis, |line| running(line, if scan == Scan::Sum { add } else { multiply }));
         let expected: Vec<_> = totals.into_iter().map(|total| stored(total, dtype.accumulator())).collect();
         assert_written(case, &output, before, &expected);
@@ -40,7 +40,7 @@ fn a_running_log_sum_exp_survives_extreme_values() {
     let line = [-infinity, -infinity, 1000.0, 1000.0, -1000.0, infinity, infinity, f64::NAN, 0.0];
     let (mut input, mut output) = (new_array(&[9], F64).unwrap(), new_array(&[9], F64).unwrap());
     input.as_mut_slice().copy_from_slice(&line);
-    CpuBackend.scan(Scan::LogSumExp, &input, 0, &mut output).unwrap();
+    compute(Kernel::Scan { scan: Scan::LogSumExp, axis: 0 }, [&input], &mut output).unwrap();
     let (found, twice) = (output.as_slice::<f64>(), 1000.0 + 2f64.ln());
     assert_eq!(found[..7], [-infinity, -infinity, 1000.0, twice, twice, infinity, infinity]);
     assert!(found[7].is_nan() && found[8].is_nan());
@@ -53,7 +53,7 @@ fn sorting_is_stable_and_puts_nan_above_everything() {
         let (axis, input, mut output) =
             (case.below(shape.len()), case.operand(&shape, dtype), case.contiguous(&shape, I64));
         let before = whole_buffer(&output);
-        CpuBackend.sort(&input, axis, descending, &mut output).unwrap();
+        compute(Kernel::Sort { axis, descending }, [&input], &mut output).unwrap();
         let expected = map_lines(&input, axis, |line| {
             let ascending = |a: usize, b: usize| beats(line[a], line[b], true).cmp(&beats(line[b], line[a], true));
             let mut order: Vec<usize> = (0..line.len()).collect();
@@ -73,7 +73,7 @@ fn a_partial_sort_gives_the_start_of_the_whole_order() {
         let input = case.operand(&[5, rows, columns], dtype);
         let [whole, start] = [rows, kept].map(|rows| {
             let mut positions = new_array(&[5, rows, columns], I64).unwrap();
-            CpuBackend.sort(&input, 1, descending, &mut positions).unwrap();
+            compute(Kernel::Sort { axis: 1, descending }, [&input], &mut positions).unwrap();
             positions.as_slice::<i64>().to_vec()
         });
         let expected = whole.chunks(rows * columns).flat_map(|matrix| &matrix[..kept * columns]);

@@ -11,6 +11,10 @@ use std::sync::Arc;
 
 const CLASSES: [Class; 5] = [Class::Float, Class::Float, Class::Float, Class::Int, Class::Bool];
 
+fn run_map(map: Map, outputs: &mut [&mut Array]) {
+    CpuBackend.run(&Kernel::Map(map.code()), map.inputs, outputs).unwrap();
+}
+
 /// A program of primitives that round correctly, so that the naive loop must agree exactly.
 fn random_program(case: &mut Case, inputs: &[Class]) -> Arc<Program> {
     use Primitive::*;
@@ -107,6 +111,7 @@ fn any_program_on_any_layouts_gives_what_a_naive_loop_does() {
             Input::Scalar(value) => vec![value; len],
             Input::Iota(layout) => positions(layout, &shape).into_iter().map(Scalar::from).collect(),
             Input::Output(output) => values(&outputs[output]),
+            Input::Absent => unreachable!("a program has no optional operands"),
         };
         let operands: Vec<Vec<Scalar>> = inputs.iter().map(read).collect();
         let steps: Vec<_> = (0..len).map(|at| interpret(&program, precision, |input| operands[input][at])).collect();
@@ -141,7 +146,7 @@ fn a_large_result_is_right_through_the_trials_of_streaming() {
     let doubled: Vec<f32> = values.iter().map(|a| a + a).collect();
     let program = composite!(Float, |a, b| a + b).program(Class::Float);
     let add = |inputs: &[Input], output: &mut Array| {
-        CpuBackend.map(Map { program, inputs, precision: F32 }, &mut [output]).unwrap();
+        run_map(Map { program, inputs, precision: F32 }, &mut [output]);
     };
     for _ in 0..TUNED_CALLS {
         for (right, expected) in [(&row, &sums), (&matrix, &doubled)] {
@@ -167,7 +172,7 @@ fn a_copy_keeps_every_bit() {
         // Mostly set bits make many NaNs, signalling ones among them.
         source.elements_mut::<u8>().iter_mut().zip(0u64..).for_each(|(byte, at)| *byte = !(1 << (at * at % 251 % 8)));
         let program = composite!(Float Int, |a| a).program(dtype.class());
-        CpuBackend.map(Map { program, inputs: &[Input::Array(&source)], precision: F32 }, &mut [&mut target]).unwrap();
+        run_map(Map { program, inputs: &[Input::Array(&source)], precision: F32 }, &mut [&mut target]);
         let bits = |array: &Array| -> Vec<u8> {
             let (bytes, size) = (array.elements::<u8>(), dtype.size_in_bytes());
             positions(&array.layout, &shape)
@@ -188,7 +193,7 @@ fn outputs_may_swap_and_read_each_other_after_being_written() {
         let [old_p, old_m, old_v] = [&p, &m, &v].map(values);
         let [p_before, m_before, v_before] = [&p, &m, &v].map(whole_buffer);
         let inputs = [0, 1, 2].map(Input::Output);
-        CpuBackend.map(Map { program, inputs: &inputs, precision: F32 }, &mut [&mut p, &mut m, &mut v]).unwrap();
+        run_map(Map { program, inputs: &inputs, precision: F32 }, &mut [&mut p, &mut m, &mut v]);
         let each = |value: &dyn Fn(usize) -> Scalar| (0..20_003).map(value).collect::<Vec<_>>();
         assert_written(case, &p, p_before, &old_m);
         assert_written(case, &m, m_before, &each(&|at| add(old_p[at], old_v[at])));
@@ -202,5 +207,5 @@ fn a_layout_outside_its_buffer_is_never_followed() {
     let (source, mut target) = (new_array(&[4], F32).unwrap(), new_array(&[4], F32).unwrap());
     let source = source.view(Layout { strides: [2][..].into(), ..Layout::contiguous(&[4]) });
     let program = composite!(Float, |a| -a).program(Class::Float);
-    CpuBackend.map(Map { program, inputs: &[Input::Array(&source)], precision: F32 }, &mut [&mut target]).unwrap();
+    run_map(Map { program, inputs: &[Input::Array(&source)], precision: F32 }, &mut [&mut target]);
 }

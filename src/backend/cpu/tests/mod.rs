@@ -7,13 +7,21 @@ mod reduce;
 
 use super::{CpuBackend, memory::new_array};
 use crate::{
-    backend::{Array, Backend, Distribution, Random},
-    base::{Class, DType, DType::*, ErrorKind, Layout, Scalar, SliceRange},
+    backend::{Array, Backend, Distribution, Input, Kernel, Random},
+    base::{Class, DType, DType::*, ErrorKind, Layout, Result, Scalar, SliceRange},
 };
 use dimwise_kernels::{Isa, random::philox};
 use half::{bf16, f16};
 
 const DTYPES: [DType; 9] = [F64, F32, F16, BF16, I64, I32, U32, U8, Bool];
+
+fn compute<const N: usize>(kernel: Kernel, inputs: [&Array; N], output: &mut Array) -> Result<()> {
+    CpuBackend.run(&kernel, &inputs.map(Input::Array), &mut [output])
+}
+
+fn fill(random: Random, output: &mut Array) {
+    CpuBackend.run(&Kernel::Random(random.distribution), &random.inputs(), &mut [output]).unwrap();
+}
 
 /// Shapes that reach short rows, SIMD tails, several tiles, transposed squares and threads.
 const LARGE_SHAPES: [&[usize]; 10] = [
@@ -283,7 +291,7 @@ fn a_petabyte_is_a_fault() {
 fn random_numbers_do_not_depend_on_how_they_are_split() {
     let draw = |distribution, dtype, len| {
         let mut output = new_array(&[len], dtype).unwrap();
-        CpuBackend.random(Random { key: 3, stream: 4, distribution }, &mut output).unwrap();
+        fill(Random { key: 3, stream: 4, distribution }, &mut output);
         values(&output)
     };
     for dtype in [F64, F32, F16, BF16] {

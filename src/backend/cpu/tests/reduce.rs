@@ -5,11 +5,16 @@ use crate::{
     ir::composite,
 };
 
+fn reduce(reduction: Reduction, first: Map, shape: &[usize], output: &mut Array) {
+    let kernel = Kernel::Reduce { reduction, first: first.code(), shape: shape.into() };
+    CpuBackend.run(&kernel, first.inputs, &mut [output]).unwrap();
+}
+
 fn reduce_plainly(reduction: Reduction, input: &Array, kept: &[usize], dtype: DType) -> Vec<Scalar> {
     let program = composite!(Float Int Bool, |a| a).program(input.dtype.class());
     let first = Map { program, inputs: &[Input::Array(input)], precision: if input.dtype == F64 { F64 } else { F32 } };
     let mut output = new_array(kept, dtype).unwrap();
-    CpuBackend.reduce(reduction, first, input.shape(), &mut output).unwrap();
+    reduce(reduction, first, input.shape(), &mut output);
     values(&output)
 }
 
@@ -62,7 +67,7 @@ fn any_reduction_over_any_axes_gives_what_a_naive_loop_does() {
         let before = whole_buffer(&output);
         let inputs = [Input::Array(&left), Input::Array(&right)];
         let first = Map { program: program.program(class), inputs: &inputs, precision: case.pick(&[F32, F64]) };
-        CpuBackend.reduce(reduction, first, &shape, &mut output).unwrap();
+        reduce(reduction, first, &shape, &mut output);
         assert_written(case, &output, before, &reduce_naively(reduction, &staged, &shape, &kept));
     });
 }
@@ -131,7 +136,7 @@ fn rounding_errors_do_not_grow_with_the_count() {
 #[test]
 fn sums_depend_on_neither_threads_nor_instruction_set() {
     let mut input = new_array(&[700, 500], F32).unwrap();
-    CpuBackend.random(Random { key: 1, stream: 0, distribution: Distribution::Normal }, &mut input).unwrap();
+    fill(Random { key: 1, stream: 0, distribution: Distribution::Normal }, &mut input);
     let sums = || [[1, 1], [700, 1], [1, 500]].map(|kept| reduce_plainly(Sum, &input, &kept, F64));
     let expected = sums();
     for (isa, threads) in Isa::available().flat_map(|isa| [1, 3, 0].map(|threads| (isa, threads))) {

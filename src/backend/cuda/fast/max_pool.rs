@@ -5,7 +5,7 @@ use super::super::{
     strided::needs_wide_index,
 };
 use crate::{
-    backend::{Array, FastBackward, FastResult, PoolGeometry},
+    backend::{Array, FastBackward, PoolGeometry},
     base::{DType, Result},
 };
 use dimwise_cuda_kernels::MAX_POOL;
@@ -20,37 +20,29 @@ pub(super) fn accepts(geometry: &PoolGeometry, shape: &[usize]) -> bool {
     shape[shape.len() - 2..].iter().chain(&geometry.stride).chain([&area]).all(|&length| length <= MOST_LENGTH)
 }
 
-pub(super) fn forward(stream: &Stream, geometry: &PoolGeometry, x: &Array, for_backward: bool) -> Result<FastResult> {
-    let (x, shape) = (stream.contiguous_as(x, x.dtype)?, geometry.output_shape(x.shape()));
-    let output = stream.new_array(&shape, x.dtype)?;
-    let taps = for_backward.then(|| stream.new_array(&shape, tap_type(geometry))).transpose()?;
+pub(super) fn forward(
+    stream: &Stream,
+    geometry: &PoolGeometry,
+    x: &Array,
+    output: &Array,
+    taps: Option<&Array>,
+) -> Result<()> {
+    let x = stream.contiguous_as(x, x.dtype)?;
     let grid = stream.grid(output.layout.numel().div_ceil(THREADS), THREADS);
+    let mut launch = start(stream, "max_pool", geometry, &x, output, output.shape())?;
     // SAFETY: each window is cut down to its plane, and the other arrays have an element for each window.
-    unsafe {
-        start(stream, "max_pool", geometry, &x, &output, output.shape())?
-            .reads(&*x)
-            .writes(&output)
-            .writes(taps.as_ref())
-            .run(grid)
-    }?;
-    Ok(FastResult { output, saved: Vec::from_iter(taps) })
+    unsafe { launch.reads(&*x).writes(output).writes(taps).run(grid) }
 }
 
-pub(super) fn backward(stream: &Stream, geometry: &PoolGeometry, x: &Array, pass: FastBackward) -> Result<Array> {
-    let (gradient, result) = (stream.contiguous_as(pass.gradient, x.dtype)?, stream.new_array(x.shape(), x.dtype)?);
-    let grid = stream.grid(result.layout.numel().div_ceil(THREADS), THREADS);
+pub(super) fn backward(stream: &Stream, geometry: &PoolGeometry, pass: FastBackward, of_x: &Array) -> Result<()> {
+    let gradient = stream.contiguous_as(pass.gradient, of_x.dtype)?;
+    let grid = stream.grid(of_x.layout.numel().div_ceil(THREADS), THREADS);
+    let mut launch = start(stream, "max_pool_backward", geometry, of_x, &gradient, of_x.shape())?;
     // SAFETY: only windows that exist are read, and no tap is used as an address.
-    unsafe {
-        start(stream, "max_pool_backward", geometry, &result, &gradient, x.shape())?
-            .reads(&*gradient)
-            .reads(&pass.saved[0])
-            .writes(&result)
-            .run(grid)
-    }?;
-    Ok(result)
+    unsafe { launch.reads(&*gradient).reads(pass.saved[0].expect_array()).writes(of_x).run(grid) }
 }
 
-fn tap_type(geometry: &PoolGeometry) -> DType {
+pub(super) fn tap_type(geometry: &PoolGeometry) -> DType {
     if geometry.kernel[0] * geometry.kernel[1] <= 1 << u8::BITS { DType::U8 } else { DType::U32 }
 }
 

@@ -9,89 +9,88 @@ mod rows;
 
 use super::runtime::Stream;
 use crate::{
-    backend::{Array, FastBackward, FastForm, FastResult, Outline},
+    backend::{Array, FastBackward, FastForm, Input, InputOutline, Outline, Outlines, fast::operands},
     base::{DType, Result},
 };
+use rows::{cross_entropy, norm, softmax};
 
-pub(super) fn forward(
+pub(super) fn outline(stream: &Stream, form: &FastForm, saves: bool, inputs: &[InputOutline]) -> Option<Outlines> {
+    let x = inputs[0]?;
+    let is_accepted = match form {
+        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
+            rows::accepts(stream, &x.layout.shape)
+        }
+        FastForm::Rope(rotation) => return Some(Outlines::from_iter([rope::outline(*rotation, inputs)?])),
+        FastForm::MaxPool(geometry) => max_pool::accepts(geometry, &x.layout.shape),
+        FastForm::Attention { .. } => attention::Plan::accepts(stream, inputs),
+        FastForm::Conv(_) => true,
+        FastForm::QuantizedLinear { .. } => quantized::accepts(x.dtype),
+    };
+    let mut outputs = Outlines::new();
+    outputs.push(is_accepted.then(|| form.usual_result(inputs))??);
+    match form {
+        _ if !saves => {}
+        FastForm::Norm { .. } => outputs.push(Outline::for_each_row(x, norm::SAVED)?),
+        FastForm::CrossEntropy { .. } => outputs.push(Outline::for_each_row(x, cross_entropy::SAVED)?),
+        FastForm::Attention { .. } => outputs.push(Outline::for_each_row(x, attention::SAVED)?),
+        FastForm::MaxPool(geometry) => {
+            outputs.push(Outline { dtype: max_pool::tap_type(geometry), ..outputs[0].clone() })
+        }
+        _ => {}
+    }
+    Some(outputs)
+}
+
+/// The forward pass was accepted, so the sizes are within the kernels' reach.
+pub(super) fn outline_gradients(form: &FastForm, wanted: &[bool], inputs: &[InputOutline]) -> Option<Outlines> {
+    // A sum over the batch or over panels stays as wide as it was summed.
+    let dtype = |position, own: DType| match (form, position) {
+        (FastForm::Conv(_), 1..) | (FastForm::QuantizedLinear { .. }, _) => own.accumulator(),
+        _ => own,
+    };
+    (!matches!(form, FastForm::Rope(_))).then(|| form.usual_gradients(inputs, wanted, dtype))?
+}
+
+pub(super) fn forward(stream: &Stream, form: &FastForm, inputs: &[Input], outputs: &[&Array]) -> Result<()> {
+    let (x, output, saved) = (inputs[0].expect_array(), outputs[0], outputs.get(1).copied());
+    match *form {
+        FastForm::Softmax { log } => softmax::forward(stream, x, log, output),
+        FastForm::Norm { centred, eps } => norm::forward(stream, inputs, centred, eps, output, saved),
+        FastForm::CrossEntropy { ignored_label } => {
+            cross_entropy::forward(stream, operands(inputs), ignored_label, output, saved)
+        }
+        FastForm::Rope(rotation) => rope::forward(stream, rotation, operands(inputs), output),
+        FastForm::MaxPool(ref geometry) => max_pool::forward(stream, geometry, x, output, saved),
+        FastForm::Attention { scale, causal } => {
+            attention::Call::new(stream, scale, causal, inputs).forward(output, saved)
+        }
+        FastForm::Conv(geometry) => conv::forward(stream, geometry, inputs, output),
+        FastForm::QuantizedLinear { packed, block } => quantized::forward(stream, packed, block, inputs, output),
+    }
+}
+
+pub(super) fn backward(
     stream: &Stream,
     form: &FastForm,
-    inputs: &[Option<&Array>],
-    for_backward: bool,
-) -> Option<Result<FastResult>> {
-    match form {
-        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
-            rows::forward(stream, form, inputs, for_backward)
-        }
-        FastForm::Rope(rotation) => rope::forward(stream, *rotation, inputs),
-        FastForm::MaxPool(geometry) => {
-            let x = inputs[0].filter(|x| max_pool::accepts(geometry, x.shape()))?;
-            Some(max_pool::forward(stream, geometry, x, for_backward))
-        }
-        &FastForm::Attention { scale, causal } => {
-            Some(attention::Call::new(stream, scale, causal, inputs)?.forward(for_backward))
-        }
-        &FastForm::Conv(geometry) => Some(conv::forward(stream, geometry, inputs)),
-        &FastForm::QuantizedLinear { packed, block } if quantized::accepts(inputs[0]?.dtype) => {
-            Some(quantized::forward(stream, packed, block, inputs))
-        }
-        _ => None,
-    }
-}
-
-pub(super) fn backward(stream: &Stream, form: &FastForm, pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
-    match form {
-        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
-            rows::backward(stream, form, pass)
-        }
-        FastForm::MaxPool(geometry) => {
-            Some(max_pool::backward(stream, geometry, pass.inputs[0]?, pass).map(|of_x| vec![Some(of_x)]))
-        }
-        &FastForm::Attention { scale, causal } => {
-            attention::Call::new(stream, scale, causal, pass.inputs)?.backward(pass)
-        }
-        &FastForm::Conv(geometry) => Some(conv::backward(stream, geometry, pass)),
-        &FastForm::QuantizedLinear { packed, block } if quantized::accepts(pass.gradient.dtype) => {
-            Some(quantized::backward(stream, packed, block, pass.inputs, pass.gradient))
-        }
-        _ => None,
-    }
-}
-
-pub(super) fn outline(stream: &Stream, form: &FastForm, inputs: &[Option<Outline>]) -> Option<Outline> {
-    match form {
-        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
-            rows::outline(stream, form, inputs)
-        }
-        FastForm::MaxPool(geometry) if max_pool::accepts(geometry, &inputs[0].as_ref()?.layout.shape) => {
-            form.usual_result(inputs)
-        }
-        FastForm::Attention { .. } if attention::Plan::accepts(stream, inputs) => form.usual_result(inputs),
-        FastForm::Conv(_) => form.usual_result(inputs),
-        FastForm::QuantizedLinear { .. } if quantized::accepts(inputs[0].as_ref()?.dtype) => form.usual_result(inputs),
-        _ => None,
-    }
-}
-
-pub(super) fn outline_gradients(
-    stream: &Stream,
-    form: &FastForm,
-    inputs: &[Option<Outline>],
-    gradient: &Outline,
     wanted: &[bool],
-) -> Option<Vec<Outline>> {
-    match form {
-        FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::CrossEntropy { .. } => {
-            rows::outline_gradients(form, inputs, gradient, wanted)
+    inputs: &[Input],
+    outputs: &[&Array],
+) -> Result<()> {
+    let (pass, gradients) = FastBackward::of(wanted, inputs, outputs.iter().copied());
+    match (*form, gradients) {
+        (FastForm::Softmax { log }, [Some(of_x), ..]) => softmax::backward(stream, pass, log, of_x),
+        (FastForm::Norm { centred, .. }, _) => norm::backward(stream, pass, centred, gradients),
+        (FastForm::CrossEntropy { ignored_label }, [Some(of_logits), ..]) => {
+            cross_entropy::backward(stream, pass, ignored_label, of_logits)
         }
-        FastForm::MaxPool(_) => form.usual_gradients(inputs, gradient, wanted, gradient.dtype),
-        FastForm::Attention { .. } if attention::Plan::accepts(stream, inputs) => {
-            form.usual_gradients(inputs, gradient, wanted, gradient.dtype)
+        (FastForm::MaxPool(ref geometry), [Some(of_x), ..]) => max_pool::backward(stream, geometry, pass, of_x),
+        (FastForm::Attention { scale, causal }, _) => {
+            attention::Call::new(stream, scale, causal, pass.inputs).backward(pass, gradients)
         }
-        FastForm::Conv(_) => conv::outline_gradients(inputs, wanted),
-        FastForm::QuantizedLinear { .. } if quantized::accepts(gradient.dtype) => {
-            form.usual_gradients(inputs, gradient, wanted, DType::F32)
+        (FastForm::Conv(geometry), _) => conv::backward(stream, geometry, pass, gradients),
+        (FastForm::QuantizedLinear { packed, block }, [Some(of_x), ..]) => {
+            quantized::backward(stream, packed, block, pass, of_x)
         }
-        _ => None,
+        _ => unreachable!("these gradients of {form:?} were declined"),
     }
 }

@@ -6,7 +6,10 @@ use super::super::{
     strided::needs_wide_index,
 };
 use crate::{
-    backend::{Array, FastResult},
+    backend::{
+        Array, FastBackward, Input,
+        fast::{operand, operands},
+    },
     base::{DType, Result, SliceRange},
 };
 use dimwise_cuda_kernels::{DEQUANTIZE, QUANTIZED_TILES};
@@ -32,41 +35,33 @@ pub(super) fn accepts(dtype: DType) -> bool {
     dtype != DType::F64
 }
 
-pub(super) fn forward(stream: &Stream, packed: bool, block: usize, inputs: &[Option<&Array>]) -> Result<FastResult> {
+pub(super) fn forward(stream: &Stream, packed: bool, block: usize, inputs: &[Input], output: &Array) -> Result<()> {
     let (x, weights) = Weights::of(stream, packed, block, inputs)?;
-    let output = stream.new_array(&[x.shape()[0], weights.rows()], x.dtype)?;
     let is_tiled = x.dtype != DType::F32 && stream.gpu.capability >= 80 && TILED_ROWS.contains(&x.shape()[0]);
     if is_tiled && weights.is_in_runs(RUN) {
-        weights.multiply_tiles(&*in_runs(stream, x)?, &output)?;
+        weights.multiply_tiles(&*in_runs(stream, x)?, output)?;
     } else if x.shape()[0] <= MOST_DIRECT_ROWS && weights.is_in_runs(RUN) {
         let (x, kind) = (&*in_runs(stream, x)?, (weights.bits, DType::U8));
-        let few = FewRows { x, alpha: 1.0, addend: None, result: &output, run: RUN, weights: kind };
+        let few = FewRows { x, alpha: 1.0, addend: None, result: output, run: RUN, weights: kind };
         // SAFETY: the weights are aligned runs, with a row for each output.
         unsafe { few.run(stream, |launch| weights.pass(launch)) }?;
     } else {
         for rows in weights.panels(x.dtype) {
             let panel = weights.expanded(&rows, x.dtype)?;
-            stream.gemm(1.0, [x, &panel.view(panel.layout.permuted(&[1, 0]))], 0.0, &columns_of(&output, &rows))?;
+            stream.gemm(1.0, [x, &panel.view(panel.layout.permuted(&[1, 0]))], 0.0, &columns_of(output, &rows))?;
         }
     }
-    Ok(FastResult { output, saved: Vec::new() })
+    Ok(())
 }
 
 /// The gradient of the activations is in f32, as the panels' shares are added up.
-pub(super) fn backward(
-    stream: &Stream,
-    packed: bool,
-    block: usize,
-    inputs: &[Option<&Array>],
-    gradient: &Array,
-) -> Result<Vec<Option<Array>>> {
-    let (x, weights) = Weights::of(stream, packed, block, inputs)?;
-    let sums = stream.new_array(x.shape(), DType::F32)?;
+pub(super) fn backward(stream: &Stream, packed: bool, block: usize, pass: FastBackward, sums: &Array) -> Result<()> {
+    let (x, weights) = Weights::of(stream, packed, block, pass.inputs)?;
     for rows in weights.panels(x.dtype) {
         let beta = if rows.start == 0 { 0.0 } else { 1.0 };
-        stream.gemm(1.0, [&columns_of(gradient, &rows), &weights.expanded(&rows, x.dtype)?], beta, &sums)?;
+        stream.gemm(1.0, [&columns_of(pass.gradient, &rows), &weights.expanded(&rows, x.dtype)?], beta, sums)?;
     }
-    Ok(vec![Some(sums), None, None, None])
+    Ok(())
 }
 
 /// `x`, or a copy whose rows are aligned runs. Their length must allow that.
@@ -98,10 +93,8 @@ struct Weights<'a> {
 
 impl<'a> Weights<'a> {
     /// The activations and the weights.
-    fn of(stream: &'a Stream, packed: bool, block: usize, inputs: &[Option<&'a Array>]) -> Result<(&'a Array, Self)> {
-        let &[Some(x), Some(values), Some(scales), zero_points] = inputs else {
-            unreachable!("a quantized product has activations, values and scales")
-        };
+    fn of(stream: &'a Stream, packed: bool, block: usize, inputs: &[Input<'a>]) -> Result<(&'a Array, Self)> {
+        let ([x, values, scales], zero_points) = (operands(inputs), operand(inputs, 3));
         let weights = Weights {
             stream,
             bits: if packed { 4 } else { 8 },

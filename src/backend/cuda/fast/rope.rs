@@ -5,7 +5,7 @@ use super::super::{
     strided::{Walk, needs_wide_index},
 };
 use crate::{
-    backend::{Array, FastResult, Rotation},
+    backend::{Array, InputOutline, Outline, Rotation},
     base::{DType, Layout, PerAxis, Result},
 };
 use dimwise_cuda_kernels::ROPE;
@@ -15,40 +15,45 @@ const AXES: usize = 4;
 const THREADS: usize = 256;
 const PACK_BYTES: usize = 16;
 
-pub(super) fn forward(stream: &Stream, rotation: Rotation, inputs: &[Option<&Array>]) -> Option<Result<FastResult>> {
+/// The result's axes are nested as the input's are, so that heads that were split off merge again without a copy.
+pub(super) fn outline(rotation: Rotation, inputs: &[InputOutline]) -> Option<Outline> {
     let &[Some(x), Some(cos), Some(sin)] = inputs else { return None };
     if cos.dtype != sin.dtype || (cos.dtype == DType::F64 && x.dtype != DType::F64) {
         return None;
     }
-    // The result's axes are nested as the input's are, so that heads that were split off merge again without a copy.
-    let last = x.layout.rank() - 1;
-    let mut outer: PerAxis<usize> = (0..last).rev().collect();
-    outer.sort_by_key(|&axis| x.layout.strides[axis].unsigned_abs().wrapping_sub(1));
-    let result = Layout::dense(x.shape(), [last].into_iter().chain(outer.iter().copied()));
-    let spread = |table: &Array| {
-        let mut strides = PerAxis::from_elem(0, last + 1);
-        (strides[rotation.position], strides[last]) = (table.layout.strides[0], table.layout.strides[1]);
-        Layout { shape: x.layout.shape.clone(), strides, offset: 0 }
+    let (shape, outer) = (&x.layout.shape, outer_axes(x.layout));
+    let layout = Layout::dense(shape, [outer.len()].into_iter().chain(outer.iter().copied()));
+    // The kernel's first axis is that of the features. More than `AXES` have to merge.
+    let fits = shape.len() <= AXES || {
+        let [cos, sin] = [cos, sin].map(|table| spread(table.layout, rotation, shape));
+        Walk::new(shape, outer, &[x.layout, &cos, &sin, &layout]).rank() < AXES
     };
-    let layouts = [&x.layout, &spread(cos), &spread(sin), &result];
-    let walk = Walk::new(x.shape(), outer, &layouts);
-    // The kernel's first axis is that of the features, which takes the place of padding.
-    walk.sizes
-        .iter()
-        .skip(AXES - 1)
-        .all(|&size| size == 1)
-        .then(|| turn(stream, rotation, [x, cos, sin], layouts, walk))
+    fits.then_some(Outline { layout, dtype: x.dtype })
 }
 
-/// `layouts` are those of the operands and of the result, and `walk` is over their axes but the last.
-fn turn(
+/// All but the last, innermost first.
+fn outer_axes(x: &Layout) -> PerAxis<usize> {
+    let mut outer: PerAxis<usize> = (0..x.rank() - 1).rev().collect();
+    outer.sort_by_key(|&axis| x.strides[axis].unsigned_abs().wrapping_sub(1));
+    outer
+}
+
+/// A table as it is read beside each element of `shape`.
+fn spread(table: &Layout, rotation: Rotation, shape: &[usize]) -> Layout {
+    let mut strides = PerAxis::from_elem(0, shape.len());
+    (strides[rotation.position], strides[shape.len() - 1]) = (table.strides[0], table.strides[1]);
+    Layout { shape: shape.into(), strides, offset: 0 }
+}
+
+pub(super) fn forward(
     stream: &Stream,
     rotation: Rotation,
-    operands @ [x, cos, _]: [&Array; 3],
-    layouts: [&Layout; 4],
-    mut walk: Walk,
-) -> Result<FastResult> {
-    let last = x.layout.rank() - 1;
+    operands @ [x, cos, sin]: [&Array; 3],
+    output: &Array,
+) -> Result<()> {
+    let tables = [cos, sin].map(|table| spread(&table.layout, rotation, x.shape()));
+    let layouts = [&x.layout, &tables[0], &tables[1], &output.layout];
+    let (mut walk, last) = (Walk::new(x.shape(), outer_axes(&x.layout), &layouts), x.layout.rank() - 1);
     let (features, pairs, full) = (x.shape()[last], cos.shape()[1], PACK_BYTES / x.dtype.size_in_bytes());
     let is_packed = [features, pairs].iter().all(|size| size.is_multiple_of(full))
         && operands.iter().all(|operand| is_aligned(operand, full))
@@ -69,7 +74,6 @@ fn turn(
         ("LANES", lanes.into()),
         ("WIDE_INDEX", needs_wide_index(x.layout.numel(), &layouts).into()),
     ];
-    let output = stream.new_array(x.shape(), x.dtype)?.view(layouts[3].clone());
     let mut launch = stream.launch(stream.gpu.kernel(ROPE, "rope", &defines)?);
     for (operand, strides) in operands.into_iter().zip(&walk.strides) {
         launch.structure(|walked| {
@@ -77,11 +81,9 @@ fn turn(
         });
     }
     launch.structure(|walked| {
-        walked.writes(&output).strides(&walk.strides[3]);
+        walked.writes(output).strides(&walk.strides[3]);
     });
     launch.extents(&walk.sizes).size(walk.count()).size(pairs).value(if rotation.backwards { -1f32 } else { 1.0 });
     // SAFETY: the walk stays within each layout, and the tables are read only at the columns of the pairs.
-    unsafe { launch.run(stream.grid(walk.count().div_ceil(THREADS), THREADS)) }?;
-    drop(launch);
-    Ok(FastResult { output, saved: Vec::new() })
+    unsafe { launch.run(stream.grid(walk.count().div_ceil(THREADS), THREADS)) }
 }

@@ -79,6 +79,7 @@ impl<'a> Operands<'a> {
                     Input::Scalar(_) => Access::Uniform,
                     Input::Iota(_) => Access::Counter,
                     Input::Output(output) => Access::Output(output),
+                    Input::Absent => unreachable!("a program has no optional operands"),
                 };
             }
         }
@@ -87,7 +88,7 @@ impl<'a> Operands<'a> {
             match *input {
                 Input::Array(array) => tracks.push(Track { operand, layout: &array.layout, array: Some(array) }),
                 Input::Iota(layout) => tracks.push(Track { operand, layout, array: None }),
-                Input::Scalar(_) | Input::Output(_) => {}
+                Input::Scalar(_) | Input::Output(_) | Input::Absent => {}
             }
         }
         for output in outputs {

@@ -109,7 +109,7 @@ pub(in super::super) fn pass_on_doubts_through(map: Map, outputs: &[&Array]) {
     let open = |input: &Input| match *input {
         Input::Array(array) => Doubts::of(array).open(),
         Input::Output(output) => Doubts::of(outputs[output]).open(),
-        Input::Scalar(_) | Input::Iota(_) => CheckList::new(),
+        Input::Scalar(_) | Input::Iota(_) | Input::Absent => CheckList::new(),
     };
     let of_inputs: SmallVec<[CheckList; 8]> = map.inputs.iter().map(open).collect();
     let is_any_in_doubt = of_inputs.iter().any(|checks| !checks.is_empty());

@@ -5,9 +5,9 @@ mod tests;
 
 use crate::{
     backend::{
-        Array, FastBackward, FastForm, FastResult, Indexing,
+        Array, FastBackward, Indexing, Input,
         cpu::{contiguous_as, memory::new_array, out_of_memory},
-        fast::operand,
+        fast::{Gradients, operand},
     },
     base::{DType, Result},
 };
@@ -29,124 +29,86 @@ use std::{
 const WORK_PER_ELEMENT: usize = 4;
 /// Each task of a norm's backward pass has its own totals for the weight and the bias. This keeps them few.
 const LEAST_ROWS_PER_TOTAL: usize = 16;
+/// The numbers that are saved for each row.
+pub(super) const NORM_SAVED: usize = size_of::<NormStatistics<f32>>() / size_of::<f32>();
+pub(super) const CROSS_ENTROPY_SAVED: usize = size_of::<LogSumExp<f32>>() / size_of::<f32>();
 
-/// Calls a function with the type that the first operand is computed in.
-macro_rules! in_compute_type {
-    ($function:ident($first:expr $(, $rest:expr)*)) => {
-        match $first.dtype {
-            DType::F64 => $function::<f64>($first $(, $rest)*),
-            _ => $function::<f32>($first $(, $rest)*),
-        }
-    };
-}
-
-pub(super) fn forward(form: &FastForm, inputs: &[Option<&Array>], for_backward: bool) -> Option<Result<FastResult>> {
-    let x = operand(inputs, 0)?;
-    Some(match *form {
-        FastForm::Softmax { log } => in_compute_type!(softmax(x, log)),
-        FastForm::Norm { centred, eps } => in_compute_type!(norm(x, inputs, centred, eps, for_backward)),
-        FastForm::CrossEntropy { ignored_label } => {
-            in_compute_type!(cross_entropy(x, operand(inputs, 1)?, ignored_label))
-        }
-        _ => return None,
-    })
-}
-
-pub(super) fn backward(form: &FastForm, pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
-    Some(match *form {
-        FastForm::Softmax { log } => in_compute_type!(softmax_backward(pass.saved.first()?, pass.gradient, log)),
-        FastForm::Norm { centred, eps } => {
-            in_compute_type!(norm_backward(operand(pass.inputs, 0)?, pass, centred, eps))
-        }
-        FastForm::CrossEntropy { ignored_label } => {
-            let (logits, labels) = (operand(pass.inputs, 0)?, operand(pass.inputs, 1)?);
-            in_compute_type!(cross_entropy_backward(logits, labels, pass, ignored_label))
-        }
-        _ => return None,
-    })
-}
-
-fn softmax<T: RowKernels>(x: &Array, log: bool) -> Result<FastResult> {
+pub(super) fn softmax<T: RowKernels>(x: &Array, log: bool, output: &mut Array) -> Result<()> {
     let (rows, x) = (Rows::of(x), contiguous(x)?);
     let form = Softmax { width: rows.width, log };
-    let mut output = new_array(x.shape(), x.dtype)?;
-    rows.in_parallel(rows.split(&mut output), |part, output| {
+    rows.in_parallel(rows.split(output), |part, output| {
         let input = rows.widened(&x, part)?;
         narrowing(output, x.dtype, |output| T::softmax(form, &input, output))
-    })?;
-    Ok(FastResult { output, saved: Vec::new() })
+    })
 }
 
-fn softmax_backward<T: RowKernels>(output: &Array, gradient: &Array, log: bool) -> Result<Vec<Option<Array>>> {
+pub(super) fn softmax_backward<T: RowKernels>(
+    gradient: &Array,
+    output: &Array,
+    log: bool,
+    of_x: &mut Array,
+) -> Result<()> {
     let (rows, output, gradient) = (Rows::of(output), contiguous(output)?, contiguous(gradient)?);
     let form = Softmax { width: rows.width, log };
-    let mut result = new_array(output.shape(), output.dtype.accumulator())?;
-    rows.in_parallel(chunks(result.as_mut_slice(), rows.elements_per_task()), |part, result| {
-        T::softmax_backward(form, &rows.widened(&output, part.clone())?, &rows.widened(&gradient, part)?, result);
+    rows.in_parallel(chunks(of_x.as_mut_slice(), rows.elements_per_task()), |part, of_x| {
+        T::softmax_backward(form, &rows.widened(&output, part.clone())?, &rows.widened(&gradient, part)?, of_x);
         Ok(())
-    })?;
-    Ok(vec![Some(result)])
+    })
 }
 
-fn norm<T: RowKernels>(
+pub(super) fn norm<T: RowKernels>(
     x: &Array,
-    inputs: &[Option<&Array>],
+    inputs: &[Input],
     centred: bool,
     eps: f64,
-    for_backward: bool,
-) -> Result<FastResult> {
+    output: &mut Array,
+    saved: &mut [&mut Array],
+) -> Result<()> {
     let (rows, x, wide) = (Rows::of(x), contiguous(x)?, x.dtype.accumulator());
     let parameter = |position| operand(inputs, position).map(|array| contiguous_as(array, wide)).transpose();
     let (weight, bias) = (parameter(1)?, parameter(2)?);
     let (weight, bias) = (weight.as_deref().map(Array::as_slice), bias.as_deref().map(Array::as_slice));
     let form = Norm { width: rows.width, centred, eps, weight, bias };
-    let mut output = new_array(x.shape(), x.dtype)?;
-    let mut saved = for_backward.then(|| rows.new_table::<NormStatistics<T>>(wide)).transpose()?;
-    let statistics = saved.as_mut().map(|saved| chunks(saved.as_mut_slice(), rows.per_task));
-    rows.in_parallel((rows.split(&mut output), statistics), |part, (output, statistics)| {
+    let statistics = saved.first_mut().map(|saved| chunks(saved.as_mut_slice(), rows.per_task));
+    rows.in_parallel((rows.split(output), statistics), |part, (output, statistics)| {
         let input = rows.widened(&x, part)?;
         narrowing(output, x.dtype, |output| T::norm(form, &input, output, statistics))
-    })?;
-    Ok(FastResult { output, saved: Vec::from_iter(saved) })
+    })
 }
 
-fn norm_backward<T: RowKernels + FloatCompute>(
+pub(super) fn norm_backward<T: RowKernels + FloatCompute>(
     x: &Array,
     pass: FastBackward,
     centred: bool,
     eps: f64,
-) -> Result<Vec<Option<Array>>> {
+    [of_x, of_weight, of_bias, _]: Gradients<&mut Array>,
+) -> Result<()> {
     let (mut rows, x, wide) = (Rows::of(x), contiguous(x)?, x.dtype.accumulator());
     rows.per_task = rows.per_task.max(LEAST_ROWS_PER_TOTAL);
     let gradient = contiguous(pass.gradient)?;
     let weight = operand(pass.inputs, 1).map(|weight| contiguous_as(weight, wide)).transpose()?;
     let form = Norm { width: rows.width, centred, eps, weight: weight.as_deref().map(Array::as_slice), bias: None };
-    let statistics = pass.saved[0].as_slice();
+    let statistics = pass.saved[0].expect_array().as_slice();
 
-    let if_wanted = |position: usize, shape: &[usize]| {
-        let wanted = operand(pass.inputs, position).is_some() && pass.wanted[position];
-        wanted.then(|| new_array(shape, wide)).transpose()
-    };
     let totals_shape = [rows.count.div_ceil(rows.per_task), rows.width];
-    let (mut input, mut weight, mut bias) =
-        (if_wanted(0, x.shape())?, if_wanted(1, &totals_shape)?, if_wanted(2, &totals_shape)?);
-    let split = [(&mut input, rows.elements_per_task()), (&mut weight, rows.width), (&mut bias, rows.width)]
-        .map(|(array, per_task)| array.as_mut().map(|array| chunks(array.as_mut_slice(), per_task)));
+    let totals = |is_wanted: bool| is_wanted.then(|| new_array(&totals_shape, wide)).transpose();
+    let (mut weight, mut bias) = (totals(of_weight.is_some())?, totals(of_bias.is_some())?);
+    let split = [(of_x, rows.elements_per_task()), (weight.as_mut(), rows.width), (bias.as_mut(), rows.width)]
+        .map(|(array, per_task)| array.map(|array| chunks(array.as_mut_slice(), per_task)));
     rows.in_parallel(split, |part, [input, weight, bias]| {
         let (x, gradient) = (rows.widened(&x, part.clone())?, rows.widened(&gradient, part.clone())?);
         T::norm_backward(form, &x, &statistics[part], &gradient, NormGradients { input, weight, bias });
         Ok(())
     })?;
-
-    let mut gradients = vec![input, weight.map(sum_rows::<T>).transpose()?, bias.map(sum_rows::<T>).transpose()?];
-    gradients.truncate(pass.inputs.len());
-    Ok(gradients)
+    for (totals, total) in [weight.zip(of_weight), bias.zip(of_bias)].into_iter().flatten() {
+        sum_rows::<T>(totals, total);
+    }
+    Ok(())
 }
 
 /// Adds up the rows of a matrix, by halves.
-fn sum_rows<T: FloatCompute>(mut matrix: Array) -> Result<Array> {
+fn sum_rows<T: FloatCompute>(mut matrix: Array, total: &mut Array) {
     let Rows { mut count, width, .. } = Rows::of(&matrix);
-    let mut total = new_array(&[width], matrix.dtype)?;
     let (add, values) = (T::binary(FloatBinary::Add), matrix.as_mut_slice::<T>());
     while count > 1 {
         let (kept, folded) = values[..count * width].split_at_mut(count.div_ceil(2) * width);
@@ -154,44 +116,49 @@ fn sum_rows<T: FloatCompute>(mut matrix: Array) -> Result<Array> {
         count = count.div_ceil(2);
     }
     total.as_mut_slice().copy_from_slice(&values[..width]);
-    Ok(total)
 }
 
-fn cross_entropy<T: RowKernels>(logits: &Array, labels: &Array, ignored_label: Option<i64>) -> Result<FastResult> {
-    let (rows, logits, wide) = (Rows::of(logits), contiguous(logits)?, logits.dtype.accumulator());
+pub(super) fn cross_entropy<T: RowKernels>(
+    logits: &Array,
+    labels: &Array,
+    ignored_label: Option<i64>,
+    output: &mut Array,
+    saved: &mut [&mut Array],
+) -> Result<()> {
+    let (rows, logits) = (Rows::of(logits), contiguous(logits)?);
     let labels = contiguous_as(labels, DType::I64)?;
     let form = CrossEntropy { classes: rows.width, labels: labels.as_slice(), ignored_label };
     if let Some(label) = form.first_bad_label() {
         return Err(Indexing::out_of_range(label, rows.width));
     }
-    let mut output = new_array(&[rows.count], wide)?;
-    let mut saved = rows.new_table::<LogSumExp<T>>(wide)?;
+    let saved = match saved {
+        [saved] => &mut **saved,
+        _ => &mut new_array(&[rows.count, CROSS_ENTROPY_SAVED], output.dtype)?,
+    };
     let split = (chunks(output.as_mut_slice(), rows.per_task), chunks(saved.as_mut_slice(), rows.per_task));
     rows.in_parallel(split, |part, (losses, saved)| {
         let form = CrossEntropy { labels: &form.labels[part.clone()], ..form };
         T::cross_entropy(form, &rows.widened(&logits, part)?, losses, saved);
         Ok(())
-    })?;
-    Ok(FastResult { output, saved: vec![saved] })
+    })
 }
 
-fn cross_entropy_backward<T: RowKernels>(
+pub(super) fn cross_entropy_backward<T: RowKernels>(
     logits: &Array,
     labels: &Array,
     pass: FastBackward,
     ignored_label: Option<i64>,
-) -> Result<Vec<Option<Array>>> {
+    of_logits: &mut Array,
+) -> Result<()> {
     let (rows, logits, wide) = (Rows::of(logits), contiguous(logits)?, logits.dtype.accumulator());
     let (labels, gradient) = (contiguous_as(labels, DType::I64)?, contiguous_as(pass.gradient, wide)?);
-    let (labels, gradient, saved) = (labels.as_slice(), gradient.as_slice(), pass.saved[0].as_slice());
-    let mut result = new_array(logits.shape(), logits.dtype)?;
-    rows.in_parallel(rows.split(&mut result), |part, result| {
+    let (labels, gradient, saved) = (labels.as_slice(), gradient.as_slice(), pass.saved[0].expect_array().as_slice());
+    rows.in_parallel(rows.split(of_logits), |part, result| {
         let form = CrossEntropy { classes: rows.width, labels: &labels[part.clone()], ignored_label };
         let (saved, gradient) = (&saved[part.clone()], &gradient[part.clone()]);
         let input = rows.widened(&logits, part)?;
         narrowing(result, logits.dtype, |result| T::cross_entropy_backward(form, &input, saved, gradient, result))
-    })?;
-    Ok(vec![Some(result), None])
+    })
 }
 
 fn contiguous(array: &Array) -> Result<Cow<'_, Array>> {
@@ -215,11 +182,6 @@ impl Rows {
 
     fn elements_per_task(self) -> usize {
         self.per_task * self.width
-    }
-
-    /// An array with room for one `Entry`, which is made of `dtype`, for each row.
-    fn new_table<Entry>(self, dtype: DType) -> Result<Array> {
-        new_array(&[self.count, size_of::<Entry>() / dtype.size_in_bytes()], dtype)
     }
 
     /// Each task's bytes of an output that may be in half precision. See [`narrowing`].

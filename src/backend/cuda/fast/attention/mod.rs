@@ -4,9 +4,9 @@ mod tiling;
 
 use crate::{
     backend::{
-        Array, FastBackward, FastResult, Outline,
+        Array, FastBackward, Input, InputOutline,
         cuda::runtime::{Gpu, Launch, Stream, is_aligned},
-        fast::operand,
+        fast::{Gradients, operand, operands},
     },
     base::{DType, Result, Scalar},
 };
@@ -15,6 +15,8 @@ use std::borrow::Cow;
 use tiling::{Pass, Tiling, WARP_ROWS};
 
 const MASK: usize = 3;
+/// The numbers for each query that turn its scores into weights.
+pub(super) const SAVED: usize = 2;
 /// Kernels read rows in pieces of this many bytes.
 const CHUNK_BYTES: usize = 16;
 /// Kernels count rows in `i32`, and add two such counts. Offsets are `i64`.
@@ -50,7 +52,7 @@ impl Plan {
     }
 
     /// Whether both passes accept such operands.
-    pub fn accepts(stream: &Stream, inputs: &[Option<Outline>]) -> bool {
+    pub fn accepts(stream: &Stream, inputs: &[InputOutline]) -> bool {
         let [Some(query), _, Some(value), ..] = inputs else { return false };
         Plan::new(stream.gpu, query.dtype, &query.layout.shape, &value.layout.shape).is_some()
     }
@@ -81,34 +83,28 @@ pub(super) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// It is `None` if the sizes are out of the kernels' reach.
-    pub fn new(stream: &'a Stream, scale: f64, causal: bool, inputs: &[Option<&'a Array>]) -> Option<Call<'a>> {
-        let operands @ [query, _, value] = [inputs[0]?, inputs[1]?, inputs[2]?];
-        let plan = Plan::new(stream.gpu, query.dtype, query.shape(), value.shape())?;
-        Some(Call { stream, plan, scale, causal, operands, mask: operand(inputs, MASK) })
+    pub fn new(stream: &'a Stream, scale: f64, causal: bool, inputs: &[Input<'a>]) -> Call<'a> {
+        let operands @ [query, _, value] = operands(inputs);
+        let plan = Plan::new(stream.gpu, query.dtype, query.shape(), value.shape()).expect("the sizes were accepted");
+        Call { stream, plan, scale, causal, operands, mask: operand(inputs, MASK) }
     }
 
-    /// It saves the output, and two numbers for each query that turn its scores into weights.
-    pub fn forward(&self, for_backward: bool) -> Result<FastResult> {
-        let Plan { gpu, dtype, batch, heads, queries, keys, value_width, .. } = self.plan;
+    pub fn forward(&self, output: &Array, normalizers: Option<&Array>) -> Result<()> {
+        let Plan { gpu, keys, .. } = self.plan;
         let operands = self.aligned_operands()?;
-        let output = self.new_result(&[batch, heads, queries, value_width])?;
-        let normalizers = for_backward.then(|| self.stream.new_array(&[batch, heads, queries, 2], dtype.accumulator()));
-        let normalizers = normalizers.transpose()?;
 
         let (rows, tiling) = (self.plan.query_rows(), self.tiling(Pass::Forward));
         let blocks = self.plan.blocks(rows, tiling);
         let leaves_gpu_idle = 4 * blocks <= gpu.multiprocessors && keys * tiling.row_bytes() > 2 * LEAST_SPLIT_BYTES;
         if rows <= WARP_ROWS || leaves_gpu_idle {
-            self.decode(&operands, &output, normalizers.as_ref())?;
+            self.decode(&operands, output, normalizers)?;
         } else {
             let mut launch = self.stream.launch(gpu.kernel(ATTENTION, "attend", &tiling.defines(self.is_masked()))?);
-            self.pass_problem(&mut launch, &operands).writes_heads(Some(&output)).writes(normalizers.as_ref());
+            self.pass_problem(&mut launch, &operands).writes_heads(Some(output)).writes(normalizers);
             // SAFETY: the arrays have the problem's sizes, rows are aligned, and the grid is the tiling's.
             unsafe { launch.run(tiling.grid(blocks, 1)) }?;
         }
-        let saved = normalizers.map_or(Vec::new(), |normalizers| vec![output.clone(), normalizers]);
-        Ok(FastResult { output, saved })
+        Ok(())
     }
 
     fn decode(&self, operands: &[Cow<Array>; 3], output: &Array, normalizers: Option<&Array>) -> Result<()> {
@@ -135,46 +131,42 @@ impl<'a> Call<'a> {
         unsafe { launch.run(self.stream.grid(shape[0], value_width)) }
     }
 
-    /// It declines if the mask's gradient is wanted, since that is the whole score matrix.
-    pub fn backward(&self, pass: FastBackward) -> Option<Result<Vec<Option<Array>>>> {
-        (pass.wanted.get(MASK) != Some(&true)).then(|| self.gradients(pass))
-    }
-
-    fn gradients(&self, pass: FastBackward) -> Result<Vec<Option<Array>>> {
+    pub fn backward(&self, pass: FastBackward, [of_query, of_key, of_value, _]: Gradients<&Array>) -> Result<()> {
         let Plan { gpu, dtype, batch, heads, queries, keys, .. } = self.plan;
         let (operands, gradient) = (self.aligned_operands()?, self.aligned(pass.gradient)?);
-        let (output, normalizers) = (self.aligned(&pass.saved[0])?, &pass.saved[1]);
+        let (output, normalizers) = (self.aligned(pass.saved[0].expect_array())?, pass.saved[1].expect_array());
         let baselines = self.stream.new_array(&[batch, heads, queries], dtype.accumulator())?;
-        let wants_either = pass.wanted[1] || pass.wanted[2];
-        let new = |position: usize, is_made: bool| is_made.then(|| self.new_result(operands[position].shape()));
-        let [of_query, of_key, of_value] =
-            [new(0, pass.wanted[0]), new(1, wants_either), new(2, wants_either)].map(Option::transpose);
-        let (of_query, of_key, of_value) = (of_query?, of_key?, of_value?);
+        // The kernels write the gradients of both the keys and the values, or of neither.
+        let unwanted = match (of_key, of_value) {
+            (None, Some(_)) => Some(self.stream.new_array(operands[1].shape(), dtype)?),
+            (Some(_), None) => Some(self.stream.new_array(operands[2].shape(), dtype)?),
+            _ => None,
+        };
+        let [of_key, of_value] = [of_key, of_value].map(|gradient| gradient.or(unwanted.as_ref()));
 
         let tiling = self.tiling(Pass::QueryGradients);
         let defines = tiling.defines(self.is_masked());
         let mut launch =
             self.stream.launch(gpu.kernel(ATTENTION_QUERY_GRADIENTS, "attention_query_gradients", &defines)?);
         self.pass_problem(&mut launch, &operands).reads_heads(Some(&gradient)).reads(normalizers).writes(&baselines);
-        launch.reads_heads(Some(&output)).writes_heads(of_query.as_ref());
+        launch.reads_heads(Some(&output)).writes_heads(of_query);
         // SAFETY: the arrays have the problem's sizes, rows are aligned, and the grid is the tiling's.
         unsafe { launch.run(tiling.grid(self.plan.blocks(self.plan.query_rows(), tiling), 1)) }?;
         drop(launch);
 
         let tiling = self.tiling(Pass::KeyGradients);
         let rounds: &[_] = if tiling.holds_two_gradients() { &[(true, true)] } else { &[(true, false), (false, true)] };
-        for &(for_keys, for_values) in rounds.iter().filter(|_| wants_either) {
+        for &(for_keys, for_values) in rounds.iter().filter(|_| of_key.is_some()) {
             let mut defines = tiling.defines(self.is_masked());
             defines.extend([("FOR_KEYS", for_keys.into()), ("FOR_VALUES", for_values.into())]);
             let mut launch =
                 self.stream.launch(gpu.kernel(ATTENTION_KEY_GRADIENTS, "attention_key_gradients", &defines)?);
             self.pass_problem(&mut launch, &operands).reads_heads(Some(&gradient)).reads(normalizers).reads(&baselines);
-            launch.writes_heads(of_key.as_ref()).writes_heads(of_value.as_ref());
+            launch.writes_heads(of_key).writes_heads(of_value);
             // SAFETY: as above.
             unsafe { launch.run(tiling.grid(self.plan.blocks(keys, tiling), 1)) }?;
         }
-        let results = [of_query, of_key, of_value, None];
-        Ok(results.into_iter().zip(pass.wanted).map(|(result, &wanted)| result.filter(|_| wanted)).collect())
+        Ok(())
     }
 
     fn tiling(&self, pass: Pass) -> Tiling {
@@ -184,11 +176,6 @@ impl<'a> Call<'a> {
     /// Unless it is, the kernels take the greatest dot product for the greatest score.
     fn is_masked(&self) -> bool {
         self.mask.is_some() || !(self.scale > 0.0 && (self.scale as f32).is_normal())
-    }
-
-    fn new_result(&self, shape: &[usize]) -> Result<Array> {
-        let Outline { layout, dtype } = Outline::heads_together(shape, self.plan.dtype);
-        Ok(Array { layout, ..self.stream.new_array(shape, dtype)? })
     }
 
     fn aligned_operands(&self) -> Result<[Cow<'a, Array>; 3]> {

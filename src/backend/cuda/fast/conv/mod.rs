@@ -8,7 +8,10 @@ mod tiles;
 
 use super::super::runtime::Stream;
 use crate::{
-    backend::{Array, ConvGeometry, FastBackward, FastResult, Input, Map, Outline, Reduction, fast::operand},
+    backend::{
+        Array, ConvGeometry, FastBackward, Input, Map, Reduction,
+        fast::{Gradients, operand, operands},
+    },
     base::{Class, DType, Layout, Result},
     ir::composite,
 };
@@ -28,41 +31,31 @@ struct Conv<'a> {
     dtype: DType,
 }
 
-pub(super) fn forward(stream: &Stream, geometry: ConvGeometry, inputs: &[Option<&Array>]) -> Result<FastResult> {
+pub(super) fn forward(stream: &Stream, geometry: ConvGeometry, inputs: &[Input], output: &Array) -> Result<()> {
     let ([input, weight], bias) = (operands(inputs), operand(inputs, 2));
     let conv = Conv::new(stream, geometry, input, weight);
-    let output = match conv.is_depthwise() {
-        true => conv.depthwise(input, weight, bias, false)?,
-        false => conv.by_products(input, &conv.grouped(weight), bias)?,
-    };
-    Ok(FastResult { output, saved: Vec::new() })
+    match conv.is_depthwise() {
+        true => conv.depthwise(input, weight, bias, false, output),
+        false => conv.by_products(input, &conv.grouped(weight), bias, output),
+    }
 }
 
-pub(super) fn backward(stream: &Stream, geometry: ConvGeometry, pass: FastBackward) -> Result<Vec<Option<Array>>> {
+pub(super) fn backward(
+    stream: &Stream,
+    geometry: ConvGeometry,
+    pass: FastBackward,
+    gradients: Gradients<&Array>,
+) -> Result<()> {
     let ([input, weight], gradient) = (operands(pass.inputs), pass.gradient);
     let conv = Conv::new(stream, geometry, input, weight);
-    let compute = |position| match (position, conv.is_depthwise()) {
-        (0, true) => conv.depthwise_input_gradient(gradient, weight),
-        (0, false) => conv.input_gradient_by_products(gradient, weight),
-        (1, true) => conv.depthwise_weight_gradient(input, gradient),
-        (1, false) => conv.weight_gradient_by_products(input, gradient),
-        _ => conv.summed(gradient, &[1, conv.outputs(), 1, 1], &[conv.outputs()]),
-    };
-    pass.wanted.iter().enumerate().map(|(position, wanted)| wanted.then(|| compute(position)).transpose()).collect()
-}
-
-/// The input's gradient has its precision. The others are sums over the batch, and stay as wide as they were summed.
-pub(super) fn outline_gradients(inputs: &[Option<Outline>], wanted: &[bool]) -> Option<Vec<Outline>> {
-    let of_input = |position: usize| {
-        let Outline { layout, dtype } = inputs.get(position)?.as_ref()?;
-        Some(Outline::contiguous(&layout.shape, if position == 0 { *dtype } else { dtype.accumulator() }))
-    };
-    (0..wanted.len()).filter(|&position| wanted[position]).map(of_input).collect()
-}
-
-/// The input and the weight.
-fn operands<'a>(inputs: &[Option<&'a Array>]) -> [&'a Array; 2] {
-    [0, 1].map(|position| inputs[position].expect("a convolution has an input and a weight"))
+    gradients.into_iter().enumerate().try_for_each(|(position, result)| match (position, result, conv.is_depthwise()) {
+        (_, None, _) => Ok(()),
+        (0, Some(result), true) => conv.depthwise_input_gradient(gradient, weight, result),
+        (0, Some(result), false) => conv.input_gradient_by_products(gradient, weight, result),
+        (1, Some(result), true) => conv.depthwise_weight_gradient(input, gradient, result),
+        (1, Some(result), false) => conv.weight_gradient_by_products(input, gradient, result),
+        (_, Some(result), _) => conv.sum(gradient, &[1, conv.outputs(), 1, 1], result),
+    })
 }
 
 impl<'a> Conv<'a> {
@@ -117,16 +110,26 @@ impl<'a> Conv<'a> {
         })
     }
 
-    /// `terms` summed down to the shape `kept`, in f32 or f64, and then given the shape `result`.
-    fn summed(&self, terms: &Array, kept: &[usize], result: &[usize]) -> Result<Array> {
-        let precision = self.dtype.accumulator();
-        if terms.shape() == kept && terms.dtype == precision && terms.layout == Layout::contiguous(kept) {
-            return Ok(terms.view(Layout::contiguous(result)));
-        }
-        let sums = self.stream.new_array(kept, precision)?;
+    /// Sums `terms` down to the shape `kept`, into `total`, which has as many elements.
+    fn sum(&self, terms: &Array, kept: &[usize], total: &Array) -> Result<()> {
         let program = composite!(Float, |a| a).program(Class::Float);
-        let identity = Map { program, inputs: &[Input::Array(terms)], precision };
-        self.stream.run_reduce(Reduction::Sum, identity, terms.shape(), &sums)?;
-        Ok(sums.view(Layout::contiguous(result)))
+        let identity = Map { program, inputs: &[Input::Array(terms)], precision: total.dtype };
+        self.stream.run_reduce(Reduction::Sum, identity, terms.shape(), &total.view(Layout::contiguous(kept)))
+    }
+
+    /// As [`Conv::sum`], for terms of `shape` that `write` gives. With nothing to sum it writes the total itself.
+    fn sum_written(
+        &self,
+        shape: &[usize],
+        kept: &[usize],
+        total: &Array,
+        write: impl FnOnce(&Array) -> Result<()>,
+    ) -> Result<()> {
+        if shape == kept {
+            return write(&total.view(Layout::contiguous(kept)));
+        }
+        let terms = self.stream.new_array(shape, total.dtype)?;
+        write(&terms)?;
+        self.sum(&terms, kept, total)
     }
 }

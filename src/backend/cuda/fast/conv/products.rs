@@ -38,20 +38,26 @@ impl Conv<'_> {
         weight.view(layout.expect("an axis can always be split"))
     }
 
-    pub(super) fn by_products(&self, input: &Array, grouped: &Array, bias: Option<&Array>) -> Result<Array> {
+    pub(super) fn by_products(
+        &self,
+        input: &Array,
+        grouped: &Array,
+        bias: Option<&Array>,
+        output: &Array,
+    ) -> Result<()> {
         if self.suits_tiles() {
-            return self.by_tiles(input, grouped, bias);
+            return self.by_tiles(input, grouped, bias, output);
         }
-        let (filters, output) = (self.filters(grouped)?, self.stream.new_array(&self.output_shape(), self.dtype)?);
+        let filters = self.filters(grouped)?;
         let pixels = self.slides[0].outputs * self.slides[1].outputs;
         let needs_no_scratch = self.is_pointwise() && self.suits_a_batch(pixels) && input.layout.is_contiguous();
         for chunk in self.chunks(if needs_no_scratch { usize::MAX } else { self.most_pixels(self.dtype) }) {
-            self.multiply(&filters, &self.unfolded(input, &chunk)?, bias, &chunk.of(&output))?;
+            self.multiply(&filters, &self.unfolded(input, &chunk)?, bias, &chunk.of(output))?;
         }
-        Ok(output)
+        Ok(())
     }
 
-    pub(super) fn input_gradient_by_products(&self, gradient: &Array, weight: &Array) -> Result<Array> {
+    pub(super) fn input_gradient_by_products(&self, gradient: &Array, weight: &Array, result: &Array) -> Result<()> {
         let (grouped, wide) = (self.grouped(weight), self.dtype.accumulator());
         // Unfolding the gradient and folding the input's patches are the same work, so the smaller matrix decides.
         let is_smaller = self.group_outputs * self.dtype.size_in_bytes() <= self.group_inputs * wide.size_in_bytes();
@@ -62,26 +68,28 @@ impl Conv<'_> {
             for (axis, slide) in (3..).zip(self.slides) {
                 layout.narrow(axis, SliceRange { start: slide.taps - 1, len: slide.taps, step: -1 });
             }
-            return reversed.by_products(gradient, &weight.view(layout), None);
+            return reversed.by_products(gradient, &weight.view(layout), None, result);
         }
 
         let chunks = self.chunks(self.most_pixels(wide));
         // The parts of one image overlap where their patches do.
         let adds = chunks[0].sizes()[1..] != self.output_shape()[2..];
-        let result = self.stream.new_array(&self.input_shape(), if adds { wide } else { self.dtype })?;
+        let widened =
+            (adds && wide != result.dtype).then(|| self.stream.new_array(&self.input_shape(), wide)).transpose()?;
+        let sums = widened.as_ref().unwrap_or(result);
         if adds {
-            self.stream.fill(Scalar::Float(0.0), &result)?;
+            self.stream.fill(Scalar::Float(0.0), sums)?;
         }
         let filters = transposed(&self.filters(&grouped)?);
         for chunk in &chunks {
             let patches = self.new_sheet(self.inputs() * self.taps(), chunk.sizes(), wide)?;
             self.multiply(&filters, &chunk.of(gradient), None, &patches)?;
-            self.fold(&patches, chunk, &result, adds)?;
+            self.fold(&patches, chunk, sums, adds)?;
         }
-        Ok(self.stream.contiguous_as(&result, self.dtype)?.into_owned())
+        widened.map_or(Ok(()), |sums| self.stream.copy(&sums, result))
     }
 
-    pub(super) fn weight_gradient_by_products(&self, input: &Array, gradient: &Array) -> Result<Array> {
+    pub(super) fn weight_gradient_by_products(&self, input: &Array, gradient: &Array, result: &Array) -> Result<()> {
         let (depth, wide) = (self.group_inputs * self.taps(), self.dtype.accumulator());
         // A sum for each image is worth having if it is smaller than the copies that would join the images.
         let [images, outputs, rows, columns] = self.output_shape();
@@ -91,15 +99,17 @@ impl Conv<'_> {
         let chunks = self.chunks(self.most_pixels(self.dtype));
 
         let count = if apart { chunks[0].sizes()[0] } else { self.groups };
-        let sums = self.stream.new_array(&[count, self.group_outputs, depth], wide)?;
-        for (position, chunk) in chunks.iter().enumerate() {
-            let (gradient, patches) = (chunk.of(gradient), self.unfolded(input, chunk)?);
-            let as_matrices = if apart { Conv::separate_or_copied } else { Conv::joined_or_copied };
-            let (gradient, patches) = (as_matrices(self, &gradient)?, as_matrices(self, &patches)?);
-            let target = sums.view(Layout::contiguous(&[gradient.shape()[0], self.group_outputs, depth]));
-            self.stream.gemm(1.0, [&gradient, &transposed(&patches)], position.min(1) as f64, &target)?;
-        }
-        self.summed(&sums, &[self.groups, self.group_outputs, depth], &self.weight_shape())
+        let [shape, kept] = [count, self.groups].map(|count| [count, self.group_outputs, depth]);
+        self.sum_written(&shape, &kept, result, |sums| {
+            for (position, chunk) in chunks.iter().enumerate() {
+                let (gradient, patches) = (chunk.of(gradient), self.unfolded(input, chunk)?);
+                let as_matrices = if apart { Conv::separate_or_copied } else { Conv::joined_or_copied };
+                let (gradient, patches) = (as_matrices(self, &gradient)?, as_matrices(self, &patches)?);
+                let target = sums.view(Layout::contiguous(&[gradient.shape()[0], self.group_outputs, depth]));
+                self.stream.gemm(1.0, [&gradient, &transposed(&patches)], position.min(1) as f64, &target)?;
+            }
+            Ok(())
+        })
     }
 
     /// The most pixels of the output whose patches, in this precision, and sums fit the scratch memory.

@@ -40,13 +40,12 @@ impl Conv<'_> {
         [self.group_outputs.div_ceil(self.tile_outputs()), pixels.div_ceil(TILE_PIXELS), self.groups]
     }
 
-    pub(super) fn by_tiles(&self, input: &Array, grouped: &Array, bias: Option<&Array>) -> Result<Array> {
+    pub(super) fn by_tiles(&self, input: &Array, grouped: &Array, bias: Option<&Array>, output: &Array) -> Result<()> {
         let (stream, [down, across], tiles) = (self.stream, self.slides, self.tiles());
         let runs = self.group_inputs.div_ceil(LINE * 4 / self.dtype.size_in_bytes());
         let steps = [across.taps, down.taps, runs, tiles[0], self.groups];
         let words = steps.iter().product::<usize>() * self.tile_outputs() * LINE;
-        let (arranged, output) =
-            (stream.new_array(&[words], DType::U32)?, stream.new_array(&self.output_shape(), self.dtype)?);
+        let arranged = stream.new_array(&[words], DType::U32)?;
         let bias = bias.map(|bias| stream.contiguous_as(bias, self.dtype)).transpose()?;
         let is_wide = self.slides.iter().any(|slide| slide.is_wide())
             || needs_wide_index(words.max(output.layout.numel()), &[&input.layout, &grouped.layout]);
@@ -64,13 +63,11 @@ impl Conv<'_> {
         unsafe { launch.run(stream.grid(words.div_ceil(THREADS), THREADS)) }?;
 
         let mut launch = stream.launch(stream.gpu.kernel(CONV_TILES, "convolve_tiles", &defines)?);
-        launch.reads(input).strides(&innermost_first(input)).reads(&arranged).reads(bias.as_deref()).writes(&output);
+        launch.reads(input).strides(&innermost_first(input)).reads(&arranged).reads(bias.as_deref()).writes(output);
         self.slides.iter().for_each(|slide| slide.pass(&mut launch));
         launch.extents(&tiles).extents(&[across.outputs, down.outputs, self.images]);
         launch.size(self.group_inputs).size(self.group_outputs);
         // SAFETY: the arranged weights are whole steps, and the kernel checks each pixel, channel and tap.
-        unsafe { launch.run(stream.grid(tiles.iter().product(), TILE_PIXELS)) }?;
-        drop(launch);
-        Ok(output)
+        unsafe { launch.run(stream.grid(tiles.iter().product(), TILE_PIXELS)) }
     }
 }

@@ -6,59 +6,43 @@ use super::{
     plan::{Plan, Style},
 };
 use crate::{
-    backend::{Array, FastResult},
+    backend::{Array, FastBackward, fast::operands},
     base::Result,
 };
 use dimwise_cuda_kernels::CROSS_ENTROPY;
 
 const STYLE: Style = Style { held: 32, rereads: false, streams_ragged: true, sharing: 128, streaming: 256 };
 /// The numbers in a `LogSumExp`.
-const SAVED: usize = 2;
+pub(in super::super) const SAVED: usize = 2;
 
-pub(super) fn forward(
+pub(in super::super) fn forward(
     stream: &Stream,
-    logits: &Array,
-    labels: &Array,
+    [logits, labels]: [&Array; 2],
     ignored: Option<i64>,
-    for_backward: bool,
-) -> Result<FastResult> {
+    output: &Array,
+    saved: Option<&Array>,
+) -> Result<()> {
     let [logits] = stream.by_rows([logits])?;
-    let (plan, wide) = (Plan::new(STYLE, &[&logits], &[]), logits.dtype.accumulator());
-    let output = stream.new_array(&[plan.count], wide)?;
-    let saved = for_backward.then(|| stream.new_array(&[plan.count, SAVED], wide)).transpose()?;
-    let grid = plan.grid(stream, plan.blocks());
+    let plan = Plan::new(STYLE, &[&logits], &[]);
+    let mut launch = start(stream, &plan, "cross_entropy", &logits, labels, ignored)?;
+    launch.writes(output).writes(saved).reports_bad_index("cross_entropy", plan.width);
     // SAFETY: the plan walks the logits' rows, the other arrays have an entry for each, and a label is checked first.
-    unsafe {
-        start(stream, &plan, "cross_entropy", &logits, labels, ignored)?
-            .writes(&output)
-            .writes(saved.as_ref())
-            .reports_bad_index("cross_entropy", plan.width)
-            .run(grid)
-    }?;
-    Ok(FastResult { output, saved: Vec::from_iter(saved) })
+    unsafe { launch.run(plan.grid(stream, plan.blocks())) }
 }
 
-pub(super) fn backward(
+pub(in super::super) fn backward(
     stream: &Stream,
-    logits: &Array,
-    labels: &Array,
+    pass: FastBackward,
     ignored: Option<i64>,
-    saved: &Array,
-    gradient: &Array,
-) -> Result<Array> {
+    of_logits: &Array,
+) -> Result<()> {
+    let ([logits, labels], gradient) = (operands(pass.inputs), pass.gradient);
     let [logits] = stream.by_rows([logits])?;
-    let (plan, result) = (Plan::new(STYLE, &[&logits], &[]), stream.new_array(logits.shape(), logits.dtype)?);
-    let grid = plan.grid(stream, plan.blocks());
+    let plan = Plan::new(STYLE, &[&logits], &[]);
+    let mut launch = start(stream, &plan, "cross_entropy_backward", &logits, labels, ignored)?;
+    launch.reads(pass.saved[0].expect_array()).reads(gradient).value(gradient.layout.strides[0] as i64);
     // SAFETY: as above, and the result has the logits' shape and precision. No label is used as an address.
-    unsafe {
-        start(stream, &plan, "cross_entropy_backward", &logits, labels, ignored)?
-            .reads(saved)
-            .reads(gradient)
-            .value(gradient.layout.strides[0] as i64)
-            .writes(&result)
-            .run(grid)
-    }?;
-    Ok(result)
+    unsafe { launch.writes(of_logits).run(plan.grid(stream, plan.blocks())) }
 }
 
 /// A launch with its arguments up to the `Labels`.

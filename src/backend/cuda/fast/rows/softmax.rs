@@ -5,7 +5,7 @@ use super::{
     plan::{Plan, Style},
 };
 use crate::{
-    backend::{Array, FastResult},
+    backend::{Array, FastBackward},
     base::Result,
 };
 use dimwise_cuda_kernels::SOFTMAX;
@@ -14,22 +14,20 @@ const STYLE: Style = Style { held: 32, rereads: true, streams_ragged: true, shar
 /// A thread's values would spill from the registers that it has among 1,024.
 const HALF_STYLE: Style = Style { streaming: 512, ..STYLE };
 
-pub(super) fn forward(stream: &Stream, x: &Array, log: bool) -> Result<FastResult> {
+pub(in super::super) fn forward(stream: &Stream, x: &Array, log: bool, output: &Array) -> Result<()> {
     let [x] = stream.by_rows([x])?;
-    Ok(FastResult { output: run(stream, "softmax", &[&x], log)?, saved: Vec::new() })
+    run(stream, "softmax", &[&x], log, output)
 }
 
-pub(super) fn backward(stream: &Stream, output: &Array, gradient: &Array, log: bool) -> Result<Array> {
-    let [output, gradient] = stream.by_rows([output, gradient])?;
-    run(stream, "softmax_backward", &[&output, &gradient], log)
+pub(in super::super) fn backward(stream: &Stream, pass: FastBackward, log: bool, of_x: &Array) -> Result<()> {
+    let [output, gradient] = stream.by_rows([pass.saved[0].expect_array(), pass.gradient])?;
+    run(stream, "softmax_backward", &[&output, &gradient], log, of_x)
 }
 
-fn run(stream: &Stream, name: &'static str, operands: &[&Array], log: bool) -> Result<Array> {
+fn run(stream: &Stream, name: &'static str, operands: &[&Array], log: bool, result: &Array) -> Result<()> {
     let style = if operands[0].dtype.size_in_bytes() == 2 { HALF_STYLE } else { STYLE };
-    let (plan, result) = (Plan::new(style, operands, &[]), stream.new_array(operands[0].shape(), operands[0].dtype)?);
+    let plan = Plan::new(style, operands, &[]);
     let mut launch = plan.launch(stream, (SOFTMAX, name), Some(("LOG", log.into())), operands)?;
     // SAFETY: the plan walks the rows of the operands, whose shape and precision the result has.
-    unsafe { launch.writes(&result).run(plan.grid(stream, plan.blocks())) }?;
-    drop(launch);
-    Ok(result)
+    unsafe { launch.writes(result).run(plan.grid(stream, plan.blocks())) }
 }
