@@ -61,7 +61,9 @@ pub use layers::{AttentionOptions, BatchStatistics, ClassLossOptions, ConvSettin
 pub use layers::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};
 pub use operand::Operand;
 pub(crate) use parameter::{Lineage, ParameterLeaf};
-pub(crate) use primitive::{AxisSet, BatchNormOp, Elementwise, FastComposite, Moments, Write, fast, map, update};
+pub(crate) use primitive::{
+    AxisSet, BatchNormOp, Elementwise, FastComposite, Moments, Write, fast, map, offer, update,
+};
 #[cfg(feature = "linalg")]
 pub(crate) use primitive::{Decomposed, FactorOp, Lu, Solver};
 pub use quantized::{Bits, DynQuantized, Granularity, Mapping, Scheme};

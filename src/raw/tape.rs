@@ -191,7 +191,7 @@ pub(crate) enum Saved {
     Result(Array),
 }
 
-/// The owned form of [`crate::backend::Indexing`].
+/// The positions of a [`crate::backend::Kernel::Gather`] or of a scatter.
 #[derive(Clone)]
 pub(crate) struct SavedIndex {
     pub axis: usize,

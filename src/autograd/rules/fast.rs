@@ -3,16 +3,16 @@
 use super::Step;
 use crate::{
     autograd::backward::gradients_of,
-    backend::{Array, FastBackward, FastForm, Reduction, Rotation},
-    base::{ErrorKind, Result},
+    backend::{Array, FastForm, Input, Kernel, Reduction, Rotation},
+    base::Result,
     ir::composite,
-    raw::{DynTensor, FastComposite, fast, map, profile, with_grad_mode},
+    raw::{DynTensor, FastComposite, fast, map, offer, with_grad_mode},
 };
 use smallvec::SmallVec;
 
 pub(super) fn softmax(step: &mut Step, log: bool, result: Array) -> Result<()> {
     let gradient = step.gradient();
-    if by_device(step, &FastForm::Softmax { log }, &[], std::slice::from_ref(&result), &gradient)? {
+    if by_device(step, &FastForm::Softmax { log }, &[None], std::slice::from_ref(&result), &gradient)? {
         return Ok(());
     }
     let result = step.node.result(0, result);
@@ -75,20 +75,16 @@ fn by_device(
     if step.is_recorded() || gradient.fault().is_some() {
         return Ok(false);
     }
-    let wanted: SmallVec<[bool; 4]> = (0..step.node.inputs.len()).map(|input| step.wanted(input).is_some()).collect();
-    let pass = FastBackward { inputs, saved, gradient: gradient.array(), wanted: &wanted };
-    let gradients = match gradient.device().backend().fast_backward(form, pass) {
-        Some(Ok(gradients)) => gradients,
-        Some(Err(error)) if error.kind() != ErrorKind::Fault => return Err(error),
-        Some(Err(_)) | None => return Ok(false),
-    };
-    profile::touched(
-        inputs.iter().flatten().copied().chain(saved).chain([gradient.array()]).chain(gradients.iter().flatten()),
-    );
-    for (input, array) in gradients.into_iter().enumerate() {
-        if let Some(array) = array {
-            step.give(input, |_| Ok(DynTensor::new(array, gradient.device().clone())))?;
-        }
+    let wanted: SmallVec<[bool; 4]> = (0..inputs.len()).map(|input| step.wanted(input).is_some()).collect();
+    if !wanted.contains(&true) {
+        return Ok(true);
+    }
+    let rest = [gradient.array()].into_iter().chain(saved).map(Input::Array);
+    let inputs: SmallVec<[_; 8]> = inputs.iter().map(|&input| Input::from(input)).chain(rest).collect();
+    let offered = offer(gradient.device(), &Kernel::FastBackward { form: *form, wanted: wanted.clone() }, &inputs)?;
+    let Some(gradients) = offered.filter(|gradients| gradients[0].buffer.fault().is_none()) else { return Ok(false) };
+    for (input, array) in (0..wanted.len()).filter(|&input| wanted[input]).zip(gradients) {
+        step.give(input, |_| Ok(DynTensor::new(array, gradient.device().clone())))?;
     }
     Ok(true)
 }

@@ -2,11 +2,11 @@
 
 use super::{alike::map_alike, allocate, launch};
 use crate::{
-    backend::{AnyDevice, Array, Input, Map},
+    backend::{AnyDevice, Array, Input, Kernel, Map},
     base::{Class, DType, Error, Layout, Result, Shape, ShapeText, broadcast_shapes, element_count, error, per_axis},
     ir::{Composite, Mask, Program, Source},
     raw::{
-        DynTensor, Operand, anomaly,
+        DynTensor, Operand,
         operand::Value,
         tape::{Op, Recording, Saved},
         tensor::{mixed_kinds, require_one_device},
@@ -281,22 +281,7 @@ pub(super) fn with_map<R>(
 }
 
 pub(super) fn execute(map: Map, device: &AnyDevice, outputs: &mut [&mut Array]) -> Result<()> {
-    if anomaly::is_watching() {
-        watch_reads(map, device, outputs);
-    }
-    launch(device, map.inputs.iter().filter_map(Input::array), outputs, |backend, outputs| backend.map(map, outputs))
-}
-
-/// Tells the search for anomalies of the inputs that are not arrays.
-#[cold]
-fn watch_reads(map: Map, device: &AnyDevice, outputs: &[&mut Array]) {
-    for input in map.inputs {
-        match *input {
-            Input::Output(output) => anomaly::reads(outputs[output], device),
-            Input::Scalar(value) => anomaly::reads_number(value.to_f64()),
-            _ => {}
-        }
-    }
+    launch(device, &Kernel::Map(map.code()), map.inputs, outputs)
 }
 
 fn text_of<'a>(operand: &'a Operand) -> ShapeText<'a> {

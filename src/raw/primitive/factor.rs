@@ -3,9 +3,9 @@
 //! LU factors themselves are untracked. A result is recorded against the matrix that they came from, so that its
 //! gradient reuses them and need not pass through the elimination.
 
-use super::{Elementwise, allocate, launch, map};
+use super::{Elementwise, map, offer};
 use crate::{
-    backend::{Array, Combine, Cpu, Decomposition, Device, Factorisation, Reduction, Triangle},
+    backend::{Array, Combine, Cpu, Decomposition, Device, Factorisation, Input, Kernel, Reduction, Triangle},
     base::{DType, Layout, Result, Shape, broadcast_shapes, element_count, error},
     ir::composite,
     raw::{
@@ -71,9 +71,7 @@ pub(crate) enum FactorOp {
 impl Lu {
     /// The factors of `(.., n, n)`.
     pub fn of(matrix: &DynTensor) -> Result<Lu> {
-        let rows = &matrix.shape()[..matrix.rank() - 1];
-        let outputs = [(matrix.shape(), DType::F64), (rows, DType::I64), (rows, DType::I64)];
-        let [packed, pivots, order] = factorise(Factorisation::Lu, &[matrix], outputs)?;
+        let [packed, pivots, order] = factorise(Factorisation::Lu, &[matrix])?;
         Ok(Lu { packed, pivots, order })
     }
 
@@ -168,7 +166,8 @@ impl Decomposed {
         let (mut shape, axis) = (Shape::from_slice(matrix.shape()), matrix.rank() - 2);
         let (rows, columns) = (shape[axis], shape[axis + 1]);
         shape[axis] += 1 + columns;
-        let [stacked] = factorise(Factorisation::Decompose(decomposition), &[matrix], [(&shape, DType::F64)])?;
+        element_count(&shape)?;
+        let [stacked] = factorise(Factorisation::Decompose(decomposition), &[matrix])?;
         let mut parts =
             [(0, rows), (rows, 1), (rows + 1, columns)].map(|(first, count)| stacked.narrowed(axis, first, count));
         if let Some(recording) = Recording::of([Some(matrix)]) {
@@ -196,30 +195,18 @@ fn split_matrix(x: &DynTensor) -> (&[usize], &[usize]) {
 fn substitute(packed: &DynTensor, triangle: Triangle, values: &DynTensor) -> Result<DynTensor> {
     let shape: Shape = split_matrix(values).0.iter().chain(split_matrix(packed).1).copied().collect();
     let job = Factorisation::SolveTriangular(triangle);
-    let [solution] = factorise(job, &[&packed.expanded(&shape)?, values], [(values.shape(), DType::F64)])?;
+    let [solution] = factorise(job, &[&packed.expanded(&shape)?, values])?;
     Ok(solution)
 }
 
 /// Runs a job on the operands' device, or on the CPU if that declines. Nothing is recorded.
-fn factorise<const N: usize>(
-    job: Factorisation,
-    inputs: &[&DynTensor],
-    outputs: [(&[usize], DType); N],
-) -> Result<[DynTensor; N]> {
-    element_count(outputs[0].0)?;
-    let (device, arrays) = (inputs[0].device(), inputs.iter().map(|input| input.array()).collect::<Vec<_>>());
-    let mut results = outputs.map(|(shape, dtype)| allocate(device, Layout::contiguous(shape), dtype));
-    let mut declined = false;
-    launch(device, arrays.iter().copied(), &mut results.each_mut(), |backend, results| {
-        let outcome = backend.factorise(job, &arrays, results);
-        declined = outcome.is_none();
-        outcome.unwrap_or(Ok(()))
-    })?;
-    if !declined {
-        return Ok(results.map(|array| DynTensor::new(array, device.clone())));
+fn factorise<const N: usize>(job: Factorisation, inputs: &[&DynTensor]) -> Result<[DynTensor; N]> {
+    let (device, arrays) = (inputs[0].device(), Vec::from_iter(inputs.iter().map(|input| Input::Array(input.array()))));
+    if let Some(mut results) = offer(device, &Kernel::Factorise(job), &arrays)? {
+        return Ok(std::array::from_fn(|_| DynTensor::new(results.remove(0), device.clone())));
     }
     let moved = inputs.iter().map(|input| input.detach().moved(&Cpu.to_any())).collect::<Result<Vec<_>>>()?;
-    let mut results = factorise(job, &moved.iter().collect::<Vec<_>>(), outputs)?;
+    let mut results: [DynTensor; N] = factorise(job, &moved.iter().collect::<Vec<_>>())?;
     for result in &mut results {
         *result = result.moved(device)?;
     }

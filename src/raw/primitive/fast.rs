@@ -1,10 +1,11 @@
 //! Offering a whole operation to the device.
 
+use super::offer;
 use crate::{
-    backend::{FastForm, FastResult},
-    base::{ErrorKind, Result},
+    backend::{FastForm, Input, Kernel},
+    base::Result,
     raw::{
-        DynTensor, anomaly, profile,
+        DynTensor,
         tape::{Op, Recording},
     },
 };
@@ -24,20 +25,17 @@ pub(crate) fn fast(form: FastForm, inputs: &[Option<&DynTensor>], composite: Fas
     };
     present().try_for_each(|input| input.require_device_of(first))?;
     let recording = Recording::of(inputs.iter().copied());
-    let arrays: SmallVec<[_; 4]> = inputs.iter().map(|input| input.map(DynTensor::array)).collect();
-    let FastResult { output, saved } = match first.device().backend().fast(&form, &arrays, recording.is_some()) {
-        Some(Ok(result)) => result,
-        Some(Err(error)) if error.kind() != ErrorKind::Fault => return Err(error),
-        // If the fault recurs, the composite gives a result of the right shape that carries it.
-        Some(Err(_)) | None => return composite(&form, inputs),
+    let arrays: SmallVec<[_; 4]> = inputs.iter().map(|input| Input::from(input.map(DynTensor::array))).collect();
+    let mut outputs = match offer(first.device(), &Kernel::Fast { form, saves: recording.is_some() }, &arrays)? {
+        Some(outputs) if outputs[0].buffer.fault().is_none() => outputs,
+        faulted_or_declined => {
+            // If a fault recurs, the composite gives a result of the right shape that carries it.
+            drop(faulted_or_declined);
+            return composite(&form, inputs);
+        }
     };
 
-    profile::touched(arrays.iter().flatten().copied().chain([&output]));
-    if anomaly::is_watching() {
-        present().for_each(|input| anomaly::reads(input.array(), first.device()));
-        anomaly::wrote([&output].into_iter(), first.device());
-    }
-    let mut result = DynTensor::new(output, first.device().clone());
+    let mut result = DynTensor::new(outputs.remove(0), first.device().clone());
     if let Some(recording) = recording {
         let op = match (form, inputs) {
             // Its rule reads only the result, so the scores need not be kept.
@@ -46,7 +44,10 @@ pub(crate) fn fast(form: FastForm, inputs: &[Option<&DynTensor>], composite: Fas
             (FastForm::Rope(rotation), &[_, Some(cos), Some(sin)]) if !recording.tracks(1) && !recording.tracks(2) => {
                 Op::Rope { rotation, composite, tables: [cos.clone(), sin.clone()] }
             }
-            _ => Op::Fast { form, composite, inputs: inputs.iter().map(|input| input.cloned()).collect(), saved },
+            _ => {
+                let saved = form.saves_result().then(|| result.array().clone()).into_iter().chain(outputs).collect();
+                Op::Fast { form, composite, inputs: inputs.iter().map(|input| input.cloned()).collect(), saved }
+            }
         };
         recording.finish(op, std::slice::from_mut(&mut result));
     }

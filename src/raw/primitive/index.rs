@@ -2,7 +2,7 @@
 
 use super::{allocate, launch};
 use crate::{
-    backend::{Combine, Indexing},
+    backend::{Combine, Input, Kernel},
     base::{Class, Error, ErrorKind, Layout, Result, ensure, error},
     raw::{
         DynTensor,
@@ -22,9 +22,8 @@ impl DynTensor {
     pub(crate) fn gathered_unnamed(&self, axis: usize, index: &DynTensor, wraps: bool) -> Result<DynTensor> {
         self.check_index(axis, index)?;
         let mut output = allocate(self.device(), Layout::contiguous(index.shape()), self.dtype());
-        launch(self.device(), [self.array(), index.array()], &mut [&mut output], |backend, outputs| {
-            backend.gather(self.array(), Indexing { axis, index: index.array(), wraps }, outputs[0])
-        })?;
+        let inputs = [self.array(), index.array()].map(Input::Array);
+        launch(self.device(), &Kernel::Gather { axis, wraps }, &inputs, &mut [&mut output])?;
         let result = DynTensor::new(output, self.device().clone());
         Ok(result.recorded(&[self], |_| Op::Gather { at: SavedIndex { axis, index: index.clone(), wraps } }))
     }
@@ -60,16 +59,10 @@ impl DynTensor {
                 self.describe()
             );
             self.make_writable(true)?;
-            launch(
-                index.device(),
-                [values.array(), index.array()],
-                &mut [&mut self.inner_mut().array],
-                |backend, outputs| {
-                    let at = Indexing { axis, index: index.array(), wraps };
-                    backend.scatter(combine, values.array(), at, outputs[0])
-                },
-            )
-            .map_err(|error| self.with_axis_named(axis, error))?;
+            let (kernel, inputs) =
+                (Kernel::Scatter { combine, axis, wraps }, [values.array(), index.array()].map(Input::Array));
+            launch(index.device(), &kernel, &inputs, &mut [&mut self.inner_mut().array])
+                .map_err(|error| self.with_axis_named(axis, error))?;
         }
         let saved = before.map(|table| Box::new((table, values, self.array().clone())));
         let inner = self.inner_mut();

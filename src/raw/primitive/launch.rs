@@ -1,10 +1,11 @@
 //! Calling a device. A fault does not stop an op: it marks the result, and reading that gives the error.
 
 use crate::{
-    backend::{AnyDevice, Array, Backend},
+    backend::{AnyDevice, Array, Input, Kernel, Outline},
     base::{DType, ErrorKind, Layout, Result, ShapeText, error},
     raw::{Site, anomaly, profile},
 };
+use smallvec::SmallVec;
 
 /// Memory for a layout without gaps.
 #[inline]
@@ -21,27 +22,27 @@ pub(crate) fn allocate(device: &AnyDevice, layout: Layout, dtype: DType) -> Arra
     }
 }
 
-/// Makes the call, unless there is nothing to compute or an operand has faulted.
+/// Runs an optional kernel into new arrays, which carry any fault. With `None` the device has declined it.
 #[inline]
-pub(crate) fn launch<'a>(
-    device: &AnyDevice,
-    inputs: impl IntoIterator<Item = &'a Array, IntoIter: Clone>,
-    outputs: &mut [&mut Array],
-    call: impl FnOnce(&dyn Backend, &mut [&mut Array]) -> Result<()>,
-) -> Result<()> {
-    let inputs = inputs.into_iter();
-    profile::touched(inputs.clone());
-    profile::touched(outputs.iter().map(|output| &**output));
-    let inherited = inputs.clone().find_map(|input| input.buffer.fault().cloned());
+pub(crate) fn offer(device: &AnyDevice, kernel: &Kernel, inputs: &[Input]) -> Result<Option<SmallVec<[Array; 3]>>> {
+    let outlines: SmallVec<[_; 8]> = inputs.iter().map(Input::outline).collect();
+    let Some(outlines) = device.backend().outline(kernel, &outlines) else { return Ok(None) };
+    let mut outputs: SmallVec<_> =
+        outlines.into_iter().map(|Outline { layout, dtype }| allocate(device, layout, dtype)).collect();
+    launch(device, kernel, inputs, &mut outputs.iter_mut().collect::<SmallVec<[_; 3]>>())?;
+    Ok(Some(outputs))
+}
+
+/// Runs a kernel, unless there is nothing to compute or an operand has faulted.
+#[inline]
+pub(crate) fn launch(device: &AnyDevice, kernel: &Kernel, inputs: &[Input], outputs: &mut [&mut Array]) -> Result<()> {
+    let arrays = || inputs.iter().filter_map(Input::array);
+    profile::touched(arrays().chain(results(kernel, outputs)));
+    let inherited = arrays().find_map(|input| input.buffer.fault().cloned());
     let fault = match inherited.or_else(|| outputs.iter().find_map(|output| output.buffer.fault().cloned())) {
         Some(fault) => fault,
         None if outputs[0].shape().contains(&0) => return Ok(()),
-        None => match call(device.backend(), outputs) {
-            Ok(()) if anomaly::is_watching() => {
-                inputs.for_each(|input| anomaly::reads(input, device));
-                anomaly::wrote(outputs.iter().map(|output| &**output), device);
-                return Ok(());
-            }
+        None => match run(device, kernel, inputs, outputs) {
             Err(fault) if fault.kind() == ErrorKind::Fault => fault.in_op(Site::current().op),
             outcome => return outcome,
         },
@@ -50,4 +51,34 @@ pub(crate) fn launch<'a>(
         **output = Array::faulted(fault.clone(), output.layout.clone(), output.dtype);
     }
     Ok(())
+}
+
+#[inline]
+fn run(device: &AnyDevice, kernel: &Kernel, inputs: &[Input], outputs: &mut [&mut Array]) -> Result<()> {
+    if anomaly::is_watching() {
+        return run_watched(device, kernel, inputs, outputs);
+    }
+    device.backend().run(kernel, inputs, outputs)
+}
+
+#[cold]
+fn run_watched(device: &AnyDevice, kernel: &Kernel, inputs: &[Input], outputs: &mut [&mut Array]) -> Result<()> {
+    for input in inputs {
+        match *input {
+            Input::Array(array) => anomaly::reads(array, device),
+            Input::Output(output) => anomaly::reads(outputs[output], device),
+            Input::Scalar(value) => anomaly::reads_number(value.to_f64()),
+            Input::Iota(_) | Input::Absent => {}
+        }
+    }
+    device.backend().run(kernel, inputs, outputs)?;
+    anomaly::wrote(results(kernel, outputs), device);
+    Ok(())
+}
+
+/// The outputs, less what a fast form saves. That is the device's own affair, and may hold infinities on purpose.
+#[inline]
+fn results<'a>(kernel: &Kernel, outputs: &'a [&mut Array]) -> impl Iterator<Item = &'a Array> {
+    let count = if matches!(kernel, Kernel::Fast { .. }) { 1 } else { outputs.len() };
+    outputs.iter().take(count).map(|output| &**output)
 }

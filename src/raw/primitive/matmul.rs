@@ -2,7 +2,7 @@
 
 use super::{allocate, launch};
 use crate::{
-    backend::{AnyDevice, Array, Input, Matmul},
+    backend::{AnyDevice, Array, Input, Kernel},
     base::{
         Class, DType, Layout, Result, Scalar, Shape, ShapeText, bail, broadcast_shapes, element_count, ensure, error,
     },
@@ -137,9 +137,10 @@ fn multiply(
         (*shape != *factor.shape()).then(|| factor.view(factor.layout.expanded(&shape)))
     });
     let (left, right) = (left.as_ref().unwrap_or(factors[0]), right.as_ref().unwrap_or(factors[1]));
-    let addend = addend.filter(|(_, beta)| beta.to_f64() != 0.0);
-    let added = addend.and_then(|(input, _)| input.array());
-    launch(device, [left, right].into_iter().chain(added), &mut [output], |backend, outputs| {
-        backend.matmul(Matmul { left, right, alpha, addend }, outputs[0])
-    })
+    let (left, right, alpha) = (Input::Array(left), Input::Array(right), Input::Scalar(alpha));
+    let inputs: &[Input] = match addend.filter(|(_, beta)| beta.to_f64() != 0.0) {
+        Some((addend, beta)) => &[left, right, alpha, addend, Input::Scalar(beta)],
+        None => &[left, right, alpha],
+    };
+    launch(device, &Kernel::Matmul, inputs, &mut [output])
 }

@@ -2,7 +2,7 @@
 
 use super::{allocate, launch};
 use crate::{
-    backend::{AnyDevice, Distribution},
+    backend::{AnyDevice, Distribution, Kernel},
     base::{DType, Layout, Result, element_count},
     raw::{DynTensor, Rng},
 };
@@ -19,7 +19,7 @@ impl DynTensor {
         element_count(shape)?;
         let random = rng.draw(distribution);
         let mut output = allocate(device, Layout::contiguous(shape), dtype);
-        launch(device, [], &mut [&mut output], |backend, outputs| backend.random(random, outputs[0]))?;
+        launch(device, &Kernel::Random(distribution), &random.inputs(), &mut [&mut output])?;
         Ok(DynTensor::new(output, device.clone()))
     }
 }

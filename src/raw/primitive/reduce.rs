@@ -2,8 +2,8 @@
 
 use super::{Elementwise, allocate, elementwise::with_map, launch, view::identity};
 use crate::{
-    backend::{Device, Input, Meta, Reduction, Scan},
-    base::{Class, DType, Layout, PerAxis, Result, Shape, ShapeText, bail, error},
+    backend::{Device, Input, Kernel, Meta, Reduction, Scan},
+    base::{Class, DType, Layout, PerAxis, Result, Shape, ShapeText, bail, error, per_axis},
     ir::composite,
     raw::{DynTensor, Operand, Site, no_grad, tape::Op},
 };
@@ -44,12 +44,8 @@ impl Elementwise<'_, '_> {
         }
         let mut output = allocate(&self.device, Layout::contiguous(&kept), dtype);
         with_map(self.program, self.operands, self.precision(), |first| {
-            launch(
-                &self.device,
-                first.inputs.iter().filter_map(Input::array),
-                &mut [&mut output],
-                |backend, outputs| backend.reduce(reduction, first, &self.shape, outputs[0]),
-            )
+            let kernel = Kernel::Reduce { reduction, first: first.code(), shape: per_axis(&self.shape) };
+            launch(&self.device, &kernel, first.inputs, &mut [&mut output])
         })?;
         Ok(DynTensor::new(output, self.device.clone()))
     }
@@ -97,9 +93,7 @@ impl DynTensor {
         )?;
         let dtype = if self.dtype().is_int() { DType::I64 } else { self.dtype() };
         let mut output = allocate(self.device(), Layout::contiguous(self.shape()), dtype);
-        launch(self.device(), [self.array()], &mut [&mut output], |backend, outputs| {
-            backend.scan(scan, self.array(), axis, outputs[0])
-        })?;
+        launch(self.device(), &Kernel::Scan { scan, axis }, &[Input::Array(self.array())], &mut [&mut output])?;
         Ok(DynTensor::new(output, self.device().clone()).recorded(&[self], |result| match scan {
             Scan::Sum => Op::RunningSum { axis },
             _ => Op::Scan { scan, axis, input: self.clone(), result: result.clone() },
@@ -119,9 +113,7 @@ impl DynTensor {
         let mut shape = self.layout().shape.clone();
         shape[axis] = count;
         let mut output = allocate(self.device(), Layout::contiguous(&shape), DType::I64);
-        launch(self.device(), [self.array()], &mut [&mut output], |backend, outputs| {
-            backend.sort(self.array(), axis, descending, outputs[0])
-        })?;
+        launch(self.device(), &Kernel::Sort { axis, descending }, &[Input::Array(self.array())], &mut [&mut output])?;
         Ok(DynTensor::new(output, self.device().clone()))
     }
 
