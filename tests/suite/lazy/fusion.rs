@@ -133,14 +133,17 @@ fn fast_forms_wait_and_then_reach_their_kernels() {
         |x, other| x.scaled_dot_product_attention(other, other, AttentionOptions::new().causal()),
         |x, other| x.conv2d(other, None, ConvOptions::new()),
     ];
-    for form in forms {
+    // The gradient of a convolution needs nothing from its forward pass, which then does not run.
+    for (form, kernels) in forms.into_iter().zip([2, 2, 2, 1]) {
+        let stats = cost_of(|device| form(&image(1, device).requires_grad()?, &image(2, device)));
+        assert_eq!((stats.kernels_run, stats.copies), (1, 0));
         let stats = cost_of(|device| {
             let x = image(1, device).requires_grad()?;
             let result = form(&x, &image(2, device))?;
             let gradients = result.backward_with(&uploaded(result.shape(), 3, device))?;
             Ok(gradients.get_dyn(&x).unwrap().clone())
         });
-        assert_eq!((stats.kernels_run, stats.copies), (2, 0));
+        assert_eq!((stats.kernels_run, stats.copies), (kernels, 0));
     }
 }
 
