@@ -1,7 +1,7 @@
 //! Arrays without their memory, and how the outputs of the optional kernels usually lie.
 
 use super::FastForm;
-use crate::base::{DType, Layout, Shape, element_count};
+use crate::base::{DType, Layout, element_count, per_axis};
 use smallvec::SmallVec;
 
 /// An array without its memory.
@@ -19,7 +19,7 @@ pub(crate) type Outlines = SmallVec<[Outline; 3]>;
 
 /// These give `None` for more elements than can be addressed.
 impl Outline {
-    #[inline]
+    #[inline(always)]
     pub(super) fn contiguous(shape: &[usize], dtype: DType) -> Option<Outline> {
         element_count(shape).ok()?;
         Some(Outline { layout: Layout::contiguous(shape), dtype })
@@ -33,13 +33,15 @@ impl Outline {
 
     /// `count` numbers for each row of `x`, in the precision that it is summed in.
     pub(super) fn for_each_row(x: Outline<&Layout>, count: usize) -> Option<Outline> {
-        let shape: Shape = x.layout.shape.split_last()?.1.iter().copied().chain([count]).collect();
+        let mut shape = per_axis(&x.layout.shape);
+        *shape.last_mut()? = count;
         Outline::contiguous(&shape, x.dtype.accumulator())
     }
 }
 
 impl FastForm {
     /// The result's shape and precision. It is contiguous, except that attention's has its heads together.
+    #[inline]
     pub(super) fn usual_result(&self, inputs: &[InputOutline]) -> Option<Outline> {
         let shape = |position: usize| Some(&inputs[position]?.layout.shape[..]);
         let (dtype, first) = (inputs[0]?.dtype, shape(0)?);

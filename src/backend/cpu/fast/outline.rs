@@ -30,7 +30,7 @@ pub(in super::super) fn backward(form: &FastForm, wanted: &[bool], inputs: &[Inp
         FastForm::CrossEntropy { .. } | FastForm::QuantizedLinear { .. } => own,
         _ => own.accumulator(),
     };
-    accepts(form, inputs).then(|| form.usual_gradients(inputs, wanted, dtype))?
+    if accepts(form, inputs) { form.usual_gradients(inputs, wanted, dtype) } else { None }
 }
 
 fn accepts(form: &FastForm, inputs: &[InputOutline]) -> bool {

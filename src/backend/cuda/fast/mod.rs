@@ -48,7 +48,7 @@ pub(super) fn outline_gradients(form: &FastForm, wanted: &[bool], inputs: &[Inpu
         (FastForm::Conv(_), 1..) | (FastForm::QuantizedLinear { .. }, _) => own.accumulator(),
         _ => own,
     };
-    (!matches!(form, FastForm::Rope(_))).then(|| form.usual_gradients(inputs, wanted, dtype))?
+    if matches!(form, FastForm::Rope(_)) { None } else { form.usual_gradients(inputs, wanted, dtype) }
 }
 
 pub(super) fn forward(stream: &Stream, form: &FastForm, inputs: &[Input], outputs: &[&Array]) -> Result<()> {
