@@ -62,7 +62,7 @@ pub use layers::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};
 pub use operand::Operand;
 pub(crate) use parameter::{Lineage, ParameterLeaf};
 pub(crate) use primitive::{
-    AxisSet, BatchNormOp, Elementwise, FastComposite, Moments, Write, fast, map, offer, update,
+    AxisSet, BatchNormOp, Elementwise, FastComposite, Moments, Outputs, Write, fast, map, offer, update,
 };
 #[cfg(feature = "linalg")]
 pub(crate) use primitive::{Decomposed, FactorOp, Lu, Solver};

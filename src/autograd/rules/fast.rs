@@ -6,7 +6,7 @@ use crate::{
     backend::{Array, FastForm, Input, Kernel, Reduction, Rotation},
     base::Result,
     ir::composite,
-    raw::{DynTensor, FastComposite, fast, map, offer, with_grad_mode},
+    raw::{DynTensor, FastComposite, Outputs, fast, map, offer, with_grad_mode},
 };
 use smallvec::SmallVec;
 
@@ -79,11 +79,14 @@ fn by_device(
     if !wanted.contains(&true) {
         return Ok(true);
     }
-    let rest = [gradient.array()].into_iter().chain(saved).map(Input::Array);
-    let inputs: SmallVec<[_; 8]> = inputs.iter().map(|&input| Input::from(input)).chain(rest).collect();
-    let offered = offer(gradient.device(), &Kernel::FastBackward { form: *form, wanted: wanted.clone() }, &inputs)?;
-    let Some(gradients) = offered.filter(|gradients| gradients[0].buffer.fault().is_none()) else { return Ok(false) };
-    for (input, array) in (0..wanted.len()).filter(|&input| wanted[input]).zip(gradients) {
+    let (mut arrays, mut gradients) = (SmallVec::<[_; 8]>::new(), Outputs::new());
+    inputs.iter().for_each(|&input| arrays.push(Input::from(input)));
+    [gradient.array()].into_iter().chain(saved).for_each(|array| arrays.push(Input::Array(array)));
+    let kernel = Kernel::FastBackward { form: *form, wanted: SmallVec::from_slice(&wanted) };
+    if !offer(gradient.device(), &kernel, &arrays, &mut gradients)? || gradients[0].buffer.fault().is_some() {
+        return Ok(false);
+    }
+    for (input, array) in (0..wanted.len()).filter(|&input| wanted[input]).zip(gradients.drain(..)) {
         step.give(input, |_| Ok(DynTensor::new(array, gradient.device().clone())))?;
     }
     Ok(true)

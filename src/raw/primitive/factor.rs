@@ -3,7 +3,7 @@
 //! LU factors themselves are untracked. A result is recorded against the matrix that they came from, so that its
 //! gradient reuses them and need not pass through the elimination.
 
-use super::{Elementwise, map, offer};
+use super::{Elementwise, Outputs, map, offer};
 use crate::{
     backend::{Array, Combine, Cpu, Decomposition, Device, Factorisation, Input, Kernel, Reduction, Triangle},
     base::{DType, Layout, Result, Shape, broadcast_shapes, element_count, error},
@@ -202,7 +202,8 @@ fn substitute(packed: &DynTensor, triangle: Triangle, values: &DynTensor) -> Res
 /// Runs a job on the operands' device, or on the CPU if that declines. Nothing is recorded.
 fn factorise<const N: usize>(job: Factorisation, inputs: &[&DynTensor]) -> Result<[DynTensor; N]> {
     let (device, arrays) = (inputs[0].device(), Vec::from_iter(inputs.iter().map(|input| Input::Array(input.array()))));
-    if let Some(mut results) = offer(device, &Kernel::Factorise(job), &arrays)? {
+    let mut results = Outputs::new();
+    if offer(device, &Kernel::Factorise(job), &arrays, &mut results)? {
         return Ok(std::array::from_fn(|_| DynTensor::new(results.remove(0), device.clone())));
     }
     let moved = inputs.iter().map(|input| input.detach().moved(&Cpu.to_any())).collect::<Result<Vec<_>>>()?;

@@ -1,6 +1,6 @@
 //! Offering a whole operation to the device.
 
-use super::offer;
+use super::{Outputs, offer};
 use crate::{
     backend::{FastForm, Input, Kernel},
     base::Result,
@@ -25,15 +25,14 @@ pub(crate) fn fast(form: FastForm, inputs: &[Option<&DynTensor>], composite: Fas
     };
     present().try_for_each(|input| input.require_device_of(first))?;
     let recording = Recording::of(inputs.iter().copied());
-    let arrays: SmallVec<[_; 4]> = inputs.iter().map(|input| Input::from(input.map(DynTensor::array))).collect();
-    let mut outputs = match offer(first.device(), &Kernel::Fast { form, saves: recording.is_some() }, &arrays)? {
-        Some(outputs) if outputs[0].buffer.fault().is_none() => outputs,
-        faulted_or_declined => {
-            // If a fault recurs, the composite gives a result of the right shape that carries it.
-            drop(faulted_or_declined);
-            return composite(&form, inputs);
-        }
-    };
+    let (mut arrays, mut outputs) = (SmallVec::<[_; 4]>::new(), Outputs::new());
+    inputs.iter().for_each(|input| arrays.push(Input::from(input.map(DynTensor::array))));
+    let kernel = Kernel::Fast { form, saves: recording.is_some() };
+    if !offer(first.device(), &kernel, &arrays, &mut outputs)? || outputs[0].buffer.fault().is_some() {
+        // If a fault recurs, the composite gives a result of the right shape that carries it.
+        outputs.clear();
+        return composite(&form, inputs);
+    }
 
     let mut result = DynTensor::new(outputs.remove(0), first.device().clone());
     if let Some(recording) = recording {
@@ -45,7 +44,11 @@ pub(crate) fn fast(form: FastForm, inputs: &[Option<&DynTensor>], composite: Fas
                 Op::Rope { rotation, composite, tables: [cos.clone(), sin.clone()] }
             }
             _ => {
-                let saved = form.saves_result().then(|| result.array().clone()).into_iter().chain(outputs).collect();
+                let mut saved = Vec::with_capacity(outputs.len() + usize::from(form.saves_result()));
+                if form.saves_result() {
+                    saved.push(result.array().clone());
+                }
+                saved.extend(outputs.drain(..));
                 Op::Fast { form, composite, inputs: inputs.iter().map(|input| input.cloned()).collect(), saved }
             }
         };

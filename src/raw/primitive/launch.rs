@@ -1,7 +1,7 @@
 //! Calling a device. A fault does not stop an op: it marks the result, and reading that gives the error.
 
 use crate::{
-    backend::{AnyDevice, Array, Input, Kernel, Outline},
+    backend::{AnyDevice, Array, Input, Kernel},
     base::{DType, ErrorKind, Layout, Result, ShapeText, error},
     raw::{Site, anomaly, profile},
 };
@@ -22,15 +22,21 @@ pub(crate) fn allocate(device: &AnyDevice, layout: Layout, dtype: DType) -> Arra
     }
 }
 
-/// Runs an optional kernel into new arrays, which carry any fault. With `None` the device has declined it.
-#[inline]
-pub(crate) fn offer(device: &AnyDevice, kernel: &Kernel, inputs: &[Input]) -> Result<Option<SmallVec<[Array; 3]>>> {
-    let outlines: SmallVec<[_; 8]> = inputs.iter().map(Input::outline).collect();
-    let Some(outlines) = device.backend().outline(kernel, &outlines) else { return Ok(None) };
-    let mut outputs: SmallVec<_> =
-        outlines.into_iter().map(|Outline { layout, dtype }| allocate(device, layout, dtype)).collect();
-    launch(device, kernel, inputs, &mut outputs.iter_mut().collect::<SmallVec<[_; 3]>>())?;
-    Ok(Some(outputs))
+/// The outputs of an optional kernel.
+pub(crate) type Outputs = SmallVec<[Array; 3]>;
+
+/// Whether the device accepts an optional kernel. If so it has run into new `outputs`, which carry any fault.
+///
+/// The caller lends an empty list, and lists here are pushed to, since moving or collecting them shows in a small op.
+pub(crate) fn offer(device: &AnyDevice, kernel: &Kernel, inputs: &[Input], outputs: &mut Outputs) -> Result<bool> {
+    let mut operands = SmallVec::<[_; 8]>::new();
+    inputs.iter().for_each(|input| operands.push(input.outline()));
+    let Some(outlines) = &device.backend().outline(kernel, &operands) else { return Ok(false) };
+    outlines.iter().for_each(|outline| outputs.push(allocate(device, outline.layout.clone(), outline.dtype)));
+    let mut targets = SmallVec::<[_; 3]>::new();
+    outputs.iter_mut().for_each(|output| targets.push(output));
+    launch(device, kernel, inputs, &mut targets)?;
+    Ok(true)
 }
 
 /// Runs a kernel, unless there is nothing to compute or an operand has faulted.

@@ -22,7 +22,7 @@ pub(crate) use elementwise::{Elementwise, map, map_taking};
 #[cfg(feature = "linalg")]
 pub(crate) use factor::{Decomposed, FactorOp, Lu, Solver};
 pub(crate) use fast::{FastComposite, fast};
-pub(crate) use launch::offer;
+pub(crate) use launch::{Outputs, offer};
 pub(super) use launch::{allocate, launch};
 pub(crate) use reduce::AxisSet;
 pub(crate) use update::update;
