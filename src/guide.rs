@@ -15,11 +15,17 @@ pub mod precision {}
 #[doc = include_str!("../docs/pytorch.md")]
 pub mod pytorch {}
 
+#[doc = include_str!("../docs/jax.md")]
+pub mod jax {}
+
 #[doc = include_str!("../docs/macros.md")]
 pub mod macros {}
 
 #[doc = include_str!("../docs/autograd.md")]
 pub mod autograd {}
+
+#[doc = include_str!("../docs/transforms.md")]
+pub mod transforms {}
 
 #[doc = include_str!("../docs/training.md")]
 pub mod training {}

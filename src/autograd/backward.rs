@@ -1,40 +1,13 @@
 //! Asking for gradients.
 
-use super::{
-    Gradients,
-    walk::{Targets, walk},
-};
+use super::Gradients;
 use crate::{
-    base::{Class, Result, Scalar, ensure, error},
-    raw::{DynTensor, op, tape::Edge},
+    base::{Result, ensure},
+    raw::{
+        DynTensor, op,
+        tape::{GradOptions, Targets, gradients_of, walk},
+    },
 };
-
-/// How a backward pass treats the graph. By default it frees saved values as it goes, and records nothing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[must_use]
-pub struct GradOptions {
-    pub(super) retain: bool,
-    pub(super) record: bool,
-    /// The seeds are stand-ins, and the pass is made only to be differentiated by them.
-    pub(super) forward_mode: bool,
-}
-
-impl GradOptions {
-    /// The default options.
-    pub fn new() -> GradOptions {
-        GradOptions::default()
-    }
-
-    /// Keeps the saved values, so that another pass can go through the same graph.
-    pub fn retain_graph(self) -> GradOptions {
-        GradOptions { retain: true, ..self }
-    }
-
-    /// Records the pass itself, so that the gradients can be differentiated again. This retains the graph too.
-    pub fn create_graph(self) -> GradOptions {
-        GradOptions { retain: true, record: true, ..self }
-    }
-}
 
 impl DynTensor {
     /// The gradient of this rank-0 tensor with respect to every leaf that it depends on.
@@ -99,56 +72,4 @@ impl DynTensor {
         ensure!(self.rank() == 0, Shape, "the output must have rank 0, but it is {shape}. Reduce it, or give a seed.");
         self.constant(&[], 1.0)
     }
-
-    pub(super) fn require_seed(&self, seed: &DynTensor) -> Result<()> {
-        self.require("the output", &[Class::Float])?;
-        self.common_dtype(seed)?;
-        let (own, given) = (self.describe(), seed.describe());
-        ensure!(own.sizes == given.sizes, Shape, "the seed is {given}, but it must be {own}");
-        self.fault().cloned().map_or(Ok(()), Err)
-    }
-
-    fn root(&self, seed: &DynTensor) -> Result<(Edge, DynTensor)> {
-        self.require_seed(seed)?;
-        let origin = self.origin().ok_or_else(|| {
-            error!(
-                Autograd,
-                "the output is not tracked: it depends on no tensor marked with `requires_grad`, it was computed under \
-                 `no_grad`, or it is a gradient taken without `create_graph`"
-            )
-        })?;
-        Ok((origin.clone(), seed.clone()))
-    }
-}
-
-/// The gradients, with respect to `inputs`, of the sum of each output times its seed.
-pub(crate) fn gradients_of(
-    seeded: &[(&DynTensor, &DynTensor)],
-    inputs: &[&DynTensor],
-    options: GradOptions,
-) -> Result<Vec<DynTensor>> {
-    let roots = seeded.iter().map(|(output, seed)| output.root(seed)).collect::<Result<_>>()?;
-    let untracked = |position: usize| {
-        let (number, shape) = (position + 1, inputs[position].describe());
-        error!(
-            Autograd,
-            "input {number}, of shape {shape}, is not tracked. Call `requires_grad` on it before using it."
-        )
-    };
-    let targets =
-        inputs.iter().enumerate().map(|(position, input)| input.origin().cloned().ok_or_else(|| untracked(position)));
-    let targets = targets.collect::<Result<Vec<_>>>()?;
-    let found = walk(roots, Targets::Results(&targets), options)?;
-    let found: std::collections::HashMap<_, _> = found.iter().map(|(edge, gradient)| (edge.key(), gradient)).collect();
-
-    let gradient = |target: &Edge| {
-        let slot = target.slot();
-        let gradient = match found.get(&target.key()) {
-            Some(&gradient) => gradient.clone(),
-            None => DynTensor::filled(&slot.shape, Scalar::Int(0), slot.dtype.into(), &slot.device)?,
-        };
-        // A constant gradient is tracked too. Then its own derivative is zero, while forgetting to record is an error.
-        if options.record { gradient.anchored() } else { Ok(gradient) }
-    };
-    targets.iter().map(gradient).collect()
 }

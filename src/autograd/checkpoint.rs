@@ -1,23 +1,28 @@
-//! Trading time for memory: a stretch of the graph is dropped, and recorded again when its gradient is needed.
+//! Trading time for memory: a stretch of the graph is dropped, and recorded again when its derivative is needed.
 
 use super::{
     fingerprint::Fingerprint,
     region::{Region, call_user},
-    walk::{Step, Targets, walk},
 };
 use crate::{
     base::{DType, Result, Shape, ensure},
     raw::{
         Draws, DynTensor, Site, is_grad_enabled, op,
-        tape::{Edge, Op, Order, Recompute, Recording},
+        tape::{Call, Derivative, Edge, Order, Push, Recording, Saved, Step, Tangents, Targets, UserCode, walk},
+        transform::Nesting,
     },
 };
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
-/// Gives what `first` gives, as the results of one node that keeps only `again`, which must compute the same.
+type Recompute = dyn Fn() -> Result<Vec<DynTensor>> + Send + Sync;
+
+/// The level of a tensor's outermost layer. Each has a tape of its own, and so gets a node of its own.
+type Depth = Option<Order>;
+
+/// Gives what `first` gives, from a node that keeps only `again`, which must compute the same.
 pub(crate) fn checkpoint(
     first: &mut dyn FnMut() -> Result<Vec<DynTensor>>,
     again: Box<Recompute>,
@@ -34,20 +39,81 @@ pub(crate) fn checkpoint(
         Autograd,
         "the function makes a tracked leaf of its own, which running it again would replace. Make that outside."
     );
-    let boundary = region.boundary(&outputs);
-    let mut outputs: Vec<_> = outputs.iter().map(DynTensor::detach).collect();
-    if !boundary.is_empty() {
-        let first = FirstRun::new(&outputs, &boundary)?;
-        let again = Arc::new(move || first.repeat(&*again));
-        Recording::from_edges(boundary).finish(Op::Checkpoint { again, draws }, &mut outputs);
+    let nesting = Nesting::current();
+    let again: Arc<Recompute> = Arc::new(move || nesting.resume(|| draws.replay(&again)));
+    let mut origins = HashMap::new();
+    for depth in BTreeSet::from_iter(outputs.iter().flat_map(DynTensor::parts).map(depth_of)) {
+        let parts = parts_at(depth, &outputs);
+        let boundary = region.boundary(&parts);
+        let mut results = Vec::from_iter(parts.iter().map(DynTensor::untracked));
+        if !boundary.is_empty() {
+            let (first, user_code) = (FirstRun::new(&parts, &boundary)?, region.user_code(&parts));
+            let rule = Checkpoint { again: again.clone(), depth, first, user_code };
+            Recording::from_edges(boundary).finish(Some(Call::new(Arc::new(rule))), &mut results);
+        }
+        origins.insert(depth, results.into_iter());
     }
-    Ok(outputs)
+    let mut origin = |part: &DynTensor| origins.get_mut(&depth_of(part))?.next()?.origin().cloned();
+    Ok(outputs.iter().map(|output| output.with_origins(&mut output.parts().into_iter().map(&mut origin))).collect())
+}
+
+fn depth_of(tensor: &DynTensor) -> Depth {
+    tensor.layer().map(|layer| layer.level.order())
+}
+
+fn parts_at(depth: Depth, outputs: &[DynTensor]) -> Vec<DynTensor> {
+    outputs.iter().flat_map(DynTensor::parts).filter(|part| depth_of(part) == depth).cloned().collect()
+}
+
+/// Its operands are whatever tracked tensors the function used.
+struct Checkpoint {
+    again: Arc<Recompute>,
+    depth: Depth,
+    first: FirstRun,
+    user_code: UserCode,
+}
+
+impl Checkpoint {
+    fn recorded_again(&self) -> Result<(Region, Vec<DynTensor>)> {
+        let region = Region::begin();
+        let outputs = call_user(true, || self.first.confirmed(region, parts_at(self.depth, &(self.again)()?)))?;
+        Ok((region, outputs))
+    }
+}
+
+impl Derivative for Checkpoint {
+    fn reverse(&self, _: Saved, step: &mut Step) -> Result<()> {
+        let (region, outputs) = self.recorded_again()?;
+        let operands: HashMap<_, _> = self.first.boundary.iter().map(Edge::key).zip(0..).collect();
+        let seeded = outputs.into_iter().zip(&mut step.gradients);
+        let roots = seeded.filter_map(|(output, seed)| Some((output.origin()?.clone(), seed.take()?))).collect();
+        let wanted = Vec::from_iter(
+            self.first.boundary.iter().filter(|edge| step.wanted(operands[&edge.key()]).is_some()).cloned(),
+        );
+        let gradients = walk(roots, Targets::Boundary(&wanted, region.start), step.inner_options())?;
+        gradients.into_iter().try_for_each(|(edge, gradient)| step.give(operands[&edge.key()], |_| Ok(gradient)))
+    }
+
+    fn forward(&self, _: Saved, push: Push) -> Result<Tangents> {
+        let (region, outputs) = self.recorded_again()?;
+        let given = self.first.boundary.iter().zip(push.tangents).filter_map(|(edge, tangent)| Some((edge, tangent?)));
+        Ok(region.push(given, &outputs)?.into())
+    }
+
+    fn holds_values(&self) -> bool {
+        true
+    }
+
+    fn user_code(&self) -> UserCode {
+        self.user_code
+    }
 }
 
 /// What a second run is held against. If it computed something else, its gradients would be those of that.
 struct FirstRun {
     site: Site,
-    boundary: HashSet<(Order, usize)>,
+    /// The node's operands, in order.
+    boundary: Vec<Edge>,
     types: Vec<Option<(Shape, DType)>>,
     fingerprints: Vec<Option<Fingerprint>>,
 }
@@ -57,18 +123,17 @@ impl FirstRun {
         let fingerprint = |output: &DynTensor| output.dtype().is_float().then(|| Fingerprint::of(output)).transpose();
         Ok(FirstRun {
             site: Site::current(),
-            boundary: boundary.iter().map(Edge::key).collect(),
+            boundary: boundary.to_vec(),
             types: float_types(outputs),
             fingerprints: outputs.iter().map(fingerprint).collect::<Result<_>>()?,
         })
     }
 
-    fn repeat(&self, again: &Recompute) -> Result<Vec<DynTensor>> {
-        let (region, location) = (Region::begin(), self.site.location);
-        let outputs = again()?;
+    fn confirmed(&self, region: Region, outputs: Vec<DynTensor>) -> Result<Vec<DynTensor>> {
+        let (location, keys) =
+            (self.site.location, |edges: &[Edge]| HashSet::<_>::from_iter(edges.iter().map(Edge::key)));
         ensure!(
-            float_types(&outputs) == self.types
-                && region.boundary(&outputs).iter().map(Edge::key).collect::<HashSet<_>>() == self.boundary,
+            float_types(&outputs) == self.types && keys(&region.boundary(&outputs)) == keys(&self.boundary),
             Autograd,
             "the function checkpointed at {location} gave other shapes, or used other tensors, when it was run again"
         );
@@ -89,18 +154,4 @@ impl FirstRun {
 
 fn float_types(outputs: &[DynTensor]) -> Vec<Option<(Shape, DType)>> {
     outputs.iter().map(|output| output.dtype().is_float().then(|| (output.shape().into(), output.dtype()))).collect()
-}
-
-pub(super) fn backward(step: &mut Step, again: Arc<Recompute>, draws: &Draws) -> Result<()> {
-    let (node, region) = (step.node, Region::begin());
-    let outputs = draws.replay(|| call_user(true, &*again))?;
-    drop(again);
-
-    let operands: HashMap<_, _> = node.inputs.iter().flatten().enumerate().map(|(i, edge)| (edge.key(), i)).collect();
-    let boundary = region.boundary(&outputs);
-    let seeded = outputs.into_iter().zip(&mut step.gradients);
-    let roots = seeded.filter_map(|(output, seed)| Some((output.origin()?.clone(), seed.take()?))).collect();
-    let wanted: Vec<Edge> = boundary.into_iter().filter(|edge| step.wanted(operands[&edge.key()]).is_some()).collect();
-    let gradients = walk(roots, Targets::Boundary(&wanted, region), step.inner_options())?;
-    gradients.into_iter().try_for_each(|(edge, gradient)| step.give(operands[&edge.key()], |_| Ok(gradient)))
 }

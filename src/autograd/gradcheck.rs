@@ -1,13 +1,12 @@
 //! Testing gradients against finite differences.
 
-use super::{
-    GradOptions,
-    backward::gradients_of,
-    region::{Function, call_user},
-};
+use super::region::{Function, call_user};
 use crate::{
     base::{DType, Result, ensure},
-    raw::DynTensor,
+    raw::{
+        DynTensor,
+        tape::{GradOptions, gradients_of},
+    },
 };
 
 const STEP: f64 = 1e-6;

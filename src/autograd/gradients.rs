@@ -47,7 +47,34 @@ pub struct Gradients {
 /// Each with when it got its gradient.
 type Parameters = BTreeMap<TensorId, (Arc<Lineage>, Order)>;
 
+/// The leaves that a store has gradients of.
+#[derive(Clone, Debug)]
+pub struct Leaves {
+    ids: Vec<TensorId>,
+    parameters: Parameters,
+}
+
+impl Leaves {
+    pub(crate) fn are_those_of(&self, other: &Leaves) -> bool {
+        self.ids == other.ids
+    }
+
+    /// A store with the next of `gradients` for each.
+    pub(crate) fn with(&self, gradients: impl Iterator<Item = DynTensor>) -> Gradients {
+        Gradients { by_leaf: self.ids.iter().copied().zip(gradients).collect(), parameters: self.parameters.clone() }
+    }
+}
+
 impl Gradients {
+    pub(crate) fn leaves(&self) -> Leaves {
+        Leaves { ids: self.by_leaf.keys().copied().collect(), parameters: self.parameters.clone() }
+    }
+
+    /// In the order of [`Gradients::leaves`].
+    pub(crate) fn values(&self) -> impl Iterator<Item = &DynTensor> {
+        self.by_leaf.values()
+    }
+
     /// An empty store.
     pub fn new() -> Gradients {
         Gradients::default()

@@ -1,6 +1,6 @@
-//! Gradients: of a recorded graph, of functions, and of ops of your own.
+//! Gradients, and the transforms of functions: [`vmap`], [`scan`], [`jvp`] and their kin.
 //!
-//! The [guide](crate::guide::autograd) walks through them.
+//! The guides to [gradients](crate::guide::autograd) and [transforms](crate::guide::transforms) walk through them.
 
 mod backward;
 pub(crate) mod checkpoint;
@@ -9,17 +9,17 @@ mod fingerprint;
 pub(crate) mod gradcheck;
 mod gradients;
 mod graphviz;
-mod hooks;
+mod jacobian;
 mod region;
-mod rules;
-pub(crate) mod transform;
-#[cfg(feature = "linalg")]
-mod usage;
-mod walk;
+pub(crate) mod scan;
+pub(crate) mod trace;
+pub(crate) mod vmap;
 
 pub use crate::raw::detect_anomalies;
-pub use crate::tensor::autograd::{Borrowed, CustomOp, Returned, Tensors};
+pub use crate::raw::tape::{GradOptions, Hook};
+pub(crate) use crate::tensor::autograd::scan_in_segments;
+pub use crate::tensor::autograd::{Blocks, Borrowed, Bundle, Curvature, Gives, Mapped, Returned, Stacks, Tensors};
+pub use crate::tensor::autograd::{CustomOp, ItemGradients, Shared, scan, scan_recomputed, vmap};
 pub use crate::tensor::autograd::{grad, gradcheck, hessian, hvp, jacobian, jvp, recompute, value_and_grad, vjp};
-pub use backward::GradOptions;
 pub use gradients::Gradients;
-pub use hooks::Hook;
+pub(crate) use gradients::Leaves;

@@ -105,6 +105,16 @@ precisions_of_a_kind! {
 }
 
 impl DType {
+    /// The gap between 1 and the next value of a `Float` precision.
+    pub(crate) fn epsilon(self) -> f64 {
+        match self {
+            DType::F16 => half::f16::EPSILON.into(),
+            DType::BF16 => half::bf16::EPSILON.into(),
+            DType::F32 => f32::EPSILON.into(),
+            _ => f64::EPSILON,
+        }
+    }
+
     /// The bytes that one element takes.
     pub const fn size_in_bytes(self) -> usize {
         match self {

@@ -18,86 +18,145 @@ pub(crate) enum Source {
     Output(usize),
     /// The gradient of this output.
     Gradient(usize),
+    /// The tangent of this input.
+    Tangent(usize),
 }
 
-/// A program with one output for each wanted input: its gradient, before any broadcasting is undone.
+/// A program that gives gradients, before any broadcasting is undone, or tangents.
 pub(crate) struct Derivative {
     pub program: Arc<Program>,
     /// The program's operands. Only these have to be saved.
     pub sources: Vec<Source>,
+    /// The inputs whose gradients it gives, or the outputs whose tangents it gives.
+    pub gives: Mask,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Request {
+    Gradients { wanted: Mask, seeded: Mask },
+    Tangents { moving: Mask },
 }
 
 #[derive(Default)]
-pub(super) struct DerivativeCache(RwLock<Vec<(Mask, Mask, Arc<Derivative>)>>);
+pub(super) struct DerivativeCache(RwLock<Vec<(Request, Arc<Derivative>)>>);
+
+/// A derivative that is being traced.
+struct Tracing<'g> {
+    graph: &'g Graph,
+    sources: Vec<(Source, Class)>,
+    /// For each node of the program's own trace.
+    values: Vec<Sym<'g>>,
+}
 
 impl Program {
     /// The gradients of the `wanted` inputs, given those of the `seeded` outputs.
     ///
     /// Narrowing either set never adds to the sources.
     pub fn derivative(&self, wanted: Mask, seeded: Mask) -> Arc<Derivative> {
+        self.cached(Request::Gradients { wanted, seeded })
+    }
+
+    /// The tangents of the outputs that depend on the `moving` inputs. It reads what their gradients read.
+    pub fn tangents(&self, moving: Mask) -> Arc<Derivative> {
+        self.cached(Request::Tangents { moving })
+    }
+
+    fn cached(&self, request: Request) -> Arc<Derivative> {
         let cache = &self.derivatives.0;
         let known = cache.read().unwrap_or_else(PoisonError::into_inner);
-        if let Some((.., found)) = known.iter().find(|entry| (entry.0, entry.1) == (wanted, seeded)) {
+        if let Some((_, found)) = known.iter().find(|entry| entry.0 == request) {
             return found.clone();
         }
         drop(known);
-        let derivative = Arc::new(self.differentiate(wanted, seeded));
-        cache.write().unwrap_or_else(PoisonError::into_inner).push((wanted, seeded, derivative.clone()));
+        let graph = Graph::default();
+        let mut tracing = Tracing::replaying(self, &graph);
+        let results = match request {
+            Request::Gradients { wanted, seeded } => tracing.gradients(self, wanted, seeded),
+            Request::Tangents { moving } => tracing.tangents(self, moving),
+        };
+        let gives = results.iter().rev().fold(0, |mask, result| mask << 1 | Mask::from(result.is_some()));
+        let outputs = results.iter().flatten().map(|result| result.position).collect();
+        let (program, sources) = without_unread_operands(graph.take_nodes(), outputs, &tracing.sources);
+        let derivative = Arc::new(Derivative { program, sources, gives });
+        cache.write().unwrap_or_else(PoisonError::into_inner).push((request, derivative.clone()));
         derivative
     }
+}
 
-    fn differentiate(&self, wanted: Mask, seeded: Mask) -> Derivative {
-        let graph = Graph::default();
-        let mut sources = Vec::new();
-        let mut operand = |source, class| {
-            sources.push((source, class));
-            graph.add(Node::Input(sources.len() - 1), class)
-        };
-
-        // Replay the forward trace, reading a result that was stored instead of computing it again.
-        let mut values: Vec<Sym> = Vec::with_capacity(self.trace.len());
-        for (position, (node, class)) in self.trace.iter().enumerate() {
-            let moved = |args: &[usize]| args.iter().map(|&arg| values[arg].position).collect();
-            let value = match (node, self.trace_outputs.iter().position(|&output| output == position)) {
-                (Node::Input(input), _) => operand(Source::Input(*input), *class),
+impl<'g> Tracing<'g> {
+    /// Replays the program's trace, reading a result that was stored instead of computing it again.
+    fn replaying(program: &Program, graph: &'g Graph) -> Self {
+        let mut tracing = Tracing { graph, sources: Vec::new(), values: Vec::with_capacity(program.trace.len()) };
+        for (position, (node, class)) in program.trace.iter().enumerate() {
+            let moved = |args: &[usize]| args.iter().map(|&arg| tracing.values[arg].position).collect();
+            let value = match (node, program.trace_outputs.iter().position(|&output| output == position)) {
+                (Node::Input(input), _) => tracing.operand(Source::Input(*input), *class),
                 (Node::Constant(_), _) => graph.add(node.clone(), *class),
-                (_, Some(output)) => operand(Source::Output(output), *class),
+                (_, Some(output)) => tracing.operand(Source::Output(output), *class),
                 (Node::Apply(primitive, args), None) => graph.add(Node::Apply(*primitive, moved(args)), *class),
                 (Node::Override { value, args, rules }, None) => {
-                    let value = values[*value].position;
+                    let value = tracing.values[*value].position;
                     graph.add(Node::Override { value, args: moved(args), rules: rules.clone() }, *class)
                 }
             };
-            values.push(value);
+            tracing.values.push(value);
         }
+        tracing
+    }
 
-        let mut gradients: Vec<Option<Sym>> = vec![None; self.trace.len()];
-        for (output, &position) in self.trace_outputs.iter().enumerate() {
-            if seeded >> output & 1 == 1 && self.trace[position].1 == Class::Float {
-                accumulate(&mut gradients[position], operand(Source::Gradient(output), Class::Float));
+    fn operand(&mut self, source: Source, class: Class) -> Sym<'g> {
+        self.sources.push((source, class));
+        self.graph.add(Node::Input(self.sources.len() - 1), class)
+    }
+
+    /// Each `Float` argument of a node, with what multiplies by the node's slope along it. That serves both modes.
+    fn slopes(&self, program: &Program, position: usize) -> Vec<(usize, impl Fn(Sym<'g>) -> Sym<'g> + use<'g>)> {
+        let (args, rules) = match &program.trace[position] {
+            (Node::Apply(primitive, args), Class::Float) => (&args[..], primitive.rules()),
+            (Node::Override { args, rules, .. }, Class::Float) => (&args[..], &rules[..]),
+            _ => (&[][..], &[][..]),
+        };
+        let y = self.values[position];
+        let [a, b, c] = std::array::from_fn(|i| args.get(i).map_or(y, |&arg| self.values[arg]));
+        let floats = args.iter().zip(rules).filter(|&(&arg, _)| program.trace[arg].1 == Class::Float);
+        floats.map(|(&arg, &rule)| (arg, move |g| rule(At { a, b, c, y, g }))).collect()
+    }
+
+    fn gradients(&mut self, program: &Program, wanted: Mask, seeded: Mask) -> Vec<Option<Sym<'g>>> {
+        let mut gradients: Vec<Option<Sym>> = vec![None; program.trace.len()];
+        for (output, &position) in program.trace_outputs.iter().enumerate() {
+            if seeded >> output & 1 == 1 && program.trace[position].1 == Class::Float {
+                accumulate(&mut gradients[position], self.operand(Source::Gradient(output), Class::Float));
             }
         }
-        let mut results = vec![graph.add(Node::Constant(Scalar::Float(0.0)), Class::Float); self.inputs.len()];
-        for (position, (node, _)) in self.trace.iter().enumerate().rev() {
-            let Some(g) = gradients[position] else { continue };
-            let (args, rules) = match node {
-                Node::Input(input) => {
-                    results[*input] = g;
-                    continue;
+        let mut results = vec![self.graph.add(Node::Constant(Scalar::Float(0.0)), Class::Float); program.inputs.len()];
+        for (position, (node, _)) in program.trace.iter().enumerate().rev() {
+            let Some(gradient) = gradients[position] else { continue };
+            if let Node::Input(input) = node {
+                results[*input] = gradient;
+            }
+            for (arg, slope) in self.slopes(program, position) {
+                accumulate(&mut gradients[arg], slope(gradient));
+            }
+        }
+        (0..).zip(results).map(|(input, result)| (wanted >> input & 1 == 1).then_some(result)).collect()
+    }
+
+    fn tangents(&mut self, program: &Program, moving: Mask) -> Vec<Option<Sym<'g>>> {
+        let mut tangents: Vec<Option<Sym>> = Vec::with_capacity(program.trace.len());
+        for (position, (node, _)) in program.trace.iter().enumerate() {
+            let mut tangent = match *node {
+                Node::Input(input) if moving >> input & 1 == 1 => {
+                    Some(self.operand(Source::Tangent(input), Class::Float))
                 }
-                Node::Constant(_) => continue,
-                Node::Apply(primitive, args) => (args, primitive.rules()),
-                Node::Override { args, rules, .. } => (args, &rules[..]),
+                _ => None,
             };
-            let y = values[position];
-            let [a, b, c] = std::array::from_fn(|i| args.get(i).map_or(y, |&arg| values[arg]));
-            for (&arg, rule) in args.iter().zip(rules).filter(|&(&arg, _)| self.trace[arg].1 == Class::Float) {
-                accumulate(&mut gradients[arg], rule(At { a, b, c, y, g }));
+            for (arg, slope) in self.slopes(program, position) {
+                tangents[arg].into_iter().for_each(|of_arg| accumulate(&mut tangent, slope(of_arg)));
             }
+            tangents.push(tangent);
         }
-
-        let outputs = (0..results.len()).filter(|input| wanted >> input & 1 == 1).map(|input| results[input].position);
-        without_unread_operands(graph.take_nodes(), outputs.collect(), &sources)
+        program.trace_outputs.iter().map(|&position| tangents[position]).collect()
     }
 }
 
@@ -106,7 +165,11 @@ fn accumulate<'g>(total: &mut Option<Sym<'g>>, term: Sym<'g>) {
 }
 
 /// An operand stays if an output reads it, or if a further derivative could, through an override.
-fn without_unread_operands(trace: Vec<(Node, Class)>, outputs: Vec<usize>, sources: &[(Source, Class)]) -> Derivative {
+fn without_unread_operands(
+    trace: Vec<(Node, Class)>,
+    outputs: Vec<usize>,
+    sources: &[(Source, Class)],
+) -> (Arc<Program>, Vec<Source>) {
     let mut reached = vec![false; trace.len()];
     outputs.iter().for_each(|&output| reached[output] = true);
     for (position, (node, _)) in trace.iter().enumerate().rev() {
@@ -130,7 +193,7 @@ fn without_unread_operands(trace: Vec<(Node, Class)>, outputs: Vec<usize>, sourc
         _ => (Node::Constant(Scalar::Float(0.0).cast(class)), class),
     };
     let trace = trace.into_iter().zip(reached).map(renumber).collect();
-    Derivative { program: Program::lower(classes, trace, outputs), sources: kept_sources }
+    (Program::lower(classes, trace, outputs), kept_sources)
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ pub(crate) struct At<'g> {
     pub g: Sym<'g>,
 }
 
-/// Gives the gradient of one argument.
+/// Gives `g` times the slope along one argument. So with that argument's tangent for `g`, it serves forward mode too.
 pub(crate) type Rule = for<'g> fn(At<'g>) -> Sym<'g>;
 
 /// The kinds that a primitive takes. All its arguments are of one kind.

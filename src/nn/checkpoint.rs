@@ -2,8 +2,9 @@
 
 use super::Module;
 use crate::{
-    Result, Rng,
-    autograd::{Borrowed, Returned, recompute},
+    Dim, Result, Rng,
+    autograd::{Borrowed, Bundle, Gives, Mapped, Returned, Stacks, recompute, scan_in_segments},
+    shape::{Along, Selector},
 };
 use std::sync::Arc;
 
@@ -36,6 +37,43 @@ pub fn checkpoint<M: Module + Clone + Send + Sync + 'static, In: Borrowed, R: Re
     let (kept, snapshot) = (shared.clone(), stand_in_for(module)?);
     let again = move || (kept.0)(&stand_in_for(&snapshot)?, &kept.1).into_result();
     recompute(|| (shared.0)(module, &shared.1), again)
+}
+
+/// [`scan_recomputed`](crate::autograd::scan_recomputed) with a step that uses `module`, as [`checkpoint`] lends it.
+///
+/// ```
+/// # use dimwise::{nn::{Linear, checkpoint_scan}, prelude::*};
+/// dims! { Seq, Hidden }
+/// let cell = Linear::new(Hidden(4), Hidden(4), &mut Rng::new(0), &Cpu);
+/// let (x, start) = (Float::ones((Seq(100), Hidden(4)), &Cpu), Float::zeros((Hidden(4),), &Cpu));
+/// let (last, ()) = checkpoint_scan(&cell, Seq, &x, start, |cell, h, x| ((cell.forward(&h) + x).tanh(), ()))?;
+/// assert!(last.sum_all().backward()?.get(&cell.weight).is_some());
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`scan`](crate::autograd::scan) and for [`checkpoint`].
+///
+/// # Panics
+/// As for [`scan`](crate::autograd::scan).
+#[track_caller]
+pub fn checkpoint_scan<M, S, In, At, A, State, Out, R>(
+    module: &M,
+    _axis: S,
+    inputs: In,
+    state: State,
+    step: impl Fn(&M, State, &In::Item) -> R + Send + Sync + 'static,
+) -> Result<(State, Out::Stacked)>
+where
+    M: Module + Clone + Send + Sync + 'static,
+    S: Selector + Along,
+    In: Mapped<S::Key, At, A>,
+    A: Dim,
+    State: Bundle,
+    Out: Stacks<(A,)>,
+    R: Gives<Value = (State, Out)>,
+{
+    scan_in_segments(module, stand_in_for, inputs, state, step)
 }
 
 /// A clone has parameters and random numbers of its own, but the second run needs the original's.

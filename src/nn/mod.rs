@@ -61,7 +61,7 @@ pub use any_param::AnyParam;
 pub use attention::{Attention, Scores};
 pub use batch_norm::BatchNorm;
 pub use buffer::{AnyBuffer, Buffer};
-pub use checkpoint::checkpoint;
+pub use checkpoint::{checkpoint, checkpoint_scan};
 pub use conv::{Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d};
 pub use dimwise_macros::Module;
 pub use dropout::Dropout;

@@ -17,6 +17,8 @@ pub(super) enum Value<'a> {
     Iota(&'a Layout),
     /// A tensor that has been taken to hold this output, and is read from there.
     Output(usize),
+    /// An optional operand that was left out, or one that has been taken.
+    Absent,
 }
 
 /// Which side a bound holds values on.
@@ -32,6 +34,23 @@ impl<'a> Operand<'a> {
     /// Strides of `[-1, 1]`, say, give each element of a matrix its distance above the diagonal.
     pub(crate) fn iota(layout: &'a Layout) -> Operand<'a> {
         Operand(Value::Iota(layout))
+    }
+
+    pub(crate) fn optional(tensor: Option<&'a DynTensor>) -> Operand<'a> {
+        Operand(tensor.map_or(Value::Absent, Value::Borrowed))
+    }
+
+    /// The tensor that a primitive knows this operand to be.
+    pub(crate) fn given(&self) -> &DynTensor {
+        self.tensor().expect("a primitive is given a tensor here")
+    }
+
+    /// As [`Operand::given`], moving the tensor out so that its buffer can be written.
+    pub(crate) fn take(&mut self) -> DynTensor {
+        match std::mem::replace(&mut self.0, Value::Absent) {
+            Value::Owned(tensor) => tensor,
+            other => Operand(other).given().clone(),
+        }
     }
 
     #[inline]

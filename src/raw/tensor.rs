@@ -1,6 +1,6 @@
 //! The tensor whose kind, shape and device are known at run time only.
 
-use super::tape::Edge;
+use super::{tape::Edge, transform::Layer};
 use crate::{
     backend::{AnyDevice, Array, Buffer},
     base::{AxisSpec, Class, DType, Error, Layout, PerAxis, Result, ShapeText, ensure, error, resolve_index},
@@ -30,12 +30,15 @@ pub struct DynTensor(Arc<Inner>);
 
 #[derive(Clone)]
 pub(super) struct Inner {
+    /// With a layer, this only gives the shape and the precision.
     pub array: Array,
     pub device: AnyDevice,
     pub id: TensorId,
     /// The axes as the typed shell knows them, for messages; or nothing.
     pub labels: &'static [AxisSpec],
     pub origin: Option<Edge>,
+    /// What the tensor stands for, if it was made within a `vmap` or in forward mode.
+    pub layer: Option<Box<Layer>>,
     /// How many writes have had to copy the whole buffer first.
     pub forced_copies: u8,
 }
@@ -118,7 +121,8 @@ impl DynTensor {
 
     #[inline]
     pub(crate) fn new(array: Array, device: AnyDevice) -> DynTensor {
-        DynTensor(Arc::new(Inner { array, device, id: TensorId::next(), labels: &[], origin: None, forced_copies: 0 }))
+        let id = TensorId::next();
+        DynTensor(Arc::new(Inner { array, device, id, labels: &[], origin: None, layer: None, forced_copies: 0 }))
     }
 
     /// A tensor of rank 0 with this one's precision, device and labels, for a caller that then gives it the same axes.
@@ -128,7 +132,7 @@ impl DynTensor {
         // Unlike `Arc::new`, this builds the value where it stays.
         DynTensor(Arc::new_cyclic(|_| {
             let array = Array { buffer, layout: Layout::scalar(), dtype: self.dtype() };
-            Inner { array, device: device.clone(), id, labels, origin: None, forced_copies: 0 }
+            Inner { array, device: device.clone(), id, labels, origin: None, layer: None, forced_copies: 0 }
         }))
     }
 
@@ -149,9 +153,14 @@ impl DynTensor {
         self.0.origin.as_ref()
     }
 
+    #[inline]
+    pub(crate) fn layer(&self) -> Option<&Layer> {
+        self.0.layer.as_deref()
+    }
+
     /// Why this tensor has no values, where that is already known.
     pub(crate) fn fault(&self) -> Option<&Error> {
-        self.0.array.buffer.fault()
+        self.stored().array().buffer.fault()
     }
 
     /// The bytes that would be freed if `clones` clones of this tensor, itself included, were dropped.
@@ -200,7 +209,7 @@ impl DynTensor {
 
     /// What messages put after the word "axis": its name, or else its position.
     pub(crate) fn axis_name(&self, axis: usize) -> String {
-        self.labels().get(axis).filter(|label| label.has_name()).map_or(axis.to_string(), AxisSpec::to_string)
+        axis_name(self.describe(), axis)
     }
 
     /// The index along each axis of the element at this row-major position.
@@ -276,6 +285,10 @@ impl DynTensor {
         self.unshared_inner()
             .is_some_and(|inner| Arc::get_mut(&mut inner.array.buffer).is_some() && !inner.array.layout.may_overlap())
     }
+}
+
+pub(super) fn axis_name(shape: ShapeText, axis: usize) -> String {
+    shape.labels.get(axis).filter(|label| label.has_name()).map_or(axis.to_string(), AxisSpec::to_string)
 }
 
 #[inline]

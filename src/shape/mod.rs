@@ -88,6 +88,7 @@ pub use select::{After, Axis, HasAxes, HasAxis, Last, Selection, Selector};
 pub use slice::{FitsSlice, Slice, Sliced, Slices};
 pub use sliding::{Convolution, PerSide, Pooling};
 pub use sliding::{Convolve, ConvolveTransposed, FeedsChannels, NewSize, Pool1d, Pool2d, Resample};
+pub(crate) use square::HasTwins;
 pub use square::{Doubles, Sides, Solves, Square};
 pub use twin::Prime;
 

@@ -14,7 +14,7 @@ impl<K: Kind, D: Dims, Dev: Device> KernelOperand for Tensor<K, D, Dev> {
     }
 
     fn readable(&self) -> Result<Array> {
-        self.raw.readable()
+        KernelOperand::readable(&self.raw)
     }
 
     fn writable(&mut self) -> Result<Array> {

@@ -70,6 +70,29 @@ impl Call {
         Ok(Call { op: case.op.clone(), precision, args, kwargs, floats })
     }
 
+    /// The tensors of every kind.
+    pub fn tensors(&self) -> Vec<DynTensor> {
+        let mut tensors = Vec::new();
+        self.mapped(&mut |tensor| {
+            tensors.push(tensor.clone());
+            tensor.clone()
+        });
+        tensors
+    }
+
+    /// The same call on other [tensors](Call::tensors).
+    pub fn on(&self, tensors: &[DynTensor]) -> Call {
+        let mut tensors = tensors.iter();
+        self.mapped(&mut |_| tensors.next().expect("there is one for each").clone())
+    }
+
+    fn mapped(&self, change: &mut dyn FnMut(&DynTensor) -> DynTensor) -> Call {
+        let mut unread = |(arg, _): &(Arg, _)| (arg.mapped(change), Cell::new(false));
+        let args = self.args.iter().map(&mut unread).collect();
+        let kwargs = self.kwargs.iter().map(|(name, arg)| (name.clone(), unread(arg))).collect();
+        Call { op: self.op.clone(), precision: self.precision, args, kwargs, floats: Vec::new() }
+    }
+
     /// The argument at `position` or called `name`, if it is given and is not null.
     pub fn optional<T: FromArg>(&self, position: usize, name: &str) -> Option<T> {
         let (arg, read) = self.args.get(position).or(self.kwargs.get(name))?;
@@ -114,6 +137,14 @@ impl Arg {
                 None => Arg::Text(value.as_str().unwrap_or_default().to_owned()),
             },
         })
+    }
+
+    fn mapped(&self, change: &mut dyn FnMut(&DynTensor) -> DynTensor) -> Arg {
+        match self {
+            Arg::Tensor(tensor) => Arg::Tensor(change(tensor)),
+            Arg::List(items) => Arg::List(items.iter().map(|item| item.mapped(change)).collect()),
+            other => other.clone(),
+        }
     }
 
     pub fn to<T: FromArg>(&self) -> T {

@@ -10,7 +10,7 @@ use dimwise::{AnyDevice, DType, DynTensor, Error, FloatType, Result, autograd::G
 use serde_json::Value;
 use std::panic::{self, AssertUnwindSafe};
 
-type Verdict<T = ()> = Result<T, String>;
+pub type Verdict<T = ()> = Result<T, String>;
 
 pub fn against_pytorch(case: &Case, precision: FloatType, arrangement: Arrangement, device: &AnyDevice) -> Verdict {
     without_panics(|| {
@@ -64,7 +64,7 @@ pub fn typed_against_dynamic(case: &Case, device: &AnyDevice) -> Verdict<bool> {
     })
 }
 
-fn text(error: Error) -> String {
+pub fn text(error: Error) -> String {
     error.to_string()
 }
 
@@ -75,29 +75,33 @@ fn results(outcome: Outcome) -> Verdict<Vec<DynTensor>> {
     })
 }
 
-fn without_panics<T>(body: impl FnOnce() -> Verdict<T>) -> Verdict<T> {
+pub fn without_panics<T>(body: impl FnOnce() -> Verdict<T>) -> Verdict<T> {
     panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
         let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         Err(format!("panicked: {}", message.unwrap_or_default()))
     })
 }
 
-/// The gradients of the sum of each output times the probe.
-fn gradients(
+/// Fixed values of this tensor's shape and precision, of both signs.
+pub fn probe(like: &DynTensor, shift: usize) -> Result<DynTensor> {
+    let probe: Vec<f64> = (shift..shift + like.numel()).map(|i| (((7 * i + 3) % 11) as f64 - 5.5) / 4.0).collect();
+    DynTensor::from_slice(&probe, like.shape(), like.device())?.to_dtype(like.dtype())
+}
+
+/// The sum of each output times the probe.
+pub fn probed<'a>(outputs: impl IntoIterator<Item = &'a DynTensor>, shift: usize) -> Result<Option<DynTensor>> {
+    let terms = outputs.into_iter().map(|output| output.mul(probe(output, shift)?)?.sum_all());
+    terms.reduce(|total, term| total?.add(term?)).transpose()
+}
+
+/// The gradients of that sum.
+pub fn gradients(
     outputs: &[DynTensor],
     inputs: &[DynTensor],
     shift: usize,
     options: GradOptions,
 ) -> Result<Vec<DynTensor>> {
-    let mut total: Option<DynTensor> = None;
-    for output in outputs.iter().filter(|output| output.is_tracked()) {
-        let probe: Vec<f64> =
-            (shift..shift + output.numel()).map(|i| (((7 * i + 3) % 11) as f64 - 5.5) / 4.0).collect();
-        let probe = DynTensor::from_slice(&probe, output.shape(), output.device())?.to_dtype(output.dtype())?;
-        let term = output.mul(probe)?.sum_all()?;
-        total = Some(total.map_or(Ok(term.clone()), |total| total.add(term))?);
-    }
-    match total {
+    match probed(outputs.iter().filter(|output| output.is_tracked()), shift)? {
         Some(total) => total.grad(&inputs.iter().collect::<Vec<_>>(), options),
         None => inputs.iter().map(|x| DynTensor::zeros(x.shape(), x.dtype(), x.device())).collect(),
     }

@@ -5,6 +5,7 @@ mod case;
 mod check;
 mod layout;
 mod ops;
+mod transforms;
 mod typed;
 
 use case::Case;
@@ -53,6 +54,23 @@ fn cases_hold_in_f16() {
 #[test]
 fn cases_hold_in_bf16() {
     run_at(FloatType::BF16);
+}
+
+fn under_a_transform(check: fn(&Case, &AnyDevice) -> check::Verdict) {
+    let device = device();
+    let cases: Vec<_> = Case::load().into_iter().filter(|case| !case.error && case.runs_at(FloatType::F64)).collect();
+    let failure = |case: &Case| Some(format!("{case}: {}", check::without_panics(|| check(case, &device)).err()?));
+    report(&cases.iter().filter_map(failure).collect::<Vec<_>>(), cases.len());
+}
+
+#[test]
+fn vmap_equals_a_loop() {
+    under_a_transform(transforms::vmap_against_loop);
+}
+
+#[test]
+fn forward_mode_agrees_with_reverse_mode() {
+    under_a_transform(transforms::forward_against_reverse);
 }
 
 #[test]

@@ -50,7 +50,7 @@ impl DynTensor {
             let spread = mask.expanded(self.shape())?;
             let padded = DynTensor::joined(&[&source.constant(&[1], 0.0)?, &source.flat()?], 0)?;
             let values = match padded.take(&spread.true_ordinals()?) {
-                Err(error) if error.kind() == ErrorKind::Index => {
+                Err(error) if error.kind() == ErrorKind::Index && !spread.is_mapped() => {
                     let (needed, given) = (spread.count_true()?, source.numel());
                     Err(error!(Index, "the mask holds in {needed} places, but the source has only {given} elements"))
                 }

@@ -6,6 +6,7 @@ mod gather;
 mod mask;
 mod positions;
 mod scatter;
+mod slice;
 mod window;
 
 pub use scatter::ScatterReduce;

@@ -175,7 +175,7 @@ impl DynTensor {
             if *reach == *self.shape() {
                 return Ok(written);
             }
-            let corner = |layout: &mut Layout| {
+            let corner = move |layout: &mut Layout| {
                 reach.iter().enumerate().for_each(|(axis, &size)| layout.narrow(axis, SliceRange::span(0, size)));
             };
             let mut whole = self.alias();

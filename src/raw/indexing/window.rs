@@ -38,7 +38,7 @@ impl DynTensor {
         let at_origin = Layout { shape: window.sizes.into(), ..Layout::contiguous(self.shape()) };
         let mut corner = self.positions_under(&Layout::contiguous(&[]))?;
         for (axis, (size, stride)) in at_origin.axes().enumerate() {
-            let (start, last) = (starts.viewed(|layout| layout.select(0, axis)), self.shape()[axis] - size);
+            let (start, last) = (starts.viewed(move |layout| layout.select(0, axis)), self.shape()[axis] - size);
             let moved = composite!(Int, |corner, start, last, stride| corner + start.max(0.0).min(last) * stride);
             corner = map(moved, [corner.into(), start.into(), last.into(), stride.into()])?;
         }

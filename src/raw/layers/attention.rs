@@ -147,7 +147,8 @@ fn additive(mask: &DynTensor, dtype: DType) -> Result<DynTensor> {
 /// `x` with size 1 on each axis that it is only stretched along, unless each position needs a gradient of its own.
 fn without_repeats(x: &DynTensor) -> DynTensor {
     let x = x.unchanged();
-    let is_stretched = |&axis: &usize| !x.is_tracked() && x.shape()[axis] > 1 && x.strides()[axis] == 0;
+    let is_stretched =
+        |&axis: &usize| !x.is_tracked() && !x.has_tangent() && x.shape()[axis] > 1 && x.strides()[axis] == 0;
     (0..x.rank()).filter(is_stretched).fold(x.clone(), |x, axis| x.narrowed(axis, 0, 1))
 }
 

@@ -5,7 +5,7 @@ use crate::{
     backend::{ConvGeometry, FastForm},
     base::{DType, Layout, Result, Scalar, element_count, ensure},
     ir::composite,
-    raw::{DynTensor, Elementwise, Operand, Write, fast, host::tensor_list, op},
+    raw::{DynTensor, Elementwise, Operand, Write, access::tensor_list, fast, op},
 };
 
 /// The numbers in a [`ConvOptions`](crate::options::ConvOptions), which converts into this.
@@ -150,11 +150,11 @@ impl<'a> Operands<'a> {
         let sent = sent.reshaped(&[batch, outputs, rows * columns, height, width])?;
         let mut canvas = x.constant(&[batch, outputs, canvas_height, canvas_width], 0.0)?;
         for tap in 0..rows * columns {
-            let landing = |layout: &mut Layout| {
+            let landing = move |layout: &mut Layout| {
                 down.select_tap(layout, 2, tap / columns, height);
                 across.select_tap(layout, 3, tap % columns, width);
             };
-            canvas.write(landing, Write::Add, sent.viewed(|layout| layout.select(2, tap)).into())?;
+            canvas.write(landing, Write::Add, sent.viewed(move |layout| layout.select(2, tap)).into())?;
         }
 
         let kept = canvas.narrowed(2, down.padding, kept_height).narrowed(3, across.padding, kept_width);
@@ -238,7 +238,7 @@ fn conv_composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<DynT
     let (batch, height, width) = (x.shape()[0], down.count(x, 2, false)?, across.count(x, 3, false)?);
     let padded = x.in_accumulator()?.surrounded(geometry.padding.map(|margin| (margin, margin)), 0.0)?;
     let met_by = |tap: usize| {
-        padded.viewed(|layout| {
+        padded.viewed(move |layout| {
             down.select_tap(layout, 2, tap / columns, height);
             across.select_tap(layout, 3, tap % columns, width);
             layout.insert_axis(2, 1, 1);

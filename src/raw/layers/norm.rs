@@ -125,8 +125,8 @@ impl DynTensor {
 
             let spread = |values: Option<&DynTensor>| values.map(|values| values.along_axis(channel, self.rank()));
             let (weight, bias) = (spread(weight).transpose()?, spread(bias).transpose()?);
-            let norm = BatchNormOp { x: self.clone(), weight, axes: others.clone(), eps };
-            let (output, moments) = norm.run(bias.as_ref(), dtype)?;
+            let norm = BatchNormOp { axes: others.clone(), eps, dtype };
+            let (output, moments) = norm.apply(self, weight.as_ref(), bias.as_ref())?;
             let (mean, variance) = (moments.mean.squeezed(&others)?, moments.variance.squeezed(&others)?);
             Ok((output, BatchStatistics { mean, variance }))
         })

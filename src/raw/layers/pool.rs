@@ -193,7 +193,7 @@ impl Slide {
         x: &DynTensor,
         pass: impl Fn(usize, Tap, Tap, Option<Tap>) -> Result<DynTensor>,
     ) -> Result<DynTensor> {
-        let tap = |tap| x.viewed(|layout| self.window.select_tap(layout, self.axis, tap, self.count));
+        let tap = |tap| x.viewed(move |layout| self.window.select_tap(layout, self.axis, tap, self.count));
         // Padding too large for memory has faulted. The result need only carry that, and its taps could take forever.
         if x.fault().is_some() {
             return Ok(tap(0));
@@ -207,10 +207,10 @@ impl Slide {
     /// A view with each window's elements along a new last axis, if the windows are long and do not overlap.
     fn tiled(self, x: &DynTensor) -> Option<DynTensor> {
         let Window { kernel, stride, .. } = self.window;
-        let tile = |layout: &mut Layout| {
+        let tile = move |layout: &mut Layout| {
             let step = layout.strides[self.axis];
             self.window.select_tap(layout, self.axis, 0, self.count);
-            layout.insert_axis(x.rank(), kernel, step);
+            layout.insert_axis(layout.rank(), kernel, step);
         };
         (kernel > Slide::FEW_TAPS && (kernel <= stride || self.count == 1)).then(|| x.viewed(tile))
     }

@@ -73,9 +73,10 @@ impl DynTensor {
         for (size, (before, after)) in shape[first..].iter_mut().zip(margins) {
             *size = size.saturating_add(before).saturating_add(after);
         }
-        let interior = |layout: &mut Layout| {
+        let sizes = self.layout().shape.clone();
+        let interior = move |layout: &mut Layout| {
             for (axis, (before, _)) in (first..).zip(margins) {
-                layout.narrow(axis, SliceRange::span(before, self.shape()[axis]));
+                layout.narrow(axis, SliceRange::span(before, sizes[axis]));
             }
         };
         let mut padded = self.constant(&shape, fill)?;

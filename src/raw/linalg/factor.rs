@@ -15,7 +15,7 @@ impl DynTensor {
     pub fn lu_factor(&self) -> Result<(DynTensor, DynTensor)> {
         op("lu_factor", || {
             let (matrix, lu) = self.invertible()?;
-            Ok((lu.packed_of(&matrix).in_precision(self.dtype())?, lu.pivots))
+            Ok((lu.packed_of(&matrix)?.in_precision(self.dtype())?, lu.pivots))
         })
     }
 

@@ -66,7 +66,7 @@ impl Contraction<'_> {
         for axis in (0..factor.labels.len()).rev() {
             if let Some(first) = factor.position(factor.labels[axis]).filter(|&first| first < axis) {
                 factor.labels.remove(axis);
-                factor.tensor = factor.tensor.viewed(|layout| {
+                factor.tensor = factor.tensor.viewed(move |layout| {
                     let (_, stride) = layout.remove_axis(axis);
                     // Only the strides of an empty tensor can be so large, and they are never followed.
                     layout.strides[first] = layout.strides[first].saturating_add(stride);

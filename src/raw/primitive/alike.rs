@@ -1,8 +1,8 @@
-//! The short way for an elementwise op with nothing to promote, broadcast or record.
+//! The short way for an elementwise op with nothing to promote, broadcast, record or transform.
 //!
 //! Working those out would take a small op much longer than its arithmetic does.
 
-use super::elementwise::{execute, input_of, take_as_output};
+use super::map::{execute, input_of, take_as_output};
 use crate::{
     backend::{AnyDevice, Array, Input, Map},
     base::{Class, DType, Result},
@@ -29,7 +29,7 @@ pub(super) fn map_alike<const N: usize>(
             Value::Scalar(_) => continue,
             _ => return None,
         };
-        if tensor.origin().is_some() || first.is_some_and(|first| !is_like(tensor, first)) {
+        if tensor.origin().is_some() || tensor.layer().is_some() || first.is_some_and(|first| !is_like(tensor, first)) {
             return None;
         }
         (*input, first) = (Input::Array(tensor.array()), first.or(Some(tensor)));

@@ -1,14 +1,13 @@
-//! Running a scalar program over broadcast operands.
+//! Checking a scalar program's operands against it and against each other.
 
-use super::{alike::map_alike, allocate, launch};
+use super::{Results, alike::map_alike, bind, map::Mapping};
 use crate::{
-    backend::{AnyDevice, Array, Input, Kernel, Map},
-    base::{Class, DType, Error, Layout, Result, Shape, ShapeText, broadcast_shapes, element_count, error, per_axis},
-    ir::{Composite, Mask, Program, Source},
+    backend::AnyDevice,
+    base::{Class, DType, Error, Result, Shape, ShapeText, broadcast_shapes, element_count, error, per_axis},
+    ir::{Composite, Program},
     raw::{
         DynTensor, Operand,
         operand::Value,
-        tape::{Op, Recording, Saved},
         tensor::{mixed_kinds, require_one_device},
     },
 };
@@ -42,8 +41,6 @@ pub(crate) struct Elementwise<'a, 'o> {
     stored: Option<DType>,
     row_major: bool,
 }
-
-pub(crate) type Results = SmallVec<[DynTensor; 2]>;
 
 impl<'a, 'o> Elementwise<'a, 'o> {
     /// The shape and the device are those of the operands, of which at least one is a tensor.
@@ -106,12 +103,9 @@ impl<'a, 'o> Elementwise<'a, 'o> {
     }
 
     /// Runs a program with one result.
-    pub fn run(mut self) -> Result<DynTensor> {
-        let pending = self.start_recording();
-        let mut result = self.make_output(0, self.result_dtype(0));
-        self.execute(&mut [&mut result.inner_mut().array])?;
-        self.finish_recording(pending, std::slice::from_mut(&mut result));
-        Ok(result)
+    pub fn run(self) -> Result<DynTensor> {
+        let dtype = self.result_dtype(0);
+        Ok(self.run_into(&[dtype])?.swap_remove(0))
     }
 
     /// Runs a program with any number of results.
@@ -120,18 +114,12 @@ impl<'a, 'o> Elementwise<'a, 'o> {
         self.run_into(&dtypes)
     }
 
-    pub(super) fn run_into(mut self, dtypes: &[DType]) -> Result<Results> {
-        let pending = self.start_recording();
-        let mut results: Results = dtypes.iter().enumerate().map(|(i, &dtype)| self.make_output(i, dtype)).collect();
-        let mut arrays: SmallVec<[_; 4]> = results.iter_mut().map(|result| &mut result.inner_mut().array).collect();
-        self.execute(&mut arrays)?;
-        drop(arrays);
-        self.finish_recording(pending, &mut results);
-        Ok(results)
-    }
-
-    fn execute(&self, outputs: &mut [&mut Array]) -> Result<()> {
-        with_map(self.program, self.operands, self.precision(), |map| execute(map, &self.device, outputs))
+    pub(super) fn run_into(self, dtypes: &[DType]) -> Result<Results> {
+        let (program, precision, row_major) = (self.program, self.precision(), self.row_major);
+        bind(
+            &Mapping { program, precision, shape: &self.shape, device: &self.device, dtypes, row_major },
+            self.operands,
+        )
     }
 
     pub(super) fn result_dtype(&self, output: usize) -> DType {
@@ -146,78 +134,6 @@ impl<'a, 'o> Elementwise<'a, 'o> {
             Some(dtype) if self.stored != Some(DType::F64) => dtype.accumulator(),
             _ => DType::F64,
         }
-    }
-
-    #[inline]
-    pub(super) fn recording(&self) -> Option<Recording> {
-        let has_float_result = || (0..self.program.outputs.len()).any(|i| self.program.output_class(i) == Class::Float);
-        Recording::of(self.operands.iter().map(Operand::tensor)).filter(|_| has_float_result())
-    }
-
-    /// Saves the operands that the derivative reads. That shares their buffers, which keeps them from being reused.
-    fn start_recording(&self) -> Option<Pending> {
-        let recording = self.recording()?;
-        let wanted = (0..self.operands.len()).fold(0, |mask, i| mask | Mask::from(recording.tracks(i)) << i);
-        let derivative =
-            self.program.derivative(wanted, Mask::MAX >> (Mask::BITS as usize - self.program.outputs.len()));
-        let (mut saved, mut results) = (Vec::new(), SmallVec::new());
-        for &source in &derivative.sources {
-            match source {
-                Source::Input(input) => saved.push((source, save(&self.operands[input]))),
-                Source::Output(output) => results.push(output),
-                Source::Gradient(_) => {}
-            }
-        }
-        Some(Pending { recording, saved, results })
-    }
-
-    fn finish_recording(&self, pending: Option<Pending>, results: &mut [DynTensor]) {
-        if let Some(Pending { recording, mut saved, results: needed }) = pending {
-            saved.extend(needed.iter().map(|&i| (Source::Output(i), Saved::Result(results[i].array().clone()))));
-            recording.finish(Op::Map { program: self.program.clone(), saved }, results);
-        }
-    }
-
-    /// Takes over an owned operand that nothing else can see, or allocates.
-    fn make_output(&mut self, output: usize, dtype: DType) -> DynTensor {
-        let suits = |layout: &Layout| if self.row_major { layout.is_contiguous() } else { layout.is_dense() };
-        for operand in self.operands.iter_mut() {
-            let fits = |tensor: &DynTensor| {
-                tensor.dtype() == dtype && tensor.layout().has_shape(&self.shape) && suits(tensor.layout())
-            };
-            if matches!(&operand.0, Value::Owned(tensor) if fits(tensor))
-                && let Some(tensor) = take_as_output(operand, output)
-            {
-                return tensor;
-            }
-        }
-        let mut tensors = self.operands.iter().filter_map(Operand::tensor).map(DynTensor::layout);
-        let model =
-            tensors.find(|layout| layout.has_shape(&self.shape) && layout.strides.iter().all(|&stride| stride != 0));
-        let layout = match model {
-            Some(model) if !self.row_major && !model.is_contiguous() && model.is_dense() => {
-                Layout::dense(&self.shape, model.memory_order().into_iter())
-            }
-            _ => Layout::contiguous(&self.shape),
-        };
-        DynTensor::new(allocate(&self.device, layout, dtype), self.device.clone())
-    }
-}
-
-/// A node that waits for the results it must save.
-struct Pending {
-    recording: Recording,
-    saved: Vec<(Source, Saved)>,
-    results: SmallVec<[usize; 2]>,
-}
-
-fn save(operand: &Operand) -> Saved {
-    match &operand.0 {
-        Value::Borrowed(tensor) => Saved::Tensor((*tensor).clone()),
-        Value::Owned(tensor) => Saved::Tensor(tensor.clone()),
-        Value::Scalar(value) => Saved::Scalar(*value),
-        Value::Iota(layout) => Saved::Iota((*layout).clone()),
-        Value::Output(_) => unreachable!("operands are saved before any is taken as an output"),
     }
 }
 
@@ -238,50 +154,6 @@ pub(super) fn program_for(op: &'static Composite, operands: &[Operand]) -> Resul
         widest.filter(|class| op.kinds.contains(class)).unwrap_or(op.kinds[0])
     };
     Ok(op.program(class))
-}
-
-/// Takes over an owned operand that nothing else can see, which the program then reads from that output.
-#[inline]
-pub(super) fn take_as_output(operand: &mut Operand, output: usize) -> Option<DynTensor> {
-    let Value::Owned(tensor) = &mut operand.0 else { return None };
-    // A small slice would keep the whole of a large buffer alive.
-    let is_whole = tensor.numel().checked_mul(tensor.dtype().size_in_bytes()) == Some(tensor.array().buffer.byte_len());
-    if !(is_whole && tensor.is_writable()) {
-        return None;
-    }
-    let Value::Owned(mut tensor) = std::mem::replace(&mut operand.0, Value::Output(output)) else { return None };
-    let inner = tensor.inner_mut();
-    (inner.origin, inner.labels) = (None, &[]);
-    tensor.mutated();
-    Some(tensor)
-}
-
-#[inline(always)]
-pub(super) fn input_of<'a>(operand: &'a Operand) -> Input<'a> {
-    match &operand.0 {
-        Value::Borrowed(tensor) => Input::Array(tensor.array()),
-        Value::Owned(tensor) => Input::Array(tensor.array()),
-        Value::Scalar(value) => Input::Scalar(*value),
-        Value::Iota(layout) => Input::Iota(layout),
-        Value::Output(output) => Input::Output(*output),
-    }
-}
-
-/// Lends `body` the program with its operands as a device sees them.
-#[inline]
-pub(super) fn with_map<R>(
-    program: &Arc<Program>,
-    operands: &[Operand],
-    precision: DType,
-    body: impl FnOnce(Map) -> R,
-) -> R {
-    let mut inputs = SmallVec::<[Input; 16]>::new();
-    operands.iter().for_each(|operand| inputs.push(input_of(operand)));
-    body(Map { program, inputs: &inputs, precision })
-}
-
-pub(super) fn execute(map: Map, device: &AnyDevice, outputs: &mut [&mut Array]) -> Result<()> {
-    launch(device, &Kernel::Map(map.code()), map.inputs, outputs)
 }
 
 fn text_of<'a>(operand: &'a Operand) -> ShapeText<'a> {

@@ -1,9 +1,10 @@
 //! Calling a device. A fault does not stop an op: it marks the result, and reading that gives the error.
 
+use super::{Results, one};
 use crate::{
-    backend::{AnyDevice, Array, Input, Kernel},
+    backend::{AnyDevice, Array, Input, Kernel, Outline, Outlines},
     base::{DType, ErrorKind, Layout, Result, ShapeText, error},
-    raw::{Site, anomaly, profile},
+    raw::{DynTensor, Site, anomaly, profile},
 };
 use smallvec::SmallVec;
 
@@ -22,26 +23,39 @@ pub(crate) fn allocate(device: &AnyDevice, layout: Layout, dtype: DType) -> Arra
     }
 }
 
-/// The outputs of an optional kernel.
-pub(crate) type Outputs = SmallVec<[Array; 3]>;
+/// Runs an optional kernel. With `None` the device has declined it.
+pub(super) fn offer(device: &AnyDevice, kernel: &Kernel, inputs: &[Input]) -> Result<Option<Results>> {
+    outline(device, kernel, inputs).map(|outputs| computed(device, kernel, inputs, outputs)).transpose()
+}
 
-/// Whether the device accepts an optional kernel. If so it has run into new `outputs`, which carry any fault.
-///
-/// The caller lends an empty list, and lists here are pushed to, since moving or collecting them shows in a small op.
-pub(crate) fn offer(device: &AnyDevice, kernel: &Kernel, inputs: &[Input], outputs: &mut Outputs) -> Result<bool> {
-    let mut operands = SmallVec::<[_; 8]>::new();
-    inputs.iter().for_each(|input| operands.push(input.outline()));
-    let Some(outlines) = &device.backend().outline(kernel, &operands) else { return Ok(false) };
-    outlines.iter().for_each(|outline| outputs.push(allocate(device, outline.layout.clone(), outline.dtype)));
-    let mut targets = SmallVec::<[_; 3]>::new();
-    outputs.iter_mut().for_each(|output| targets.push(output));
-    launch(device, kernel, inputs, &mut targets)?;
-    Ok(true)
+/// How the outputs of an optional kernel lie, if the device accepts it. No memory is read.
+pub(super) fn outline(device: &AnyDevice, kernel: &Kernel, inputs: &[Input]) -> Option<Outlines> {
+    device.backend().outline(kernel, &inputs.iter().map(Input::outline).collect::<SmallVec<[_; 8]>>())
+}
+
+/// Runs a kernel into new tensors.
+pub(super) fn computed(
+    device: &AnyDevice,
+    kernel: &Kernel,
+    inputs: &[Input],
+    outputs: impl IntoIterator<Item = Outline>,
+) -> Result<Results> {
+    let mut arrays: SmallVec<[_; 3]> = outputs.into_iter().map(|output| allocate(device, output.layout, output.dtype)).collect();
+    launch(device, kernel, inputs, &mut arrays.iter_mut().collect::<SmallVec<[_; 3]>>())?;
+    Ok(arrays.into_iter().map(|array| DynTensor::new(array, device.clone())).collect())
+}
+
+/// Runs a kernel into one new, contiguous tensor.
+#[inline]
+pub(super) fn computed_as(device: &AnyDevice, kernel: &Kernel, inputs: &[Input], shape: &[usize], dtype: DType) -> Result<Results> {
+    let mut output = allocate(device, Layout::contiguous(shape), dtype);
+    launch(device, kernel, inputs, &mut [&mut output])?;
+    one(DynTensor::new(output, device.clone()))
 }
 
 /// Runs a kernel, unless there is nothing to compute or an operand has faulted.
 #[inline]
-pub(crate) fn launch(device: &AnyDevice, kernel: &Kernel, inputs: &[Input], outputs: &mut [&mut Array]) -> Result<()> {
+pub(super) fn launch(device: &AnyDevice, kernel: &Kernel, inputs: &[Input], outputs: &mut [&mut Array]) -> Result<()> {
     let arrays = || inputs.iter().filter_map(Input::array);
     profile::touched(arrays().chain(results(kernel, outputs)));
     let inherited = arrays().find_map(|input| input.buffer.fault().cloned());

@@ -1,16 +1,117 @@
 //! The batched matrix product.
 
-use super::{allocate, launch};
+use super::{Primitive, Results, Rules, allocate, bind_one, launch, needs_rules, one, rules};
 use crate::{
     backend::{AnyDevice, Array, Input, Kernel},
     base::{
         Class, DType, Layout, Result, Scalar, Shape, ShapeText, bail, broadcast_shapes, element_count, ensure, error,
     },
+    ir::Mask,
     raw::{
-        DynTensor,
-        tape::{Op, Recording},
+        DynTensor, Operand,
+        tape::{Derivative, Needs, Push, Saved, Step, Tangents},
+        transform::Items,
     },
 };
+use smallvec::smallvec;
+
+const LEFT: usize = 0;
+const RIGHT: usize = 1;
+const ADDEND: usize = 2;
+
+/// `alpha * left · right + beta * addend`. The addend may be absent.
+struct Product<'a> {
+    alpha: Scalar,
+    beta: Scalar,
+    shape: &'a [usize],
+    dtype: DType,
+}
+
+impl Primitive for Product<'_> {
+    fn run(&self, operands: &mut [Operand]) -> Result<Results> {
+        let (left, right) = (operands[LEFT].given(), operands[RIGHT].given());
+        let mut output = allocate(left.device(), Layout::contiguous(self.shape), self.dtype);
+        let addend = operands[ADDEND].tensor().map(|addend| (Input::Array(addend.array()), self.beta));
+        multiply(left.device(), [left.array(), right.array()], self.alpha, addend, &mut output)?;
+        one(DynTensor::new(output, left.device().clone()))
+    }
+
+    /// A shared matrix meets all the items in one tall product. Its gradient is then one product too.
+    fn batch(&self, mut items: Items) -> Result<Results> {
+        if !items.is_mapped[LEFT] && !items.is_mapped[RIGHT] {
+            items.spread(LEFT)?;
+        }
+        let (shape, items) = (items.shape_for_all(self.shape)?, items.aligned(self.shape.len())?);
+        let (left, right, addend) = (items.operand(LEFT), items.operand(RIGHT), items.operands[ADDEND].tensor());
+        let product = |left: &DynTensor, right, addend: Option<&DynTensor>| {
+            left.scaled_product(right, self.alpha, addend.map(|addend| (addend, self.beta)))
+        };
+        let tall = |left: &DynTensor, right, addend: Option<DynTensor>| {
+            let rows =
+                |x: &DynTensor| x.reshaped(&[x.shape()[..x.rank() - 1].iter().product(), x.shape()[x.rank() - 1]]);
+            product(&rows(left)?, right, addend.as_ref().map(rows).transpose()?.as_ref())
+        };
+        let spread = || addend.map(|addend| addend.expanded(&shape)).transpose();
+        one(match (left.rank(), right.rank()) {
+            (_, 2) if addend.is_some_and(|addend| addend.rank() > 1) => {
+                tall(left, right, spread()?)?.reshaped(&shape)?
+            }
+            (2, rank) => {
+                let mut turned = shape.clone();
+                turned.swap(rank - 2, rank - 1);
+                let addend = spread()?.map(|addend| addend.transposed());
+                tall(&right.transposed(), &left.transposed(), addend)?.reshaped(&turned)?.transposed()
+            }
+            _ => product(left, right, addend)?,
+        })
+    }
+
+    fn derivative(&self, operands: &[Operand], wanted: Mask) -> Rules {
+        let column_major = [LEFT, RIGHT].map(|factor| is_column_major(operands[factor].given().layout()));
+        let other_factors = (wanted >> LEFT & 1) << RIGHT | (wanted >> RIGHT & 1) << LEFT;
+        rules(Multiplied { alpha: self.alpha, beta: self.beta, column_major }, Needs::operands(other_factors))
+    }
+}
+
+struct Multiplied {
+    alpha: Scalar,
+    beta: Scalar,
+    column_major: [bool; 2],
+}
+
+impl Derivative for Multiplied {
+    fn reverse(&self, saved: Saved, step: &mut Step) -> Result<()> {
+        let gradient = step.gradient();
+        // Each gradient is laid out as its factor is. That of a transposed weight is then contiguous, like the weight.
+        let product = |first: &DynTensor, second: &DynTensor, factor: usize| {
+            if self.column_major[factor] {
+                Ok(second.transposed().scaled_product(&first.transposed(), self.alpha, None)?.transposed())
+            } else {
+                first.scaled_product(second, self.alpha, None)
+            }
+        };
+        step.give(LEFT, |_| product(&gradient, &saved.operand(RIGHT).transposed(), LEFT))?;
+        step.give(RIGHT, |_| product(&saved.operand(LEFT).transposed(), &gradient, RIGHT))?;
+        step.give(ADDEND, |_| if self.beta.to_f64() == 1.0 { Ok(gradient) } else { gradient.mul(self.beta) })
+    }
+
+    fn forward(&self, saved: Saved, mut push: Push) -> Result<Tangents> {
+        let (of_left, of_right) = (push.take(LEFT), push.take(RIGHT));
+        let terms = [
+            of_left.as_ref().map(|tangent| (tangent, saved.operand(RIGHT))),
+            of_right.as_ref().map(|tangent| (saved.operand(LEFT), tangent)),
+        ];
+        // Half-precision factors may belong to a wider product.
+        let dtype = DType::from(push.result().dtype);
+        let (mut total, mut weight) = (push.take(ADDEND), self.beta);
+        for (left, right) in terms.into_iter().flatten() {
+            let left = if right.dtype() == dtype { left.clone() } else { left.in_precision(dtype)? };
+            let sum = left.scaled_product(right, self.alpha, total.as_ref().map(|total| (total, weight)))?;
+            (total, weight) = (Some(sum), Scalar::Int(1));
+        }
+        Ok(smallvec![if weight.to_f64() == 1.0 { total } else { total.map(|total| total.mul(weight)).transpose()? }])
+    }
+}
 
 impl DynTensor {
     /// `(.., m, k)` times `(.., k, n)`, with the leading axes broadcast.
@@ -41,18 +142,8 @@ impl DynTensor {
         let (alpha, beta) = (factor(alpha, dtype)?, factor(addend.map_or(Scalar::Int(0), |(_, beta)| beta), dtype)?);
         let (left, right) = (self.as_factor(dtype)?, right.as_factor(dtype)?);
         let addend = addend.map(|(addend, _)| addend.in_precision(dtype)).transpose()?;
-        let mut output = allocate(self.device(), Layout::contiguous(&shape), dtype);
-        let added = addend.as_ref().map(|addend| Input::Array(addend.array()));
-        multiply(self.device(), [left.array(), right.array()], alpha, added.map(|input| (input, beta)), &mut output)?;
-
-        let mut result = DynTensor::new(output, self.device().clone());
-        if let Some(recording) = Recording::of([Some(&left), Some(&right), addend.as_ref()]) {
-            let column_major = [&left, &right].map(|factor| is_column_major(factor.layout()));
-            let factors = [recording.tracks(1).then_some(left), recording.tracks(0).then_some(right)];
-            let op = Op::Matmul { factors, column_major, alpha: alpha.to_f64(), beta: beta.to_f64() };
-            recording.finish(op, std::slice::from_mut(&mut result));
-        }
-        Ok(result)
+        let operands = &mut [left.into(), right.into(), Operand::optional(addend.as_ref())];
+        bind_one(&Product { alpha, beta, shape: &shape, dtype }, operands)
     }
 
     /// Sets this tensor, which has the product's shape, to `alpha * left · right + beta * self`.
@@ -68,7 +159,7 @@ impl DynTensor {
         ensure!(own.sizes == product.sizes, Shape, "a product of shape {product} does not fit in place in {own}");
         self.common_dtype(left)?;
         let fits = self.dtype().promote(dtype) == Some(self.dtype());
-        if !fits || Recording::of([Some(&*self), Some(left), Some(right)]).is_some() {
+        if !fits || needs_rules([&*self, left, right]) {
             let result = left.scaled_product(right, alpha, Some((self, beta)))?.in_precision(self.dtype())?;
             self.replace_with(result);
             return Ok(());

@@ -1,29 +1,38 @@
-//! The few ops that drive a device and are recorded on the tape, each with a rule in `autograd`.
+//! The few ops from which all others are made. Each stands with its rules, and every call passes through [`bind`].
 //!
 //! Axes here are positions from the front that the caller has checked. Kinds, devices and sizes are checked here.
 
 mod alike;
 mod batch_norm;
+mod bind;
 mod elementwise;
 #[cfg(feature = "linalg")]
 mod factor;
 mod fast;
+mod identity;
 mod index;
+mod join;
 mod launch;
+mod map;
 mod matmul;
+mod products;
 mod random;
 mod reduce;
+mod reshape;
+mod scan;
+mod sort;
 mod update;
-mod view;
-mod write;
+mod window;
 
-pub(crate) use batch_norm::{BatchNormOp, Moments};
+pub(crate) use batch_norm::BatchNormOp;
+pub(crate) use bind::{Primitive, Results, Rules, bind};
+use bind::{bind_one, needs_rules, one, rules};
 pub(crate) use elementwise::{Elementwise, map, map_taking};
 #[cfg(feature = "linalg")]
-pub(crate) use factor::{Decomposed, FactorOp, Lu, Solver};
-pub(crate) use fast::{FastComposite, fast};
-pub(crate) use launch::{Outputs, offer};
-pub(super) use launch::{allocate, launch};
+pub(crate) use factor::{Decomposed, Lu, Solver};
+pub(crate) use fast::fast;
+pub(super) use launch::allocate;
+use launch::{computed_as, launch};
 pub(crate) use reduce::AxisSet;
 pub(crate) use update::update;
-pub(crate) use write::Write;
+pub(crate) use window::Write;

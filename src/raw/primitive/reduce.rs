@@ -1,30 +1,126 @@
-//! Reductions, scans and sorting.
+//! Reductions.
 
-use super::{Elementwise, allocate, elementwise::with_map, launch, view::identity};
-use crate::{
-    backend::{Device, Input, Kernel, Meta, Reduction, Scan},
-    base::{Class, DType, Layout, PerAxis, Result, Shape, ShapeText, bail, error, per_axis},
-    ir::composite,
-    raw::{DynTensor, Operand, Site, no_grad, tape::Op},
+use super::{
+    Elementwise, Primitive, Results, Rules, computed_as, bind_one, identity::identity, map, map::with_map,
+    products::product_of_others, rules,
 };
+use crate::{
+    backend::{AnyDevice, Kernel, Reduction},
+    base::{Class, DType, PerAxis, Result, Shape, ShapeText, bail, per_axis},
+    ir::{Mask, Program, Sym, composite},
+    raw::{
+        DynTensor, Operand,
+        tape::{Derivative, Needs, Push, Saved, Step, Tangents},
+        transform::Items,
+    },
+};
+use std::sync::Arc;
 
 /// Different axes, as positions from the front.
 pub(crate) type AxisSet = PerAxis<usize>;
 
+/// Reduces what a program gives over `shape`. If it is differentiated, the program is the identity.
+#[derive(Clone, Copy)]
+struct Reduce<'a> {
+    reduction: Reduction,
+    axes: &'a [usize],
+    program: &'a Arc<Program>,
+    precision: DType,
+    shape: &'a [usize],
+    device: &'a AnyDevice,
+    dtype: DType,
+}
+
+impl Primitive for Reduce<'_> {
+    fn run(&self, operands: &mut [Operand]) -> Result<Results> {
+        let mut kept = per_axis(self.shape);
+        self.axes.iter().for_each(|&axis| kept[axis] = 1);
+        with_map(self.program, operands, self.precision, |first| {
+            let kernel = Kernel::Reduce { reduction: self.reduction, first: first.code(), shape: per_axis(self.shape) };
+            computed_as(self.device, &kernel, first.inputs, &kept, self.dtype)
+        })
+    }
+
+    fn batch(&self, items: Items) -> Result<Results> {
+        let (shape, axes) = (&items.shape_for_all(self.shape)?, &after_items(self.axes));
+        items.aligned(self.shape.len())?.bind(&Reduce { shape, axes, ..*self })
+    }
+
+    fn derivative(&self, _: &[Operand], _: Mask) -> Rules {
+        let (reduction, axes) = (self.reduction, per_axis(self.axes));
+        let needs = if reduction == Reduction::Sum { Needs::NOTHING } else { Needs::ALL };
+        self.dtype.is_float().then(|| rules(Reduced { reduction, axes }, needs))?
+    }
+}
+
+/// The same axes, behind one that holds the items of a `vmap`.
+pub(super) fn after_items(axes: &[usize]) -> AxisSet {
+    axes.iter().map(|axis| axis + 1).collect()
+}
+
+struct Reduced {
+    reduction: Reduction,
+    axes: AxisSet,
+}
+
+impl Derivative for Reduced {
+    fn reverse(&self, saved: Saved, step: &mut Step) -> Result<()> {
+        let gradient = step.gradient();
+        step.give(0, |input| match self.reduction {
+            Reduction::Sum => gradient.in_precision(input.dtype.into())?.expanded(&input.shape),
+            Reduction::Prod => product_of_others(saved.operand(0), &self.axes)?.mul(gradient),
+            _ => self.at_extremes(&saved, gradient.div(self.ties(&saved)?)?),
+        })
+    }
+
+    fn forward(&self, saved: Saved, push: Push) -> Result<Tangents> {
+        let dtype = push.result().dtype.into();
+        let total = |terms: DynTensor, dtype| terms.reduced_as(Reduction::Sum, &self.axes, dtype);
+        push.through(|tangent| match self.reduction {
+            Reduction::Sum => total(tangent, dtype),
+            Reduction::Prod => total(product_of_others(saved.operand(0), &self.axes)?.mul(tangent)?, dtype),
+            _ => total(self.at_extremes(&saved, tangent)?, dtype.accumulator())?.div(self.ties(&saved)?),
+        })
+    }
+}
+
+impl Reduced {
+    /// How many elements equal each extreme. They share its derivative evenly.
+    fn ties(&self, saved: &Saved) -> Result<DynTensor> {
+        let ones = composite!(Float, |x, extreme| is_extreme(x, extreme).select(1.0, 0.0));
+        let operands = &mut [saved.operand(0).detach().into(), saved.result().detach().into()];
+        Elementwise::new(ones, operands)?
+            .storing(saved.operand(0).dtype().accumulator())
+            .reduce(Reduction::Sum, &self.axes)
+    }
+
+    /// `values` where the operand has an extreme, and zero elsewhere.
+    fn at_extremes(&self, saved: &Saved, values: DynTensor) -> Result<DynTensor> {
+        let masked = composite!(Float, |x, extreme, values| is_extreme(x, extreme).select(values, 0.0));
+        map(masked, [saved.operand(0).detach().into(), saved.result().detach().into(), values.into()])
+    }
+}
+
+/// Whether `x` is what a maximum or minimum picked. Where there is a NaN, it picked that.
+pub(super) fn is_extreme<'g>(x: Sym<'g>, extreme: Sym<'g>) -> Sym<'g> {
+    x.eq(extreme) | x.ne(x)
+}
+
 impl Elementwise<'_, '_> {
-    /// Reduces the program's one result over `axes`, which stay with size 1. Untracked, that is a single pass.
+    /// Reduces the program's one result over `axes`, which stay with size 1. Undifferentiated, that is a single pass.
     ///
     /// Sums and products of integers are i64, unless [`Elementwise::storing`] gives a `Float` result another precision.
     pub fn reduce(self, reduction: Reduction, axes: &[usize]) -> Result<DynTensor> {
         let is_position = matches!(reduction, Reduction::ArgMax | Reduction::ArgMin);
-        if !is_position && self.recording().is_some() {
+        let is_differentiated = self.operands.iter().filter_map(Operand::tensor).any(DynTensor::is_differentiated);
+        if is_differentiated && !is_position && self.result_dtype(0).is_float() {
             let (dtype, precision) = (self.result_dtype(0), self.precision());
             return self.storing(precision).run()?.reduced_as(reduction, axes, dtype);
         }
-        self.reduce_unrecorded(reduction, axes)
+        self.reduce_in_one_pass(reduction, axes)
     }
 
-    fn reduce_unrecorded(self, reduction: Reduction, axes: &[usize]) -> Result<DynTensor> {
+    fn reduce_in_one_pass(self, reduction: Reduction, axes: &[usize]) -> Result<DynTensor> {
         let value = self.result_dtype(0);
         let dtype = match reduction {
             Reduction::Sum | Reduction::Prod if value.is_int() => DType::I64,
@@ -32,22 +128,16 @@ impl Elementwise<'_, '_> {
             Reduction::ArgMax | Reduction::ArgMin => DType::I64,
         };
         let has_identity = matches!(reduction, Reduction::Sum | Reduction::Prod) || dtype == DType::Bool;
-        let mut kept = self.shape.clone();
         for &axis in axes {
-            if kept[axis] == 0 && !has_identity {
+            if self.shape[axis] == 0 && !has_identity {
                 let whole = self.operands.iter().filter_map(Operand::tensor).find(|x| *x.shape() == *self.shape);
                 let shape = whole.map_or(ShapeText::unnamed(&self.shape), DynTensor::describe);
                 let name = whole.map_or(axis.to_string(), |whole| whole.axis_name(axis));
                 bail!(Shape, "axis {name} of {shape} is empty, so it has no largest or smallest value");
             }
-            kept[axis] = 1;
         }
-        let mut output = allocate(&self.device, Layout::contiguous(&kept), dtype);
-        with_map(self.program, self.operands, self.precision(), |first| {
-            let kernel = Kernel::Reduce { reduction, first: first.code(), shape: per_axis(&self.shape) };
-            launch(&self.device, &kernel, first.inputs, &mut [&mut output])
-        })?;
-        Ok(DynTensor::new(output, self.device.clone()))
+        let (program, precision, shape, device) = (self.program, self.precision(), &self.shape, &self.device);
+        bind_one(&Reduce { reduction, axes, program, precision, shape, device, dtype }, self.operands)
     }
 }
 
@@ -62,12 +152,7 @@ impl DynTensor {
         if matches!(reduction, Reduction::Sum | Reduction::Prod) {
             self.require("the tensor", &[Class::Float, Class::Int])?;
         }
-        let result =
-            Elementwise::new(identity(), &mut [self.into()])?.storing(dtype).reduce_unrecorded(reduction, axes)?;
-        Ok(result.recorded(&[self], |result| match reduction {
-            Reduction::Sum => Op::Sum,
-            _ => Op::Reduce { reduction, input: self.clone(), result: result.clone() },
-        }))
+        Elementwise::new(identity(), &mut [self.into()])?.storing(dtype).reduce_in_one_pass(reduction, axes)
     }
 
     /// Undoes broadcasting: sums over the axes that `shape` was stretched on, and stores that in `dtype`.
@@ -83,78 +168,5 @@ impl DynTensor {
         let mut padded = Shape::from_elem(1, to.len() - from.len());
         padded.extend_from_slice(from);
         (0..to.len()).filter(|&axis| padded[axis] != to[axis]).collect()
-    }
-
-    /// Running totals along `axis`. Those of integers are i64.
-    pub(crate) fn scanned(&self, scan: Scan, axis: usize) -> Result<DynTensor> {
-        self.require(
-            "the tensor",
-            if scan == Scan::LogSumExp { &[Class::Float] } else { &[Class::Float, Class::Int] },
-        )?;
-        let dtype = if self.dtype().is_int() { DType::I64 } else { self.dtype() };
-        let mut output = allocate(self.device(), Layout::contiguous(self.shape()), dtype);
-        launch(self.device(), &Kernel::Scan { scan, axis }, &[Input::Array(self.array())], &mut [&mut output])?;
-        Ok(DynTensor::new(output, self.device().clone()).recorded(&[self], |result| match scan {
-            Scan::Sum => Op::RunningSum { axis },
-            _ => Op::Scan { scan, axis, input: self.clone(), result: result.clone() },
-        }))
-    }
-
-    /// The i64 positions that would sort `axis`. The sort is stable, and NaN is largest.
-    pub(crate) fn sort_order(&self, axis: usize, descending: bool) -> Result<DynTensor> {
-        self.start_of_order(axis, self.shape()[axis], descending)
-    }
-
-    /// The first `count` positions of [`DynTensor::sort_order`].
-    pub(crate) fn start_of_order(&self, axis: usize, count: usize, descending: bool) -> Result<DynTensor> {
-        if count < self.shape()[axis] && !self.device().backend().sorts_partly() {
-            return self.sort_order(axis, descending)?.narrowed(axis, 0, count).row_major();
-        }
-        let mut shape = self.layout().shape.clone();
-        shape[axis] = count;
-        let mut output = allocate(self.device(), Layout::contiguous(&shape), DType::I64);
-        launch(self.device(), &Kernel::Sort { axis, descending }, &[Input::Array(self.array())], &mut [&mut output])?;
-        Ok(DynTensor::new(output, self.device().clone()))
-    }
-
-    /// How many elements of this `Bool` tensor are true. This waits for the device.
-    pub(crate) fn count_true(&self) -> Result<usize> {
-        self.require("the mask", &[Class::Bool])?;
-        match self.fault() {
-            Some(fault) => Err(fault.clone()),
-            None if self.numel() == 0 => Ok(0),
-            None => self.device().backend().count(self.array()),
-        }
-    }
-
-    /// Whether any element of this `Bool` tensor is true, for checks of the data. They all pass on `Meta`.
-    pub(crate) fn is_known_to_hold_anywhere(&self) -> Result<bool> {
-        Ok(Meta::from_any(self.device()).is_none() && self.count_true()? > 0)
-    }
-
-    /// This tensor, for an op that has `problem` if a new `mask`, which broadcasts to it, holds anywhere.
-    ///
-    /// A device that can fails each read of what is computed from the result, so that nothing waits. Any other gives
-    /// `None`, and the caller looks now.
-    pub(crate) fn guarded(&self, mask: &DynTensor, problem: &dyn Fn() -> String) -> Result<Option<DynTensor>> {
-        let mask = mask.row_major()?;
-        if mask.fault().is_some() || mask.numel() == 0 {
-            return Ok(None);
-        }
-        let error = || error!(Value, "an earlier {} failed when it ran: {}", Site::current().op, problem());
-        let Some(queued) = self.device().backend().refuse_late(mask.array(), &error) else { return Ok(None) };
-        queued?;
-        let harmless = composite!(Float Int, |x, mask: Bool| mask.select(x.constant(1.0), x));
-        super::map(harmless, [self.into(), mask.into()]).map(Some)
-    }
-
-    /// The first of this `Int` tensor's values that lies outside `low..=high`. This waits for the device.
-    pub(crate) fn first_outside(&self, low: i64, high: i64) -> Result<Option<i64>> {
-        let outside = composite!(Int, |x, low, high| x.lt(low) | x.gt(high));
-        let outside = super::map(outside, [self.into(), low.into(), high.into()])?;
-        if !outside.is_known_to_hold_anywhere()? {
-            return Ok(None);
-        }
-        Ok(no_grad(|| self.to_vec::<i64>())?.into_iter().find(|value| !(low..=high).contains(value)))
     }
 }

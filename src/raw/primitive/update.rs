@@ -2,7 +2,9 @@
 
 use super::{
     Elementwise, allocate,
-    elementwise::{execute, program_for, with_map},
+    elementwise::program_for,
+    map::{execute, with_map},
+    needs_rules,
 };
 use crate::{
     base::{DType, Layout, Result, Scalar, ShapeText, ensure},
@@ -25,13 +27,13 @@ pub(crate) fn update(op: &'static Composite, target: &mut DynTensor, rest: &[Ope
 impl Elementwise<'_, '_> {
     /// Runs `program` on the targets and then `rest`, and stores result `i` in target `i`.
     ///
-    /// Each target keeps its shape and precision, and its buffer too unless that is shared or the op is recorded.
+    /// Each target keeps its shape and precision, and its buffer too unless that is shared or the op is recorded or transformed.
     /// After an error, all are as they were.
     pub fn update(program: &Arc<Program>, targets: &mut [&mut DynTensor], rest: &[Operand]) -> Result<()> {
         let mut operands = all_operands(targets, rest);
         let checked = checked_in_place(program, &mut operands, targets)?;
 
-        if checked.recording().is_some() {
+        if needs_rules(checked.operands.iter().filter_map(Operand::tensor)) {
             let dtypes: SmallVec<[DType; 4]> = targets.iter().map(|target| target.dtype()).collect();
             let results = checked.run_into(&dtypes)?;
             drop(operands);
@@ -65,7 +67,7 @@ impl Elementwise<'_, '_> {
         with_map(program, &operands, precision, |map| execute(map, &device, &mut arrays))
     }
 
-    /// Does all that can fail in an [`Elementwise::update`] that is not recorded, and changes no value.
+    /// Does all that can fail in an [`Elementwise::update`] that is not recorded or transformed, and changes no value.
     pub fn reserve(program: &Arc<Program>, targets: &mut [&mut DynTensor], rest: &[Operand]) -> Result<()> {
         let mut operands = all_operands(targets, rest);
         let checked = checked_in_place(program, &mut operands, targets)?;
@@ -73,6 +75,9 @@ impl Elementwise<'_, '_> {
         drop(checked);
         if let Some(fault) = operands.iter().find_map(|operand| operand.tensor()?.fault()) {
             return Err(fault.clone());
+        }
+        if operands.iter().any(|operand| operand.tensor().is_some_and(|tensor| tensor.layer().is_some())) {
+            return Ok(());
         }
         let scalars: SmallVec<[_; 16]> = operands[targets.len()..].iter().map(Operand::scalar).collect();
         drop(operands);

@@ -37,7 +37,7 @@ impl DynTensor {
     pub fn diagonal(&self, offset: isize, rows: isize, columns: isize) -> Result<DynTensor> {
         op("diagonal", || {
             let plane = self.axes(&[rows, columns])?;
-            Ok(self.viewed(|layout| keep_diagonal(layout, offset, plane[0], plane[1])))
+            Ok(self.viewed(move |layout| keep_diagonal(layout, offset, plane[0], plane[1])))
         })
     }
 
@@ -54,7 +54,7 @@ impl DynTensor {
             shape[last] += offset.unsigned_abs();
             shape.push(shape[last]);
             let mut matrices = self.constant(&shape, 0.0)?;
-            matrices.write(|layout| keep_diagonal(layout, offset, last, last + 1), Write::Replace, self.into())?;
+            matrices.write(move |layout| keep_diagonal(layout, offset, last, last + 1), Write::Replace, self.into())?;
             Ok(matrices)
         })
     }

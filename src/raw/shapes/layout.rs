@@ -86,7 +86,7 @@ impl DynTensor {
         op("as_mut_slice", || {
             self.host_bytes_of::<T>()?;
             ensure!(
-                self.is_leaf() || !is_grad_enabled(),
+                (self.is_leaf() || !is_grad_enabled()) && !self.has_tangent(),
                 Autograd,
                 "a write to a slice cannot be recorded, and would cut the gradient of this result. `detach` it first."
             );
@@ -94,7 +94,7 @@ impl DynTensor {
                 // The copy may not fit in memory, and then this tensor must stay as it was.
                 let copy = self.detach().copied(self.dtype())?;
                 copy.host_bytes_of::<T>()?;
-                self.inner_mut().array = copy.array().clone();
+                self.take_values_of(&copy);
             }
             self.mutated();
             let span = self.byte_span();
@@ -112,7 +112,7 @@ impl DynTensor {
             return Err(fault.clone());
         }
         let elsewhere = || error!(Device, "a tensor on {device} is not in the host's memory. Move it with `to(&Cpu)`.");
-        self.array().buffer.host_bytes().ok_or_else(elsewhere)
+        self.readable()?.array().buffer.host_bytes().ok_or_else(elsewhere)
     }
 
     /// Where a contiguous tensor lies in its buffer. An empty view's offset may be anywhere.

@@ -123,7 +123,9 @@ impl DynTensor {
             return Ok(self.unchanged());
         }
         let mut padded = DynTensor::filled(shape, value, self.dtype(), self.device())?;
-        let inside = |layout: &mut Layout| places.iter().enumerate().for_each(|(axis, &at)| layout.narrow(axis, at));
+        let places = places.to_vec();
+        let inside =
+            move |layout: &mut Layout| places.iter().enumerate().for_each(|(axis, &at)| layout.narrow(axis, at));
         padded.write(inside, Write::Replace, self.into())?;
         Ok(padded)
     }

@@ -2,7 +2,7 @@
 
 use crate::{
     base::{Result, SliceRange, ensure, error, resolve_index},
-    raw::{DynTensor, host::tensor_list, op},
+    raw::{DynTensor, access::tensor_list, op},
 };
 
 impl DynTensor {
@@ -37,7 +37,7 @@ impl DynTensor {
                 let (name, shape) = (self.axis_name(axis), self.describe());
                 return Err(error!(Index, "position {position} is out of range for axis {name} of {shape}"));
             };
-            Ok(self.viewed(|layout| layout.select(axis, index)))
+            Ok(self.viewed(move |layout| layout.select(axis, index)))
         })
     }
 
@@ -50,7 +50,7 @@ impl DynTensor {
     pub fn unbind(&self, axis: isize) -> Result<Vec<DynTensor>> {
         op("unbind", || {
             let axis = self.axis(axis)?;
-            tensor_list(self.shape()[axis], |index| self.viewed(|layout| layout.select(axis, index)))
+            tensor_list(self.shape()[axis], |index| self.viewed(move |layout| layout.select(axis, index)))
         })
     }
 

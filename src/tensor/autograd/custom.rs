@@ -1,15 +1,21 @@
 //! Ops with a gradient of their own, the check of one, and recomputed ones.
 
-use super::tensors::{Borrowed, Returned, Tensors, flatten, rebuild};
-use crate::autograd;
+use super::{
+    Borrowed, Bundle, Returned, Tensors,
+    bundle::{flatten, rebuild},
+};
+use crate::autograd::{
+    self,
+    custom::{Direction, UserRule},
+};
 use crate::base::Result;
-use crate::raw::{DynTensor, op, tape::UserRule};
+use crate::raw::{DynTensor, op};
 use std::sync::{Arc, OnceLock};
 
 /// An op with a forward and a backward pass of your own, on `Inputs`: one `Float` tensor, or a tuple of them.
 ///
 /// Anything else that the op needs, `Int` and `Bool` tensors included, is a field of the type. Test it with
-/// [`gradcheck`].
+/// [`gradcheck`]. It runs under [`vmap`](crate::autograd::vmap) if its passes read no tensor on the host.
 ///
 /// ```
 /// # use dimwise::{Result, autograd::CustomOp, prelude::*};
@@ -41,7 +47,7 @@ pub trait CustomOp<Inputs: Tensors>: Sized + Send + Sync + 'static {
     /// What errors and graphs call the op.
     const NAME: &'static str;
 
-    /// Whether [`CustomOp::backward`] computes with tensor ops alone, so that recording it gives further derivatives.
+    /// Whether [`CustomOp::backward`] and [`CustomOp::tangent`] compute with tensor ops alone, so that they have derivatives.
     ///
     /// If not, asking for one is an `Err` that names the op. Values that went through the host would otherwise count as
     /// constants, and give a wrong answer.
@@ -52,6 +58,21 @@ pub trait CustomOp<Inputs: Tensors>: Sized + Send + Sync + 'static {
 
     /// Computes the inputs' gradients from the output's. An output that nothing used has a gradient of zeros.
     fn backward(&self, inputs: &Inputs, output: &Self::Output, gradient: &Self::Output) -> Result<Inputs>;
+
+    /// For forward mode, computes how fast the output changes as the inputs move by `tangents`.
+    ///
+    /// By default it comes from a [differentiable](CustomOp::BACKWARD_IS_DIFFERENTIABLE) backward pass, at about twice
+    /// that pass's cost, and is otherwise an `Err`.
+    #[doc(alias = "jvp", alias = "custom_jvp")]
+    fn tangent(&self, inputs: &Inputs, output: &Self::Output, tangents: &Inputs) -> Result<Self::Output> {
+        if !Self::BACKWARD_IS_DIFFERENTIABLE {
+            return Err(autograd::custom::lacks_tangent(Self::NAME));
+        }
+        let shapes = output.shapes();
+        let mut backward =
+            |seeds: &[DynTensor]| Ok(flatten(&self.backward(inputs, output, &rebuild(&shapes, seeds))?));
+        Ok(rebuild(&shapes, &autograd::custom::transposed(&mut backward, &flatten(output), &flatten(tangents))?))
+    }
 
     /// Runs the op, and records it if an input is tracked.
     ///
@@ -68,15 +89,21 @@ pub trait CustomOp<Inputs: Tensors>: Sized + Send + Sync + 'static {
             Ok(flatten(&output))
         };
         let kept = shared.clone();
-        let backward = Box::new(move |inputs: &[DynTensor], outputs: &[DynTensor], seeds: &[DynTensor]| {
+        let apply = Box::new(move |direction, [inputs, outputs, vectors]: [&[DynTensor]; 3]| {
             let (this, input_shapes, output_shapes) = &*kept;
-            let [output, gradient] = [outputs, seeds].map(|flat| rebuild(output_shapes.wait(), flat));
-            let inputs: Inputs = rebuild(input_shapes, inputs);
-            let gradients = this.backward(&inputs, &output, &gradient)?;
-            inputs.match_precisions(Self::NAME, &gradients)?;
-            Ok(flatten(&gradients))
+            let (inputs, output): (Inputs, _) = (rebuild(input_shapes, inputs), rebuild(output_shapes.wait(), outputs));
+            match direction {
+                Direction::Reverse => {
+                    let gradients = this.backward(&inputs, &output, &rebuild(output_shapes.wait(), vectors))?;
+                    inputs.match_precisions(Self::NAME, &gradients).map(|()| flatten(&gradients))
+                }
+                Direction::Forward => {
+                    let tangents = this.tangent(&inputs, &output, &rebuild(input_shapes, vectors))?;
+                    output.match_precisions(Self::NAME, &tangents).map(|()| flatten(&tangents))
+                }
+            }
         });
-        let rule = UserRule { name: Self::NAME, is_differentiable: Self::BACKWARD_IS_DIFFERENTIABLE, backward };
+        let rule = UserRule { name: Self::NAME, is_differentiable: Self::BACKWARD_IS_DIFFERENTIABLE, apply };
         let outputs = op(Self::NAME, || autograd::custom::apply(&flatten(&inputs), &mut forward, rule))?;
         Ok(rebuild(output_shapes.wait(), &outputs))
     }

@@ -1,11 +1,13 @@
 //! Derivatives of recorded results, and of functions.
 
-use super::tensors::{Borrowed, Returned, Tensors, flatten, rebuild};
-use crate::autograd::{GradOptions, transform::Trace};
+use super::{
+    Borrowed, Bundle, Returned, Tensors,
+    bundle::{flatten, rebuild},
+};
+use crate::autograd::{self, GradOptions, trace::Trace};
 use crate::backend::Device;
-use crate::base::{Float, Result};
-use crate::raw::op;
-use crate::shape::{Concat, Dims, Doubles};
+use crate::base::Result;
+use crate::raw::{DynTensor, op};
 use crate::tensor::{
     Tensor,
     bounds::{IsFloat, IsScalar},
@@ -36,22 +38,47 @@ pub fn grad<K: IsFloat, D: IsScalar, Dev: Device, In: Tensors>(
     Ok(rebuild(&inputs.shapes(), &output.raw.grad(&flatten(&inputs).iter().collect::<Vec<_>>(), options)?))
 }
 
-/// Calls `function` on the tape. Gives the trace, and the shapes of what it returned.
-fn trace<In: Tensors, R: Returned>(
+type ShapesOf<R> = <<R as Returned>::Value as Bundle>::Shapes;
+
+/// Lends `function` to a transform of the core, which calls it once. Gives the shapes of what it returned too.
+fn untyped<In: Tensors, R: Returned, T>(
     function: impl FnOnce(&In) -> R,
     inputs: &In,
-) -> Result<(Trace, <R::Value as Tensors>::Shapes)> {
+    transform: impl FnOnce(&mut dyn FnMut(&[DynTensor]) -> Result<Vec<DynTensor>>, &[DynTensor]) -> Result<T>,
+) -> Result<(T, ShapesOf<R>)> {
     let (mut function, mut shapes) = (Some(function), None);
-    let trace = Trace::new(
-        &mut |flat| {
-            let outputs =
-                function.take().expect("a trace is one call")(&rebuild(&inputs.shapes(), flat)).into_result()?;
-            shapes = Some(outputs.shapes());
-            Ok(flatten(&outputs))
-        },
-        &flatten(inputs),
-    )?;
-    Ok((trace, shapes.expect("the function has returned")))
+    let mut flat_function = |flat: &[DynTensor]| {
+        let outputs = function.take().expect("it is called once")(&rebuild(&inputs.shapes(), flat)).into_result()?;
+        shapes = Some(outputs.shapes());
+        Ok(flatten(&outputs))
+    };
+    let outcome = transform(&mut flat_function, &flatten(inputs))?;
+    Ok((outcome, shapes.expect("the function has returned")))
+}
+
+/// Calls `function` on the tape.
+pub(super) fn trace<In: Tensors, R: Returned>(
+    function: impl FnOnce(&In) -> R,
+    inputs: &In,
+) -> Result<(Trace, ShapesOf<R>)> {
+    untyped(function, inputs, Trace::new)
+}
+
+/// Calls `function` in forward mode.
+fn forward<In: Tensors, R: Returned>(
+    function: impl FnOnce(&In) -> R,
+    inputs: &In,
+    tangents: &In,
+) -> Result<(R::Value, R::Value)> {
+    let ([values, changes], shapes) =
+        untyped(function, inputs, |function, inputs| autograd::trace::jvp(function, inputs, &flatten(tangents)))?;
+    Ok((rebuild(&shapes, &values), rebuild(&shapes, &changes)))
+}
+
+/// The gradient of a function with one rank-0 result.
+pub(super) fn gradient_of<In: Tensors, R: Returned>(function: impl FnOnce(&In) -> R, inputs: &In) -> Result<In> {
+    let (trace, _) = trace(function, inputs)?;
+    Ok(rebuild(&inputs.shapes(), &trace.pull_back(&[trace.outputs()[0].ones_like()?])?))
 }
 
 /// The value of a function with a rank-0 result, and its gradient at `inputs`.
@@ -112,7 +139,8 @@ pub fn vjp<In: Tensors, R: Returned>(
 
 /// The value of a function, and its Jacobian times `tangent`: how fast it changes as the inputs move that way.
 ///
-/// No gradient is computed on the way, so no hook runs.
+/// Each op gives its result's tangent at once, so memory does not grow with the depth, and no hook runs. Only what
+/// depends on a tracked tensor, such as a parameter, is recorded: call it under [`no_grad`](crate::no_grad) to keep nothing.
 ///
 /// ```
 /// # use dimwise::{autograd::jvp, prelude::*};
@@ -122,7 +150,7 @@ pub fn vjp<In: Tensors, R: Returned>(
 /// ```
 ///
 /// # Errors
-/// As for [`value_and_grad`]. It differentiates the backward pass, so a custom op must have a second derivative.
+/// As for [`value_and_grad`]. A custom op needs a [rule for it](crate::autograd::CustomOp::tangent).
 ///
 /// # Panics
 /// If an axis of `tangent` has another size than that of the input.
@@ -135,77 +163,10 @@ pub fn jvp<In: Tensors, R: Returned>(
     let (inputs, tangent) = (inputs.owned(), tangent.owned());
     In::match_shapes("jvp", &inputs.shapes(), &tangent.shapes());
     inputs.match_precisions("jvp", &tangent)?;
-    op("jvp", || {
-        let (trace, shapes) = trace(function, &inputs)?;
-        Ok((rebuild(&shapes, &trace.outputs()), rebuild(&shapes, &trace.push_forward(&flatten(&tangent))?)))
-    })
+    op("jvp", || forward(function, &inputs, &tangent))
 }
 
-/// The derivative of each element of a function's value by each element of `input`.
-///
-/// Its axes are the value's and then the input's: from `(In,)` to `(Batch, Out)` it is `(Batch, Out, In)`. It takes one
-/// pass for each element of the value or of the input, whichever has fewer. With a hook, a custom op or a
-/// checkpoint in the function, it is always one for each element of the value, so that each row is a true gradient.
-///
-/// ```
-/// # use dimwise::{autograd::jacobian, prelude::*};
-/// dims! { Batch, In, Out }
-/// let weights = Float::full((Batch(4), Out(3), In(2)), 0.5, &Cpu);
-/// let slopes: Tensor<Float, (Batch, Out, In)> = jacobian(|x| weights.matmul(x), &Float::ones((In(2),), &Cpu))?;
-/// assert_close!(slopes, weights);
-/// # Ok::<(), dimwise::Error>(())
-/// ```
-///
-/// # Errors
-/// As for [`value_and_grad`].
-#[track_caller]
-pub fn jacobian<K, In, Out, Dev, R>(
-    function: impl FnOnce(&Tensor<K, In, Dev>) -> R,
-    input: &Tensor<K, In, Dev>,
-) -> Result<Tensor<K, Out::Joined, Dev>>
-where
-    K: IsFloat,
-    In: Dims,
-    Out: Concat<In>,
-    Dev: Device,
-    R: Returned<Value = Tensor<Float, Out, Dev>>,
-{
-    op("jacobian", || {
-        let (trace, dims) = trace(function, input)?;
-        Tensor::try_wrap(trace.jacobian(), dims.concat(input.dims))
-    })
-}
-
-/// The second derivatives of a function with a rank-0 result. It has the axes of `input`, and then their
-/// [twins](crate::Prime).
-///
-/// ```
-/// # use dimwise::{autograd::hessian, prelude::*};
-/// let curvature = hessian(|x| x.slice(s![0]).square() * x.slice(s![1]), &tensor![3.0, 5.0])?;
-/// assert_close!(curvature, tensor![[10.0, 6.0], [6.0, 0.0]]);
-/// # Ok::<(), dimwise::Error>(())
-/// ```
-///
-/// # Errors
-/// As for [`value_and_grad`].
-#[track_caller]
-pub fn hessian<K, In: Doubles, Out, Dev, R>(
-    function: impl FnOnce(&Tensor<K, In, Dev>) -> R,
-    input: &Tensor<K, In, Dev>,
-) -> Result<Tensor<K, In::Doubled, Dev>>
-where
-    K: IsFloat,
-    Out: IsScalar,
-    Dev: Device,
-    R: Returned<Value = Tensor<Float, Out, Dev>>,
-{
-    op("hessian", || {
-        let (trace, _) = trace(|x| Ok(value_and_grad(function, x)?.1), input)?;
-        Tensor::try_wrap(trace.jacobian(), input.dims.doubled())
-    })
-}
-
-/// The Hessian of a function with a rank-0 result, times `vector`, without forming the Hessian.
+/// The Hessian of a function with a rank-0 result, times `vector`, without forming the Hessian: [`jvp`] of its gradient.
 ///
 /// ```
 /// # use dimwise::{autograd::hvp, prelude::*};
@@ -227,9 +188,5 @@ pub fn hvp<In: Tensors, K: IsFloat, D: IsScalar, Dev: Device, R: Returned<Value 
     let (inputs, vector) = (inputs.owned(), vector.owned());
     In::match_shapes("hvp", &inputs.shapes(), &vector.shapes());
     inputs.match_precisions("hvp", &vector)?;
-    let gradient = |inputs: &In| {
-        let (trace, _) = trace(function, inputs)?;
-        Ok(rebuild::<In>(&inputs.shapes(), &trace.pull_back(&[trace.outputs()[0].ones_like()?])?))
-    };
-    op("hvp", || Ok(rebuild(&inputs.shapes(), &trace(gradient, &inputs)?.0.pull_back(&flatten(&vector))?)))
+    op("hvp", || Ok(forward(|inputs| gradient_of(function, inputs), &inputs, &vector)?.1))
 }

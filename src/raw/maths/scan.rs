@@ -1,0 +1,36 @@
+//! Running totals along an axis.
+
+use crate::{
+    backend::Scan,
+    base::Result,
+    raw::{DynTensor, op},
+};
+
+impl DynTensor {
+    /// Running sums along `axis`. Those of integers are i64. See [`Tensor::cumsum`](crate::Tensor::cumsum).
+    ///
+    /// # Errors
+    /// If the tensor is `Bool`, or has no such axis.
+    #[track_caller]
+    pub fn cumsum(&self, axis: isize) -> Result<DynTensor> {
+        op("cumsum", || self.scanned(Scan::Sum, self.axis(axis)?))
+    }
+
+    /// Running products along `axis`. Those of integers are i64. See [`Tensor::cumprod`](crate::Tensor::cumprod).
+    ///
+    /// # Errors
+    /// If the tensor is `Bool`, or has no such axis.
+    #[track_caller]
+    pub fn cumprod(&self, axis: isize) -> Result<DynTensor> {
+        op("cumprod", || self.scanned(Scan::Prod, self.axis(axis)?))
+    }
+
+    /// The running `logsumexp` along `axis`. See [`Tensor::logcumsumexp`](crate::Tensor::logcumsumexp).
+    ///
+    /// # Errors
+    /// If the tensor is not `Float`, or has no such axis.
+    #[track_caller]
+    pub fn logcumsumexp(&self, axis: isize) -> Result<DynTensor> {
+        op("logcumsumexp", || self.scanned(Scan::LogSumExp, self.axis(axis)?))
+    }
+}
