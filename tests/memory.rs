@@ -2,7 +2,8 @@
 
 use dimwise::{
     Result,
-    nn::{Buffer, LayerNorm, Linear, checkpoint},
+    autograd::{jvp, scan, scan_recomputed, vmap},
+    nn::{Buffer, Embedding, LayerNorm, Linear, checkpoint},
     optim::AdamW,
     prelude::*,
 };
@@ -207,5 +208,55 @@ fn an_optimizer_keeps_one_state_for_each_parameter_that_is_left() -> Result<()> 
         held.push(Cpu::memory().bytes_in_use);
     }
     assert_eq!(held, [held[0]; 12]);
+    Ok(())
+}
+
+#[test]
+fn forward_mode_holds_no_more_at_any_depth() -> Result<()> {
+    let _turn = alone();
+    let rng = &mut Rng::new(0);
+    let (block, x) = (Block::new(rng), Float::randn((Batch(4), Seq(32), Hidden(40)), rng, &Cpu));
+    let peak = |depth: usize| {
+        let deep = |x: &Activations| (0..depth).fold(x.clone(), |x, _| block.forward(&x));
+        let (outcome, peak) = peak_of(|| no_grad(|| jvp(deep, &x, &x)));
+        outcome.map(|_| peak)
+    };
+    assert_eq!(peak(2)?, peak(12)?);
+    Ok(())
+}
+
+#[test]
+fn a_scans_memory_is_linear_in_its_steps_and_recomputing_takes_the_root() -> Result<()> {
+    let _turn = alone();
+    let peak = |steps: usize, recomputes: bool| {
+        let rates = Float::ones((Seq(steps),), &Cpu).requires_grad();
+        let start = Float::ones((Hidden(4096),), &Cpu);
+        let step = |h: Tensor<Float, (Hidden,)>, rate: &Tensor<Float, ()>| ((h * rate).sin(), ());
+        let (gradients, peak) = peak_of(|| {
+            let (last, ()) =
+                if recomputes { scan_recomputed(Seq, &rates, start, step)? } else { scan(Seq, &rates, start, step)? };
+            last.sum_all().backward()
+        });
+        gradients.map(|_| peak as f64)
+    };
+    assert!((3.8..4.1).contains(&(peak(400, false)? / peak(100, false)?)));
+    assert!(peak(400, true)? < 2.1 * peak(100, true)? && peak(400, true)? < 0.1 * peak(400, false)?);
+    Ok(())
+}
+
+#[test]
+fn a_gradient_through_vmap_holds_no_copy_of_a_shared_weight_for_each_item() -> Result<()> {
+    let _turn = alone();
+    let rng = &mut Rng::new(0);
+    let (table, layer) =
+        (Embedding::new(Inner(256), Hidden(256), rng, &Cpu), Linear::new(Hidden(256), Inner(256), rng, &Cpu));
+    let ids = Int::randint((Batch(32),), 0..256, rng, &Cpu);
+    let loss = |id: &Tensor<Int, ()>| {
+        let x = table.forward(id)?;
+        Ok((layer.forward(&x) + layer.weight.matmul(&x)).square().sum_all())
+    };
+    let (gradients, peak) = peak_of(|| vmap(Batch, &ids, loss)?.sum_all().backward());
+    assert_eq!(gradients?.len(), 3);
+    assert!(peak < 6 * 256 * 256 * 4, "{peak} bytes");
     Ok(())
 }

@@ -8,6 +8,7 @@ mod llama;
 mod ops;
 mod serve;
 mod training;
+mod transforms;
 
 use dimwise::prelude::*;
 use serve::{BUDGET_SECONDS, Job, Outcome, Side, Work, cases, job_of};
@@ -45,6 +46,7 @@ impl Side for Dimwise {
         let device = &self.device;
         Ok(ops::prepare(job, device)?
             .or_else(|| training::prepare(job, device))
+            .or_else(|| transforms::prepare(job, device))
             .or_else(|| llama::prepare(job, device)))
     }
 

@@ -2,7 +2,10 @@
 
 use super::{AnyBuffer, Buffer, Mode, Module, Param};
 use crate::shape::{HasChannels, HasFeatures, IntoDim, Selector};
-use crate::{Axis, BatchStatistics, Cpu, Device, Dim, Dims, Dyn, DynTensor, Float, Int, Result, Tensor, fused::Fused};
+use crate::{
+    Axis, BatchStatistics, Cpu, Device, Dim, Dims, Dyn, DynTensor, Error, ErrorKind, Float, Int, Result, Tensor,
+    fused::Fused,
+};
 
 /// Gives each channel mean 0 and variance 1 over all the other axes, then a learned scale and shift.
 ///
@@ -124,6 +127,11 @@ impl<Channel: Dim, Dev: Device> BatchNorm<Channel, Dev> {
 
     /// Updates all three buffers, or none.
     fn take_in(&self, batch: &BatchStatistics<Tensor<Float, impl Dims, Dev>>) -> Result<()> {
+        if self.running_mean.value().require_shared(batch.mean.as_dyn()).is_err() {
+            let cause = "BatchNorm: within `vmap`, each item would change the running statistics that all share. Call \
+                         `eval` first, or use `GroupNorm`.";
+            return Err(Error::new(ErrorKind::Value, cause));
+        }
         let average = Fused::new(2, |operands| {
             let (old, latest) = (operands[0], operands[1]);
             let mixed =

@@ -62,7 +62,14 @@ impl<K: Kind, D: Dims, Dev: Device> Buffer<K, D, Dev> {
     /// Replaces the values. Whatever made them is cut off, so no graph is kept alive.
     ///
     /// Values that could not be computed are passed over, so a batch that fails leaves the buffer as it was.
+    ///
+    /// # Panics
+    /// If the values differ for each item of a [`vmap`](crate::autograd::vmap) whose items share the buffer.
+    #[track_caller]
     pub fn set(&self, values: Tensor<K, D, Dev>) {
+        if let Err(error) = self.require_shared(&values) {
+            panic!("{error}");
+        }
         // The batch's own results give the error.
         let _ = self.try_set(&values);
     }
@@ -73,6 +80,10 @@ impl<K: Kind, D: Dims, Dev: Device> Buffer<K, D, Dev> {
         values.tensor.eval()?;
         self.store(values);
         Ok(())
+    }
+
+    fn require_shared(&self, values: &Tensor<K, D, Dev>) -> Result<()> {
+        self.value().require_shared(values.as_dyn()).map_err(|error| error.in_op("Buffer::set"))
     }
 
     fn kept_as(&self, dtype: DType) -> DType {
@@ -160,6 +171,7 @@ impl<K: Kind, D: Dims, Dev: Device> AnyBuffer for Buffer<K, D, Dev> {
 
     fn load(&self, values: DynTensor) -> Result<()> {
         let current = self.get();
-        self.try_set(&Tensor::from_dyn(values, current.dims(), &current.device())?)
+        let values = Tensor::from_dyn(values, current.dims(), &current.device())?;
+        self.require_shared(&values).and_then(|()| self.try_set(&values))
     }
 }

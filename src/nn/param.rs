@@ -2,7 +2,10 @@
 
 use super::{Member, MemberMut, Members, Module, ToDevice, identity::Identity, sealed::SealedParam, values::Values};
 use crate::{Cpu, Device, Dims, DynTensor, Float, Operand, ParameterLeaf, Result, Rng, Tensor};
-use crate::{Dim, Quantized, With, shape::EndsWith};
+use crate::{
+    Dim, Quantized, With,
+    shape::{EndsWith, HasAxis},
+};
 use std::{
     fmt,
     ops::{self, Deref},
@@ -336,5 +339,20 @@ impl<D: Dims, Dev: Device> crate::autograd::Borrowed for &Param<D, Dev> {
 
     fn owned(self) -> Self::Owned {
         Tensor::clone(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: HasAxis<Key, At, Axis = A>, Dev: Device, Key, At, A: Dim> crate::autograd::Mapped<Key, At, A>
+    for &Param<D, Dev>
+{
+    type Item = Tensor<Float, D::Without, Dev>;
+
+    fn item_shapes(&self) -> D::Without {
+        self.dims().without()
+    }
+
+    fn arguments(&self, arguments: &mut Vec<(DynTensor, Option<usize>)>) -> Option<A> {
+        crate::autograd::Mapped::<Key, At, A>::arguments(&&***self, arguments)
     }
 }

@@ -25,6 +25,7 @@ pub(super) fn step(algorithm: &mut dyn Algorithm, model: &mut dyn Module, gradie
     let mut jobs = Vec::new();
     for (name, param) in model.parameters_mut() {
         if let Some(gradient) = param.gradient_in(gradients).map_err(|error| about(&name, &error))? {
+            param.value().require_shared(&gradient).map_err(|error| about(&name, &error))?;
             jobs.push(Job::new(algorithm, name, param, gradient)?);
         }
     }

@@ -2,6 +2,8 @@
 
 #[path = "../suite/lazy/generator.rs"]
 mod generator;
+#[path = "../suite/transforms/nesting.rs"]
+mod nesting;
 
 use crate::compare::{assert_agrees, gpu};
 use dimwise::{FloatType, Result, prelude::*};
@@ -25,4 +27,9 @@ fn random_graphs_agree_op_by_op() -> Result<()> {
 #[test]
 fn a_random_graph_agrees_when_fused() -> Result<()> {
     compare(1, BF16, false, &Lazy::new(gpu()))
+}
+
+#[test]
+fn random_nestings_of_transforms_agree_with_loops_and_differences() -> Result<()> {
+    (0..3).try_for_each(|seed| nesting::check(seed, 3, &gpu()))
 }

@@ -55,10 +55,10 @@ fn a_missing_derivative_is_an_error_that_names_the_op() -> Result<()> {
     );
 
     let once = |x: &Vector| Cube::<false> { slope: 3.0 }.apply(x);
-    let errors = [hessian(|x| Ok((once(x)? + x.square()).sum_all()), &x).unwrap_err(), jvp(once, &x, &x).unwrap_err()];
-    for error in errors.map(|error| error.to_string()) {
-        assert!(error.contains("the custom op `cube` has no second derivative"), "{error}");
-    }
+    let error = hessian(|x| Ok((once(x)? + x.square()).sum_all()), &x).unwrap_err().to_string();
+    assert!(error.contains("the custom op `cube` has no second derivative"), "{error}");
+    let error = jvp(once, &x, &x).unwrap_err().to_string();
+    assert!(error.contains("the custom op `cube` has no rule for forward mode"), "{error}");
     // A tall Jacobian would rather use forward mode, but does not need to.
     let tall = jacobian(|x| Ok(once(x)? * vector(&[1.0, 2.0, 3.0])), &vector(&[2.0]))?;
     assert_close!(tall, tensor![[12.0], [24.0], [36.0]]);

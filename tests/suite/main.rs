@@ -31,6 +31,7 @@ mod shape_rules;
 mod shapes;
 mod support;
 mod tape;
+mod transforms;
 mod twins;
 mod typed_slices;
 mod typed_tensor;

@@ -1,8 +1,8 @@
 //! Reading and writing at positions that come from a tensor.
 
 use super::{
-    Primitive, Results, Rules, computed_as, bind_one, launch, map, one, products::product_of_partners, reduce::is_extreme,
-    rules,
+    Primitive, Results, Rules, bind_one, computed_as, launch, map, one, products::product_of_partners,
+    reduce::is_extreme, rules,
 };
 use crate::{
     backend::{Combine, Input, Kernel},

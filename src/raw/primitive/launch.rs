@@ -40,14 +40,21 @@ pub(super) fn computed(
     inputs: &[Input],
     outputs: impl IntoIterator<Item = Outline>,
 ) -> Result<Results> {
-    let mut arrays: SmallVec<[_; 3]> = outputs.into_iter().map(|output| allocate(device, output.layout, output.dtype)).collect();
+    let mut arrays: SmallVec<[_; 3]> =
+        outputs.into_iter().map(|output| allocate(device, output.layout, output.dtype)).collect();
     launch(device, kernel, inputs, &mut arrays.iter_mut().collect::<SmallVec<[_; 3]>>())?;
     Ok(arrays.into_iter().map(|array| DynTensor::new(array, device.clone())).collect())
 }
 
 /// Runs a kernel into one new, contiguous tensor.
 #[inline]
-pub(super) fn computed_as(device: &AnyDevice, kernel: &Kernel, inputs: &[Input], shape: &[usize], dtype: DType) -> Result<Results> {
+pub(super) fn computed_as(
+    device: &AnyDevice,
+    kernel: &Kernel,
+    inputs: &[Input],
+    shape: &[usize],
+    dtype: DType,
+) -> Result<Results> {
     let mut output = allocate(device, Layout::contiguous(shape), dtype);
     launch(device, kernel, inputs, &mut [&mut output])?;
     one(DynTensor::new(output, device.clone()))

@@ -1,6 +1,6 @@
 //! Filling a tensor with random numbers.
 
-use super::{Primitive, Results, Rules, computed_as, bind_one};
+use super::{Primitive, Results, Rules, bind_one, computed_as};
 use crate::{
     backend::{AnyDevice, Distribution, Kernel, Random},
     base::{DType, Result, Shape, element_count},
@@ -21,7 +21,13 @@ struct Draw<'a> {
 
 impl Primitive for Draw<'_> {
     fn run(&self, _: &mut [Operand]) -> Result<Results> {
-        computed_as(self.device, &Kernel::Random(self.random.distribution), &self.random.inputs(), self.shape, self.dtype)
+        computed_as(
+            self.device,
+            &Kernel::Random(self.random.distribution),
+            &self.random.inputs(),
+            self.shape,
+            self.dtype,
+        )
     }
 
     fn batch(&self, items: Items) -> Result<Results> {

@@ -1,7 +1,7 @@
 //! Reductions.
 
 use super::{
-    Elementwise, Primitive, Results, Rules, computed_as, bind_one, identity::identity, map, map::with_map,
+    Elementwise, Primitive, Results, Rules, bind_one, computed_as, identity::identity, map, map::with_map,
     products::product_of_others, rules,
 };
 use crate::{

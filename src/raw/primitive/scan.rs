@@ -1,7 +1,7 @@
 //! Running totals.
 
 use super::{
-    Primitive, Results, Rules, computed_as, bind_one, map,
+    Primitive, Results, Rules, bind_one, computed_as, map,
     products::{largest_exponent, running_exponents, shifted},
     rules,
 };

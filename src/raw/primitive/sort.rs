@@ -1,6 +1,6 @@
 //! The order of the values along an axis.
 
-use super::{Primitive, Results, Rules, computed_as, bind_one};
+use super::{Primitive, Results, Rules, bind_one, computed_as};
 use crate::{
     backend::{Input, Kernel},
     base::{DType, Result},

@@ -35,7 +35,7 @@ pub trait Mapped<Key, At, A: Dim>: Sealed {
 
     /// Lists each tensor with the position of the axis, and gives the axis unless all are shared.
     #[doc(hidden)]
-    fn list(&self, arguments: &mut Vec<(DynTensor, Option<usize>)>) -> Option<A>;
+    fn arguments(&self, arguments: &mut Vec<(DynTensor, Option<usize>)>) -> Option<A>;
 }
 
 impl<K: Kind, D: HasAxis<Key, At, Axis = A>, Dev: Device, Key, At, A: Dim> Mapped<Key, At, A> for &Tensor<K, D, Dev> {
@@ -45,7 +45,7 @@ impl<K: Kind, D: HasAxis<Key, At, Axis = A>, Dev: Device, Key, At, A: Dim> Mappe
         self.dims.without()
     }
 
-    fn list(&self, arguments: &mut Vec<(DynTensor, Option<usize>)>) -> Option<A> {
+    fn arguments(&self, arguments: &mut Vec<(DynTensor, Option<usize>)>) -> Option<A> {
         arguments.push((self.raw.clone(), Some(D::POSITION)));
         Some(self.dims.axis())
     }
@@ -60,7 +60,7 @@ impl<T: Bundle, Key, A: Dim> Mapped<Key, (), A> for Shared<&T> {
         self.0.shapes()
     }
 
-    fn list(&self, arguments: &mut Vec<(DynTensor, Option<usize>)>) -> Option<A> {
+    fn arguments(&self, arguments: &mut Vec<(DynTensor, Option<usize>)>) -> Option<A> {
         arguments.extend(flatten(self.0).into_iter().map(|tensor| (tensor, None)));
         None
     }
@@ -73,8 +73,8 @@ impl<T: Mapped<Key, At, A>, const N: usize, Key, At, A: Dim> Mapped<Key, At, A> 
         self.iter().map(T::item_shapes).collect()
     }
 
-    fn list(&self, arguments: &mut Vec<(DynTensor, Option<usize>)>) -> Option<A> {
-        self.iter().fold(None, |axis, input| axis.or(input.list(arguments)))
+    fn arguments(&self, arguments: &mut Vec<(DynTensor, Option<usize>)>) -> Option<A> {
+        self.iter().fold(None, |axis, input| axis.or(input.arguments(arguments)))
     }
 }
 
@@ -92,8 +92,8 @@ macro_rules! tuple {
                 ($(self.$position.item_shapes(),)*)
             }
 
-            fn list(&self, arguments: &mut Vec<(DynTensor, Option<usize>)>) -> Option<Along> {
-                None$(.or(self.$position.list(arguments)))*
+            fn arguments(&self, arguments: &mut Vec<(DynTensor, Option<usize>)>) -> Option<Along> {
+                None$(.or(self.$position.arguments(arguments)))*
             }
         }
     };

@@ -160,7 +160,7 @@ fn run<Key, In: Mapped<Key, At, A>, At, A: Dim, State: Bundle, Out: Stacks<(A,)>
 ) -> Result<(State, Out::Stacked)> {
     let shapes = Arc::new(Shapes { item: inputs.item_shapes(), state: state.shapes(), outputs: OnceLock::new() });
     let (mut arguments, first) = (Vec::new(), flatten(&state));
-    let axis = inputs.list(&mut arguments);
+    let axis = inputs.arguments(&mut arguments);
     drop(state);
     let (last, outputs) = op("scan", || untyped(&shapes, &arguments, first))?;
     let (axis, of_outputs) = axis.zip(shapes.outputs.get()).expect("an input has the axis, and the step has returned");

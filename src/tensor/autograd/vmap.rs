@@ -18,7 +18,7 @@ use crate::shape::{Dim, Selector};
 /// ```
 /// # use dimwise::{autograd::vmap, prelude::*};
 /// dims! { Batch, Feature }
-/// let x = tensor![[3.0, 4.0], [5.0, 12.0]].with_dims((Batch, Feature));
+/// let x = tensor![[3.0, 4.0], [5.0, 12.0]].with_dims((Batch, Feature))?;
 /// let lengths: Tensor<Float, (Batch,)> = vmap(Batch, &x, |x| x.square().sum_all().sqrt())?;
 /// assert_eq!(lengths.to_vec::<f32>()?, [5.0, 13.0]);
 /// # Ok::<(), dimwise::Error>(())
@@ -37,7 +37,7 @@ pub fn vmap<S: Selector, In: Mapped<S::Key, At, A>, At, A: Dim, Out: Stacks<(A,)
     function: impl FnOnce(&In::Item) -> R,
 ) -> Result<Out::Stacked> {
     let (mut arguments, mut shapes) = (Vec::new(), None);
-    let axis = inputs.list(&mut arguments);
+    let axis = inputs.arguments(&mut arguments);
     let results = op("vmap", || {
         autograd::vmap::vmap(&arguments, |items| {
             let outputs = function(&rebuild(&inputs.item_shapes(), items)).into_bundle()?;

@@ -1,0 +1,106 @@
+//! Forward mode.
+
+use super::random;
+use dimwise::{
+    Result,
+    autograd::{CustomOp, hvp, jvp, value_and_grad},
+    nn::Linear,
+    prelude::*,
+};
+
+dims! { Hidden }
+
+type Vector = Tensor<Float, (Const<1>,)>;
+
+#[test]
+fn what_is_detached_or_under_no_grad_is_a_constant_but_an_outer_no_grad_stops_nothing() -> Result<()> {
+    let (x, one) = (tensor![3.0], tensor![1.0]);
+    let slope = |function: &dyn Fn(&Vector) -> Vector| jvp(function, &x, &one)?.1.item::<f32>();
+    assert_eq!(slope(&|x| x * x.detach())?, 3.0);
+    assert_eq!(slope(&|x| x * no_grad(|| x.square()))?, 9.0);
+    assert_eq!(slope(&|x| x * no_grad(|| x.contiguous()))?, 3.0);
+    assert_eq!(no_grad(|| slope(&|x| x.square()))?, 6.0);
+    assert_eq!(no_grad(|| hvp(|x| x.pow(3.0).sum_all(), &x, &one))?.item::<f32>()?, 18.0);
+    Ok(())
+}
+
+#[test]
+fn the_function_may_read_its_values_and_branch_on_them() -> Result<()> {
+    let function = |x: &Vector| Ok(if x.item::<f32>()? > 0.0 { x.square() } else { -x });
+    assert_eq!(jvp(function, &tensor![3.0], &tensor![2.0])?.1.item::<f32>()?, 12.0);
+    let written = jvp(|x| x.clone().into_dyn().as_mut_slice::<f32>().map(|_| x.clone()), &tensor![3.0], &tensor![2.0]);
+    assert!(written.unwrap_err().to_string().contains("`detach` it first"));
+    Ok(())
+}
+
+#[test]
+fn a_tensor_that_outlasts_the_call_is_a_plain_value() -> Result<()> {
+    let mut kept = None;
+    drop(jvp(|x| kept.insert(x.square()).clone(), &tensor![3.0], &tensor![1.0])?);
+    let mut kept = kept.unwrap();
+    assert_eq!(jvp(|x| x * &kept, &tensor![1.0], &tensor![1.0])?.1.item::<f32>()?, 9.0);
+    kept.as_mut_slice::<f32>()?[0] += 1.0;
+    assert_eq!(kept.item::<f32>()?, 10.0);
+    Ok(())
+}
+
+#[test]
+fn a_backward_pass_within_it_gives_gradients_with_tangents() -> Result<()> {
+    let layer = Linear::new(Hidden(3), Hidden(3), &mut Rng::new(0), &Cpu);
+    let (x, v) = (random((Hidden(3),), 1), random((Hidden(3),), 2));
+    let gradient =
+        |x: &Tensor<Float, (Hidden,)>| Ok(layer.forward(x).sum_all().backward()?.get(&layer.weight).unwrap());
+    assert_close!(jvp(gradient, &x, &v)?.1, Float::ones(layer.weight.dims(), &Cpu) * &v);
+    Ok(())
+}
+
+#[test]
+fn tangents_keep_half_precision() -> Result<()> {
+    let function = |x: &Tensor<Float, (Hidden,)>| (x.softmax(Hidden) * x.cumsum(Hidden)).layer_norm(None, None, 1e-5);
+    let (x, v) = (random((Hidden(8),), 1).to_dtype(F16), random((Hidden(8),), 2).to_dtype(F16));
+    let (narrow, wide) = (jvp(function, &x, &v)?.1, jvp(function, &x.to_dtype(F32), &v.to_dtype(F32))?.1);
+    assert_eq!(narrow.dtype(), F16);
+    assert!((narrow - &wide).abs().amax_all().item::<f32>()? < 5e-3 * wide.abs().amax_all().item::<f32>()?);
+    Ok(())
+}
+
+/// Squares on the host.
+struct OnHost;
+
+fn on_host(x: &Vector, y: &Vector, each: fn(f32, f32) -> f32) -> Result<Vector> {
+    let values = Vec::from_iter(x.to_vec()?.into_iter().zip(y.to_vec()?).map(|(x, y)| each(x, y)));
+    Float::from_vec(values, x.dims(), &Cpu)
+}
+
+impl CustomOp<Vector> for OnHost {
+    type Output = Vector;
+    const NAME: &str = "on_host";
+
+    fn forward(&self, x: &Vector) -> Result<Vector> {
+        on_host(x, x, |x, _| x * x)
+    }
+
+    fn backward(&self, x: &Vector, _: &Vector, gradient: &Vector) -> Result<Vector> {
+        on_host(x, gradient, |x, gradient| 2.0 * x * gradient)
+    }
+
+    fn tangent(&self, x: &Vector, _: &Vector, tangent: &Vector) -> Result<Vector> {
+        on_host(x, tangent, |x, tangent| 2.0 * x * tangent)
+    }
+}
+
+#[test]
+fn a_custom_tangent_on_the_host_serves_once_and_never_passes_for_a_constant() -> Result<()> {
+    let (x, one) = (tensor![3.0], tensor![1.0]);
+    let slope = |x: &Vector| Ok(jvp(|x| OnHost.apply(x), x, &one)?.1);
+    assert_eq!(slope(&x)?.item::<f32>()?, 6.0);
+    let second = [
+        jvp(slope, &x, &one).map(drop),
+        value_and_grad(|x| Ok(slope(x)?.sum_all()), &x).map(drop),
+        hvp(|x| Ok(OnHost.apply(x)?.sum_all()), &x, &one).map(drop),
+    ];
+    for error in second.map(|outcome| outcome.unwrap_err().to_string()) {
+        assert!(error.contains("`on_host` has no second derivative"), "{error}");
+    }
+    Ok(())
+}
