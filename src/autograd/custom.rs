@@ -11,7 +11,7 @@ use crate::{
     raw::{
         DynTensor, Operand, Primitive, Results, Rules, bind, is_grad_enabled,
         tape::{Derivative, Needs, Push, Saved, Step, Tangents, UserCode},
-        transform::{Items, Level},
+        transform::{Items, Level, Nesting},
     },
 };
 use std::sync::Arc;
@@ -96,6 +96,15 @@ impl UserRule {
             Direction::Reverse => ("backward pass", "gradient", "input", arguments[0]),
             Direction::Forward => ("tangent rule", "tangent", "output", arguments[1]),
         };
+        let maps =
+            Vec::from_iter(Nesting::current().maps().chain(arguments.concat().iter().flat_map(|x| x.maps().cloned())));
+        ensure!(
+            results.iter().flat_map(DynTensor::maps).all(|level| maps.contains(level)),
+            Autograd,
+            "the {pass} of `{}` used a tensor that differs for each item of a `vmap`, but neither its inputs nor its \
+             output do. Pass that tensor as an input.",
+            self.name
+        );
         let (name, given, wanted) = (self.name, results.len(), owners.len());
         ensure!(given == wanted, Autograd, "the {pass} of `{name}` gave {given} {result}s for {wanted} {owner}s");
         for (number, (tensor, given)) in (1..).zip(owners.iter().zip(&results)) {

@@ -3,7 +3,8 @@
 use super::Module;
 use crate::{
     Dim, Result, Rng,
-    autograd::{Borrowed, Bundle, Gives, Mapped, Returned, Stacks, recompute, scan_in_segments},
+    autograd::{Borrowed, Bundle, Gives, Mapped, Returned, Stacks, recompute},
+    scan_in_segments,
     shape::{Along, Selector},
 };
 use std::sync::Arc;

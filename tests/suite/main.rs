@@ -9,6 +9,7 @@ mod factorisations;
 mod generic_code;
 mod indices;
 mod io;
+mod jax_table;
 mod joins;
 mod kernel_edges;
 mod layering;

@@ -12,15 +12,7 @@ dims! { Batch, Seq, Hidden, Class, Head, HeadDim, Top }
 
 #[test]
 fn every_entry_is_in_this_file() {
-    let squeezed = |text: &str| text.replace(|letter: char| letter.is_whitespace() || letter == '\\', "");
-    let source = squeezed(include_str!("pytorch_table.rs"));
-    let rows = include_str!("../../docs/pytorch.md").lines().filter(|line| line.starts_with("| `"));
-    let cells = rows.map(|row| row.split_once(" | ").expect("a row has two cells").1);
-    let entries: Vec<&str> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
-    assert!(!entries.is_empty());
-    for entry in entries {
-        assert!(source.contains(&squeezed(entry)), "nothing here runs `{entry}`");
-    }
+    crate::support::assert_table_is_run(include_str!("../../docs/pytorch.md"), include_str!("pytorch_table.rs"));
 }
 
 #[test]

@@ -33,3 +33,16 @@ pub fn assert_gradients(inputs: &[DynTensor], function: impl Fn(&[DynTensor]) ->
         }
     }
 }
+
+/// Requires each piece of code in the second column of a page's table to stand in the source of its tests.
+#[track_caller]
+pub fn assert_table_is_run(page: &str, source: &str) {
+    let squeezed = |text: &str| text.replace(|letter: char| letter.is_whitespace() || letter == '\\', "");
+    let (source, rows) = (squeezed(source), page.lines().filter(|line| line.starts_with("| `")));
+    let cells = rows.map(|row| row.split_once(" | ").expect("a row has two cells").1);
+    let entries: Vec<&str> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
+    assert!(!entries.is_empty());
+    for entry in entries {
+        assert!(source.contains(&squeezed(entry)), "nothing here runs `{entry}`");
+    }
+}

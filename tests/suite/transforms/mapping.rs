@@ -197,11 +197,14 @@ impl CustomOp<Tensor<Float, (Hidden,)>> for Gate {
 fn a_custom_op_may_keep_an_items_tensor_in_a_field() -> Result<()> {
     let masks = tensor![[true, false], [true, true]].with_dims((Batch, Hidden))?;
     let w = Float::ones((Hidden(2),), &Cpu).requires_grad();
-    let gated = vmap(Batch, &masks, |mask| Gate(mask.clone()).apply(&(&w * mask.to_float().ones_like())))?;
-    assert_eq!(gated.sum_all().backward()?.get(&w).unwrap().to_vec::<f32>()?, [2.0, 1.0]);
-    // Here nothing but the field differs from item to item.
+    let gains = tensor![1.0, 10.0].with_axis(Last, Batch);
+    let gated = vmap(Batch, (&masks, &gains), |(mask, gain)| Gate(mask.clone()).apply(&(&w * gain)))?;
+    assert_eq!(gated.sum_all().backward()?.get(&w).unwrap().to_vec::<f32>()?, [11.0, 10.0]);
+
+    // If nothing else differs, the items' gradients have been added up before the op gets them.
     let gated = vmap(Batch, &masks, |mask| Gate(mask.clone()).apply(&w))?;
-    assert_eq!(gated.sum_all().backward()?.get(&w).unwrap().to_vec::<f32>()?, [2.0, 1.0]);
+    let error = gated.sum_all().backward().unwrap_err().to_string();
+    assert!(error.contains("`gate` used a tensor that differs for each item"), "{error}");
     Ok(())
 }
 
