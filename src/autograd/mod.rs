@@ -18,7 +18,7 @@ pub(crate) mod vmap;
 pub use crate::raw::detect_anomalies;
 pub use crate::raw::tape::{GradOptions, Hook};
 pub use crate::tensor::autograd::{Blocks, Borrowed, Bundle, Curvature, Gives, Mapped, Returned, Stacks, Tensors};
-pub use crate::tensor::autograd::{CustomOp, ItemGradients, Shared, scan, scan_recomputed, vmap};
+pub use crate::tensor::autograd::{CustomOp, ItemGradients, Shared, Stepped, scan, scan_recomputed, vmap};
 pub use crate::tensor::autograd::{grad, gradcheck, hessian, hvp, jacobian, jvp, recompute, value_and_grad, vjp};
 pub use gradients::Gradients;
 pub(crate) use gradients::Leaves;

@@ -10,17 +10,16 @@ use crate::{
     raw::{DynTensor, is_grad_enabled},
 };
 
-/// A state, and the outputs that go with it.
-pub(crate) type Stepped = (Vec<DynTensor>, Vec<DynTensor>);
+pub(crate) type StateAndOutputs = (Vec<DynTensor>, Vec<DynTensor>);
 
 /// From the state and the inputs at one position.
-pub(crate) type Step<'a> = dyn FnMut(Vec<DynTensor>, &[DynTensor]) -> Result<Stepped> + 'a;
+pub(crate) type Step<'a> = dyn FnMut(Vec<DynTensor>, &[DynTensor]) -> Result<StateAndOutputs> + 'a;
 
 /// Makes a step that repeats, from now on, what the scan's own step would do.
 pub(crate) type Repeat = dyn Fn() -> Result<Box<Step<'static>>> + Send + Sync;
 
 /// The last state, and each output with the steps along a new first axis.
-pub(crate) fn scan(arguments: &[Argument], mut state: Vec<DynTensor>, step: &mut Step) -> Result<Stepped> {
+pub(crate) fn scan(arguments: &[Argument], mut state: Vec<DynTensor>, step: &mut Step) -> Result<StateAndOutputs> {
     let count = item_count(arguments)?;
     if count == 0 {
         // Only the step knows the shapes of its outputs.
@@ -45,7 +44,7 @@ pub(crate) fn scan_recomputed(
     mut state: Vec<DynTensor>,
     step: &mut Step,
     snapshot: &dyn Fn() -> Result<Box<Repeat>>,
-) -> Result<Stepped> {
+) -> Result<StateAndOutputs> {
     let count = item_count(arguments)?;
     if count == 0 || !is_grad_enabled() {
         return scan(arguments, state, step);

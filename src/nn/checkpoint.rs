@@ -3,7 +3,7 @@
 use super::Module;
 use crate::{
     Dim, Result, Rng,
-    autograd::{Borrowed, Bundle, Gives, Mapped, Returned, Stacks, recompute},
+    autograd::{Borrowed, Bundle, Mapped, Returned, Stacks, Stepped, recompute},
     scan_in_segments,
     shape::{Along, Selector},
 };
@@ -72,7 +72,7 @@ where
     A: Dim,
     State: Bundle,
     Out: Stacks<(A,)>,
-    R: Gives<Value = (State, Out)>,
+    R: Stepped<State, Outputs = Out>,
 {
     scan_in_segments(module, stand_in_for, inputs, state, step)
 }

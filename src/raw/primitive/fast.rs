@@ -8,7 +8,7 @@ use super::{
     needs_rules, one, rules,
 };
 use crate::{
-    backend::{FastForm, Input, Kernel, Outlines, Reduction, Rotation},
+    backend::{FastForm, Input, Kernel, Outline, Reduction, Rotation},
     base::Result,
     ir::{Mask, composite},
     raw::{
@@ -36,7 +36,8 @@ pub(crate) fn fast(form: FastForm, inputs: &[Option<&DynTensor>], composite: Com
     let mut operands: SmallVec<[_; 4]> = inputs.iter().copied().map(Operand::optional).collect();
     let may_offer = present().all(|input| input.numel() > 0 && input.fault().is_none())
         && !(fast.has_weights() && present().skip(1).any(|weights| weights.is_mapped()));
-    match may_offer.then(|| outline(first.device(), kernel, &arrays(&operands))).flatten() {
+    let outputs = if may_offer { outline(first.device(), kernel, &arrays(&operands)) } else { None };
+    match &outputs {
         Some(outputs) => bind_one(&Accepted { fast, kernel, outputs }, &mut operands),
         None => composite(&form, inputs),
     }
@@ -50,7 +51,7 @@ fn arrays<'a>(operands: &'a [Operand]) -> SmallVec<[Input<'a>; 4]> {
 struct Accepted<'a> {
     fast: Fast,
     kernel: &'a Kernel<'a>,
-    outputs: Outlines,
+    outputs: &'a [Outline],
 }
 
 #[derive(Clone, Copy)]
@@ -84,7 +85,7 @@ impl Fast {
 
 impl Primitive for Accepted<'_> {
     fn run(&self, operands: &mut [Operand]) -> Result<Results> {
-        computed(operands[0].given().device(), self.kernel, &arrays(operands), self.outputs.iter().cloned())
+        computed(operands[0].given().device(), self.kernel, &arrays(operands), self.outputs)
     }
 
     fn batch(&self, items: Items) -> Result<Results> {

@@ -25,25 +25,29 @@ pub(crate) fn allocate(device: &AnyDevice, layout: Layout, dtype: DType) -> Arra
 
 /// Runs an optional kernel. With `None` the device has declined it.
 pub(super) fn offer(device: &AnyDevice, kernel: &Kernel, inputs: &[Input]) -> Result<Option<Results>> {
-    outline(device, kernel, inputs).map(|outputs| computed(device, kernel, inputs, outputs)).transpose()
+    outline(device, kernel, inputs).as_ref().map(|outputs| computed(device, kernel, inputs, outputs)).transpose()
 }
 
 /// How the outputs of an optional kernel lie, if the device accepts it. No memory is read.
+///
+/// Lists here are pushed to, since moving or collecting them shows in a small op.
+#[inline]
 pub(super) fn outline(device: &AnyDevice, kernel: &Kernel, inputs: &[Input]) -> Option<Outlines> {
-    device.backend().outline(kernel, &inputs.iter().map(Input::outline).collect::<SmallVec<[_; 8]>>())
+    let mut operands = SmallVec::<[_; 8]>::new();
+    inputs.iter().for_each(|input| operands.push(input.outline()));
+    device.backend().outline(kernel, &operands)
 }
 
 /// Runs a kernel into new tensors.
-pub(super) fn computed(
-    device: &AnyDevice,
-    kernel: &Kernel,
-    inputs: &[Input],
-    outputs: impl IntoIterator<Item = Outline>,
-) -> Result<Results> {
-    let mut arrays: SmallVec<[_; 3]> =
-        outputs.into_iter().map(|output| allocate(device, output.layout, output.dtype)).collect();
-    launch(device, kernel, inputs, &mut arrays.iter_mut().collect::<SmallVec<[_; 3]>>())?;
-    Ok(arrays.into_iter().map(|array| DynTensor::new(array, device.clone())).collect())
+pub(super) fn computed(device: &AnyDevice, kernel: &Kernel, inputs: &[Input], outputs: &[Outline]) -> Result<Results> {
+    let (mut results, mut arrays) = (Results::new(), SmallVec::<[_; 3]>::new());
+    for output in outputs {
+        results.push(DynTensor::new(allocate(device, output.layout.clone(), output.dtype), device.clone()));
+    }
+    results.iter_mut().for_each(|result| arrays.push(&mut result.inner_mut().array));
+    launch(device, kernel, inputs, &mut arrays)?;
+    drop(arrays);
+    Ok(results)
 }
 
 /// Runs a kernel into one new, contiguous tensor.

@@ -60,7 +60,7 @@ pub(super) fn rebuild<T: Bundle>(shapes: &T::Shapes, flat: &[DynTensor]) -> T {
     T::take_from(shapes, &mut flat.iter().cloned())
 }
 
-/// What the function of [`vmap`](crate::autograd::vmap) or [`scan`](crate::autograd::scan) may return: a [`Bundle`], or a
+/// What the function of [`vmap`](crate::autograd::vmap) may return: a [`Bundle`], or a
 /// `Result` of one.
 #[diagnostic::on_unimplemented(
     message = "a mapped function cannot return `{Self}`",

@@ -36,7 +36,7 @@ use crate::tensor::{
 /// As for [`value_and_grad`](crate::autograd::value_and_grad).
 #[track_caller]
 #[doc(alias = "jacrev", alias = "jacfwd")]
-pub fn jacobian<In: Tensors, Out: Blocks<In>, R: Returned<Value = Out>>(
+pub fn jacobian<In: Bundle, Out: Blocks<In>, R: Returned<Value = Out>>(
     function: impl FnOnce(&In) -> R,
     inputs: impl Borrowed<Owned = In>,
 ) -> Result<Out::Blocks> {
@@ -73,7 +73,7 @@ pub fn hessian<In: Curvature, K: IsFloat, D: IsScalar, Dev: Device, R: Returned<
 
 /// Outputs that have a [`jacobian`] by the inputs `In`.
 #[diagnostic::on_unimplemented(message = "cannot take the Jacobian of `{Self}` by `{In}`")]
-pub trait Blocks<In: Tensors>: Tensors {
+pub trait Blocks<In: Bundle>: Tensors {
     /// For each output and then each input, a tensor with the axes of both.
     type Blocks: Bundle;
 
@@ -81,7 +81,7 @@ pub trait Blocks<In: Tensors>: Tensors {
     fn blocks(outputs: &Self::Shapes, inputs: &In::Shapes) -> <Self::Blocks as Bundle>::Shapes;
 }
 
-impl<In: Tensors + Stacks<D>, K: IsFloat, D: Dims, Dev: Device> Blocks<In> for Tensor<K, D, Dev> {
+impl<In: Stacks<D>, K: IsFloat, D: Dims, Dev: Device> Blocks<In> for Tensor<K, D, Dev> {
     type Blocks = In::Stacked;
 
     fn blocks(dims: &D, inputs: &In::Shapes) -> <In::Stacked as Bundle>::Shapes {
@@ -139,7 +139,7 @@ impl<K: IsFloat, D: Dims + HasTwins, Dev: Device> Twinned for Tensor<K, D, Dev> 
 
 macro_rules! tuple {
     ($($item:ident $position:tt),*) => {
-        impl<In: Tensors, $($item: Blocks<In>),*> Blocks<In> for ($($item,)*) {
+        impl<In: Bundle, $($item: Blocks<In>),*> Blocks<In> for ($($item,)*) {
             type Blocks = ($($item::Blocks,)*);
 
             fn blocks(outputs: &Self::Shapes, inputs: &In::Shapes) -> <Self::Blocks as Bundle>::Shapes {

@@ -19,7 +19,7 @@ pub use item_gradients::ItemGradients;
 pub use jacobian::{Blocks, Curvature, hessian, jacobian};
 pub use mapped::{Mapped, Shared};
 pub(crate) use scan::scan_in_segments;
-pub use scan::{scan, scan_recomputed};
+pub use scan::{Stepped, scan, scan_recomputed};
 pub use stacks::Stacks;
 pub use tensors::{Borrowed, Returned, Tensors};
 pub use transforms::{grad, hvp, jvp, value_and_grad, vjp};

@@ -1,12 +1,12 @@
 //! A step with a carried state, run along an axis.
 
 use super::{
-    Bundle, Gives, Mapped, Stacks,
-    bundle::{flatten, rebuild},
+    Bundle, Mapped, Stacks,
+    bundle::{Sealed, flatten, rebuild},
 };
 use crate::autograd::{
     self,
-    scan::{Repeat, Step, Stepped},
+    scan::{Repeat, StateAndOutputs, Step},
     vmap::Argument,
 };
 use crate::base::Result;
@@ -51,7 +51,7 @@ where
     A: Dim,
     State: Bundle,
     Out: Stacks<(A,)>,
-    R: Gives<Value = (State, Out)>,
+    R: Stepped<State, Outputs = Out>,
 {
     run(inputs, state, |shapes, arguments, state| {
         autograd::scan::scan(arguments, state, &mut |state, inputs| shapes.call(&mut step, state, inputs))
@@ -91,7 +91,7 @@ where
     A: Dim,
     State: Bundle,
     Out: Stacks<(A,)>,
-    R: Gives<Value = (State, Out)>,
+    R: Stepped<State, Outputs = Out>,
 {
     scan_in_segments(&(), |()| Ok(()), inputs, state, move |(), state, inputs| step(state, inputs))
 }
@@ -111,7 +111,7 @@ where
     A: Dim,
     State: Bundle,
     Out: Stacks<(A,)>,
-    R: Gives<Value = (State, Out)>,
+    R: Stepped<State, Outputs = Out>,
 {
     run(inputs, state, |shapes, arguments, state| {
         let shapes = shapes.clone();
@@ -129,6 +129,37 @@ where
     })
 }
 
+/// What a step of [`scan`] may return: `(next state, outputs)`, or a `Result` of that.
+#[diagnostic::on_unimplemented(
+    message = "the state is `{State}`, but the step returns `{Self}`",
+    label = "it must return `(state, outputs)` with a state of the same type, or a `dimwise::Result` of that"
+)]
+pub trait Stepped<State>: Sealed {
+    /// What is gathered from all the steps.
+    type Outputs;
+
+    #[doc(hidden)]
+    fn into_parts(self) -> Result<(State, Self::Outputs)>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<State, Outputs> Stepped<State> for (State, Outputs) {
+    type Outputs = Outputs;
+
+    fn into_parts(self) -> Result<Self> {
+        Ok(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<State, Outputs> Stepped<State> for Result<(State, Outputs)> {
+    type Outputs = Outputs;
+
+    fn into_parts(self) -> Self {
+        self
+    }
+}
+
 /// The types and sizes that every step must keep to.
 struct Shapes<Item: Bundle, State: Bundle, Out: Bundle> {
     item: Item::Shapes,
@@ -137,15 +168,15 @@ struct Shapes<Item: Bundle, State: Bundle, Out: Bundle> {
 }
 
 impl<Item: Bundle, State: Bundle, Out: Bundle> Shapes<Item, State, Out> {
-    fn call<R: Gives<Value = (State, Out)>>(
+    fn call<R: Stepped<State, Outputs = Out>>(
         &self,
         step: &mut impl FnMut(State, &Item) -> R,
         state: Vec<DynTensor>,
         inputs: &[DynTensor],
-    ) -> Result<Stepped> {
+    ) -> Result<StateAndOutputs> {
         // The state is handed over whole, so that the step can write over it.
         let state = State::take_from(&self.state, &mut state.into_iter());
-        let (state, outputs) = step(state, &rebuild(&self.item, inputs)).into_bundle()?;
+        let (state, outputs) = step(state, &rebuild(&self.item, inputs)).into_parts()?;
         State::match_shapes("scan", &self.state, &state.shapes());
         Out::match_shapes("scan", self.outputs.get_or_init(|| outputs.shapes()), &outputs.shapes());
         Ok((flatten(&state), flatten(&outputs)))
@@ -156,7 +187,7 @@ impl<Item: Bundle, State: Bundle, Out: Bundle> Shapes<Item, State, Out> {
 fn run<Key, In: Mapped<Key, At, A>, At, A: Dim, State: Bundle, Out: Stacks<(A,)>>(
     inputs: In,
     state: State,
-    untyped: impl FnOnce(&Arc<Shapes<In::Item, State, Out>>, &[Argument], Vec<DynTensor>) -> Result<Stepped>,
+    untyped: impl FnOnce(&Arc<Shapes<In::Item, State, Out>>, &[Argument], Vec<DynTensor>) -> Result<StateAndOutputs>,
 ) -> Result<(State, Out::Stacked)> {
     let shapes = Arc::new(Shapes { item: inputs.item_shapes(), state: state.shapes(), outputs: OnceLock::new() });
     let (mut arguments, first) = (Vec::new(), flatten(&state));

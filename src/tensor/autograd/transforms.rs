@@ -41,7 +41,7 @@ pub fn grad<K: IsFloat, D: IsScalar, Dev: Device, In: Tensors>(
 type ShapesOf<R> = <<R as Returned>::Value as Bundle>::Shapes;
 
 /// Lends `function` to a transform of the core, which calls it once. Gives the shapes of what it returned too.
-fn untyped<In: Tensors, R: Returned, T>(
+fn untyped<In: Bundle, R: Returned, T>(
     function: impl FnOnce(&In) -> R,
     inputs: &In,
     transform: impl FnOnce(&mut dyn FnMut(&[DynTensor]) -> Result<Vec<DynTensor>>, &[DynTensor]) -> Result<T>,
@@ -57,7 +57,7 @@ fn untyped<In: Tensors, R: Returned, T>(
 }
 
 /// Calls `function` on the tape.
-pub(super) fn trace<In: Tensors, R: Returned>(
+pub(super) fn trace<In: Bundle, R: Returned>(
     function: impl FnOnce(&In) -> R,
     inputs: &In,
 ) -> Result<(Trace, ShapesOf<R>)> {

@@ -1,3 +1,4 @@
+// Says: `(Hidden,)`, `has no axis`, `Batch`
 use dimwise::{autograd::vmap, prelude::*};
 
 dims! { Batch, Hidden }

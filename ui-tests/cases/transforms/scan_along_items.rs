@@ -1,3 +1,4 @@
+// Says: `independent items`, `Batch`
 use dimwise::{autograd::scan, prelude::*};
 
 dims! { Batch: Items, Hidden }

@@ -1,3 +1,4 @@
+// Says: `the state is`, `(Hidden,)`
 use dimwise::{autograd::scan, prelude::*};
 
 dims! { Batch, Hidden }

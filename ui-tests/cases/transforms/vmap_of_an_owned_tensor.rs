@@ -1,3 +1,4 @@
+// Says: `item by item`, `borrowing`
 use dimwise::{autograd::vmap, prelude::*};
 
 dims! { Batch, Hidden }

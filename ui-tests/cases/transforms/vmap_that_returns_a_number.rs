@@ -1,3 +1,4 @@
+// Says: `cannot return`, `f32`
 use dimwise::{autograd::vmap, prelude::*};
 
 dims! { Batch, Hidden }
