@@ -153,12 +153,13 @@ macro_rules! mergeable {
     ($($type:ident),*) => {$(
         impl Mergeable for $type {
             fn merge(merge: Merge, lookup: Lookup, elements: &[$type], table: &mut [$type]) {
-                with_simd!(Isa::current(), |simd| match merge {
-                    Merge::Add => scatter(lookup, elements, table, Arithmetic::plus),
-                    Merge::Mul => scatter(lookup, elements, table, Arithmetic::times),
-                    Merge::Max => scatter(lookup, elements, table, Arithmetic::greater),
-                    Merge::Min => scatter(lookup, elements, table, Arithmetic::lesser),
-                });
+                let isa = Isa::current();
+                match merge {
+                    Merge::Add => with_simd!(isa, |simd| scatter(lookup, elements, table, Arithmetic::plus)),
+                    Merge::Mul => with_simd!(isa, |simd| scatter(lookup, elements, table, Arithmetic::times)),
+                    Merge::Max => with_simd!(isa, |simd| scatter(lookup, elements, table, Arithmetic::greater)),
+                    Merge::Min => with_simd!(isa, |simd| scatter(lookup, elements, table, Arithmetic::lesser)),
+                }
             }
         }
     )*};

@@ -2,11 +2,22 @@
 
 use super::total::{RUN, fold_run};
 use super::{Block, Totals};
+use crate::Isa;
 use crate::arithmetic::Arithmetic;
+use crate::simd::with_simd;
 
 /// `pick` gives the better of two values, and `is_better` compares two that are not NaN.
-#[inline(always)]
 pub(super) fn accumulate<T: Arithmetic>(
+    block: Block<T>,
+    totals: &mut Totals<T::Wide>,
+    pick: impl Fn(T, T) -> T + Copy,
+    is_better: impl Fn(T::Wide, T::Wide) -> bool,
+) {
+    with_simd!(Isa::current(), |simd| keep_best(block, totals, pick, is_better));
+}
+
+#[inline(always)]
+fn keep_best<T: Arithmetic>(
     Block { values, rows, columns, first_row }: Block<T>,
     totals: &mut Totals<T::Wide>,
     pick: impl Fn(T, T) -> T + Copy,

@@ -19,10 +19,8 @@
 mod extreme;
 mod total;
 
-use crate::Isa;
 use crate::arithmetic::Arithmetic;
 use crate::memory::OutOfMemory;
-use crate::simd::with_simd;
 
 /// How many values become one. A NaN wins every comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,7 +95,7 @@ macro_rules! reducible {
 
             fn accumulate(fold: Fold, block: Block<$type>, totals: &mut Totals<$total>) -> Result<(), OutOfMemory> {
                 assert_eq!(block.values.len(), totals.values.len() * block.rows, "a total is needed for each column");
-                with_simd!(Isa::current(), |simd| accumulate(fold, block, totals, $add))
+                accumulate(fold, block, totals, $add)
             }
 
             fn finish(fold: Fold, totals: &mut Totals<$total>) {
@@ -129,7 +127,6 @@ fn start<T: Arithmetic>(fold: Fold, totals: &mut Totals<T::Wide>) {
     }
 }
 
-#[inline(always)]
 fn accumulate<T: Arithmetic>(
     fold: Fold,
     block: Block<T>,

@@ -3,9 +3,11 @@
 use std::hint::black_box;
 
 use super::{Block, Totals};
+use crate::Isa;
 use crate::arithmetic::Arithmetic;
 use crate::memory::OutOfMemory;
 use crate::scratch::Scratch;
+use crate::simd::with_simd;
 
 /// How many values each lane combines in their own type before they join a total.
 const DEPTH: usize = 32;
@@ -25,37 +27,51 @@ const JOINED_WIDTH: usize = 256;
 const STREAMS: usize = 4;
 
 /// Combines values by `combine`, and hands the partial results to `absorb` with their total and its error.
-#[inline(always)]
 pub(super) fn accumulate<T: Arithmetic>(
     Block { values, rows, columns, .. }: Block<T>,
     totals: &mut Totals<T::Wide>,
     combine: impl Fn(T, T) -> T + Copy,
     absorb: impl Fn(&mut T::Wide, &mut T::Wide, T::Wide),
 ) -> Result<(), OutOfMemory> {
+    // Each nest of loops is a function of its own: compiling one that holds them all takes several times as long.
     if columns == 1 {
-        accumulate_runs(values, rows, totals, combine, absorb);
-        return Ok(());
+        with_simd!(Isa::current(), |simd| accumulate_runs(values, rows, totals, combine, absorb));
+    } else {
+        let strip = &mut Scratch::<T>::new(STRIP)?[..];
+        with_simd!(Isa::current(), |simd| accumulate_columns(values, [rows, columns], strip, totals, combine, absorb));
     }
-    let mut strip = Scratch::<T>::new(STRIP)?;
+    Ok(())
+}
+
+/// Reduces each column of each matrix to one total, in the room of `strip`.
+#[inline(always)]
+fn accumulate_columns<T: Arithmetic>(
+    values: &[T],
+    [rows, columns]: [usize; 2],
+    strip: &mut [T],
+    totals: &mut Totals<T::Wide>,
+    combine: impl Fn(T, T) -> T + Copy,
+    absorb: impl Fn(&mut T::Wide, &mut T::Wide, T::Wide),
+) {
     let totals = totals.values.chunks_exact_mut(columns).zip(totals.errors.chunks_exact_mut(columns));
     for (matrix, (totals, errors)) in values.chunks_exact(rows * columns).zip(totals) {
         // Several narrow rows are taken as one wide row, so that they fill the vectors too.
         let width = columns * (JOINED_WIDTH / columns).min(rows / GROUP).max(1);
         let (wide_rows, rest) = matrix.split_at(matrix.len() / width * width);
-        for band in wide_rows.chunks(width * BAND_ROWS) {
-            if band.len() == width {
-                absorb_rows(band, totals, errors, &absorb);
-                continue;
-            }
-            for start in (0..width).step_by(STRIP) {
-                let lanes = &mut strip[..STRIP.min(width - start)];
-                fold_columns(&band[start..], width, lanes, combine);
-                absorb_rows(lanes, &mut totals[start..], &mut errors[start..], &absorb);
+        for band in wide_rows.chunks(width * BAND_ROWS).chain([rest]) {
+            let is_one_row = band.len() <= width;
+            let mut start = 0;
+            while start < width {
+                let len = if is_one_row { width } else { STRIP.min(width - start) };
+                if !is_one_row {
+                    fold_columns(&band[start..], width, &mut strip[..len], combine);
+                }
+                let folded = if is_one_row { band } else { &strip[..len] };
+                absorb_rows(folded, &mut totals[start..], &mut errors[start..], &absorb);
+                start += len;
             }
         }
-        absorb_rows(rest, totals, errors, &absorb);
     }
-    Ok(())
 }
 
 /// Reduces each `len` values to one total. A total does not depend on the values around its own.
