@@ -57,6 +57,7 @@ macro_rules! attention {
             "attention/products_hopper.cuh",
             "attention/problem.cuh",
             "attention/scores.cuh",
+            "attention/infinities.cuh",
             $file
         )
     };

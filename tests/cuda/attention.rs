@@ -142,6 +142,32 @@ fn infinities_and_the_largest_values_act_as_on_the_cpu() -> Result<()> {
     Ok(())
 }
 
+/// PyTorch's plain definition gives these answers too.
+#[test]
+fn an_infinite_value_gives_nan_only_with_a_weight_of_zero() -> Result<()> {
+    const INF: f32 = f32::INFINITY;
+    // With few queries there is a kernel of its own, and another to merge many keys.
+    for (queries, keys) in [(20, 70), (2, 70), (1, 1100)] {
+        let [query, key, value] = operands([1, 2, 1, queries, keys, 16, 10], DType::F16);
+        let (query, mut key, mut value) = (query.mul(0.0)?.add(1.0)?, key.mul(0.0)?, value);
+        // The weights of keys 5 and 6 are e^-20 of the others', which f16 cannot hold.
+        key.slice_assign(&[0.into(), 0.into(), (5..7).into()], -5.0)?;
+        let extremes =
+            [(5, 0, INF), (6, 3, -INF), (5, 4, INF), (6, 4, -INF), (5, 6, f32::NAN), (7, 7, INF), (6, 9, INF)];
+        for (row, feature, extreme) in extremes {
+            value.slice_assign(&[0.into(), 0.into(), row.into(), feature.into()], f64::from(extreme))?;
+        }
+        let (inputs, seen) = ([query, key, value], Vec::from_iter((0..keys).map(|key| key != 7)));
+        let mask = DynTensor::from_slice(&seen, &[keys], &Cpu)?;
+        same_on_both("tiny weights", &inputs, attend(true));
+        same_on_both("a hidden key", &inputs, attend_masked(false, &mask));
+        let last = attend_masked(false, &mask)(&inputs)?.to_vec::<f32>()?.split_off(20 * queries - 10);
+        assert_eq!([last[0], last[3], last[9]], [INF, -INF, INF]);
+        assert!([4, 6, 7].into_iter().all(|feature| last[feature].is_nan()));
+    }
+    Ok(())
+}
+
 #[test]
 fn strided_operands() {
     for dtype in [DType::F32, DType::BF16] {

@@ -24,9 +24,14 @@ struct Merged {
         }
     }
 
-    INLINE void store(T* row, int feature, Normalizer* normalizers, i64 position) const {
-        row[feature] = convert<T>(total == 0 ? 0 : sum / total);
-        if (normalizers && feature == 0) normalizers[position] = normalizer_for(peak, total);
+    INLINE void store(const Problem& problem, const Operand& output, Normalizer* normalizers, int batch, int head,
+                      int query, int feature) const {
+        Real mean = total == 0 ? 0 : sum / total;
+        if (WEIGHTS_MAY_VANISH && mean != mean && total > 0) {
+            mean = sum_of_infinities(problem, batch, head, query, feature, peak);
+        }
+        output.row(batch, head, query)[feature] = convert<T>(mean);
+        if (normalizers && feature == 0) normalizers[problem.position(batch, head, query)] = normalizer_for(peak, total);
     }
 };
 
@@ -85,7 +90,7 @@ attend_few(const Problem problem, const Operand output, Normalizer* normalizers,
             part.sums[feature] = merged.sum;
             if (feature == 0) part.peak = merged.peak, part.total = merged.total;
         } else {
-            merged.store(rows.in(output)(row), feature, normalizers, rows.position(row));
+            merged.store(problem, output, normalizers, rows.batch, rows.head(row), rows.query(row), feature);
         }
     }
 }
@@ -96,6 +101,5 @@ merge_attention(const Problem problem, const Operand output, Normalizer* normali
     const u32 head = blockIdx.x / problem.queries, heads = problem.kv_heads * problem.group;
     const Part* own = parts + (u64)blockIdx.x * splits;
     const Merged merged([&](int split) { return own + split; }, splits, threadIdx.x, exponent_factor(problem));
-    T* row = output.row(head / heads, head % heads, blockIdx.x % problem.queries);
-    merged.store(row, threadIdx.x, normalizers, blockIdx.x);
+    merged.store(problem, output, normalizers, head / heads, head % heads, blockIdx.x % problem.queries, threadIdx.x);
 }

@@ -48,4 +48,22 @@ attend(const Problem problem, const Operand output, Normalizer* normalizers) {
             normalizers[own.position(lane_row(side))] = normalizer_for(softmax.peak[side], softmax.total[side]);
         }
     }
+
+    if (!WEIGHTS_MAY_VANISH) return;
+    bool has_nan[2] = {};
+    sums.for_each([&](Real& sum, int side, int) { has_nan[side] |= sum != sum; });
+    // Other lanes have stored this lane's sums.
+    __syncwarp();
+#pragma unroll
+    for (int side = 0; side < 2; side++) {
+        const int row = lane_row(side);
+        if (!has_nan[side] || row >= own.count() || !(softmax.total[side] > 0)) continue;
+#pragma unroll 1
+        for (int feature = lane_column(); feature < problem.value_width; feature += feature % 2 ? 7 : 1) {
+            T& result = own.in(output)(row)[feature];
+            if (widen(result) == widen(result)) continue;
+            const Real peak = softmax.peak[side];
+            result = convert<T>(sum_of_infinities(problem, own.batch, own.head(row), own.query(row), feature, peak));
+        }
+    }
 }
