@@ -2,12 +2,12 @@
 
 use super::param::{Held, Inheritance};
 use super::sealed::{Sealed, SealedParam};
-use super::{AnyWeight, Param, ParamId, WeightForm, identity::Identity, values::Values};
+use super::values::{QuantizedValues, Values};
+use super::{AnyWeight, Param, ParamId, WeightForm, identity::Identity};
 use crate::autograd::Gradients;
 use crate::{
     Device, Dims, DynTensor, Error, ErrorKind, Float, FloatType, Quantized, Result, Tensor, quantized::DynQuantized,
 };
-use std::sync::OnceLock;
 
 /// A [`Param`] of any shape on any device, as optimisers and loaders see it.
 ///
@@ -91,7 +91,7 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
     fn floats_mut(&mut self) -> Result<&mut Values<Float, D, Dev>> {
         match &mut self.held {
             Held::Float(values) => Ok(values),
-            Held::Quantized(weights, _) => {
+            Held::Quantized(QuantizedValues { weights, .. }) => {
                 let cause =
                     format!("update: this weight is {weights:?}, which cannot change in place. Use `Param::set`");
                 Err(Error::new(ErrorKind::Value, cause))
@@ -149,7 +149,7 @@ impl<D: Dims, Dev: Device> AnyWeight for Param<D, Dev> {
     fn load_quantized(&mut self, weights: &DynQuantized) -> Result<()> {
         let weights = Quantized::from_dyn(weights.clone(), self.dims(), &self.device())?;
         weights.as_dyn().eval()?;
-        self.held = Held::Quantized(weights, OnceLock::new());
+        self.held = Held::Quantized(QuantizedValues::new(weights));
         Ok(())
     }
 }

@@ -240,8 +240,7 @@ pub trait ToDevice {
     /// A copy on `device` that goes on where this module is: its parameters have their hooks and their optimiser's
     /// state, and its generators their streams. From then on the two are independent.
     ///
-    /// If memory runs out, reading what could not be moved is an `Err`. Its values are kept for the next move, except
-    /// that quantized weights must be moved again from the original, or loaded again.
+    /// If memory runs out, reading what could not be moved is an `Err`. Its values are kept for the next move.
     ///
     /// From `Meta`, its tensors are [empty](crate::Tensor::to_empty) until weights are loaded into them. That way a model is
     /// loaded without first being filled with random numbers.

@@ -1,6 +1,7 @@
 //! A tensor that is trained.
 
-use super::{Member, MemberMut, Members, Module, ToDevice, identity::Identity, sealed::SealedParam, values::Values};
+use super::values::{QuantizedValues, Values};
+use super::{Member, MemberMut, Members, Module, ToDevice, identity::Identity, sealed::SealedParam};
 use crate::{Cpu, Device, Dims, DynTensor, Float, Operand, ParameterLeaf, Result, Rng, Tensor};
 use crate::{
     Dim, Quantized, With,
@@ -9,7 +10,6 @@ use crate::{
 use std::{
     fmt,
     ops::{self, Deref},
-    sync::OnceLock,
 };
 
 /// A tracked leaf that belongs to a module. It derefs to its tensor.
@@ -50,8 +50,7 @@ impl Inheritance {
 
 pub(super) enum Held<D: Dims, Dev: Device> {
     Float(Values<Float, D, Dev>),
-    /// With its expansion, if it has been used as a tensor.
-    Quantized(Quantized<D, Dev>, OnceLock<Tensor<Float, D, Dev>>),
+    Quantized(QuantizedValues<D, Dev>),
 }
 
 impl<D: Dims, Dev: Device> Param<D, Dev> {
@@ -140,7 +139,7 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     pub fn quantized(&self) -> Option<&Quantized<D, Dev>> {
-        if let Held::Quantized(weights, _) = &self.held { Some(weights) } else { None }
+        if let Held::Quantized(values) = &self.held { Some(&values.weights) } else { None }
     }
 
     /// The axes, with their sizes, whether or not it is quantized.
@@ -193,7 +192,7 @@ impl<Out: Dim, In: Dim, Dev: Device> Param<(Out, In), Dev> {
     ) -> Tensor<Float, With<D, Out>, Dev> {
         match &self.held {
             Held::Float(weight) => x.linear(&weight.tensor, bias),
-            Held::Quantized(weight, _) => x.linear_quantized(weight, bias),
+            Held::Quantized(values) => x.linear_quantized(&values.weights, bias),
         }
     }
 }
@@ -201,7 +200,7 @@ impl<Out: Dim, In: Dim, Dev: Device> Param<(Out, In), Dev> {
 /// Makes quantized weights a member of a module, which saves and moves them.
 impl<D: Dims, Dev: Device> From<Quantized<D, Dev>> for Param<D, Dev> {
     fn from(weights: Quantized<D, Dev>) -> Self {
-        Param::holding(Held::Quantized(weights, OnceLock::new()), false, Inheritance::none())
+        Param::holding(Held::Quantized(QuantizedValues::new(weights)), false, Inheritance::none())
     }
 }
 
@@ -212,7 +211,7 @@ impl<D: Dims, Dev: Device> Deref for Param<D, Dev> {
     fn deref(&self) -> &Self::Target {
         match &self.held {
             Held::Float(values) => &values.tensor,
-            Held::Quantized(weights, expanded) => expanded.get_or_init(|| weights.dequantize()),
+            Held::Quantized(values) => values.expanded(),
         }
     }
 }
@@ -228,7 +227,7 @@ impl<D: Dims, Dev: Device> Clone for Param<D, Dev> {
         let inheritance = Inheritance { leaf: ParameterLeaf::new(), identity: self.identity.for_clone() };
         match &self.held {
             Held::Float(values) => Param::holding(Held::Float(values.clone()), self.is_tracked(), inheritance),
-            Held::Quantized(weights, _) => weights.clone().into(),
+            Held::Quantized(values) => Param::holding(Held::Quantized(values.clone()), false, Inheritance::none()),
         }
     }
 }
@@ -237,7 +236,7 @@ impl<D: Dims, Dev: Device> fmt::Debug for Param<D, Dev> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.held {
             Held::Float(Values { tensor, .. }) => write!(f, "Param({tensor:?})"),
-            Held::Quantized(weights, _) => write!(f, "Param({weights:?})"),
+            Held::Quantized(QuantizedValues { weights, .. }) => write!(f, "Param({weights:?})"),
         }
     }
 }
@@ -259,7 +258,7 @@ impl<D: Dims, Dev: Device> ToDevice for Param<D, Dev> {
     fn to<To: Device>(&self, device: &To) -> Param<D, To> {
         let held = match &self.held {
             Held::Float(values) => Held::Float(values.to(device)),
-            Held::Quantized(weights, _) => Held::Quantized(weights.to(device), OnceLock::new()),
+            Held::Quantized(values) => Held::Quantized(values.to(device)),
         };
         Param::holding(held, self.is_trainable(), self.inheritance())
     }

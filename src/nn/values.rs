@@ -1,6 +1,8 @@
-//! The tensor that a member of a module holds.
+//! The values that a member of a module holds.
 
-use crate::{DType, Device, Dims, DynTensor, Kind, Meta, Result, Tensor};
+use crate::{DType, Device, Dims, DynTensor, Kind, Meta, Quantized, Result, Tensor};
+use crate::{Float, quantized::DynQuantized};
+use std::sync::OnceLock;
 
 /// A tensor that is computed when it is stored, so that no later failure can take it away.
 ///
@@ -53,5 +55,42 @@ impl<K: Kind, D: Dims, Dev: Device> Values<K, D, Dev> {
         let has_failed = tensor.eval().is_err();
         let last_good = source.filter(|source| has_failed && source.eval().is_ok());
         Values { tensor, last_good }
+    }
+}
+
+/// As [`Values`], for quantized weights.
+pub(super) struct QuantizedValues<D: Dims, Dev: Device> {
+    pub weights: Quantized<D, Dev>,
+    /// Made when the weights are first used as a tensor.
+    expanded: OnceLock<Tensor<Float, D, Dev>>,
+    last_good: Option<Box<DynQuantized>>,
+}
+
+impl<D: Dims, Dev: Device> QuantizedValues<D, Dev> {
+    pub fn new(weights: Quantized<D, Dev>) -> Self {
+        QuantizedValues { weights, expanded: OnceLock::new(), last_good: None }
+    }
+
+    #[track_caller]
+    pub fn to<To: Device>(&self, device: &To) -> QuantizedValues<D, To> {
+        let source = self.last_good.as_deref().unwrap_or(self.weights.as_dyn());
+        let weights = match Quantized::from_dyn(source.clone(), self.weights.dims(), device) {
+            Ok(weights) => weights,
+            Err(error) => panic!("{error}"),
+        };
+        let last_good = (weights.as_dyn().eval().is_err() && source.eval().is_ok()).then(|| Box::new(source.clone()));
+        QuantizedValues { last_good, ..QuantizedValues::new(weights) }
+    }
+
+    #[track_caller]
+    pub fn expanded(&self) -> &Tensor<Float, D, Dev> {
+        self.expanded.get_or_init(|| self.weights.dequantize())
+    }
+}
+
+/// It leaves the expansion behind.
+impl<D: Dims, Dev: Device> Clone for QuantizedValues<D, Dev> {
+    fn clone(&self) -> Self {
+        QuantizedValues { last_good: self.last_good.clone(), ..QuantizedValues::new(self.weights.clone()) }
     }
 }

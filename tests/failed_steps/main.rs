@@ -160,3 +160,18 @@ fn quantized_weights_outlast_a_batch_that_fails() -> Result<()> {
     assert!(with_no_memory(|| layer.forward(&x).eval()).is_err());
     layer.forward(&x).eval()
 }
+
+#[test]
+fn a_move_of_quantized_weights_can_be_tried_again() -> Result<()> {
+    let mut layer = Linear::new(Dyn(256), Dyn(64), &mut Rng::new(0), &Cpu);
+    layer.quantize(Scheme::Q4)?;
+    let expected = layer.weight.to_vec::<f32>()?;
+    let moved = with_no_memory(move || layer.to(&Lazy::new(Cpu)));
+    assert!(moved.weight.eval().is_err());
+    let moved_again = with_no_memory(move || moved.clone().to(&Lazy::new(Cpu)));
+    assert!(moved_again.weight.eval().is_err());
+    let back = moved_again.to(&Cpu);
+    assert!(back.weight.quantized().is_some());
+    assert_eq!(back.weight.to_vec::<f32>()?, expected);
+    Ok(())
+}
