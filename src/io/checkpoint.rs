@@ -129,8 +129,8 @@ impl Checkpoint {
     ///
     /// # Errors
     /// If the checkpoint is that of another model, was written by another optimiser or one with other
-    /// [settings](Optimizer::settings), or [`Optimizer::load_state`] refuses it. Then neither has changed. Also as for
-    /// [`Weights::load_into`], with the optimiser unchanged.
+    /// [settings](Optimizer::settings), or [`Optimizer::load_state`] refuses it. Also as for [`Weights::load_into`].
+    /// Then neither has changed.
     pub fn restore(&self, model: &mut dyn Module, optimizer: &mut dyn Optimizer) -> Result<()> {
         let plan = self.plan(model)?;
         self.require_settings(&optimizer.settings(model))?;
@@ -200,12 +200,9 @@ impl Checkpoint {
             }
         }
         let generator_states = self.generator_states(model)?;
-        // An optimiser that refuses to give its state for this model has none.
-        let before = optimizer.state(model).unwrap_or_default();
+        let staged = plan.read(model)?;
         optimizer.load_state(model, state).map_err(|cause| self.cannot_restore(cause))?;
-        if let Err(error) = plan.apply(model) {
-            return optimizer.load_state(model, before).and(Err(error));
-        }
+        staged.apply(model)?;
         optimizer.set_lr(lr);
         for ((_, generator), state) in model.generators().into_iter().zip(generator_states) {
             generator.set_state(state);

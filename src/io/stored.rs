@@ -94,11 +94,6 @@ pub(super) fn shape_text(shape: &[usize]) -> String {
 }
 
 impl StoredTensor {
-    /// Whether reading the values can still find fault with the file, as a checksum or a value out of range can.
-    pub fn has_unchecked_values(&self) -> bool {
-        matches!(self.place, Place::Zipped { .. }) || self.encoding.element == StoredType::U64
-    }
-
     pub fn error(&self, name: &str, cause: impl Into<Cause>) -> Error {
         explained(format_args!("cannot read {} from {}", quoted(name), self.file.path.display()), cause)
     }

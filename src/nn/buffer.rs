@@ -86,10 +86,6 @@ impl<K: Kind, D: Dims, Dev: Device> Buffer<K, D, Dev> {
         self.value().require_shared(values.as_dyn()).map_err(|error| error.in_op("Buffer::set"))
     }
 
-    fn kept_as(&self, dtype: DType) -> DType {
-        if self.never_half && matches!(dtype, DType::F16 | DType::BF16) { DType::F32 } else { dtype }
-    }
-
     fn values(&self) -> Values<K, D, Dev> {
         self.values.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
@@ -152,6 +148,10 @@ impl<K: Kind, D: Dims, Dev: Device> SealedBuffer for Buffer<K, D, Dev> {
         {
             self.store(converted);
         }
+    }
+
+    fn kept_as(&self, dtype: DType) -> DType {
+        if self.never_half && matches!(dtype, DType::F16 | DType::BF16) { DType::F32 } else { dtype }
     }
 
     fn clear(&self) {

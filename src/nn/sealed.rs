@@ -1,7 +1,7 @@
 //! What seals the traits of this module, with the methods that only this crate calls.
 
 use super::identity::Identity;
-use crate::{DynTensor, FloatType, Result};
+use crate::{DType, DynTensor, FloatType, Result};
 
 pub trait Sealed {}
 
@@ -30,6 +30,9 @@ pub trait SealedParam {
 pub trait SealedBuffer {
     /// Converts the values to `precision`, if they are `Float`.
     fn convert_in_place(&self, precision: FloatType);
+
+    /// The precision that values in `dtype` take when they are stored here.
+    fn kept_as(&self, dtype: DType) -> DType;
 
     /// Makes the tensor [empty](crate::Tensor::to_empty).
     fn clear(&self);

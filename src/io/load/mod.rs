@@ -4,7 +4,7 @@ mod plan;
 mod source;
 
 use super::Weights;
-use crate::{Result, nn::Module};
+use crate::{Error, ErrorKind, Result, nn::Module};
 pub(super) use plan::Plan;
 
 /// How [`Weights::load_into_with`] matches a file to a module.
@@ -33,6 +33,7 @@ pub struct LoadOptions {
     ignored: Vec<String>,
     skipped: Vec<String>,
     keep_dtype: bool,
+    free_first: bool,
 }
 
 impl LoadOptions {
@@ -64,6 +65,25 @@ impl LoadOptions {
         LoadOptions { keep_dtype: true, ..self }
     }
 
+    /// Frees the module's old values once the keys and shapes are seen to fit, so that it is never in memory twice.
+    ///
+    /// Use it when you have no need of those values. After an `Err`, the tensors that were to be loaded may be
+    /// [empty](crate::Tensor::to_empty).
+    ///
+    /// ```
+    /// # use dimwise::{io::{LoadOptions, Weights, Writer}, nn::Param, prelude::*};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("model.safetensors");
+    /// Writer::new().module(&[Param::new(tensor![2.0])]).save_safetensors(&path)?;
+    /// let mut model = [Param::new(tensor![1.0])];
+    /// Weights::open(&path)?.load_into_with(&mut model, LoadOptions::new().free_first())?;
+    /// assert_eq!(model[0].item::<f32>()?, 2.0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn free_first(self) -> LoadOptions {
+        LoadOptions { free_first: true, ..self }
+    }
+
     fn skips(&self, key: &str) -> bool {
         self.skipped.iter().any(|pattern| matches(pattern, key))
     }
@@ -91,7 +111,9 @@ fn matches(pattern: &str, key: &str) -> bool {
 impl Weights {
     /// Gives each parameter and saved buffer of `module` the values under its name, in the precision that it has.
     ///
-    /// Tensors are replaced one at a time, so a model is never in memory twice. Frozen parameters stay frozen.
+    /// The old values stay until all the new ones are in memory. For a model that does not fit twice, build it on `Meta`
+    /// or use [`LoadOptions::free_first`]. Frozen parameters stay frozen.
+    ///
     /// A layer whose weight is quantized in the file becomes quantized. As in PyTorch, a batch norm keeps its own
     /// `num_batches_tracked` if the file has none.
     ///
@@ -109,11 +131,8 @@ impl Weights {
     ///
     /// # Errors
     /// If a key is missing, unexpected, or of another shape or kind; the error lists them all. If a value is damaged or
-    /// too large for the module's precision, a file has been overwritten, or memory runs out. The module is then
-    /// unchanged, since all of this is checked first.
-    ///
-    /// If a file or a device fails after those checks, while a model of over 16 MiB is being replaced, the error says
-    /// so. The tensors that were still to come are then [empty](crate::Tensor::to_empty) until a load succeeds.
+    /// too large for the module's precision, a file has been overwritten or cannot be read, or memory runs out. The
+    /// module is then unchanged.
     #[doc(alias = "load_state_dict")]
     pub fn load_into(&self, module: &mut dyn Module) -> Result<()> {
         self.load_into_with(module, LoadOptions::new())
@@ -124,7 +143,19 @@ impl Weights {
     /// # Errors
     /// As for [`Weights::load_into`].
     pub fn load_into_with(&self, module: &mut dyn Module, options: LoadOptions) -> Result<()> {
-        Plan::new(self, module, &options)?.apply(module)
+        let plan = Plan::new(self, module, &options)?;
+        if options.free_first {
+            plan.free_old_values(module);
+        }
+        let has_old_values =
+            |module: &dyn Module| module.parameters().iter().any(|(_, old)| old.value().eval().is_ok());
+        match plan.read(module) {
+            Err(error) if error.kind() == ErrorKind::Fault && !options.free_first && has_old_values(module) => {
+                let advice = "If the old values are not needed, `LoadOptions::free_first` makes room";
+                Err(Error::new(error.kind(), format!("{error}. {advice}")))
+            }
+            staged => staged?.apply(module),
+        }
     }
 }
 

@@ -1,7 +1,4 @@
-//! A load in two steps: every check, and then every change.
-//!
-//! To read all the values before changing any would put the model in memory twice. So the first step proves that each
-//! can be read, and takes all the memory that the second will need.
+//! A load in three steps: the keys are matched, all the values are read, and only then does the module change.
 
 use super::{LoadOptions, key_of, source::Source};
 use crate::io::error::{Cause, cannot_read, explained, quoted};
@@ -10,14 +7,20 @@ use crate::nn::{Module, WeightForm};
 use crate::{Cpu, DType, DynTensor, Error, ErrorKind, Result, quantized::DynQuantized};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The smallest tensors are read ahead up to this many bytes, so a small model changes in one step that cannot fail.
-const BYTES_READ_AHEAD: usize = 16 << 20;
+/// Old values of more bytes than this go back to the system, and do not wait in the pool.
+const MOST_BYTES_POOLED: usize = 16 << 20;
 
-/// A load that has passed every check, by the members' names.
+/// A file whose keys and shapes fit a module, by the members' names.
 pub(in crate::io) struct Plan<'a> {
     weights: &'a Weights,
-    ready: BTreeMap<String, DynTensor>,
     unread: BTreeMap<String, Source<'a>>,
+    staged: Staged,
+}
+
+/// New values as the module is to have them, by the members' names.
+#[derive(Default)]
+pub(in crate::io) struct Staged {
+    tensors: BTreeMap<String, DynTensor>,
     quantized: BTreeMap<String, DynQuantized>,
 }
 
@@ -37,25 +40,27 @@ impl Faults {
         }
         Ok(None)
     }
+
+    /// Runs one step of a load, and reports together all the faults that it notes.
+    fn during(weights: &Weights, step: impl FnOnce(&mut Faults) -> Result<()>) -> Result<()> {
+        let (mut faults, context) =
+            (Faults::default(), format!("cannot load {} into the module", weights.path().display()));
+        step(&mut faults).map_err(|cause| explained(&context, cause))?;
+        if faults.0.is_empty() {
+            return Ok(());
+        }
+        // If a file has changed, that is the one true cause.
+        weights.require_unchanged()?;
+        Err(Error::new(ErrorKind::Io, format!("{context}:\n  {}", faults.0.join("\n  "))))
+    }
 }
 
 impl<'a> Plan<'a> {
     pub fn new(weights: &'a Weights, module: &dyn Module, options: &LoadOptions) -> Result<Plan<'a>> {
         weights.check_quantized_version().map_err(|cause| cannot_read(weights.path(), cause))?;
-        let mut plan = Plan { weights, ready: BTreeMap::new(), unread: BTreeMap::new(), quantized: BTreeMap::new() };
-        let (mut faults, context) =
-            (Faults::default(), format!("cannot load {} into the module", weights.path().display()));
-        let mut prepare = || {
-            plan.match_keys(module, options, &mut faults)?;
-            if faults.0.is_empty() { plan.read_ahead(module, &mut faults) } else { Ok(()) }
-        };
-        prepare().map_err(|cause| explained(&context, cause))?;
-        if faults.0.is_empty() {
-            return Ok(plan);
-        }
-        // If a file has changed, that is the one true cause.
-        weights.require_unchanged()?;
-        Err(Error::new(ErrorKind::Io, format!("{context}:\n  {}", faults.0.join("\n  "))))
+        let mut plan = Plan { weights, unread: BTreeMap::new(), staged: Staged::default() };
+        Faults::during(weights, |faults| plan.match_keys(module, options, faults))?;
+        Ok(plan)
     }
 
     fn match_keys(&mut self, module: &dyn Module, options: &LoadOptions, faults: &mut Faults) -> Result<()> {
@@ -71,7 +76,7 @@ impl<'a> Plan<'a> {
                     continue;
                 }
                 let found = faults.unless(&key, weights.quantized_for(&key, current))?;
-                self.quantized.extend(found.map(|found| (name, found)));
+                self.staged.quantized.extend(found.map(|found| (name, found)));
                 if !settled.insert(key.clone()) {
                     faults.0.push(format!("the module has two members called {}", quoted(&key)));
                 }
@@ -91,7 +96,9 @@ impl<'a> Plan<'a> {
             } else if !is_batch_counter(&name, &current) {
                 faults.0.push(format!("{} is missing: the module has it as {}", quoted(&key), current.shape_text()));
             } else if current.eval().is_err() {
-                self.ready.insert(name, DynTensor::zeros(&[], DType::I64, current.device())?);
+                let count = DynTensor::zeros(&[], DType::I64, current.device())?;
+                count.eval()?;
+                self.staged.tensors.insert(name, count);
             }
         }
         for key in weights.names().filter(|&key| !wanted.contains(key) && !options.passes_over(key)) {
@@ -101,87 +108,48 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// Leaves unread only sound tensors, each of which frees as much memory as it takes. The largest of those is read
-    /// all the same, and last: the room that it finds is what the others will take turns in.
-    fn read_ahead(&mut self, module: &dyn Module, faults: &mut Faults) -> Result<()> {
-        let freed = bytes_freed_by_replacing(module);
-        let mut sources: Vec<_> = std::mem::take(&mut self.unread).into_iter().collect();
-        let pays_for_itself =
-            |name: &str, source: &Source| freed.get(name).is_some_and(|&len| len >= source.byte_len());
-        sources.sort_by_key(|(name, source)| (pays_for_itself(name, source), source.byte_len()));
-
-        let (count, mut total) = (sources.len(), 0_usize);
-        for (position, (name, mut source)) in sources.into_iter().enumerate() {
-            total = total.saturating_add(source.byte_len());
-            if total <= BYTES_READ_AHEAD || position + 1 == count || !pays_for_itself(&name, &source) {
-                self.ready.extend(faults.unless(&source.key, source.read())?.map(|values| (name, values)));
-                continue;
-            }
-            let checked = source.check();
-            faults.unless(&source.key, checked)?;
-            self.unread.insert(name, source);
-        }
-        Ok(())
+    /// Empties the members whose new values are still to be read.
+    pub fn free_old_values(&self, module: &mut dyn Module) {
+        let parameters = module.parameters_mut().into_iter();
+        parameters.filter(|(name, _)| self.unread.contains_key(name)).for_each(|(_, param)| param.clear());
+        let buffers = module.buffers().into_iter().filter(|(_, buffer)| buffer.is_saved());
+        buffers.filter(|(name, _)| self.unread.contains_key(name)).for_each(|(_, buffer)| buffer.clear());
     }
 
-    /// Changes the module. This fails only if a file changes, a disk fails or memory is taken away meanwhile.
-    pub fn apply(mut self, module: &mut dyn Module) -> Result<()> {
-        if !self.unread.is_empty() {
-            self.weights.require_unchanged()?;
+    /// Does all that is left that can fail.
+    pub fn read(self, module: &dyn Module) -> Result<Staged> {
+        let Plan { weights, mut unread, mut staged } = self;
+        for (name, buffer) in module.buffers().into_iter().filter(|(_, buffer)| buffer.is_saved()) {
+            unread.entry(name).and_modify(|source| source.wanted = buffer.kept_as(source.wanted));
         }
+        Faults::during(weights, |faults| {
+            for (name, source) in unread {
+                staged.tensors.extend(faults.unless(&source.key, source.read())?.map(|values| (name, values)));
+            }
+            staged.quantized.values().try_for_each(DynQuantized::eval)
+        })?;
+        Ok(staged)
+    }
+}
+
+impl Staged {
+    /// Changes the module that it was read for. This needs no file and no memory.
+    pub fn apply(mut self, module: &mut dyn Module) -> Result<()> {
+        let bytes: usize = self.tensors.values().map(stored::byte_len).sum();
         for (name, weight) in module.layer_weights_mut() {
             self.quantized.get(&name).map(|weights| weight.load_quantized(weights)).transpose()?;
         }
-        if !self.quantized.is_empty() {
-            // Nothing will ask for buffers like those of the float weights again.
+        for (name, param) in module.parameters_mut() {
+            self.tensors.remove(&name).map(|values| param.load(values)).transpose()?;
+        }
+        for (name, buffer) in module.buffers().into_iter().filter(|(_, buffer)| buffer.is_saved()) {
+            self.tensors.remove(&name).map(|values| buffer.load(values)).transpose()?;
+        }
+        if bytes > MOST_BYTES_POOLED || !self.quantized.is_empty() {
             Cpu::empty_pool();
         }
-        replace_members(module, |name| self.ready.remove(name))?;
-
-        // After a failure the rest lose their values, so that a mixture of two models can never give an answer.
-        let (mut failure, mut emptied) = (None, BTreeSet::new());
-        replace_members(module, |name| {
-            let source = self.unread.remove(name)?;
-            if failure.is_none() {
-                match source.read() {
-                    Ok(values) => return Some(values),
-                    Err(cause) => failure = Some(source.stored.error(&source.key, cause)),
-                }
-            }
-            emptied.insert(name.to_owned());
-            None
-        })?;
-        failure.map_or(Ok(()), |cause| {
-            let parameters = module.parameters_mut().into_iter();
-            parameters.filter(|(name, _)| emptied.contains(name)).for_each(|(_, param)| param.clear());
-            let buffers = module.buffers().into_iter();
-            buffers.filter(|(name, _)| emptied.contains(name)).for_each(|(_, buffer)| buffer.clear());
-            let emptied = emptied.len();
-            let state = format!(
-                "the module is partly loaded, and {emptied} of its tensors have no values until it is loaded again"
-            );
-            Err(explained(state, cause))
-        })
+        Ok(())
     }
-}
-
-/// Gives each parameter and saved buffer the values, if any, that `values_for` has for its name.
-fn replace_members(module: &mut dyn Module, mut values_for: impl FnMut(&str) -> Option<DynTensor>) -> Result<()> {
-    for (name, param) in module.parameters_mut() {
-        values_for(&name).map(|values| param.load(values)).transpose()?;
-    }
-    for (name, buffer) in module.buffers().into_iter().filter(|(_, buffer)| buffer.is_saved()) {
-        values_for(&name).map(|values| buffer.load(values)).transpose()?;
-    }
-    Ok(())
-}
-
-/// A member that has no values frees nothing, and nor does one that shares them, as with a clone of the model.
-fn bytes_freed_by_replacing(module: &dyn Module) -> BTreeMap<String, usize> {
-    let parameters = module.parameters().into_iter().map(|(name, param)| (name, param.value().bytes_held_by(1)));
-    // A buffer hands out a clone, which is one more holder.
-    let buffers = module.buffers().into_iter().map(|(name, buffer)| (name, buffer.value().bytes_held_by(2)));
-    parameters.chain(buffers).collect()
 }
 
 /// Batch norm's count of batches, which many published files lack. It affects no result, and PyTorch does without it.

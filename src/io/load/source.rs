@@ -7,11 +7,10 @@ use crate::{AnyDevice, Cpu, DType, Device, DynTensor, Meta, Result};
 /// A stored tensor of a member's shape and kind.
 pub(super) struct Source<'a> {
     pub key: String,
-    pub stored: &'a StoredTensor,
+    pub wanted: DType,
+    stored: &'a StoredTensor,
     found: DType,
-    wanted: DType,
     device: AnyDevice,
-    is_checked: bool,
 }
 
 impl<'a> Source<'a> {
@@ -23,31 +22,15 @@ impl<'a> Source<'a> {
             return Err(format!("the file has {found} {shape}, and the module {own} {own_shape}").into());
         }
         let wanted = if keep_dtype { found } else { own };
-        Ok(Source { key: key.to_owned(), stored, found, wanted, device: current.device().clone(), is_checked: false })
-    }
-
-    /// The bytes that the values take in the module.
-    pub fn byte_len(&self) -> usize {
-        self.stored.encoding.shape.iter().product::<usize>() * self.wanted.size_in_bytes()
+        Ok(Source { key: key.to_owned(), stored, found, wanted, device: current.device().clone() })
     }
 
     /// The values as the module is to have them. No failure is left for a later read to find.
     pub fn read(&self) -> Result<DynTensor, Cause> {
-        let values =
-            if self.is_checked || self.is_for_meta() { self.stored.read(&self.device)? } else { self.read_checked()? };
+        let values = if self.is_for_meta() { self.stored.read(&self.device)? } else { self.read_checked()? };
         let values = values.to(&self.device)?.to_dtype(self.wanted)?;
         values.eval()?;
         Ok(values)
-    }
-
-    /// Finds the fault that [`Source::read`] would find with the values, if it can find any, and keeps none of them.
-    pub fn check(&mut self) -> Result<(), Cause> {
-        let may_wrap = self.found.is_int() && self.found != self.wanted;
-        if !self.is_for_meta() && (self.stored.has_unchecked_values() || may_wrap || self.may_overflow()) {
-            self.read_checked()?;
-        }
-        self.is_checked = true;
-        Ok(())
     }
 
     /// Floats round, but one that became infinite, or an integer that wrapped, would be a wrong number.

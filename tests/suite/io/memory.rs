@@ -5,7 +5,7 @@
 use super::child::{CHILD_FOLDER, assert_passes, child};
 use super::fixtures::{Outcome, npy, put, safetensors, zip};
 use super::{assert_says, names_in};
-use dimwise::io::{Weights, Writer, load_npy, save_npy};
+use dimwise::io::{LoadOptions, Weights, Writer, load_npy, save_npy};
 use dimwise::{ErrorKind, Result, nn::Param, prelude::*};
 use rawzip::CompressionMethod;
 use std::{env, ffi::c_int, fs, path::Path};
@@ -124,28 +124,33 @@ fn a_load_without_memory_leaves_the_module_unchanged() -> Outcome {
     in_a_child("a_load_without_memory_leaves_the_module_unchanged", |folder| {
         Writer::new().module(&layers(2.0).with_dtype(BF16)).save_safetensors(folder.join("model.safetensors"))?;
         let weights = Weights::open(folder)?;
-        // Replacing the values of a model that has a clone frees nothing.
-        for has_clone in [false, true] {
-            let mut model = layers(1.0);
-            let _clone = has_clone.then(|| model.clone());
-            with_growing_room(&mut model, |model| weights.load_into(model), |model| assert!(all_are(model, 1.0)));
-            assert!(all_are(&model, 2.0));
-        }
+        let mut model = layers(1.0);
+        assert_says(with_room(32 * MIB, || weights.load_into(&mut model)), &["out of memory", "free_first"]);
+        with_growing_room(&mut model, |model| weights.load_into(model), |model| assert!(all_are(model, 1.0)));
+        assert!(all_are(&model, 2.0) && Cpu::memory().bytes_cached == 0);
         Ok(())
     })
 }
 
 #[test]
-fn a_large_model_is_checked_whole_but_never_in_memory_twice() -> Outcome {
-    in_a_child("a_large_model_is_checked_whole_but_never_in_memory_twice", |folder| {
+fn a_large_model_need_not_be_in_memory_twice() -> Outcome {
+    in_a_child("a_large_model_need_not_be_in_memory_twice", |folder| {
         let path = folder.join("model");
         for save in [Writer::save_safetensors, Writer::save_npz] {
             save(&Writer::new().module(&layers(2.0)), &path)?;
-            let mut model = layers(1.0);
-            Cpu::reset_peak();
-            Weights::open(&path)?.load_into(&mut model)?;
-            assert!(all_are(&model, 2.0) && Cpu::memory().peak_bytes_in_use <= (64 + 16 + 4) * MIB);
+            for is_empty in [false, true] {
+                let mut model = if is_empty { layers(1.0).to(&Meta).to(&Cpu) } else { layers(1.0) };
+                let options = if is_empty { LoadOptions::new() } else { LoadOptions::new().free_first() };
+                Cpu::reset_peak();
+                Weights::open(&path)?.load_into_with(&mut model, options)?;
+                assert!(all_are(&model, 2.0) && Cpu::memory().peak_bytes_in_use <= (64 + 4) * MIB);
+            }
         }
+        let mut shorter = layers(1.0).split_off(1);
+        let refused = Weights::open(&path)?.load_into_with(&mut shorter, LoadOptions::new().free_first());
+        assert_says(refused, &["`15` is unexpected"]);
+        assert!(all_are(&shorter, 1.0));
+
         let (mut published, mut model) = (layers(2.0), layers(1.0).with_dtype(F16));
         published[12].set(Float::full((Dyn(MIB),), 1e5, &Cpu));
         Writer::new().module(&published).save_safetensors(&path)?;

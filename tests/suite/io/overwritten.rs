@@ -95,7 +95,7 @@ impl Module for Untimely {
 }
 
 #[test]
-fn a_load_never_leaves_a_mixture_that_can_be_read() -> Outcome {
+fn a_load_is_whole_or_not_at_all() -> Outcome {
     let folder = tempdir()?;
     let path = folder.path().join("model");
     let model = |len: usize, value: f64| Untimely {
@@ -106,21 +106,24 @@ fn a_load_never_leaves_a_mixture_that_can_be_read() -> Outcome {
         |len| Writer::new().module(&model(len, 2.0)).save_safetensors(&path).and_then(|()| Weights::open(&path));
     let values =
         |model: &Untimely| -> Vec<_> { model.layers.iter().map(|it| it.amin_all().item::<f32>().ok()).collect() };
-    let (small, large) = (1000, 3 << 19);
 
-    let mut loaded = Untimely { to_empty: Some(path.clone()), ..model(small, 1.0) };
-    opened(small)?.load_into(&mut loaded)?;
-    assert_eq!(values(&loaded), [Some(2.0); 4]);
+    for len in [1000, 3 << 19] {
+        let (mut loaded, weights) = (model(len, 1.0), opened(len)?);
+        File::options().write(true).open(&path)?.set_len(100)?;
+        assert_says(weights.load_into(&mut loaded), &[CHANGED]);
+        assert_eq!(values(&loaded), [Some(1.0); 4]);
 
-    let (mut loaded, weights) = (model(large, 1.0), opened(large)?);
-    File::options().write(true).open(&path)?.set_len(100)?;
-    assert_says(weights.load_into(&mut loaded), &[CHANGED]);
-    assert_eq!(values(&loaded), [Some(1.0); 4]);
+        // Only the last tensor is out of reach.
+        let shards = folder.path().join(len.to_string());
+        Writer::new().module(&model(len, 2.0)).save_sharded(&shards, 1)?;
+        let weights = Weights::open(&shards)?;
+        File::create(shards.join(&names_in(&shards)[3]))?;
+        assert_says(weights.load_into(&mut loaded), &["00004-of-00004", CHANGED]);
+        assert_eq!(values(&loaded), [Some(1.0); 4]);
 
-    loaded.to_empty = Some(path.clone());
-    assert_says(opened(large)?.load_into(&mut loaded), &["partly loaded", CHANGED]);
-    assert_eq!(values(&loaded), [Some(2.0), Some(2.0), None, Some(2.0)]);
-    opened(large)?.load_into(&mut loaded)?;
-    assert_eq!(values(&loaded), [Some(2.0); 4]);
+        loaded.to_empty = Some(path.clone());
+        opened(len)?.load_into(&mut loaded)?;
+        assert_eq!(values(&loaded), [Some(2.0); 4]);
+    }
     Ok(())
 }
