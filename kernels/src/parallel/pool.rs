@@ -12,7 +12,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{hint, ptr, thread};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use super::shares::{Cursors, Shares};
 use crate::memory::has_room_for;
@@ -185,7 +185,7 @@ fn start_helpers(count: usize) -> Option<ThreadPool> {
 
 /// Works on each job that is posted, until none comes for a while or the thread count changes.
 fn help(threads: usize) {
-    let (thread, mut last_serial) = (rayon::current_thread_index().map_or(0, |index| index + 1), 0);
+    let (thread, mut last_serial) = (rayon_core::current_thread_index().map_or(0, |index| index + 1), 0);
     loop {
         while let Some(serial) = enter_next_job(last_serial, threads) {
             last_serial = serial;
