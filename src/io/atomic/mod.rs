@@ -10,7 +10,7 @@ use super::leftovers;
 use crate::Result;
 use access::Access;
 use std::{
-    fs::{self, File, Metadata},
+    fs::{self, File},
     io::{self, BufWriter, Write},
     path::Path,
 };
@@ -19,13 +19,13 @@ use temporary::{Purpose, Temporary};
 /// Writes a temporary file beside the one that `path` leads to, waits until it is on the disk, and renames it.
 pub(super) fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<(), Cause>) -> Result<()> {
     let attempt = || -> Result<(), Cause> {
-        let access = file_at(path)?.as_ref().map(Access::of);
+        let access = access_to(path)?;
         let destination = links::destination(path)?;
         let folder = folder_of(&destination);
         require!(folder.is_dir(), "there is no folder {}", folder.display());
         leftovers::clear_if_due(folder);
 
-        let temporary = Temporary::create_in(folder, Purpose::Replacement, access)?;
+        let temporary = Temporary::create_in(folder, Purpose::Replacement, access.as_ref())?;
         fill(&temporary.file, write)?;
         temporary.rename_to(&destination)?;
         sync_names(folder);
@@ -34,8 +34,8 @@ pub(super) fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<
     attempt().map_err(|cause| cannot_write(path, cause))
 }
 
-/// The file that a save to `path` would replace.
-pub(super) fn file_at(path: &Path) -> Result<Option<Metadata>, Cause> {
+/// Who may use the file that a save to `path` would replace.
+pub(super) fn access_to(path: &Path) -> Result<Option<Access>, Cause> {
     let found = match fs::metadata(path) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             return Ok(None);
@@ -44,7 +44,7 @@ pub(super) fn file_at(path: &Path) -> Result<Option<Metadata>, Cause> {
     };
     require!(!found.is_dir(), "it is a folder");
     require!(found.is_file(), "it is not a regular file");
-    Ok(Some(found))
+    Ok(Some(Access::of(path, &found)))
 }
 
 pub(super) fn folder_of(path: &Path) -> &Path {

@@ -63,7 +63,7 @@ pub(in crate::io) struct Temporary {
 }
 
 impl Temporary {
-    pub fn create_in(folder: &Path, purpose: Purpose, access: Option<Access>) -> io::Result<Temporary> {
+    pub fn create_in(folder: &Path, purpose: Purpose, access: Option<&Access>) -> io::Result<Temporary> {
         loop {
             let fields = format!("{}-{}-{}", process::id(), RandomState::new().hash_one(()), *MACHINE);
             let path = folder.join(format!("{START}{}.{}", fields.trim_end_matches('-'), purpose.extension()));

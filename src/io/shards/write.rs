@@ -34,8 +34,8 @@ fn try_write(folder: &Path, shards: &[&Tensors], metadata: &Metadata) -> Result<
         let file = first.take().map_or_else(|| save.create(name), Ok).map_err(|cause| explained(name, cause))?;
         atomic::fill(&file, |out| safetensors::write(out, shard, metadata)).map_err(|cause| explained(name, cause))?;
     }
-    let access = atomic::file_at(&folders.home.join(INDEX)).map_err(|cause| explained(INDEX, cause))?;
-    let index = Temporary::create_in(&folders.home, Purpose::Replacement, access.as_ref().map(Access::of))?;
+    let access = atomic::access_to(&folders.home.join(INDEX)).map_err(|cause| explained(INDEX, cause))?;
+    let index = Temporary::create_in(&folders.home, Purpose::Replacement, access.as_ref())?;
     atomic::fill(&index.file, |out| write_index(out, &save.names, shards))?;
     save.commit(index)
 }
@@ -91,7 +91,7 @@ impl Folders {
 
     /// What every old shard allows, since a tensor may move from any of them to any new one.
     fn shard_access(&self) -> Option<Access> {
-        let access_to = |name: &str| fs::metadata(self.all().last()?.join(name)).ok().as_ref().map(Access::of);
+        let access_to = |name: &str| atomic::access_to(&self.all().last()?.join(name)).ok()?;
         let shards = Index::shards_in(&self.home).unwrap_or_default();
         shards.iter().filter_map(|name| access_to(name)).reduce(Access::narrowed_by).or_else(|| access_to(INDEX))
     }
@@ -118,7 +118,7 @@ impl<'a> Save<'a> {
             let names: Vec<String> = (1..=count).map(|part| shard_name(part, count, attempt)).collect();
             if names.iter().all(is_free) {
                 let journals = folders.all().map(|folder| Journal::begin(folder, &names)).collect::<Result<_, _>>()?;
-                let mut save = Save { folders, names, access, journals };
+                let mut save = Save { folders, names, access: access.clone(), journals };
                 match save.create(&shard_name(1, count, attempt)) {
                     Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                     first => return Ok((save, first?)),
@@ -129,7 +129,7 @@ impl<'a> Save<'a> {
     }
 
     fn create(&mut self, name: &str) -> io::Result<File> {
-        let file = self.journals[0].create(name, |path| access::create_new(path, self.access))?;
+        let file = self.journals[0].create(name, |path| access::create_new(path, self.access.as_ref()))?;
         if let Some(mirror) = self.journals.get_mut(1) {
             mirror.create(name, |link| links::create(link, &self.folders.home.join(name)))?;
         }

@@ -196,3 +196,38 @@ fn new_shards_are_as_private_as_the_old_from_their_first_byte() -> Outcome {
     assert_eq!(access(), [(0o660, group), (0o660, group), (0o600, group)]);
     Ok(())
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_save_keeps_the_access_control_list_and_takes_none_from_the_folder() -> Outcome {
+    const ACL: &str = "system.posix_acl_access";
+    // The owner and one more user may read and write, and the group and others may not.
+    let shared_with = |user: u32| {
+        let entries = [(1, 6, u32::MAX), (2, 6, user), (4, 0, u32::MAX), (16, 6, u32::MAX), (32, 0, u32::MAX)];
+        let words = entries.into_iter().flat_map(|(kind, rights, id)| [kind | rights << 16, id]);
+        Vec::from_iter([2].into_iter().chain(words).flat_map(u32::to_le_bytes))
+    };
+    let folder = tempdir()?;
+    let (file, plain, shards) =
+        (put(folder.path(), "file", ""), put(folder.path(), "plain", ""), folder.path().join("set"));
+    model_of(1).save_sharded(&shards, SHARD_BYTES)?;
+    let shard_files = || names_in(&shards).into_iter().map(|name| shards.join(name));
+    for path in shard_files().chain([file.clone()]) {
+        xattr::set(path, ACL, &shared_with(4321))?;
+    }
+    xattr::set(&folder, "system.posix_acl_default", &shared_with(1234))?;
+
+    model_of(2).save_sharded(&shards, SHARD_BYTES)?;
+    [&file, &plain].into_iter().try_for_each(|path| model_of(2).save_safetensors(path))?;
+    for path in shard_files().chain([file]) {
+        assert_eq!(xattr::get(path, ACL)?, Some(shared_with(4321)));
+    }
+    assert_eq!(xattr::get(plain, ACL)?, None);
+
+    // Shards whose lists differ have only their owner in common.
+    xattr::set(shard_files().next().unwrap(), ACL, &shared_with(1234))?;
+    model_of(3).save_sharded(&shards, SHARD_BYTES)?;
+    let shard = shard_files().next().unwrap();
+    assert_eq!((xattr::get(&shard, ACL)?, fs::metadata(&shard)?.mode() & 0o777), (None, 0o600));
+    Ok(())
+}
