@@ -8,6 +8,8 @@ pub(crate) trait Arithmetic: bytemuck::Pod + PartialOrd {
     const ONE: Self;
     const LOWEST: Self;
     const HIGHEST: Self;
+    /// Whether nothing rounds, so that values may be combined in any order.
+    const IS_EXACT: bool;
 
     fn plus(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
@@ -40,6 +42,7 @@ macro_rules! arithmetic {
             const ONE: Self = 1 as $type;
             const LOWEST: Self = $lowest;
             const HIGHEST: Self = $highest;
+            const IS_EXACT: bool = 0.5 as $type == Self::ZERO;
 
             #[inline(always)]
             fn plus(self, other: Self) -> Self {

@@ -83,6 +83,12 @@ fn accumulate_runs<T: Arithmetic>(
     combine: impl Fn(T, T) -> T + Copy,
     absorb: impl Fn(&mut T::Wide, &mut T::Wide, T::Wide),
 ) {
+    if T::IS_EXACT {
+        for ((row, total), error) in values.chunks_exact(len).zip(&mut *totals.values).zip(&mut *totals.errors) {
+            absorb(total, error, fold_run(row, combine).widen());
+        }
+        return;
+    }
     // The streams are far apart, so that each runs on from one row into the next.
     let spacing = if len < LANES { 0 } else { totals.values.len() / STREAMS };
     for first in 0..spacing {
@@ -107,8 +113,16 @@ fn accumulate_runs<T: Arithmetic>(
 
 /// Combines a run that is not empty.
 #[inline(always)]
-pub(super) fn fold_run<T: Copy>(run: &[T], combine: impl Fn(T, T) -> T + Copy) -> T {
-    fold_runs([run], combine)[0]
+pub(super) fn fold_run<T: Arithmetic>(run: &[T], combine: impl Fn(T, T) -> T + Copy) -> T {
+    if !T::IS_EXACT {
+        return fold_runs([run], combine)[0];
+    }
+    // Where order does not matter, the compiler finds the lanes itself.
+    let mut result = run[0];
+    for &value in &run[1..] {
+        result = combine(result, value);
+    }
+    result
 }
 
 /// Combines each of several runs of one length, which is not zero.
