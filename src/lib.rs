@@ -78,7 +78,7 @@ pub use rand_core;
 pub(crate) use raw::ParameterLeaf;
 pub use raw::{BatchStatistics, DynTensor, NoGradGuard, Operand, Rng, TensorId, is_grad_enabled, no_grad};
 pub use shape::{Across, Axes, Axis, Const, Dim, Dims, Dyn, EndsWith2, EndsWith3, Last, One, Positions};
-pub use shape::{Plus, Prime, Prod, Resizable, With, With2};
+pub use shape::{Plus, Prime, Prod, Resizable, Reversed, With, With2};
 pub use shape::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
 pub(crate) use tensor::autograd::scan_in_segments;
 pub use tensor::layers::{Bias, Hide, Keep, rope_tables, scaled_dot_product_attention};

@@ -10,7 +10,7 @@ pub use crate::{
     Idx, Int,
     IntType::{I32, I64, U8, U32},
     Kind, Last, Lazy, Meta, One, Plus, Positions, Prime, Prod, Quantized, Rank0, Rank1, Rank2, Rank3, Rank4, Rank5,
-    Rank6, Rank7, Rank8, Resizable, Rng, Tensor, With, With2,
+    Rank6, Rank7, Rank8, Resizable, Reversed, Rng, Tensor, With, With2,
 };
 #[doc(no_inline)]
 pub use crate::{Bias, Hide, Keep};

@@ -20,6 +20,8 @@ pub enum AxisSpec {
     Plus(&'static AxisSpec, &'static AxisSpec),
     /// `Prime<A>`.
     Prime(&'static AxisSpec),
+    /// `Reversed<A>`.
+    Reversed(&'static AxisSpec),
 }
 
 impl AxisSpec {
@@ -30,7 +32,7 @@ impl AxisSpec {
             AxisSpec::Const(size) => Some(size),
             AxisSpec::Dyn => None,
             AxisSpec::One => Some(1),
-            AxisSpec::Prime(base) => base.size(),
+            AxisSpec::Prime(base) | AxisSpec::Reversed(base) => base.size(),
             AxisSpec::Plus(first, second) => match (first.size(), second.size()) {
                 (Some(first), Some(second)) => first.checked_add(second),
                 _ => None,
@@ -44,7 +46,7 @@ impl AxisSpec {
 
     /// Whether the axis says more about itself than its size does.
     pub(crate) fn has_name(&self) -> bool {
-        matches!(self, AxisSpec::Named(..) | AxisSpec::Prod(..) | AxisSpec::Plus(..) | AxisSpec::Prime(_))
+        !matches!(self, AxisSpec::Const(_) | AxisSpec::Dyn | AxisSpec::One)
     }
 }
 
@@ -58,6 +60,7 @@ impl fmt::Display for AxisSpec {
             AxisSpec::Prod(outer, inner) => write!(f, "{outer}*{inner}"),
             AxisSpec::Plus(first, second) => write!(f, "({first}+{second})"),
             AxisSpec::Prime(base) => write!(f, "{base}'"),
+            AxisSpec::Reversed(base) => write!(f, "Reversed<{base}>"),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{CacheOf, KeysAndValues, Linear, Module, Param, Rope, RopeOf, kv_cache::Pending};
 use crate::shape::inputs::{Then2, Then3};
-use crate::shape::{IntoDim, Sequences, Sources};
+use crate::shape::{After, IntoDim, Sequences, Sources};
 use crate::{Cpu, Device, Dim, Dims, Float, Positions, Prod, Resizable, Rng, Tensor, options::AttentionOptions};
 use crate::{bounds::AttentionMask, scaled_dot_product_attention};
 
@@ -80,7 +80,7 @@ impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device> Attention<H
         x: &Tensor<Float, D, Dev>,
         rope: R,
         options: AttentionOptions<M>,
-    ) -> Tensor<Float, D::With<Hidden>, Dev> {
+    ) -> Tensor<Float, After<M::Proof, D::With<Hidden>>, Dev> {
         let (keys, values) = self.keys_and_values::<D::Batch, D::Seq>(&spelt_out(x), rope.rope());
         self.mix::<D, D::Seq>(x, rope.rope(), (&keys, &values), options)
     }
@@ -101,14 +101,10 @@ impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device> Attention<H
         rope: R,
         cache: &mut C,
         options: AttentionOptions<M>,
-    ) -> Tensor<Float, D::With<Hidden>, Dev> {
+    ) -> Tensor<Float, After<M::Proof, D::With<Hidden>>, Dev> {
         let (rope, cache) = (rope.rope(), cache.cache());
         let held = cache.len();
-        let offset = rope.map_or(held, |rope| rope.offset);
-        assert!(
-            offset == held,
-            "Attention: the cache holds {held} positions, but the rope starts at {offset}. Give it the offset `cache.len()`."
-        );
+        cache.require_next("Attention", rope.map_or(held, |rope| rope.offset));
         let mut step = Pending { cache, len: held };
         let (keys, values) = self.keys_and_values::<D::Batch, D::Seq>(&spelt_out(x), rope);
         let ((items, positions, _), Prod(heads, features)) = (x.dims().merged_batch(), self.k_proj.weight.dims().0);
@@ -183,7 +179,7 @@ impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device, Source: Dim
         x: &Tensor<Float, D, Dev>,
         source: &Tensor<Float, S, Dev>,
         options: AttentionOptions<M>,
-    ) -> Tensor<Float, D::With<Hidden>, Dev> {
+    ) -> Tensor<Float, After<M::Proof, D::With<Hidden>>, Dev> {
         let (batch, positions, features) = source.dims().split();
         let source = source.retyped(batch.push(positions).push(features));
         let (keys, values) = self.keys_and_values::<D::Batch, S::Seq>(&source, None);

@@ -1,15 +1,17 @@
 //! The keys and values that decoding keeps from step to step.
 
-use super::mixing::require_mixable;
-use crate::shape::{Cached, Seal};
-use crate::{Axis, Cpu, Device, Dim, Float, Positions, Resizable, Tensor};
+use super::{Rope, mixing::require_mixable};
+use crate::shape::{After, Cached, Seal, Turns};
+use crate::{Axis, Cpu, Device, Dim, Dims, Float, Positions, Resizable, Tensor};
 
 type Heads<Batch, Head, Seq, HeadDim, Dev> = Tensor<Float, (Batch, Head, Seq, HeadDim), Dev>;
-type Held<Batch, Head, Seq, HeadDim, Dev> = KeysAndValues<Heads<Batch, Head, Seq, HeadDim, Dev>>;
+type Held<Batch, Head, Seq, HeadDim, Dev, ValueDim> =
+    KeysAndValues<Heads<Batch, Head, Seq, HeadDim, Dev>, Heads<Batch, Head, Seq, ValueDim, Dev>>;
 
 /// One attention layer's keys and values so far, each `(Batch, KvHead, Key, HeadDim)`.
 ///
-/// `Batch` is all the batch axes as one: [`One`](crate::One) for none, and a [`Prod`](crate::Prod) for several.
+/// `Batch` is all the batch axes as one: [`One`](crate::One) for none, and a [`Prod`](crate::Prod) for several. Give
+/// the values' features an axis of their own as `ValueDim`, and they cannot change places with the keys.
 ///
 /// It grows in place along `Key`, in amortised constant time for each position, as long as nothing is tracked: decode
 /// under `no_grad`, or with a frozen model. A clone is an independent continuation. Once a step has failed, as when memory
@@ -27,21 +29,23 @@ type Held<Batch, Head, Seq, HeadDim, Dev> = KeysAndValues<Heads<Batch, Head, Seq
 /// ```
 #[derive(Clone, Debug)]
 #[doc(alias = "past_key_values")]
-pub struct KvCache<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device = Cpu> {
+pub struct KvCache<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device = Cpu, ValueDim: Dim = HeadDim> {
     /// The first step decides the sizes, the precision and the device.
-    held: Option<Held<Batch, KvHead, Key, HeadDim, Dev>>,
+    held: Option<Held<Batch, KvHead, Key, HeadDim, Dev, ValueDim>>,
 }
 
 /// What [`KvCache::append`] gives.
 #[derive(Clone, Debug)]
-pub struct KeysAndValues<T> {
+pub struct KeysAndValues<Keys, Values = Keys> {
     /// The keys of all the positions so far.
-    pub keys: T,
+    pub keys: Keys,
     /// Their values.
-    pub values: T,
+    pub values: Values,
 }
 
-impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> KvCache<Batch, KvHead, Key, HeadDim, Dev> {
+impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDim: Dim>
+    KvCache<Batch, KvHead, Key, HeadDim, Dev, ValueDim>
+{
     /// An empty cache.
     pub fn new() -> Self {
         KvCache { held: None }
@@ -69,9 +73,11 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> KvCache
     /// ```
     pub fn truncate(&mut self, len: usize) {
         if len < self.len() {
-            let kept = |held: Heads<Batch, KvHead, Key, HeadDim, Dev>| held.narrow(Axis::<2>, 0, Key::sized(len));
-            let held = self.held.take().filter(|_| len > 0);
-            self.held = held.map(|held| KeysAndValues { keys: kept(held.keys), values: kept(held.values) });
+            let (held, kept) = (self.held.take().filter(|_| len > 0), Key::sized(len));
+            self.held = held.map(|held| KeysAndValues {
+                keys: held.keys.narrow(Axis::<2>, 0, kept),
+                values: held.values.narrow(Axis::<2>, 0, kept),
+            });
         }
     }
 
@@ -81,29 +87,69 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> KvCache
     /// results before the next step, or that step copies the cache.
     ///
     /// # Panics
-    /// If the keys and the values differ in shape, they differ from the earlier ones other than in length, or only some
-    /// are f64.
+    /// If the keys and the values differ other than in their features, they differ from the earlier ones other than in
+    /// length, or only some are f64.
     #[track_caller]
-    pub fn append<D: Cached<Batch, KvHead, HeadDim>>(
-        &mut self,
-        keys: &Tensor<Float, D, Dev>,
-        values: &Tensor<Float, D, Dev>,
-    ) -> KeysAndValues<Tensor<Float, D::Along<Key::Twin>, Dev>> {
+    #[rustfmt::skip] // Errors quote the signature down to the bound.
+    #[allow(clippy::type_complexity, reason = "an alias would hide the shapes from the reader")]
+    pub fn append<K: Cached<Batch, KvHead, HeadDim>, V: Dims, All: Dims>(
+        &mut self, keys: &Tensor<Float, K, Dev>, values: &Tensor<Float, V, Dev>,
+    ) -> KeysAndValues<Tensor<Float, K::Along<Key::Twin>, Dev>, Tensor<Float, All, Dev>>
+    where After<K::Along<Key>, V>: Cached<Batch, KvHead, ValueDim, Along<Key::Twin> = All>,
+    {
         let (dims, value_dims) = (keys.dims(), values.dims());
-        assert!(dims == value_dims, "KvCache: the keys are {dims:?}, but the values are {value_dims:?}");
-        let (batch, heads, added, features) = dims.split();
-        let step = (batch, heads, Key::sized(added), features);
-        let KeysAndValues { keys, values } = self.extend(keys.retyped(step), values.retyped(step));
-        let all = dims.along(keys.dims().2.twin());
-        KeysAndValues { keys: keys.retyped(all), values: values.retyped(all) }
+        let ((batch, heads, added, features), theirs) = (dims.split(), value_dims.split());
+        let fits = (batch, heads, added) == (theirs.0, theirs.1, theirs.2);
+        let fits = fits && (HeadDim::SPEC != ValueDim::SPEC || features.size() == theirs.3.size());
+        assert!(fits, "KvCache: the keys are {dims:?}, but the values are {value_dims:?}");
+        let step = (batch, heads, Key::sized(added));
+        let held = self.extend(keys.retyped(step.push(features)), values.retyped(step.push(theirs.3)));
+        let all = held.keys.dims().2.twin();
+        KeysAndValues { keys: held.keys.retyped(dims.along(all)), values: held.values.retyped(value_dims.along(all)) }
+    }
+
+    /// As [`KvCache::append`], for keys that `rope` has yet to turn.
+    ///
+    /// ```
+    /// # use dimwise::{nn::{KvCache, Rope}, prelude::*};
+    /// dims! { KvHead, Seq: Causal, HeadDim }
+    /// let step = Float::ones((KvHead(2), Seq(1), HeadDim(4)), &Cpu);
+    /// let mut cache: KvCache<One, KvHead, Seq, HeadDim> = KvCache::new();
+    /// cache.append(&step, &step);
+    /// let rope = Rope::new(Seq(1), cache.len(), HeadDim(4), 100.0, &Cpu);
+    /// assert_close!(cache.append_turned(&rope, &step, &step).keys.slice(s![.., 1..]), rope.forward(&step));
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`KvCache::append`] and [`Rope::forward`], and if the offset of `rope` is not the length of the cache.
+    #[track_caller]
+    #[rustfmt::skip]
+    #[allow(clippy::type_complexity, reason = "an alias would hide the shapes from the reader")]
+    pub fn append_turned<Seq: Dim, K: Turns<Seq, HeadDim, Turned = T>, T: Cached<Batch, KvHead, HeadDim>, V: Dims, All: Dims>(
+        &mut self, rope: &Rope<Seq, HeadDim, Dev>, keys: &Tensor<Float, K, Dev>, values: &Tensor<Float, V, Dev>,
+    ) -> KeysAndValues<Tensor<Float, T::Along<Key::Twin>, Dev>, Tensor<Float, All, Dev>>
+    where After<T::Along<Key>, V>: Cached<Batch, KvHead, ValueDim, Along<Key::Twin> = All>,
+    {
+        self.require_next("KvCache", rope.offset);
+        self.append(&rope.forward(keys), values)
+    }
+
+    /// Panics in the name of `layer` unless a rope that starts at `offset` follows the positions held.
+    #[track_caller]
+    pub(super) fn require_next(&self, layer: &str, offset: usize) {
+        let held = self.len();
+        assert!(
+            offset == held,
+            "{layer}: the cache holds {held} positions, but the rope starts at {offset}. Give it the offset `cache.len()`."
+        );
     }
 
     #[track_caller]
     pub(super) fn extend(
         &mut self,
         keys: Heads<Batch, KvHead, Key, HeadDim, Dev>,
-        values: Heads<Batch, KvHead, Key, HeadDim, Dev>,
-    ) -> &Held<Batch, KvHead, Key, HeadDim, Dev> {
+        values: Heads<Batch, KvHead, Key, ValueDim, Dev>,
+    ) -> &Held<Batch, KvHead, Key, HeadDim, Dev, ValueDim> {
         require_mixable("KvCache", ("each key", keys.dtype()), ("each value", values.dtype()));
         if let Some(held) = &mut self.held {
             held.keys.append_(&keys, Axis::<2>);
@@ -171,8 +217,8 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> Drop
     }
 }
 
-impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> Default
-    for KvCache<Batch, KvHead, Key, HeadDim, Dev>
+impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDim: Dim> Default
+    for KvCache<Batch, KvHead, Key, HeadDim, Dev, ValueDim>
 {
     fn default() -> Self {
         KvCache::new()

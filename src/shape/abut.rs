@@ -3,8 +3,9 @@
 //! Each step that can fail has its own message, and holds the next one back.
 
 use super::contrast::{Contrast, Oddity};
-use super::select::{After, AxisAt, Deferred, Unlocks};
-use super::{AgreesBesides, Const, Dim, Dims, HasAxis, Join, Plus, Resized, Scale, Seal, matching};
+use super::gate::{After, Deferred, Unlocks};
+use super::select::{AxisAt, Before, Keyed, NameMustBeUniqueIn, Nowhere};
+use super::{AgreesBesides, Const, Dim, Dims, HasAxis, Join, Last, Plus, Resized, Scale, Seal, matching};
 
 /// The shapes of tensors, in an array, a `Vec` or a tuple, that [`cat`](crate::cat) can join along the axis `Key`.
 ///
@@ -27,13 +28,13 @@ pub trait Abut<Key, At> {
     fn abutted(self) -> Self::Whole;
 }
 
-impl<List: Shapes, Key, At> Abut<Key, At> for List
+impl<List: Shapes, Key: Keyed, InFirst, At> Abut<Key, (InFirst, At)> for List
 where
-    List::First: HasAxis<Key, At>,
-    Deferred<List>: EndToEnd<At>,
+    Key::Wanted: NameMustBeUniqueIn<List::First, InFirst>,
+    Deferred<List>: Finds<Key, InFirst, At> + EndToEnd<At>,
 {
     const SEALED: Seal = Seal;
-    const JOINED_AT: usize = List::First::POSITION;
+    const JOINED_AT: usize = <List as Finds<Key, InFirst, At>>::POSITION;
     type Whole = <Deferred<List> as EndToEnd<At>>::Whole;
 
     fn abutted(self) -> Self::Whole {
@@ -83,6 +84,41 @@ where
 
 pub trait Shapes {
     type First;
+    type Second;
+}
+
+/// Looks for the axis in the first shape, or in the second if the first lacks the name, as a start token does.
+pub trait Finds<Key, InFirst, At> {
+    const POSITION: usize;
+}
+
+impl<List: Shapes, Key, InFirst: OrElse<Shape<List> = Named>, Named: HasAxis<Key, At>, At> Finds<Key, InFirst, At>
+    for List
+{
+    const POSITION: usize = Named::POSITION;
+}
+
+/// `Self` is where the first shape has the name.
+pub trait OrElse {
+    type Shape<List: Shapes>;
+}
+
+macro_rules! or_else {
+    ($([$($At:ident)?] $Position:ty: $Shape:ident;)*) => {$(
+        impl<$($At)?> OrElse for $Position {
+            type Shape<List: Shapes> = List::$Shape;
+        }
+    )*};
+}
+
+// As for `AxisAt`, the positions that are never inferred keep this quiet about a name that is there twice.
+or_else! {
+    [] Last: First;
+    [At] Before<At>: First;
+    [] Nowhere<0>: Second;
+    [] Nowhere<1>: Second;
+    [] Nowhere<2>: Second;
+    [] Nowhere<3>: Second;
 }
 
 /// The work of [`Abut`], once the position is known. The compiler shows the message of either.
@@ -98,6 +134,7 @@ pub trait EndToEnd<At> {
 
 impl<D, const N: usize> Shapes for [D; N] {
     type First = D;
+    type Second = D;
 }
 
 #[diagnostic::do_not_recommend]
@@ -111,6 +148,7 @@ impl<D: AxisAt<At, Found: Scale<Const<N>, Out = Long>>, At, Long: Dim, const N: 
 
 impl<D> Shapes for Vec<D> {
     type First = D;
+    type Second = D;
 }
 
 #[diagnostic::do_not_recommend]
@@ -139,6 +177,7 @@ macro_rules! tuples {
     ($([$Shape:ident $shape:ident $Own:ident $Theirs:ident $Checked:ident $Axis:ident $Before:ident $Joined:ident])+ => $Long:ident) => {
         impl<A, $($Shape),+> Shapes for (A, $($Shape),+) {
             type First = A;
+            type Second = B;
         }
 
         impl<A, At, Start, $($Shape, $Own, $Theirs, $Checked, $Axis: Dim, $Joined: Dim),+> EndToEnd<At> for (A, $($Shape),+)

@@ -1,7 +1,10 @@
 //! How the queries, keys, values and masks of attention fit together.
 
 use super::gate::{After, Equals, InOrder};
+use super::logic::{No, Yes};
+use super::role::{Declaration, Role};
 use super::{Axes, BroadcastsTo, Dim, Dims, Seal, With, matching};
+use std::any::TypeId;
 
 /// The shape of queries that can attend to keys of the shape `K` with values of the shape `V`.
 ///
@@ -14,6 +17,10 @@ pub trait Attends<K, V>: Dims {
     type Scores: Dims;
     /// `(.., Head, Query, Out)`.
     type Mixed: Dims;
+
+    /// Whether this is self-attention of several positions that are declared as `Causal`.
+    #[doc(hidden)]
+    fn must_not_look_ahead(self) -> bool;
 
     /// Both shapes, or a panic in the name of `op`.
     #[doc(hidden)]
@@ -31,6 +38,10 @@ where
     type Scores = With<After<Proof, Q>, Key>;
     type Mixed = With<After<Proof, Q>, Out>;
 
+    fn must_not_look_ahead(self) -> bool {
+        Key::Role::DECLARED == Some(Declaration::Causal) && self.has_several_of::<Key>()
+    }
+
     fn attend(self, op: &'static str, keys: K, values: V) -> (Self::Scores, Self::Mixed) {
         (self.lead().push(keys.check_keys(op, self)), self.lead().push(values.check_values(op, keys)))
     }
@@ -42,11 +53,16 @@ where
 )]
 pub trait Queries: Axes {
     type Proof;
+    /// Whether there are several positions, and they are `Key` or a twin of it.
+    fn has_several_of<Key: Dim>(self) -> bool;
 }
 
 #[diagnostic::do_not_recommend]
-impl<Q: Axes<Lead: Axes<Last: InOrder<Proof = Proof>>>, Proof> Queries for Q {
+impl<Q: Axes<Lead: Axes<Last = Seq>>, Seq: Dim + InOrder<Proof = Proof>, Proof> Queries for Q {
     type Proof = Proof;
+    fn has_several_of<Key: Dim>(self) -> bool {
+        TypeId::of::<Seq::Base>() == TypeId::of::<Key::Base>() && self.lead().last().size() > 1
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -151,6 +167,9 @@ pub struct Absent;
     label = "its last axis must be the keys', and the others broadcast. Padding is a key mask"
 )]
 pub trait MaskFor<Scores>: Copy {
+    /// A type that exists only if the rule holds.
+    #[doc(hidden)]
+    type Laid;
     #[doc(hidden)]
     const SEALED: Seal;
 
@@ -162,17 +181,19 @@ pub trait MaskFor<Scores>: Copy {
 
 #[diagnostic::do_not_recommend]
 impl<Scores> MaskFor<Scores> for Absent {
+    type Laid = ();
     const SEALED: Seal = Seal;
     fn check_mask(self, _: &'static str, _: Scores) {}
 }
 
 #[diagnostic::do_not_recommend]
-impl<D, Scores, Lead: Dims, Key: Dim<Base = Base>, Base, Proof> MaskFor<Scores> for D
+impl<D, Scores, Lead: Dims, Key: Dim<Base = Base>, Base, Proof, Laid> MaskFor<Scores> for D
 where
     D: Axes<Last: Dim<Base: Equals<Base, Proof = Proof>>, Lead = Lead>,
     Scores: Axes<Last = Key>,
-    After<Proof, Lead::Push<Key>>: BroadcastsTo<Scores>,
+    After<Proof, Lead::Push<Key>>: BroadcastsTo<Scores, Stretched = Laid>,
 {
+    type Laid = Laid;
     const SEALED: Seal = Seal;
 
     fn check_mask(self, op: &'static str, scores: Scores) {
@@ -182,13 +203,21 @@ where
 }
 
 /// The shape `(.., Key)` of a mask that all the heads and queries of the `Scores` `(.., Head, Query, Key)` share.
+///
+/// If it has every axis but the queries', the scores are taken to have no heads.
 #[diagnostic::on_unimplemented(
     message = "a key mask of `{Self}` does not fit the scores `{Scores}`",
     label = "it must have the batch axes before the heads, and then the keys' axis"
 )]
 pub trait KeyMaskFor<Scores>: Copy {
+    /// A type that exists only if the rule holds.
+    #[doc(hidden)]
+    type Laid;
     #[doc(hidden)]
     const SEALED: Seal;
+    /// How many axes of the scores lie between the batch and the keys.
+    #[doc(hidden)]
+    const SHARED_OVER: usize;
 
     /// Panics in the name of `op` unless the sizes fit too.
     #[doc(hidden)]
@@ -198,18 +227,63 @@ pub trait KeyMaskFor<Scores>: Copy {
 
 #[diagnostic::do_not_recommend]
 impl<Scores> KeyMaskFor<Scores> for Absent {
+    type Laid = ();
     const SEALED: Seal = Seal;
+    const SHARED_OVER: usize = 0;
     fn check_key_mask(self, _: &'static str, _: Scores) {}
 }
 
 #[diagnostic::do_not_recommend]
-impl<D: Dims + MaskFor<Batch::Push<Key>>, Scores, Batch: Dims, Key: Dim> KeyMaskFor<Scores> for D
+impl<D, Scores, Own, Batch, Outer, Headless, Shared: Dims, Key: Dim, Laid> KeyMaskFor<Scores> for D
 where
-    Scores: Axes<Last = Key, Lead: Axes<Lead: Axes<Lead = Batch>>>,
+    D: Axes<Lead = Own> + MaskFor<Shared::Push<Key>, Laid = Laid>,
+    Scores: Axes<Last = Key, Lead: Axes<Lead = Outer>>,
+    Outer: Axes<Lead = Batch>,
+    Batch: Fewer<Own, Answer = Headless>,
+    Headless: BatchOf<Outer, Batch = Shared>,
 {
+    type Laid = Laid;
     const SEALED: Seal = Seal;
+    const SHARED_OVER: usize = Scores::RANK - Shared::RANK - 1;
 
     fn check_key_mask(self, op: &'static str, scores: Scores) {
-        self.check_mask(op, scores.lead().lead().lead().push(scores.last()));
+        self.check_mask(op, Headless::batch(scores.lead().lead()).push(scores.last()));
+    }
+}
+
+/// Whether a shape has fewer axes than `Other`.
+pub trait Fewer<Other> {
+    type Answer;
+}
+
+impl<Other: Dims> Fewer<Other> for () {
+    type Answer = Other::HasAxes;
+}
+
+impl<D: Axes> Fewer<()> for D {
+    type Answer = No;
+}
+
+impl<D: Axes<Lead: Fewer<Other::Lead, Answer = Answer>>, Other: Axes, Answer> Fewer<Other> for D {
+    type Answer = Answer;
+}
+
+/// The batch axes among those before the queries. `Self` is whether none of them is the heads.
+pub trait BatchOf<Outer> {
+    type Batch;
+    fn batch(outer: Outer) -> Self::Batch;
+}
+
+impl<Outer> BatchOf<Outer> for Yes {
+    type Batch = Outer;
+    fn batch(outer: Outer) -> Outer {
+        outer
+    }
+}
+
+impl<Outer: Axes> BatchOf<Outer> for No {
+    type Batch = Outer::Lead;
+    fn batch(outer: Outer) -> Outer::Lead {
+        outer.lead()
     }
 }

@@ -1,5 +1,6 @@
 //! Broadcasting: axes are matched from the right, and only `One`, or `Dyn` against `Dyn`, stretches.
 
+use super::gate::{After, Unlocks};
 use super::logic::{And, Answer, No, Not, Or, Yes};
 use super::outer::Meant;
 use super::{Axes, Const, Dim, Dims, Dyn, Identical, One, Prod, Seal};
@@ -68,31 +69,47 @@ impl Meet<One> for Dyn {
     }
 }
 
-/// Two shapes that broadcast together.
-///
-/// Axes are matched from the right and must be the same type, except that [`One`] stretches to any axis. Shapes of
-/// unequal rank do not make an outer product: a `One` of the longer stretches only if they share another axis, and the
-/// result repeats no name.
-///
-/// ```
-/// # use dimwise::{prelude::*, shape::Broadcast};
-/// dims! { Batch, Hidden }
-/// assert_eq!((Batch(2), One).broadcast((One, Hidden(3))), Some((Batch(2), Hidden(3))));
-/// assert_eq!((Batch(2),).broadcast((Batch(1),)), None);
-/// ```
-#[diagnostic::on_unimplemented(
-    message = "cannot broadcast `{Self}` with `{Rhs}`",
-    label = "axes are matched from the right, and only `One` stretches",
-    note = "to line the axes up, use `align_to`, or add a `One` axis with `s![.., None]`"
-)]
-pub trait Broadcast<Rhs> {
-    #[doc(hidden)]
-    const SEALED: Seal;
-    /// The result's shape.
-    type Out: Dims;
+/// The compiler reports either of two traits, so both have this message.
+macro_rules! cannot_broadcast {
+    ($($rule:item)*) => {$(
+        #[diagnostic::on_unimplemented(
+            message = "cannot broadcast `{Self}` with `{Rhs}`",
+            label = "axes are matched from the right, and only `One` stretches; `align_to` matches them by name"
+        )]
+        $rule
+    )*};
+}
 
-    /// The result's axes, or `None` if two matched axes differ in size.
-    fn broadcast(self, rhs: Rhs) -> Option<Self::Out>;
+cannot_broadcast! {
+    /// Two shapes that broadcast together.
+    ///
+    /// Axes are matched from the right and must be the same type, except that [`One`] stretches to any axis. Shapes of
+    /// unequal rank do not make an outer product: a `One` of the longer stretches only if they share another axis, and the
+    /// result repeats no name.
+    ///
+    /// ```
+    /// # use dimwise::{prelude::*, shape::Broadcast};
+    /// dims! { Batch, Hidden }
+    /// assert_eq!((Batch(2), One).broadcast((One, Hidden(3))), Some((Batch(2), Hidden(3))));
+    /// assert_eq!((Batch(2),).broadcast((Batch(1),)), None);
+    /// ```
+    pub trait Broadcast<Rhs> {
+        #[doc(hidden)]
+        const SEALED: Seal;
+        /// The result's shape.
+        type Out: Dims;
+
+        /// The result's axes, or `None` if two matched axes differ in size.
+        fn broadcast(self, rhs: Rhs) -> Option<Self::Out>;
+    }
+
+    /// Carries the message for [`LinesUp`], whose impls the compiler would list.
+    pub trait Matches<Rhs> {
+        type Out: Dims;
+        type InDoubt;
+
+        fn matched(self, rhs: Rhs) -> Option<Self::Out>;
+    }
 }
 
 /// The shape of `A` broadcast with `B`.
@@ -109,19 +126,6 @@ where
     fn broadcast(self, rhs: Rhs) -> Option<Out> {
         self.matched(rhs)
     }
-}
-
-/// Carries the message for [`LinesUp`], whose impls the compiler would list.
-#[diagnostic::on_unimplemented(
-    message = "cannot broadcast `{Self}` with `{Rhs}`",
-    label = "axes are matched from the right, and only `One` stretches",
-    note = "to line the axes up, use `align_to`, or add a `One` axis with `s![.., None]`"
-)]
-pub trait Matches<Rhs> {
-    type Out: Dims;
-    type InDoubt;
-
-    fn matched(self, rhs: Rhs) -> Option<Self::Out>;
 }
 
 #[diagnostic::do_not_recommend]
@@ -180,7 +184,8 @@ where
     D::Last: Meet<Rhs::Last, Met = Met, Stretches = Own, StretchesOther = Other>,
     D::Lead: LinesUp<Rhs::Lead, Lined = Lead, IsLonger = Longer, IsShorter = Shorter, InDoubt = Doubt>,
 {
-    type Lined = Lead::Push<Met>;
+    // With no type at all, and not a hole for the axis at fault, what follows a mistake makes no more errors.
+    type Lined = After<Met, Lead::Push<Met>>;
     type IsLonger = Longer;
     type IsShorter = Shorter;
     type InDoubt = Or<Doubt, Or<And<Longer, Own>, And<Shorter, Other>>>;
@@ -239,17 +244,21 @@ pub trait BroadcastsTo<Target>: Dims {
     #[doc(hidden)]
     const SEALED: Seal;
 
+    /// A type that exists only if the rule holds.
+    #[doc(hidden)]
+    type Stretched;
     /// Whether the sizes allow it too.
     #[doc(hidden)]
     fn broadcasts_to(self, target: Target) -> bool;
 }
 
 #[diagnostic::do_not_recommend]
-impl<Source: Dims, Target: Dims + Broadcast<Source>> BroadcastsTo<Target> for Source
+impl<Source: Dims, Target: Dims + Broadcast<Source>, Proof> BroadcastsTo<Target> for Source
 where
-    Broadcasted<Target, Source>: Identical<Target>,
+    Broadcasted<Target, Source>: Identical<Target> + Unlocks<Target, (), Unlocked = Proof>,
 {
     const SEALED: Seal = Seal;
+    type Stretched = Proof;
 
     fn broadcasts_to(self, target: Target) -> bool {
         Broadcast::<Source>::broadcast(target, self).is_some_and(|out| out.identity() == target)

@@ -9,6 +9,8 @@
 /// |---|---|---|
 /// | `Items` | independent items, such as examples or heads | ops that mix along it [refuse it](crate::shape::Along). It is sized at run time |
 /// | `Positions` | the steps of a sequence | attention and recurrent layers [run along it](crate::Positions), and along no other name |
+/// | `Causal` | positions that must not see later ones | as for `Positions`, and self-attention along it needs `causal()` or a mask |
+/// | `Space` | one direction of a picture or a volume | a softmax or a `_keep` reduction [refuses it alone](crate::shape::Normalises) |
 /// | `Twin<Seq>` | the same things as `Seq` | it is a [twin](crate::Prime) of `Seq`, with its role |
 ///
 /// ```
@@ -120,6 +122,12 @@ macro_rules! __declare_role {
     (Positions) => {
         $crate::__declare_role! { @own OfPositions }
     };
+    (Causal) => {
+        $crate::__declare_role! { @own OfCausal }
+    };
+    (Space) => {
+        $crate::__declare_role! { @own OfSpace }
+    };
     (Twin $base:ty) => {
         type Role = <$base as $crate::shape::Dim>::Role;
         type Base = <$base as $crate::shape::Dim>::Base;
@@ -148,7 +156,7 @@ macro_rules! __declare_role {
         ::core::compile_error!(::core::concat!(
             "`",
             ::core::stringify!($other),
-            "` is not a role of an axis: write `Items`, `Positions` or `Twin<Other>`"
+            "` is not a role of an axis: write `Items`, `Positions`, `Causal`, `Space` or `Twin<Other>`"
         ));
         $crate::__declare_role! {}
     };

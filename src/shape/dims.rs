@@ -1,14 +1,14 @@
 //! A shape is a tuple of axes. The supertraits here are what spares generic code its `where` clauses.
 
-use super::attention::SameBatch;
+use super::attention::{Fewer, SameBatch};
 use super::broadcast::LinesUp;
 use super::contrast::{Alike, Contrast};
+use super::gate::Unlocks;
 use super::logic::{Answer, No, Or, Yes};
 use super::matmul::Rows;
 use super::operands::{Never, Undecided};
 use super::pattern::Back;
 use super::regrouping::ComesFrom;
-use super::select::Unlocks;
 use super::spelling::Same;
 use super::{Broadcast, Dim, Dyn, Identical, Labels, Longer, One, Prod, Seal};
 use crate::base::{AxisSpec, sealed::Sealed};
@@ -44,6 +44,8 @@ pub trait Dims:
     + Contrast<Self, Odd = Alike>
     + Rows<(), Rows = Self>
     + SameBatch<Self, Proof = ()>
+    + Fewer<Self, Answer = No>
+    + Fewer<(), Answer = No>
     + ComesFrom<(Dyn,), Back, Safely = Yes>
 {
     /// The number of axes.
@@ -178,6 +180,7 @@ pub trait EndsWith<A>: Axes {
     fn end(self) -> A;
 }
 
+// Not `Equals`, which would keep `A` from being inferred, as it is for a norm with no weight.
 #[diagnostic::do_not_recommend]
 impl<D: Axes<Last: Identical<A> + Unlocks<A, (), Unlocked = Proof>>, A, Proof> EndsWith<A> for D {
     const SEALED: Seal = Seal;

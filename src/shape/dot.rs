@@ -1,6 +1,7 @@
 //! The shape rule of `dot_general`.
 
-use super::select::{After, Distinct, Unlocks};
+use super::gate::{After, Unlocks};
+use super::several::Distinct;
 use super::{Axes, Concat, Dims, HasAxes, Identical, Seal, Selection, matching::same_axes};
 
 /// Axes of one factor of `dot_general`, and the axes of the other that they pair with: two [`Selection`]s.

@@ -1,6 +1,7 @@
 //! Shapes with axes added or moved.
 
-use super::select::{AxisAt, Deferred};
+use super::gate::Deferred;
+use super::select::AxisAt;
 use super::{Axes, Dims, HasAxes, Identical, Seal};
 
 /// A shape that the axes `Tail` can be put after. Any shape can take a `Tail` of known rank.

@@ -90,57 +90,44 @@ where
     }
 }
 
-/// Any batch axes, then `Channel`, then one more axis: what `Conv1d` and its transpose take.
-#[diagnostic::on_unimplemented(
-    message = "this layer takes `{Channel}` as the second to last axis, but the shape is `{Self}`",
-    label = "expected `(.., {Channel}, Time)`"
-)]
-pub trait Signals<Channel>: Dims {
-    #[doc(hidden)]
-    const SEALED: Seal;
-    /// The same shape.
-    type Checked: Dims;
+/// Declares a rule that a shape has `Channel` where `$bound` names the axis `Own`.
+macro_rules! channels_first {
+    ($($(#[$attribute:meta])* $Rule:ident: $bound:path;)*) => {$(
+        $(#[$attribute])*
+        pub trait $Rule<Channel>: Dims {
+            #[doc(hidden)]
+            const SEALED: Seal;
+            /// The same shape.
+            type Checked: Dims;
+            #[doc(hidden)]
+            fn checked(self) -> Self::Checked;
+        }
 
-    #[doc(hidden)]
-    fn checked(self) -> Self::Checked;
+        #[diagnostic::do_not_recommend]
+        impl<D: $bound, Channel: Equals<Own, Proof = Proof>, Own, Proof> $Rule<Channel> for D {
+            const SEALED: Seal = Seal;
+            type Checked = After<Proof, D>;
+            fn checked(self) -> D {
+                self
+            }
+        }
+    )*};
 }
 
-#[diagnostic::do_not_recommend]
-impl<D: Axes<Lead: Axes<Last = Own>>, Channel: Equals<Own, Proof = Proof>, Own, Proof> Signals<Channel> for D {
-    const SEALED: Seal = Seal;
-    type Checked = After<Proof, D>;
+channels_first! {
+    /// Any batch axes, then `Channel`, then one more axis: what `Conv1d` and its transpose take.
+    #[diagnostic::on_unimplemented(
+        message = "this layer takes `{Channel}` as the second to last axis, but the shape is `{Self}`",
+        label = "expected `(.., {Channel}, Time)`"
+    )]
+    Signals: Axes<Lead: Axes<Last = Own>>;
 
-    fn checked(self) -> D {
-        self
-    }
-}
-
-/// Any batch axes, then `Channel`, then two more axes: what `Conv2d` and its transpose take.
-#[diagnostic::on_unimplemented(
-    message = "this layer takes `{Channel}` as the third to last axis, but the shape is `{Self}`",
-    label = "expected `(.., {Channel}, Height, Width)`"
-)]
-pub trait Planes<Channel>: Dims {
-    #[doc(hidden)]
-    const SEALED: Seal;
-    /// The same shape.
-    type Checked: Dims;
-
-    #[doc(hidden)]
-    fn checked(self) -> Self::Checked;
-}
-
-#[diagnostic::do_not_recommend]
-impl<D, Channel: Equals<Own, Proof = Proof>, Own, Proof> Planes<Channel> for D
-where
-    D: Axes<Lead: Axes<Lead: Axes<Last = Own>>>,
-{
-    const SEALED: Seal = Seal;
-    type Checked = After<Proof, D>;
-
-    fn checked(self) -> D {
-        self
-    }
+    /// Any batch axes, then `Channel`, then two more axes: what `Conv2d` and its transpose take.
+    #[diagnostic::on_unimplemented(
+        message = "this layer takes `{Channel}` as the third to last axis, but the shape is `{Self}`",
+        label = "expected `(.., {Channel}, Height, Width)`"
+    )]
+    Planes: Axes<Lead: Axes<Lead: Axes<Last = Own>>>;
 }
 
 /// A shape in which `Key` chooses the axis `Feature`, as a norm's `forward_along` needs. The compiler infers `At`.

@@ -1,8 +1,8 @@
 //! The shape of a matrix product.
 
+use super::gate::{After, Equals};
 use super::matching::Mismatch;
-use super::select::Unlocks;
-use super::{Axes, Broadcast, Dim, Dims, Identical, Seal};
+use super::{Axes, Broadcast, Dims, Seal};
 
 /// Two shapes that multiply as matrices.
 ///
@@ -43,44 +43,29 @@ pub trait MatMul<Rhs>: Dims {
 }
 
 #[diagnostic::do_not_recommend]
-impl<Left: Axes, K: Meets<Left::Last, Left::Lead, Met = Product>, Product: Dims> MatMul<(K,)> for Left {
+impl<Left: Axes<Last = Own>, Own: Equals<K, Proof = Proof> + PartialEq, K, Proof> MatMul<(K,)> for Left {
     const SEALED: Seal = Seal;
-    type Product = Product;
+    type Product = After<Proof, Left::Lead>;
 
-    fn checked_product(self, (inner,): (K,)) -> Option<Product> {
-        inner.met(self.last(), self.lead())
+    fn checked_product(self, (inner,): (K,)) -> Option<Left::Lead> {
+        (Own::equal(inner) == self.last()).then(|| self.lead())
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<Left, Rhs, Inner, Front: Dims, Product: Dims> MatMul<Rhs> for Left
+impl<Left, Rhs, Inner, Own, K, Front: Dims, Proof> MatMul<Rhs> for Left
 where
-    Left: Axes<Lead: Rows<Inner::Lead, Rows = Front>>,
+    Left: Axes<Last = Own, Lead: Rows<Inner::Lead, Rows = Front>>,
     Rhs: Axes<Lead = Inner>,
-    Inner: Axes<Last: Meets<Left::Last, Front::Push<Rhs::Last>, Met = Product>>,
+    Inner: Axes<Last = K>,
+    Own: Equals<K, Proof = Proof> + PartialEq,
 {
     const SEALED: Seal = Seal;
-    type Product = Product;
+    type Product = After<Proof, Front::Push<Rhs::Last>>;
 
-    fn checked_product(self, rhs: Rhs) -> Option<Product> {
+    fn checked_product(self, rhs: Rhs) -> Option<Front::Push<Rhs::Last>> {
         let rows = Rows::<Inner::Lead>::rows(self.lead(), rhs.lead().lead())?;
-        rhs.lead().last().met(self.last(), rows.push(rhs.last()))
-    }
-}
-
-/// Gives `T` if this axis is `Other`, and has its size. Otherwise what follows the mistake has no type.
-pub trait Meets<Other, T> {
-    type Met;
-    fn met(self, other: Other, value: T) -> Option<Self::Met>;
-}
-
-impl<A, Other: Dim, T, Met> Meets<Other, T> for A
-where
-    A: Identical<Other> + Unlocks<Other, (), Unlocked: Unlocks<(), T, Unlocked = Met>>,
-{
-    type Met = Met;
-    fn met(self, other: Other, value: T) -> Option<Met> {
-        (self.identity() == other).then(|| <A as Unlocks<Other, ()>>::Unlocked::unlock(value))
+        (Own::equal(rhs.lead().last()) == self.last()).then(|| rows.push(rhs.last()))
     }
 }
 

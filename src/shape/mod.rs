@@ -15,9 +15,9 @@
 //! | mix along a chosen axis | [`Along`], [`Normalises`] |
 //! | combine shapes | [`Broadcast`], [`Broadcast3`], [`BroadcastsTo`], [`MatMul`], [`Dot`], [`Concat`] |
 //! | work on square matrices | [`Square`], [`Solves`], [`Sides`], [`Doubles`] |
-//! | move or add axes | [`Swap`], [`Permute`], [`Splice`] |
+//! | move or add axes | [`Swap`], [`Permute`], [`Splice`], [`Unreverses`] |
 //! | slide a window, or resample | [`Convolve`], [`ConvolveTransposed`], [`Pool1d`], [`Pool2d`], [`Resample`] |
-//! | merge, split or insert axes | [`Reshapes`], [`Flatten`], [`FlattenLead`], [`IsProd`], [`Insert`] |
+//! | merge, split or insert axes | [`Reshapes`], [`PartsMustKeepTheirOrder`], [`Flatten`], [`FlattenLead`], [`IsProd`], [`Insert`] |
 //! | cut, join or index along an axis | [`Start`], [`Portion`], [`Listed`], [`Abut`], [`Adjoin`], [`Unjoins`], [`AgreesBesides`], [`Indexed`] |
 //! | change an axis's size | [`Resized`], [`Pad`], [`Join`], [`Scale`], [`Divide`], [`Window`], [`TransposedWindow`] |
 
@@ -45,6 +45,7 @@ pub(crate) mod matching;
 mod matmul;
 mod operands;
 mod outer;
+mod part_order;
 pub(crate) mod pattern;
 mod pieces;
 mod plus;
@@ -53,8 +54,10 @@ mod regroup;
 mod regrouping;
 pub(crate) mod reshaping;
 mod resize;
-mod role;
+mod reversed;
+pub(crate) mod role;
 mod select;
+mod several;
 mod slice;
 pub(crate) mod sliding;
 mod spelling;
@@ -71,20 +74,25 @@ pub use dims::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
 pub use dot::{AxisPairs, Dot};
 pub use edit::{Concat, Permute, Splice, Swap};
 pub use flat::{Flat, FlattenLead, UnflattenLead};
+pub use gate::After;
+pub(crate) use gate::Equals;
 pub use heads::{Cached, MergeHeads, SplitHeads, SplitQkv, TablesFor, Turns};
 pub use inputs::{HasFeatures, HasPositions, Planes, Sequences, Signals, Sources};
 pub use label::{Label, Labels};
 pub use longer::Longer;
 pub use matmul::MatMul;
 pub use operands::{ClassTargetFits, ProductFits, TargetFits, ValuesFit};
+pub use part_order::PartsMustKeepTheirOrder;
 pub(crate) use pieces::Picks;
 pub use pieces::{AgreesBesides, Indexed, Listed, Portion, Start};
 pub use plus::{Plus, Unjoins};
 pub use regroup::{Flatten, HasChannels, Images, Insert, IsProd, Matrices, Turn};
 pub use regrouping::Reshapes;
 pub use resize::{Divide, Join, Length, Pad, Resized, Scale, TransposedWindow, Window};
+pub use reversed::{Reversed, Unreverses};
 pub use role::{Across, Along, Normalises, Positions};
-pub use select::{After, Axis, HasAxes, HasAxis, Last, Selection, Selector};
+pub use select::{Axis, HasAxis, Last, Selection, Selector};
+pub use several::HasAxes;
 pub use slice::{FitsSlice, Slice, Sliced, Slices};
 pub use sliding::{Convolution, PerSide, Pooling};
 pub use sliding::{Convolve, ConvolveTransposed, FeedsChannels, NewSize, Pool1d, Pool2d, Resample};
@@ -100,7 +108,7 @@ pub(crate) mod plumbing {
     pub use super::logic::No;
     pub use super::proof::{check_relabel, check_reshape};
     pub use super::resize::{Fixed, RunTime};
-    pub use super::role::{OfItems, OfPositions, Unstated};
+    pub use super::role::{OfCausal, OfItems, OfPositions, OfSpace, Unstated};
     pub use super::spelling::Digit;
     pub use super::text::Message;
     pub use dimwise_macros::{slice, spelling};

@@ -18,7 +18,7 @@ pub const fn check_reshape(from: &[AxisSpec], to: &[AxisSpec]) {
     check_order(from, to);
 }
 
-/// Refuses to regroup named parts in another order.
+/// Refuses to regroup named parts in another order. `cargo check` finds that too, unless the shape has generic axes.
 #[track_caller]
 pub const fn check_order(from: &[AxisSpec], to: &[AxisSpec]) {
     let (mut part, mut previous) = (0, None);

@@ -1,6 +1,8 @@
 //! Shapes with axes merged, split or inserted, and those that an op needs a certain rank of.
 
-use super::select::{AxisAt, Before, Deferred, Inferred, Nowhere, Remove, Somewhere};
+use super::gate::{Deferred, Inferred};
+use super::select::{AxisAt, Before, Nowhere, Somewhere};
+use super::several::Remove;
 use super::{Axes, Axis, Dim, Dims, HasAxis, Identical, Last, Prod, Resized, Seal, Splice, With, With2};
 
 /// A shape whose axes `Keys`, at the positions `At`, which [`HasAxes`](super::HasAxes) inferred, merge into a [`Prod`].

@@ -4,7 +4,7 @@
 //! the operands are constants, and `Dyn` otherwise.
 
 use super::formula::{Formula, Given, Literal, Minus, Over, Plus, Solve, Times};
-use super::{Const, Dim, Dyn, Identical, Seal, select};
+use super::{Const, Dim, Dyn, Identical, Seal, gate};
 use std::{fmt::Debug, marker::PhantomData};
 
 /// A length, stride or padding: a `usize`, or a [`Const`], which keeps fixed sizes fixed.
@@ -61,7 +61,8 @@ impl<const N: usize> Length for Const<N> {
 pub trait Sizing {
     /// The axis's size, as a formula.
     type Extent: Formula;
-    type Resized<L: Length>: Dim;
+    /// An error shows this name where the axis is generic, so it has to be the message.
+    type NeedsTheBoundResizable<L: Length>: Dim;
     /// The axis whose name counts when `Own`, which has this sizing, is joined with `Other`.
     type Joined<Own: Dim, Other: Dim>: Dim;
     /// The same sizing, for another axis.
@@ -73,7 +74,7 @@ pub struct RunTime<A>(PhantomData<A>);
 
 impl<A: Dim> Sizing for RunTime<A> {
     type Extent = usize;
-    type Resized<L: Length> = A;
+    type NeedsTheBoundResizable<L: Length> = A;
     type Joined<Own: Dim, Other: Dim> = A;
     type Of<X: Dim> = RunTime<X>;
 }
@@ -83,7 +84,7 @@ pub struct Fixed<Extent>(PhantomData<Extent>);
 
 impl<Extent: Formula> Sizing for Fixed<Extent> {
     type Extent = Extent;
-    type Resized<L: Length> = L::Axis;
+    type NeedsTheBoundResizable<L: Length> = L::Axis;
     type Joined<Own: Dim, Other: Dim> = Own::Or<Other>;
     type Of<X: Dim> = Self;
 }
@@ -96,7 +97,7 @@ impl<Extent: Formula> Sizing for Fixed<Extent> {
 /// let axes: (Resized<Seq, Const<2>>, Resized<Rgb, Const<2>>, Resized<Rgb, usize>) = (Seq(2), Const::<2>, Dyn(2));
 /// assert_eq!(axes.sizes(), [2, 2, 2]);
 /// ```
-pub type Resized<A, L> = <<A as Dim>::Sizing as Sizing>::Resized<L>;
+pub type Resized<A, L> = <<A as Dim>::Sizing as Sizing>::NeedsTheBoundResizable<L>;
 
 /// Declares a rule that resizes the axis `A` to the value of a formula.
 macro_rules! rule {
@@ -119,7 +120,7 @@ macro_rules! rule {
             $formula: Solve<Length = L>,
         {
             const SEALED: Seal = Seal;
-            type Out = select::After<L, Resized<A, L>>;
+            type Out = gate::After<L, Resized<A, L>>;
         }
     };
 }
@@ -152,7 +153,7 @@ where
     Resized<Joined<A, Other>, usize>: Identical<Resized<Joined<Other, A>, usize>>,
 {
     const SEALED: Seal = Seal;
-    type Out = select::After<L, Resized<Joined<A, Other>, L>>;
+    type Out = gate::After<L, Resized<Joined<A, Other>, L>>;
 }
 
 rule! {

@@ -3,7 +3,8 @@
 //! A selector's type gives a key, and the compiler infers the position at which the shape holds that key. A
 //! position counts from the end, as `Last` or `Before<Last>`, which is what lets generic code choose at any rank.
 
-use super::logic::{Answer, No, Or, Refuted};
+use super::gate::Unlocks;
+use super::logic::{Answer, No, Refuted};
 use super::role::{Role, Unstated};
 use super::{Axes, Dim, Dims, Identical, Label, One, Seal, With};
 use std::marker::PhantomData;
@@ -31,6 +32,8 @@ pub trait Selector: Copy {
     type Key;
     #[doc(hidden)]
     type Heeded: Role;
+    #[doc(hidden)]
+    const IS_POSITION: bool = false;
 }
 
 #[diagnostic::do_not_recommend]
@@ -44,12 +47,14 @@ impl<const I: usize> Selector for Axis<I> {
     const SEALED: Seal = Seal;
     type Key = Self;
     type Heeded = Unstated;
+    const IS_POSITION: bool = true;
 }
 #[diagnostic::do_not_recommend]
 impl Selector for Last {
     const SEALED: Seal = Seal;
     type Key = Self;
     type Heeded = Unstated;
+    const IS_POSITION: bool = true;
 }
 
 /// What chooses one axis or several: a [`Selector`], or a tuple of them.
@@ -249,51 +254,6 @@ impl<At> Somewhere for Before<At> {
     type Itself = Self;
 }
 
-/// Gives `T` only if `Self` is `Lock`. Otherwise the result has no type, so what follows a mistake makes no more errors.
-pub trait Unlocks<Lock, T> {
-    type Unlocked;
-    fn unlock(value: T) -> Self::Unlocked;
-}
-
-impl<Lock, T> Unlocks<Lock, T> for Lock {
-    type Unlocked = T;
-    fn unlock(value: T) -> T {
-        value
-    }
-}
-
-/// `T`, once the compiler has worked out `Awaited`. If that fails, a bound on this makes no second error.
-pub type After<Awaited, T> = <Awaited as Inferred>::Then<T>;
-
-pub trait Inferred {
-    type Then<T>;
-}
-
-impl<Awaited> Inferred for Awaited {
-    type Then<T> = T;
-}
-
-/// `T`, which the compiler works out only after it has taken up the other bounds of a call.
-///
-/// Of the bounds that stay ambiguous it reports the oldest, and a result's come first. A rule that starts from this
-/// leaves that place to [`NameMustBeUniqueIn`].
-pub type Deferred<T> = <T as Relay<2>>::Same;
-
-/// Hands a type on through nested bounds, each of which the compiler puts at the back of its queue.
-pub trait Relay<const STEPS: usize> {
-    type Same;
-}
-
-impl<T> Relay<0> for T {
-    type Same = T;
-}
-impl<T: Relay<0, Same = Same>, Same> Relay<1> for T {
-    type Same = Same;
-}
-impl<T: Relay<1, Same = Same>, Same> Relay<2> for T {
-    type Same = Same;
-}
-
 /// A shape taken apart at a position.
 pub trait AxisAt<At>: Dims {
     const INDEX: usize;
@@ -372,184 +332,3 @@ macro_rules! nowhere {
     )*};
 }
 nowhere!(0 1 2 3);
-
-/// A shape that holds each of the axes `Keys`, all different. The compiler infers `At`, their positions.
-///
-/// ```
-/// # use dimwise::{prelude::*, shape::{HasAxes, Selection}};
-/// fn kept<D: HasAxes<S::Keys, At>, S: Selection, At>(dims: D, _axes: S) -> D::Kept {
-///     dims.kept()
-/// }
-/// dims! { Batch, Seq, Hidden }
-/// assert_eq!(kept((Batch(2), Seq(5), Hidden(8)), (Last, Batch)), (One, Seq(5), One));
-/// ```
-#[diagnostic::on_unimplemented(
-    message = "shape `{Self}` does not have the axes `{Keys}`",
-    label = "one is missing, or is chosen twice"
-)]
-pub trait HasAxes<Keys, At>: Dims {
-    #[doc(hidden)]
-    const SEALED: Seal;
-    /// Where the axes are, in the order in which they were chosen.
-    #[doc(hidden)]
-    const POSITIONS: &'static [isize];
-    /// The axes, in the order in which they were chosen.
-    type Chosen: Dims;
-    /// The shape without the axes.
-    type Dropped: Dims;
-    /// The shape with [`One`] in place of each of the axes.
-    type Kept: Dims;
-
-    /// The axes, in the order in which they were chosen.
-    fn chosen(self) -> Self::Chosen;
-    /// The other axes.
-    fn dropped(self) -> Self::Dropped;
-    /// Replaces each of the axes with [`One`].
-    fn kept(self) -> Self::Kept;
-}
-
-#[diagnostic::do_not_recommend]
-impl<D: Dims, Keys: NamesMustBeUniqueIn<D, At>, At> HasAxes<Keys, At> for D {
-    const SEALED: Seal = Seal;
-    const POSITIONS: &'static [isize] = Keys::POSITIONS;
-    type Chosen = Keys::Chosen;
-    type Dropped = Keys::Dropped;
-    type Kept = Keys::Kept;
-
-    fn chosen(self) -> Keys::Chosen {
-        Keys::chosen(self)
-    }
-    fn dropped(self) -> Keys::Dropped {
-        Keys::dropped(self)
-    }
-    fn kept(self) -> Keys::Kept {
-        Keys::kept(self)
-    }
-}
-
-/// [`HasAxes`], from the side of the keys.
-///
-/// Of the bounds that stay ambiguous, the compiler reports the oldest. It takes this one up before it knows the keys,
-/// and a decoy impl keeps it open if the name is there twice. Otherwise the first error would name no axis.
-#[diagnostic::on_unimplemented(message = "shape `{D}` does not have the axes `{Self}`", label = "no such axes")]
-pub trait NamesMustBeUniqueIn<D, At> {
-    const POSITIONS: &'static [isize];
-    type Chosen: Dims;
-    type Dropped: Dims;
-    type Kept: Dims;
-
-    fn chosen(dims: D) -> Self::Chosen;
-    fn dropped(dims: D) -> Self::Dropped;
-    fn kept(dims: D) -> Self::Kept;
-}
-
-/// The position that a decoy offers. The error shows it, with the two places that hold the name.
-pub enum ChooseByPosition<const FIRST: usize, const SECOND: usize> {}
-
-impl<D: Dims> NamesMustBeUniqueIn<D, ()> for () {
-    const POSITIONS: &'static [isize] = &[];
-    type Chosen = ();
-    type Dropped = D;
-    type Kept = D;
-
-    fn chosen(_: D) {}
-    fn dropped(dims: D) -> D {
-        dims
-    }
-    fn kept(dims: D) -> D {
-        dims
-    }
-}
-
-impl<D: HasAxis<Key, At>, Key, At> NamesMustBeUniqueIn<D, (At,)> for (Key,) {
-    const POSITIONS: &'static [isize] = &[D::POSITION as isize];
-    type Chosen = (D::Axis,);
-    type Dropped = D::Without;
-    type Kept = D::Put<One>;
-
-    fn chosen(dims: D) -> Self::Chosen {
-        (dims.axis(),)
-    }
-    fn dropped(dims: D) -> D::Without {
-        dims.without()
-    }
-    fn kept(dims: D) -> D::Put<One> {
-        dims.put(One)
-    }
-}
-
-/// Drops or collapses the axes at several positions. `Keys` is here for the message.
-///
-/// While a position is ambiguous, the supertrait keeps the compiler from first reporting that the result is not `Dims`.
-#[diagnostic::on_unimplemented(message = "`{Keys}` chooses one axis of shape `{Self}` twice")]
-pub trait Distinct<Keys, At>: Dims {
-    type Removed: Dims;
-    type Collapsed: Dims;
-    fn removed(self) -> Self::Removed;
-    fn collapsed(self) -> Self::Collapsed;
-}
-
-#[diagnostic::do_not_recommend]
-impl<D, Keys, At, Removed: Dims, Collapsed: Dims> Distinct<Keys, At> for D
-where
-    D: Remove<At, Removed = Removed> + Collapse<At, Collapsed = Collapsed>,
-{
-    type Removed = Removed;
-    type Collapsed = Collapsed;
-
-    fn removed(self) -> Removed {
-        self.remove()
-    }
-    fn collapsed(self) -> Collapsed {
-        self.collapse()
-    }
-}
-
-/// Drops the axes at the positions `At`, one at a time.
-pub trait Remove<At>: Dims {
-    type Removed: Dims;
-    fn remove(self) -> Self::Removed;
-}
-
-impl<D: Dims> Remove<()> for D {
-    type Removed = D;
-    fn remove(self) -> D {
-        self
-    }
-}
-
-/// Puts [`One`] at the positions `At`.
-pub trait Collapse<At>: Dims {
-    type Collapsed: Dims;
-    fn collapse(self) -> Self::Collapsed;
-}
-
-impl<D: Dims> Collapse<()> for D {
-    type Collapsed = D;
-    fn collapse(self) -> D {
-        self
-    }
-}
-
-/// Where this position is once the axis at another one, `Gone`, is dropped.
-pub trait Shift<Gone> {
-    type Shifted;
-}
-
-impl<At> Shift<Last> for Before<At> {
-    type Shifted = At;
-}
-
-impl<At: Shift<Gone>, Gone> Shift<Before<Gone>> for Before<At> {
-    type Shifted = Before<At::Shifted>;
-}
-
-impl<Gone: NotLast> Shift<Gone> for Last {
-    type Shifted = Self;
-}
-
-/// Naming `Before<_>` in the impl above would let it guess a position that is not yet found.
-pub trait NotLast {}
-impl<At> NotLast for Before<At> {}
-
-dimwise_macros::impl_for_tuples!(select);

@@ -1,7 +1,7 @@
 //! Square matrices, whose rows and columns run over the same things.
 
+use super::gate::Unlocks;
 use super::matching::Mismatch;
-use super::select::Unlocks;
 use super::{Axes, Concat, Dim, Dims, IntoDim, MatMul, Matrices, Seal, With2, dim::Declared};
 
 /// A square matrix or a batch of them: its last two axes have one [`Base`](Dim::Base).

@@ -39,6 +39,7 @@ impl Message {
             AxisSpec::Prod(outer, inner) => self.text("Prod<").axis(outer).text(", ").axis(inner).text(">"),
             AxisSpec::Plus(first, second) => self.text("Plus<").axis(first).text(", ").axis(second).text(">"),
             AxisSpec::Prime(base) => self.text("Prime<").axis(base).text(">"),
+            AxisSpec::Reversed(base) => self.text("Reversed<").axis(base).text(">"),
         }
     }
 

@@ -7,6 +7,7 @@ pub(crate) use super::autograd::HasGradient;
 pub use super::indexing::{Indices, PointsInto};
 pub use super::layers::{AttentionMask, KeyMask, ReducesLoss, ScoreMask};
 pub use super::maths::{CommonKind, Precision};
+pub use super::shaped_bounds::{Beside, BitwiseIn, BoolIn, Combines, DivisibleIn, FloatIn, NumericIn};
 pub(crate) use super::shapes::Part;
 pub use super::shapes::{Parts, Portions, TensorList};
 use super::{Idx, Tensor};
@@ -22,9 +23,14 @@ pub(crate) use plumbing::{Anywhere, Value};
     message = "this needs a `Float` tensor, but this one is `{Self}`",
     label = "convert it with `.to_float()`"
 )]
-pub trait IsFloat: Numeric {}
+pub trait IsFloat: Numeric {
+    #[doc(hidden)]
+    type FloatProof;
+}
 #[diagnostic::do_not_recommend]
-impl IsFloat for Float {}
+impl IsFloat for Float {
+    type FloatProof = ();
+}
 
 /// The kinds of integers: [`Int`] and [`Idx`].
 #[diagnostic::on_unimplemented(
@@ -42,9 +48,14 @@ impl<A: Dim> IsInt for Idx<A> {}
     message = "this needs a `Bool` tensor, but this one is `{Self}`",
     label = "make one with a comparison, or with `.to_bool()`"
 )]
-pub trait IsBool: Bitwise {}
+pub trait IsBool: Bitwise {
+    #[doc(hidden)]
+    type BoolProof;
+}
 #[diagnostic::do_not_recommend]
-impl IsBool for Bool {}
+impl IsBool for Bool {
+    type BoolProof = ();
+}
 
 /// The kinds with arithmetic: [`Float`], [`Int`] and [`Idx`].
 ///
@@ -60,35 +71,58 @@ impl IsBool for Bool {}
     message = "this needs a `Float` or `Int` tensor, but this one is `{Self}`",
     label = "convert it with `.to_float()` or `.to_int()`; the operators on `Bool` are `&`, `|`, `^` and `!`"
 )]
-pub trait Numeric: Kind + Mixes<i32, Mixed = Self> + Mixes<i64, Mixed = Self> + Mixes<usize, Mixed = Self> {}
+pub trait Numeric: Kind + Mixes<i32, Mixed = Self> + Mixes<i64, Mixed = Self> + Mixes<usize, Mixed = Self> {
+    #[doc(hidden)]
+    type NumericProof;
+}
 #[diagnostic::do_not_recommend]
-impl Numeric for Float {}
+impl Numeric for Float {
+    type NumericProof = ();
+}
 #[diagnostic::do_not_recommend]
-impl Numeric for Int {}
+impl Numeric for Int {
+    type NumericProof = ();
+}
 #[diagnostic::do_not_recommend]
-impl<A: Dim> Numeric for Idx<A> {}
+impl<A: Dim> Numeric for Idx<A> {
+    type NumericProof = ();
+}
 
 /// The kinds with bit operations: [`Bool`], [`Int`] and [`Idx`].
 #[diagnostic::on_unimplemented(
     message = "this needs a `Bool` or `Int` tensor, but this one is `{Self}`",
     label = "make one with a comparison, `.to_bool()` or `.to_int()`"
 )]
-pub trait Bitwise: Kind {}
+pub trait Bitwise: Kind {
+    #[doc(hidden)]
+    type BitwiseProof;
+}
 #[diagnostic::do_not_recommend]
-impl Bitwise for Bool {}
+impl Bitwise for Bool {
+    type BitwiseProof = ();
+}
 #[diagnostic::do_not_recommend]
-impl Bitwise for Int {}
+impl Bitwise for Int {
+    type BitwiseProof = ();
+}
 #[diagnostic::do_not_recommend]
-impl<A: Dim> Bitwise for Idx<A> {}
+impl<A: Dim> Bitwise for Idx<A> {
+    type BitwiseProof = ();
+}
 
 /// The kind with `/`: [`Float`].
 #[diagnostic::on_unimplemented(
     message = "a tensor of `{Self}` has no `/`",
     label = "convert it with `.to_float()`, or use `floor_divide`"
 )]
-pub trait Divisible: Kind {}
+pub trait Divisible: Kind {
+    #[doc(hidden)]
+    type DivisibleProof;
+}
 #[diagnostic::do_not_recommend]
-impl Divisible for Float {}
+impl Divisible for Float {
+    type DivisibleProof = ();
+}
 
 /// A device that is the same as `Other`.
 #[diagnostic::on_unimplemented(
@@ -97,14 +131,18 @@ impl Divisible for Float {}
 )]
 pub trait SameDevice<Other> {
     #[doc(hidden)]
+    type DeviceProof;
+    #[doc(hidden)]
     const SEALED: Seal;
 }
 #[diagnostic::do_not_recommend]
 impl<Dev: Device> SameDevice<Dev> for Dev {
+    type DeviceProof = ();
     const SEALED: Seal = Seal;
 }
 #[diagnostic::do_not_recommend]
 impl<Dev: Device> SameDevice<Anywhere> for Dev {
+    type DeviceProof = ();
     const SEALED: Seal = Seal;
 }
 

@@ -26,6 +26,7 @@ mod quantized;
 mod random;
 mod ranges;
 mod relabel;
+mod shaped_bounds;
 mod shapes;
 mod slice;
 

@@ -3,18 +3,19 @@
 //! Each has one impl for any right operand, so that a wrong one fails a bound with a message of its own, and not the
 //! search for an impl.
 
+use super::bounds::{Beside, BitwiseIn, Combines, DivisibleIn, NumericIn};
 use super::bounds::{Bitwise, Divisible, Mixes, Numeric, SameDevice, Value};
 use super::{Tensor, mixing::meet_values, or_panic};
 use crate::backend::Device;
 use crate::base::Kind;
 use crate::raw::{Operator, invert, negate};
-use crate::shape::{Broadcast, Broadcasted, BroadcastsTo, Dims, matching};
+use crate::shape::{After, Broadcast, Broadcasted, BroadcastsTo, Dims, matching};
 use std::{iter::Sum, ops};
 
 macro_rules! binary {
-    ($operator:ident: $Trait:ident $method:ident, $Assign:ident $assign:ident, $Kinds:ident, [$($host:ty),*]) => {
-        binary!(@left [] $operator $Trait $method $Kinds $($host)*);
-        binary!(@left [&] $operator $Trait $method $Kinds $($host)*);
+    ($operator:ident: $Trait:ident $method:ident, $Assign:ident $assign:ident, $Kinds:ident $Shaped:ident, [$($host:ty),*]) => {
+        binary!(@left [] $operator $Trait $method $Kinds $Shaped $($host)*);
+        binary!(@left [&] $operator $Trait $method $Kinds $Shaped $($host)*);
 
         impl<K: Kind, D: Dims, Dev: Device, Rhs: Value> ops::$Assign<Rhs> for Tensor<K, D, Dev>
         where
@@ -30,18 +31,19 @@ macro_rules! binary {
             }
         }
     };
-    (@left $borrow:tt $operator:ident $Trait:ident $method:ident $Kinds:ident $($host:ty)*) => {
-        binary!(@tensor $borrow $operator $Trait $method $Kinds);
+    (@left $borrow:tt $operator:ident $Trait:ident $method:ident $Kinds:ident $Shaped:ident $($host:ty)*) => {
+        binary!(@tensor $borrow $operator $Trait $method $Shaped);
         $(binary!(@host $borrow $operator $Trait $method $Kinds $host);)*
     };
-    (@tensor [$($borrow:tt)?] $operator:ident $Trait:ident $method:ident $Kinds:ident) => {
-        impl<K: Kind, D: Dims, Dev: Device, Rhs: Value> ops::$Trait<Rhs> for $($borrow)? Tensor<K, D, Dev>
+    (@tensor [$($borrow:tt)?] $operator:ident $Trait:ident $method:ident $Shaped:ident) => {
+        impl<K: Kind, D: Dims, Dev: Device, Rhs: Value, HasOp, Mixed> ops::$Trait<Rhs> for $($borrow)? Tensor<K, D, Dev>
         where
-            K: Mixes<Rhs::Kind, Mixed: $Kinds>,
-            Dev: SameDevice<Rhs::Device>,
+            After<Rhs::Kind, K>: $Shaped<D, Proof = HasOp>,
+            After<HasOp, K>: Combines<Rhs::Kind, D, Rhs::Dims, Proof = Mixed>,
+            Dev: Beside<Rhs::Device, D, Rhs::Dims>,
             D: Broadcast<Rhs::Dims>,
         {
-            type Output = Tensor<K, Broadcasted<D, Rhs::Dims>, Dev>;
+            type Output = Tensor<After<Mixed, K>, Broadcasted<D, Rhs::Dims>, Dev>;
 
             #[track_caller]
             fn $method(self, rhs: Rhs) -> Self::Output {
@@ -68,13 +70,13 @@ macro_rules! binary {
 }
 
 // With one real and one integer type on the left, a literal there needs no suffix.
-binary!(Add: Add add, AddAssign add_assign, Numeric, [f64, i64]);
-binary!(Sub: Sub sub, SubAssign sub_assign, Numeric, [f64, i64]);
-binary!(Mul: Mul mul, MulAssign mul_assign, Numeric, [f64, i64]);
-binary!(Div: Div div, DivAssign div_assign, Divisible, [f64, i64]);
-binary!(And: BitAnd bitand, BitAndAssign bitand_assign, Bitwise, [bool, i64]);
-binary!(Or: BitOr bitor, BitOrAssign bitor_assign, Bitwise, [bool, i64]);
-binary!(Xor: BitXor bitxor, BitXorAssign bitxor_assign, Bitwise, [bool, i64]);
+binary!(Add: Add add, AddAssign add_assign, Numeric NumericIn, [f64, i64]);
+binary!(Sub: Sub sub, SubAssign sub_assign, Numeric NumericIn, [f64, i64]);
+binary!(Mul: Mul mul, MulAssign mul_assign, Numeric NumericIn, [f64, i64]);
+binary!(Div: Div div, DivAssign div_assign, Divisible DivisibleIn, [f64, i64]);
+binary!(And: BitAnd bitand, BitAndAssign bitand_assign, Bitwise BitwiseIn, [bool, i64]);
+binary!(Or: BitOr bitor, BitOrAssign bitor_assign, Bitwise BitwiseIn, [bool, i64]);
+binary!(Xor: BitXor bitxor, BitXorAssign bitxor_assign, Bitwise BitwiseIn, [bool, i64]);
 
 macro_rules! unary {
     ($($Trait:ident $method:ident, $Kinds:ident, $core:ident, [$($borrow:tt)?];)*) => {$(

@@ -94,5 +94,5 @@ fn broadcasts_and_reshapes_that_are_meant_compile() {
     assert_eq!((x.unsqueeze(Hidden) - random((Key(5), Hidden(4)))).shape(), [2, 3, 5, 4]);
     assert_eq!((random((Dyn(2), One, Dyn(4))) - random((Dyn(3), Dyn(4)))).shape(), [2, 3, 4]);
     assert_eq!((random((Hidden(4),)) * random((One, One))).shape(), [1, 4]);
-    assert_close!(x.softmax(Across(Batch)), x.softmax(Axis::<0>));
+    assert_close!(x.softmax(Across(Batch)), x.softmax(Across(Axis::<0>)));
 }

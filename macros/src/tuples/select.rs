@@ -55,13 +55,14 @@ fn selection(count: usize) -> TokenStream {
     let ((selectors, _), (keys, _)) = (fields("S", count), fields("K", count));
     let has_items =
         selectors.iter().fold(quote!(No), |earlier, own| quote!(Or<#earlier, <#own::Heeded as Role>::IsItems>));
+    let sole = if let [only] = &selectors[..] { quote!(#only::Heeded) } else { quote!(Unstated) };
     quote! {
         #[diagnostic::do_not_recommend]
         impl<#(#selectors: Selector<Key = #keys>, #keys),*> Selection for (#(#selectors,)*) {
             const SEALED: Seal = Seal;
             type Keys = (#(#keys,)*);
             type HasItems = #has_items;
-            type Sole = Unstated;
+            type Sole = #sole;
         }
     }
 }

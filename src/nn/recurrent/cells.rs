@@ -6,34 +6,33 @@ use std::fmt::Debug;
 
 pub(super) type Vectors<Batch, Hidden, Dev> = Tensor<Float, (Batch, Hidden), Dev>;
 pub(super) type Steps<Batch, Seq, Feature, Dev> = Tensor<Float, (Batch, Seq, Feature), Dev>;
+pub(super) type Carried<C, Batch, Hidden, Dev> =
+    <C as Cell>::State<Vectors<Batch, Hidden, Dev>, Vectors<Batch, Hidden, Dev>>;
 type Gates<Batch, Gate, Hidden, Dev> = Tensor<Float, (Batch, Gate, Hidden), Dev>;
 
 /// The update of a [`Recurrent`](super::Recurrent) layer at one step: [`LstmCell`] or [`GruCell`].
 pub trait Cell: Sealed + Copy + Debug + 'static {
     /// The axis of the gates.
     type Gate: Dim + Default;
-    /// What is carried from step to step, where each part is a `T`.
-    type State<T>;
+    /// What is carried from step to step: the output `T`, and for an LSTM the `Memory` too.
+    type State<T, Memory>;
 
     #[doc(hidden)]
     const NAME: &str;
 
     #[doc(hidden)]
-    const PARTS: usize;
+    fn parts<T, Memory>(state: &Self::State<T, Memory>) -> (&T, Option<&Memory>);
 
-    /// The first is the output.
+    /// `memory` is called only if there is one.
     #[doc(hidden)]
-    fn part<T>(state: &Self::State<T>, part: usize) -> &T;
-
-    #[doc(hidden)]
-    fn state<T>(part: impl FnMut(usize) -> T) -> Self::State<T>;
+    fn state<T, Memory>(hidden: T, memory: impl FnOnce() -> Memory) -> Self::State<T, Memory>;
 
     #[doc(hidden)]
     fn step<Batch: Dim, Hidden: Dim, Dev: Device>(
         from_input: Gates<Batch, Self::Gate, Hidden, Dev>,
         from_hidden: Gates<Batch, Self::Gate, Hidden, Dev>,
-        state: &Self::State<Vectors<Batch, Hidden, Dev>>,
-    ) -> Self::State<Vectors<Batch, Hidden, Dev>>;
+        state: &Carried<Self, Batch, Hidden, Dev>,
+    ) -> Carried<Self, Batch, Hidden, Dev>;
 }
 
 /// The cell of an [`Lstm`](super::Lstm). Its gates are input, forget, candidate and output, and its state is an
@@ -43,26 +42,26 @@ pub enum LstmCell {}
 
 /// What an [`Lstm`](super::Lstm) carries from step to step.
 #[derive(Clone, Debug)]
-pub struct LstmState<T> {
+pub struct LstmState<T, Memory = T> {
     /// The output, which PyTorch calls `h`.
     pub hidden: T,
-    /// The memory, which PyTorch calls `c`.
-    pub cell: T,
+    /// The memory, which PyTorch calls `c`. Its features are the [twin](crate::Prime) of the output's, so that it
+    /// cannot be taken for that.
+    pub cell: Memory,
 }
 
 impl Sealed for LstmCell {}
 impl Cell for LstmCell {
     type Gate = Const<4>;
-    type State<T> = LstmState<T>;
+    type State<T, Memory> = LstmState<T, Memory>;
     const NAME: &str = "Lstm";
-    const PARTS: usize = 2;
 
-    fn part<T>(state: &LstmState<T>, part: usize) -> &T {
-        [&state.hidden, &state.cell][part]
+    fn parts<T, Memory>(state: &LstmState<T, Memory>) -> (&T, Option<&Memory>) {
+        (&state.hidden, Some(&state.cell))
     }
 
-    fn state<T>(mut part: impl FnMut(usize) -> T) -> LstmState<T> {
-        LstmState { hidden: part(0), cell: part(1) }
+    fn state<T, Memory>(hidden: T, memory: impl FnOnce() -> Memory) -> LstmState<T, Memory> {
+        LstmState { hidden, cell: memory() }
     }
 
     fn step<Batch: Dim, Hidden: Dim, Dev: Device>(
@@ -87,16 +86,15 @@ pub enum GruCell {}
 impl Sealed for GruCell {}
 impl Cell for GruCell {
     type Gate = Const<3>;
-    type State<T> = T;
+    type State<T, Memory> = T;
     const NAME: &str = "Gru";
-    const PARTS: usize = 1;
 
-    fn part<T>(state: &T, _: usize) -> &T {
-        state
+    fn parts<T, Memory>(state: &T) -> (&T, Option<&Memory>) {
+        (state, None)
     }
 
-    fn state<T>(mut part: impl FnMut(usize) -> T) -> T {
-        part(0)
+    fn state<T, Memory>(hidden: T, _: impl FnOnce() -> Memory) -> T {
+        hidden
     }
 
     fn step<Batch: Dim, Hidden: Dim, Dev: Device>(

@@ -7,7 +7,7 @@ pub use cells::{BothWays, Cell, Directions, GruCell, LstmCell, LstmState, OneWay
 use super::{Member, MemberMut, Members, Module, Param, ToDevice, lent::Lends, mixing::require_mixable};
 use crate::shape::{IntoDim, Seal, Sequences};
 use crate::{Axis, Cpu, Device, Dim, Dyn, Float, Last, Prod, Rng, Tensor, stack};
-use cells::{Steps, Vectors};
+use cells::{Carried, Steps, Vectors};
 
 /// Long short-term memory: `(.., Seq, In)` gives `(.., Seq, Hidden)`, and the last [`LstmState`].
 ///
@@ -20,7 +20,7 @@ use cells::{Steps, Vectors};
 /// let lstm = Lstm::new(Feature(3), Hidden(8), 2, rng, &Cpu);
 /// let x = Float::randn((Batch(4), Seq(5), Feature(3)), rng, &Cpu);
 /// let (outputs, state) = lstm.forward(&x, None);
-/// assert_eq!(state.cell.dims(), (Dyn(2), Batch(4), Hidden(8)));
+/// assert_eq!(state.cell.dims(), (Dyn(2), Batch(4), Prime(Hidden(8))));
 /// assert_close!(outputs.slice(s![.., -1]), state.hidden.slice(s![-1]));
 /// assert_eq!(lstm.parameters()[0].0, "weight_ih_l0");
 /// ```
@@ -47,6 +47,10 @@ pub type Gru<In, Hidden, Dev = Cpu, Ways = OneWay> = Recurrent<GruCell, In, Hidd
 ///
 /// `Batch` is all the batch axes as one: [`One`](crate::One) for none, and a [`Prod`] for several.
 pub type StatePart<Batch, Hidden, Dev = Cpu> = Tensor<Float, (Dyn, Batch, Hidden), Dev>;
+
+/// The state of a stack of the cell `C`: a [`StatePart`], or an [`LstmState`] of two.
+pub type State<C, Batch, Hidden, Dev = Cpu> =
+    <C as Cell>::State<StatePart<Batch, Hidden, Dev>, StatePart<Batch, <Hidden as Dim>::Twin, Dev>>;
 
 /// A stack of recurrent layers, such as an [`Lstm`] or a [`Gru`]. It runs along an axis of
 /// [`Positions`](crate::Positions), after any batch axes.
@@ -112,58 +116,71 @@ impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device, Ways: Directions> Recurrent<C, 
         &self,
         x: &Tensor<Float, D, Dev>,
         initial: Initial,
-    ) -> (Tensor<Float, D::With<Ways::Output<Hidden>>, Dev>, C::State<StatePart<D::Items, Hidden, Dev>>) {
+    ) -> (Tensor<Float, D::With<Ways::Output<Hidden>>, Dev>, State<C, D::Items, Hidden, Dev>) {
         let ((batch, positions, features), weight) = (x.dims().merged_batch(), &self.first[0].weight_ih);
-        let initial = initial.state();
+        let (initial_output, initial_memory) = initial.state().map(C::parts).unzip();
+        let initial_memory = initial_memory.flatten().map(|memory| {
+            let (rows, batch, features) = memory.dims();
+            let own = weight.dims().0.1;
+            assert!(
+                features == own.twin(),
+                "{}: the initial memory must end in {:?}, but it is {:?}",
+                C::NAME,
+                own.twin(),
+                memory.dims()
+            );
+            memory.retyped((rows, batch, own))
+        });
         let ((Prod(_, hidden), inputs), name) = (weight.dims(), C::NAME);
         assert!(positions.size() > 0, "{name}: the sequences of {:?} are empty", x.dims());
         assert!(features == inputs, "{name}: the layer takes {inputs:?}, but the input is {:?}", x.dims());
         let expected = (Dyn(self.first.len() + self.later.len()), batch, hidden);
         let layer = ("the layer", weight.dtype());
         require_mixable(name, layer, ("the input", x.dtype()));
-        for part in initial.into_iter().flat_map(|state| (0..C::PARTS).map(|part| C::part(state, part))) {
+        for part in initial_output.into_iter().chain(&initial_memory) {
             require_mixable(name, layer, ("the initial state", part.dtype()));
             let found = part.dims();
             assert!(found == expected, "{name}: the initial state must be {expected:?}, but it is {found:?}");
         }
 
         let zeros = weight.dtype().zeros(expected, &x.device());
-        let rows = C::state(|part| initial.map_or(&zeros, |state| C::part(state, part)).unbind(Axis::<0>));
+        let [outputs, memories] =
+            [initial_output, initial_memory.as_ref()].map(|part| part.unwrap_or(&zeros).unbind(Axis::<0>));
         let mut states: Vec<_> =
-            (0..expected.0.size()).map(|row| C::state(|part| C::part(&rows, part)[row].clone())).collect();
-
+            outputs.into_iter().zip(memories).map(|(row, memory)| C::state(row, || memory)).collect();
         let (first_states, later_states) = states.split_at_mut(Ways::COUNT);
         let steps = x.retyped((batch, positions, features));
         let mut output = Ways::join(|way| self.first[way].read(&steps, way == 1, &mut first_states[way]));
         for (layer, states) in self.later.chunks(Ways::COUNT).zip(later_states.chunks_mut(Ways::COUNT)) {
             output = Ways::join(|way| layer[way].read(&output, way == 1, &mut states[way]));
         }
-        let last = |part| stack(states.iter().map(|state| C::part(state, part)).collect::<Vec<_>>(), Axis::<0>);
-        (output.retyped(x.dims().with(Ways::output(hidden))), C::state(last))
+        let (outputs, memories): (Vec<_>, Vec<_>) = states.iter().map(C::parts::<_, Vectors<_, _, _>>).unzip();
+        let memory = || stack(Vec::from_iter(memories.into_iter().flatten()), Axis::<0>).prime(Last);
+        (output.retyped(x.dims().with(Ways::output(hidden))), C::state(stack(outputs, Axis::<0>), memory))
     }
 }
 
 /// `None`, or in `Some` a borrowed state of the cell `C` whose parts are [`StatePart`]s of these axes.
 #[diagnostic::on_unimplemented(
     message = "this layer's state has the axes `(Dyn, {Batch}, {Hidden})`, but it is given `{Self}`",
-    label = "expected `None`, or `Some(&state)` with a state such as the layer gives"
+    label = "expected `None`, or `Some(&state)` with a state such as the layer gives. An LSTM's `cell` ends in the twin of `{Hidden}`"
 )]
 pub trait StateOf<C: Cell, Batch: Dim, Hidden: Dim, Dev: Device> {
     #[doc(hidden)]
     const SEALED: Seal;
 
     #[doc(hidden)]
-    fn state(&self) -> Option<&C::State<StatePart<Batch, Hidden, Dev>>>;
+    fn state(&self) -> Option<&State<C, Batch, Hidden, Dev>>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<S, C: Cell, Batch: Dim, Hidden: Dim, Dev: Device> StateOf<C, Batch, Hidden, Dev> for S
 where
-    S: Lends<C::State<StatePart<Batch, Hidden, Dev>>>,
+    S: Lends<State<C, Batch, Hidden, Dev>>,
 {
     const SEALED: Seal = Seal;
 
-    fn state(&self) -> Option<&C::State<StatePart<Batch, Hidden, Dev>>> {
+    fn state(&self) -> Option<&State<C, Batch, Hidden, Dev>> {
         self.lent()
     }
 }
@@ -193,16 +210,16 @@ impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device> Weights<C, In, Hidden, Dev> {
         &self,
         x: &Steps<Batch, Seq, In, Dev>,
         backwards: bool,
-        state: &mut C::State<Vectors<Batch, Hidden, Dev>>,
+        state: &mut Carried<C, Batch, Hidden, Dev>,
     ) -> Steps<Batch, Seq, Hidden, Dev> {
         // The inputs do not depend on the state, so one large product serves all the steps.
         let projected = x.linear(&self.weight_ih, Some(&self.bias_ih)).unflatten(Last);
         let positions = x.dims().1;
         let steps = projected.with_axis(Axis::<1>, Dyn(positions.size())).unbind(Axis::<1>).into_iter();
         let advance = |from_input| {
-            let from_hidden = C::part(state, 0).linear(&self.weight_hh, Some(&self.bias_hh)).unflatten(Last);
+            let from_hidden = C::parts(state).0.linear(&self.weight_hh, Some(&self.bias_hh)).unflatten(Last);
             *state = C::step(from_input, from_hidden, state);
-            C::part(state, 0).clone()
+            C::parts(state).0.clone()
         };
         let mut outputs: Vec<_> =
             if backwards { steps.rev().map(advance).collect() } else { steps.map(advance).collect() };

@@ -3,7 +3,7 @@
 use super::rules::Grouping;
 use crate::backend::ConvGeometry;
 use crate::raw::{ConvSettings, PoolSettings};
-use crate::shape::select::Inferred;
+use crate::shape::gate::Inferred;
 use crate::shape::{Const, Dim, Length};
 
 mod sealed {

@@ -1,8 +1,8 @@
 //! The rules give each axis its type. Its size is the one that the core arrived at.
 
 use super::{ConvOptions, PerSide, Pooling, Ungrouped};
+use crate::shape::gate::Inferred;
 use crate::shape::operands::Undecided;
-use crate::shape::select::Inferred;
 use crate::shape::{Axes, Const, Dim, Dims, Resizable, Resized, Seal, TransposedWindow, Window, With};
 
 /// An input's channel axis that a weight which takes the axis `Taken` can read: the same axis.

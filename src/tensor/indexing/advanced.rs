@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::{Kind, Result};
 use crate::raw::DynTensor;
-use crate::shape::{Broadcast, Broadcast3, BroadcastsTo, Dims, Indexed, Seal, matching};
+use crate::shape::{After, Broadcast, Broadcast3, BroadcastsTo, Dims, Indexed, Seal, matching};
 use crate::tensor::Tensor;
 use crate::tensor::bounds::{IsInt, Numeric, TensorOrNumber};
 
@@ -135,7 +135,7 @@ impl<I: IsInt, J: IsInt, A: Dims + Broadcast<B, Out = Both>, B: Dims, Both: Dims
     for (&Tensor<I, A, Dev>, &Tensor<J, B, Dev>)
 {
     const SEALED: Seal = Seal;
-    type Leading = (I, J);
+    type Leading = After<Both, (I, J)>;
     type Picked = Both;
 
     fn picked(&self, op: &'static str) -> Self::Picked {
@@ -152,7 +152,7 @@ impl<I: IsInt, J: IsInt, K: IsInt, A: Broadcast3<B, C, Common = All>, B: Dims, C
     Indices<Dev> for (&Tensor<I, A, Dev>, &Tensor<J, B, Dev>, &Tensor<K, C, Dev>)
 {
     const SEALED: Seal = Seal;
-    type Leading = (I, J, K);
+    type Leading = After<All, (I, J, K)>;
     type Picked = All;
 
     fn picked(&self, op: &'static str) -> All {

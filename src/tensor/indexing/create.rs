@@ -57,6 +57,22 @@ impl<A: Dim> Idx<A> {
         Int::randint(dims, 0..signed_size(axis.into_dim()), rng, device).into_indices()
     }
 
+    /// A tensor of the shape `dims`, with the i64 `position` everywhere. The op that takes it checks its range.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Batch, Vocab }
+    /// assert_eq!(Idx::<Vocab>::full((Batch(2), One), 1, &Cpu).to_vec::<i64>()?, [1, 1]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `dims` has more elements than can be addressed.
+    #[track_caller]
+    pub fn full<D: Dims, Dev: Device>(dims: impl IntoDims<D>, position: i64, device: &Dev) -> Tensor<Self, D, Dev> {
+        Int::full(dims, position, device).into_indices()
+    }
+
     /// A tensor of these `i64` positions, in row-major order. The op that takes them checks their range.
     ///
     /// For another element type, use [`Tensor::from_vec`] and then [`Tensor::pointing_into`].

@@ -54,11 +54,12 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// If `index` differs in the size of another axis.
     #[track_caller]
     #[doc(alias = "take_along_dim", alias = "take_along_axis")]
+    #[allow(clippy::type_complexity, reason = "the signature states the shape rule")]
     pub fn gather<S: Selector, At, I: PointsInto<D::Axis>, Picked: Dims>(
         &self,
         _axis: S,
         index: &Tensor<I, Picked, Dev>,
-    ) -> Result<Tensor<K, After<I::Checked, Picked>, Dev>>
+    ) -> Result<Tensor<After<I::Checked, K>, After<I::Checked, Picked>, Dev>>
     where
         D: HasAxis<S::Key, At> + AgreesBesides<After<I::Checked, Picked>, At>,
     {

@@ -1,7 +1,7 @@
 //! The kind of indices that know their axis, and the rule that holds them to it.
 
 use crate::base::{Int, IntType, Integer, Kind, Mixes, mixes, sealed::Sealed};
-use crate::shape::{After, Dim, Picks, Seal};
+use crate::shape::{After, Dim, Equals, Picks, Seal};
 use crate::tensor::bounds::IsInt;
 use std::marker::PhantomData;
 
@@ -84,14 +84,6 @@ impl<A: Dim> Takes<Int> for A {
     type Checked = ();
 }
 
-impl<A: Dim<Base: Is<X::Base, Checked = Checked>>, X: Dim, Checked> Takes<Idx<X>> for A {
+impl<A: Dim<Base: Equals<X::Base, Proof = Checked>>, X: Dim, Checked> Takes<Idx<X>> for A {
     type Checked = Checked;
-}
-
-pub trait Is<T> {
-    type Checked;
-}
-
-impl<T> Is<T> for T {
-    type Checked = ();
 }

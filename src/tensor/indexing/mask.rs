@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::{Int, Kind, Result};
 use crate::raw::op;
-use crate::shape::{BroadcastsTo, Dims, Dyn, Label, Labels, Rank1, Rank2, matching};
+use crate::shape::{After, BroadcastsTo, Dims, Dyn, Label, Labels, Rank1, Rank2, matching};
 use crate::tensor::bounds::{IsBool, TensorOrNumber};
 use crate::tensor::{Idx, Tensor};
 
@@ -24,7 +24,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         &self,
         mask: &Tensor<M, Mask, Dev>,
         value: V,
-    ) -> Self
+    ) -> Tensor<K, After<Mask::Stretched, D>, Dev>
     where
         V::Dims: BroadcastsTo<D>,
     {

@@ -31,7 +31,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         _axis: S,
         index: &Tensor<I, Picked, Dev>,
         values: V,
-    ) -> Result<Self>
+    ) -> Result<Tensor<K, After<I::Checked, D>, Dev>>
     where
         D: HasAxis<S::Key, At> + AgreesBesides<After<I::Checked, Picked>, At>,
         V::Dims: BroadcastsTo<After<I::Checked, Picked>>,
@@ -62,7 +62,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         _axis: S,
         index: &Tensor<I, Picked, Dev>,
         values: V,
-    ) -> Result<Self>
+    ) -> Result<Tensor<K, After<I::Checked, D>, Dev>>
     where
         K: Numeric,
         D: HasAxis<S::Key, At> + AgreesBesides<After<I::Checked, Picked>, At>,
@@ -100,7 +100,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         values: &Tensor<K, V, Dev>,
         reduce: ScatterReduce,
         include_self: bool,
-    ) -> Result<Self>
+    ) -> Result<Tensor<K, After<I::Checked, D>, Dev>>
     where
         K: Numeric,
         D: HasAxis<S::Key, At> + AgreesBesides<After<I::Checked, Picked>, At>,
@@ -134,7 +134,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         _axis: S,
         index: &Tensor<I, (X,), Dev>,
         source: &Tensor<K, V, Dev>,
-    ) -> Result<Self>
+    ) -> Result<Tensor<K, After<I::Checked, D>, Dev>>
     where
         D: HasAxis<S::Key, At>,
     {
@@ -163,7 +163,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         _axis: S,
         index: &Tensor<I, (X,), Dev>,
         source: &Tensor<K, V, Dev>,
-    ) -> Result<Self>
+    ) -> Result<Tensor<K, After<I::Checked, D>, Dev>>
     where
         K: Numeric,
         D: HasAxis<S::Key, At>,
@@ -190,7 +190,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         _axis: S,
         index: &Tensor<I, (X,), Dev>,
         value: V,
-    ) -> Result<Self>
+    ) -> Result<Tensor<K, After<I::Checked, D>, Dev>>
     where
         K: Mixes<V>,
         D: HasAxis<S::Key, At>,

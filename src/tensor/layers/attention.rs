@@ -29,7 +29,8 @@ const OP: &str = "scaled_dot_product_attention";
 /// ```
 ///
 /// # Panics
-/// If two axes that it matches differ in size, or the KV heads do not divide the heads.
+/// If two axes that it matches differ in size, or the KV heads do not divide the heads. Also if this is
+/// self-attention along an axis that is declared as `Causal`, with neither `causal()` nor a `mask`.
 #[track_caller]
 #[doc(alias = "attention", alias = "sdpa")]
 #[rustfmt::skip] // Errors quote the signature down to the bound.
@@ -40,6 +41,12 @@ pub fn scaled_dot_product_attention<Q: Attends<K, V>, K: Dims, V: Dims, M: Atten
     options: AttentionOptions<M>,
 ) -> Tensor<Float, Q::Mixed, Dev> {
     let (scores, mixed) = queries.dims.attend(OP, keys.dims, values.dims);
+    assert!(
+        options.causal || options.mask.sees_queries() || !queries.dims.must_not_look_ahead(),
+        "{OP}: the positions of {} are declared as Causal, but each would see the later ones. Add `.causal()` or a mask \
+         to the options, or declare them as Positions.",
+        queries.raw.describe()
+    );
     let mask = options.mask.checked(OP, scores);
     if let Some(mask) = &mask {
         meet_all(OP, &[queries.as_dyn(), mask]);

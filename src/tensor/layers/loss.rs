@@ -3,8 +3,8 @@
 //! The class losses keep their rules on one long line, since a compiler error quotes the signature down to the rule.
 
 use crate::backend::Device;
-use crate::base::{Float, Result, sealed::Sealed};
-use crate::raw::{ClassLossOptions, LossReduction, Unreduced};
+use crate::base::{Float, Result, error, sealed::Sealed};
+use crate::raw::{ClassLossOptions, DynTensor, LossReduction, Unreduced};
 use crate::shape::{After, Along, ClassTargetFits, Dims, HasAxis, Selector, TargetFits, matching};
 use crate::tensor::{Tensor, bounds::PointsInto};
 
@@ -51,7 +51,8 @@ impl ReducesLoss for Unreduced {
 /// ```
 ///
 /// # Errors
-/// If a label is not a class. The label -100 is ignored, as in PyTorch.
+/// If a label is not a class, or the predictions are tracked and come straight from a `softmax`. The label -100 is
+/// ignored, as in PyTorch.
 ///
 /// # Panics
 /// If an axis of the labels has another size in the predictions.
@@ -82,7 +83,8 @@ where
 /// ```
 ///
 /// # Errors
-/// If a label is neither a class nor ignored, or the smoothing is outside `0..=1`.
+/// If a label is neither a class nor ignored, the smoothing is outside `0..=1`, or the predictions are tracked and
+/// come straight from a `softmax`.
 ///
 /// # Panics
 /// If an axis of the labels has another size in the predictions.
@@ -101,6 +103,7 @@ where
 {
     let paired = (logits.dims.without(), labels.dims.fitted());
     matching::same_axes("cross_entropy", paired, (logits.dims, labels.dims));
+    refuse_probabilities("cross_entropy", logits.as_dyn(), "logits")?;
     Tensor::try_wrap(logits.raw.cross_entropy(&labels.raw, D::POSITION as isize, options), R::out(labels.dims))
 }
 
@@ -167,7 +170,8 @@ pub fn soft_cross_entropy_with<
 /// ```
 ///
 /// # Errors
-/// If a label is not a class. The label -100 is ignored, as in PyTorch.
+/// If a label is not a class, or the predictions are tracked and come straight from a `softmax`. The label -100 is
+/// ignored, as in PyTorch.
 ///
 /// # Panics
 /// If an axis of the labels has another size in the predictions.
@@ -197,7 +201,8 @@ where
 /// ```
 ///
 /// # Errors
-/// If a label is neither a class nor ignored, or the smoothing is outside `0..=1`.
+/// If a label is neither a class nor ignored, the smoothing is outside `0..=1`, or the predictions are tracked and
+/// come straight from a `softmax`.
 ///
 /// # Panics
 /// If an axis of the labels has another size in the predictions.
@@ -216,6 +221,7 @@ where
 {
     let paired = (log_probabilities.dims.without(), labels.dims.fitted());
     matching::same_axes("nll_loss", paired, (log_probabilities.dims, labels.dims));
+    refuse_probabilities("nll_loss", log_probabilities.as_dyn(), "log-probabilities")?;
     Tensor::try_wrap(log_probabilities.raw.nll_loss(&labels.raw, D::POSITION as isize, options), R::out(labels.dims))
 }
 
@@ -376,4 +382,19 @@ pub fn binary_cross_entropy_with_logits_with<D: Dims, T: TargetFits<D>, Dev: Dev
     matching::same_dims("binary_cross_entropy_with_logits", logits.dims, target.dims.fitted());
     let target = logits.meet("binary_cross_entropy_with_logits", target);
     Tensor::wrap(logits.raw.binary_cross_entropy_with_logits(target, reduction), R::out(logits.dims))
+}
+
+/// Such a loss still falls, only badly. The tape knows what made a tensor, so nothing is read to tell.
+fn refuse_probabilities(op: &'static str, scores: &DynTensor, wanted: &str) -> Result<()> {
+    match scores.origin().map(|edge| edge.node.site) {
+        Some(site) if site.op == "softmax" => Err(error!(
+            Value,
+            "it takes {wanted}, but {} are the probabilities from the softmax at {}. Leave that out, or make it a \
+             `log_softmax`. If this is meant, pass `probabilities * 1.0`.",
+            scores.describe(),
+            site.location
+        )
+        .in_op(op)),
+        _ => Ok(()),
+    }
 }

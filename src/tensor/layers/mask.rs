@@ -141,8 +141,14 @@ impl Polar for Absent {}
 
 /// The masks of [`AttentionOptions`], for scores of the shape `Scores` on `Dev`.
 pub trait AttentionMask<Scores, Dev> {
+    /// A type that exists only if the masks fit.
+    type Proof;
     #[doc(hidden)]
     const SEALED: Seal;
+
+    /// Whether there is a mask besides the key mask.
+    #[doc(hidden)]
+    fn sees_queries(&self) -> bool;
 
     /// All the masks as one that the core takes, or a panic in the name of `op`.
     #[doc(hidden)]
@@ -150,16 +156,21 @@ pub trait AttentionMask<Scores, Dev> {
     fn checked(&self, op: &'static str, scores: Scores) -> Option<DynTensor>;
 }
 
-impl<M: Masks<Main = Main, Keys = Keys>, Scores: Copy, Dev, Main, Keys, MainSays, KeysSay> AttentionMask<Scores, Dev>
-    for M
+impl<M: Masks<Main = Main, Keys = Keys>, Scores: Copy, Dev, Main, Keys, MainSays, KeysSay, MainLaid, KeysLaid>
+    AttentionMask<Scores, Dev> for M
 where
     Main: Mask<Says: MaskKind<Main::Dims, Proof = MainSays>>,
     Keys: Mask<Says: MaskKind<Keys::Dims, Proof = KeysSay>>,
-    After<MainSays, Main::Dims>: MaskFor<Scores>,
-    After<KeysSay, Keys::Dims>: KeyMaskFor<Scores>,
+    After<MainSays, Main::Dims>: MaskFor<Scores, Laid = MainLaid>,
+    After<KeysSay, Keys::Dims>: KeyMaskFor<Scores, Laid = KeysLaid>,
     Dev: SameDevice<Main::Device> + SameDevice<Keys::Device>,
 {
+    type Proof = After<MainLaid, KeysLaid>;
     const SEALED: Seal = Seal;
+
+    fn sees_queries(&self) -> bool {
+        self.masks().0.parts().is_some()
+    }
 
     fn checked(&self, op: &'static str, scores: Scores) -> Option<DynTensor> {
         let (main, keys) = self.masks();
@@ -171,7 +182,7 @@ where
             dims.check_key_mask(op, scores);
         }
         let [main, keys] = [main.map(|(_, effect, mask)| (effect, mask)), keys.map(|(_, effect, mask)| (effect, mask))];
-        or_panic(combined(op, main, keys))
+        or_panic(combined(op, main, keys, <Keys::Dims as KeyMaskFor<Scores>>::SHARED_OVER))
     }
 }
 
@@ -181,13 +192,14 @@ fn combined(
     op: &'static str,
     main: Option<(Effect, &DynTensor)>,
     keys: Option<(Effect, &DynTensor)>,
+    shared_over: usize,
 ) -> Result<Option<DynTensor>> {
     let plain = |(effect, mask): (Effect, &DynTensor)| match effect {
         Effect::Hides => mask.bitwise_not(),
         Effect::Keeps | Effect::Adds => Ok(mask.unchanged()),
     };
     let (main, keys) = (main.map(plain).transpose()?, keys.map(plain).transpose()?);
-    let keys = keys.as_ref().map(over_heads_and_queries).transpose()?;
+    let keys = keys.as_ref().map(|keys| over_heads_and_queries(keys, shared_over)).transpose()?;
     let (Some(main), Some(keys)) = (&main, &keys) else { return Ok(main.or(keys)) };
     meet_all(op, &[main, keys]);
     let both = match (main.dtype().is_float(), keys.dtype().is_float()) {
@@ -200,8 +212,9 @@ fn combined(
 }
 
 #[track_caller]
-fn over_heads_and_queries(key_mask: &DynTensor) -> Result<DynTensor> {
-    key_mask.unsqueeze(-2)?.unsqueeze(-2)
+fn over_heads_and_queries(key_mask: &DynTensor, axes: usize) -> Result<DynTensor> {
+    let over_queries = key_mask.unsqueeze(-2)?;
+    if axes > 1 { over_queries.unsqueeze(-2) } else { Ok(over_queries) }
 }
 
 /// A [`Keep`] or a [`Hide`] that [`Tensor::masked`] takes, for scores of the shape `Scores` on `Dev`.
@@ -262,7 +275,8 @@ impl<D: Dims, Dev: Device> Tensor<Float, D, Dev> {
     pub fn key_masked<M: KeyMask<D, Dev>>(&self, mask: M, value: f64) -> Self {
         let Some((dims, effect, mask)) = mask.parts() else { return self.clone() };
         dims.check_key_mask("key_masked", self.dims);
-        Tensor::wrap(filled(&self.raw, effect, &or_panic(over_heads_and_queries(mask)), value), self.dims)
+        let mask = or_panic(over_heads_and_queries(mask, <M::Dims as KeyMaskFor<D>>::SHARED_OVER));
+        Tensor::wrap(filled(&self.raw, effect, &mask, value), self.dims)
     }
 }
 

@@ -8,6 +8,7 @@ mod mask;
 mod norm;
 mod pool;
 mod rope;
+mod usual_masks;
 
 pub use attention::scaled_dot_product_attention;
 pub use loss::*;

@@ -24,11 +24,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// If two axes that it matches differ in size.
     #[track_caller]
     #[doc(alias = "mm", alias = "bmm", alias = "mv", alias = "dot")]
-    pub fn matmul<Rhs: Dims>(&self, other: &Tensor<K, Rhs, Dev>) -> Tensor<K, D::Product, Dev>
-    where
-        K: Numeric,
-        D: MatMul<Rhs>,
-    {
+    #[rustfmt::skip] // Errors quote the signature down to the bound.
+    pub fn matmul<Rhs: Dims>(&self, other: &Tensor<K, Rhs, Dev>) -> Tensor<K, D::Product, Dev> where K: Numeric, D: MatMul<Rhs> {
         let dims = self.dims.product("matmul", other.dims);
         Tensor::wrap(self.raw.matmul(self.meet("matmul", other)), dims)
     }

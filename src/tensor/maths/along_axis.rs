@@ -4,13 +4,15 @@ use super::wrap_pair;
 use crate::backend::Device;
 use crate::base::Kind;
 use crate::raw::Order;
-use crate::shape::{Along, Dim, Dims, Dyn, HasAxis, Normalises, Portion, Selector, proof::check_span};
+use crate::shape::{
+    Along, Dim, Dims, Dyn, HasAxis, Normalises, Portion, Selector, proof::check_span, role::heed_position,
+};
 use crate::tensor::bounds::{IsFloat, Numeric};
 use crate::tensor::{Idx, Tensor};
 
 /// Declares methods that keep the shape.
 macro_rules! same_shape_methods {
-    (shape $Shape:tt; $($(#[$attribute:meta])* fn $name:tt by $Choice:tt for $Kinds:tt, $example:literal;)*) => {$(
+    (shape $Shape:tt; $($(#[$attribute:meta])* fn $name:tt by $Choice:tt $(and $heed:ident)? for $Kinds:tt, $example:literal;)*) => {$(
         $(#[$attribute])*
         #[doc = example!($example)]
         #[track_caller]
@@ -19,6 +21,7 @@ macro_rules! same_shape_methods {
             K: $Kinds,
             D: $Shape,
         {
+            $($heed::<S, D::Axis, D>(stringify!($name), self.dims, D::POSITION);)?
             Tensor::wrap(self.raw.$name(D::POSITION as isize), self.dims)
         }
     )*};
@@ -61,12 +64,15 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[doc = example!(
         "assert_close!(tensor![[0.0, 0.0], [100.0, 101.0]].softmax(Last), tensor![[0.5, 0.5], [0.268941, 0.731059]]);"
     )]
+    /// # Panics
+    /// If a position chooses an axis whose name [would be refused](Normalises). So do `log_softmax` and `softmin`.
     #[track_caller]
     pub fn softmax<S: Selector + Normalises<D>, At>(&self, _axis: S) -> Self
     where
         K: IsFloat,
         D: HasAxis<S::Key, At>,
     {
+        heed_position::<S, D::Axis, D>("softmax", self.dims, D::POSITION);
         Tensor::wrap(self.raw.softmax(D::POSITION as isize), self.dims)
     }
 
@@ -74,11 +80,11 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         shape (HasAxis<S::Key, At>);
 
         /// The logarithm of the [`softmax`](Tensor::softmax), without underflow. The shape stays.
-        fn log_softmax by (Normalises<D>) for IsFloat,
+        fn log_softmax by (Normalises<D>) and heed_position for IsFloat,
         "assert_close!(tensor![0.0, 200.0].log_softmax(Last), tensor![-200.0, 0.0]);";
 
         /// The [`softmax`](Tensor::softmax) of `-self`. The shape stays.
-        fn softmin by (Normalises<D>) for IsFloat,
+        fn softmin by (Normalises<D>) and heed_position for IsFloat,
         "assert_close!(tensor![0.0, 1.0].softmin(Last), tensor![0.731059, 0.268941]);";
 
         /// Running sums along the axis. The shape stays, and those of integers are i64.

@@ -3,14 +3,16 @@
 use super::wrap_pair;
 use crate::backend::Device;
 use crate::base::{Int, Kind};
-use crate::shape::{Dims, HasAxes, Normalises, Selection};
-use crate::tensor::bounds::{IsBool, IsFloat, Numeric};
+use crate::shape::{After, Dims, HasAxes, Normalises, Selection};
+use crate::tensor::bounds::{BoolIn, FloatIn, NumericIn};
 use crate::tensor::{Idx, Tensor};
 
 /// The kind of a result. Positions point into the reduced axes, and over all of a tensor they are plain integers.
+/// `Same` is the tensor's own, if the op takes that.
 macro_rules! kind {
     (Idx, $Reduced:ty) => { Idx<$Reduced> };
     (Idx) => { Int };
+    (Same $(, $Reduced:ty)?) => { After<Proof, K> };
     ($Kind:ident $(, $Reduced:ty)?) => { $Kind };
 }
 
@@ -21,7 +23,7 @@ macro_rules! reduction_methods {
     (shape $Shape:tt; $(
         $(#[doc = $doc:literal])*
         $(#[doc(alias = $alias:literal)])?
-        fn $name:tt $keep:tt $Kept:tt $all:tt($($option:ident: $Option:ty),*) $(for $Kinds:tt)?
+        fn $name:tt $keep:tt $Kept:tt $all:tt($($option:ident: $Option:ty),*) $(for<$Proof:ident> $Kinds:tt)?
             -> $($Out:ident),+ by $wrap:path $(, panics $panics:literal)?;
         $x:literal, $example:literal, $keep_example:literal, $all_example:literal;
     )*) => {$(
@@ -31,7 +33,7 @@ macro_rules! reduction_methods {
         $(#[doc(alias = $alias)])?
         #[track_caller]
         #[allow(unused_parens, clippy::type_complexity, reason = "there may be one result or two")]
-        pub fn $name<S: Selection, At>(&self, _axes: S $(, $option: $Option)*) -> ($(Tensor<kind!($Out, <D::Chosen as Dims>::Merged), D::Dropped, Dev>),+)
+        pub fn $name<S: Selection, At $(, $Proof)?>(&self, _axes: S $(, $option: $Option)*) -> ($(Tensor<kind!($Out, <D::Chosen as Dims>::Merged), D::Dropped, Dev>),+)
         where
             $(K: $Kinds,)?
             D: $Shape,
@@ -44,7 +46,7 @@ macro_rules! reduction_methods {
         $(#[doc = concat!("# Panics\n", $panics)])?
         #[track_caller]
         #[allow(unused_parens, clippy::type_complexity, reason = "there may be one result or two")]
-        pub fn $keep<S: $Kept, At>(&self, _axes: S $(, $option: $Option)*) -> ($(Tensor<kind!($Out, <D::Chosen as Dims>::Merged), D::Kept, Dev>),+)
+        pub fn $keep<S: $Kept, At $(, $Proof)?>(&self, _axes: S $(, $option: $Option)*) -> ($(Tensor<kind!($Out, <D::Chosen as Dims>::Merged), D::Kept, Dev>),+)
         where
             $(K: $Kinds,)?
             D: $Shape,
@@ -57,7 +59,7 @@ macro_rules! reduction_methods {
         $(#[doc = concat!("# Panics\n", $panics)])?
         #[track_caller]
         #[allow(unused_parens, reason = "there may be one result or two")]
-        pub fn $all(&self $(, $option: $Option)*) -> ($(Tensor<kind!($Out), (), Dev>),+)
+        pub fn $all<$($Proof)?>(&self $(, $option: $Option)*) -> ($(Tensor<kind!($Out), (), Dev>),+)
         where
             $(K: $Kinds,)?
         {
@@ -80,21 +82,21 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         ///
         /// `(Batch, Seq, Hidden)` summed over `Seq` is `(Batch, Hidden)`, and over `(Batch, Seq)` is `(Hidden,)`.
         /// Half precision accumulates in f32. The sum of integers is i64.
-        fn sum sum_keep(Normalises<D>) sum_all() for Numeric -> K by Tensor::wrap;
+        fn sum sum_keep(Normalises<D>) sum_all() for<Proof> (NumericIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[1.0, 3.0], [2.0, 8.0]]",
         "assert_eq!(x.sum(Last).to_vec::<f32>()?, [4.0, 10.0]);",
         "assert_close!(&x / x.sum_keep(Last), tensor![[0.25, 0.75], [0.2, 0.8]]);",
         "assert_eq!(x.sum_all().item::<f32>()?, 14.0);";
 
         /// Multiplies over the axes, and drops them. The product of integers is i64.
-        fn prod prod_keep(Normalises<D>) prod_all() for Numeric -> K by Tensor::wrap;
+        fn prod prod_keep(Normalises<D>) prod_all() for<Proof> (NumericIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[1, 2], [3, 4]]",
         "assert_eq!(x.prod(Last).to_vec::<i64>()?, [2, 12]);",
         "assert_close!(&x * x.prod_keep(Last), tensor![[2, 4], [36, 48]]);",
         "assert_eq!(x.prod_all().item::<i64>()?, 24);";
 
         /// Averages over the axes, and drops them. The mean of nothing is NaN.
-        fn mean mean_keep(Normalises<D>) mean_all() for IsFloat -> K by Tensor::wrap;
+        fn mean mean_keep(Normalises<D>) mean_all() for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[1.0, 3.0], [2.0, 8.0]]",
         "assert_eq!(x.mean(Last).to_vec::<f32>()?, [2.0, 5.0]);",
         "assert_close!(&x - x.mean_keep(Last), tensor![[-1.0, 1.0], [-3.0, 3.0]]);",
@@ -104,7 +106,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         ///
         /// The squared deviations' sum is divided by their count less `correction`. With 1, which is PyTorch's default,
         /// that is the unbiased estimate from a sample. With 0 it is the variance of the values themselves.
-        fn var var_keep(Normalises<D>) var_all(correction: usize) for IsFloat -> K by Tensor::wrap;
+        fn var var_keep(Normalises<D>) var_all(correction: usize) for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[1.0, 3.0], [2.0, 8.0]]",
         "assert_eq!(x.var(Last, 1).to_vec::<f32>()?, [2.0, 18.0]);",
         "assert_close!((&x - x.mean_keep(Last)) * x.var_keep(Last, 0).rsqrt(), tensor![[-1.0, 1.0], [-1.0, 1.0]]);",
@@ -113,14 +115,14 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         /// The standard deviation over the axes, which are dropped: the square root of [`var`](Tensor::var).
         ///
         /// Where it is zero, so is its gradient.
-        fn std std_keep(Normalises<D>) std_all(correction: usize) for IsFloat -> K by Tensor::wrap;
+        fn std std_keep(Normalises<D>) std_all(correction: usize) for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[0.0, 2.0], [-4.0, 10.0]]",
         "assert_eq!(x.std(Last, 0).to_vec::<f32>()?, [1.0, 7.0]);",
         "assert_close!((&x - x.mean_keep(Last)) / x.std_keep(Last, 0), tensor![[-1.0, 1.0], [-1.0, 1.0]]);",
         "assert_eq!(x.std_all(0).item::<f32>()?, 26_f32.sqrt());";
 
         /// The logarithm of the sum of exponentials over the axes, which are dropped. Large values do not overflow.
-        fn logsumexp logsumexp_keep(Normalises<D>) logsumexp_all() for IsFloat -> K by Tensor::wrap;
+        fn logsumexp logsumexp_keep(Normalises<D>) logsumexp_all() for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[0.0, 0.0], [0.0, 200.0]]",
         "assert_close!(x.logsumexp(Last), tensor![0.693147, 200.0]);",
         "assert_close!(&x - x.logsumexp_keep(Last), x.log_softmax(Last));",
@@ -131,7 +133,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         /// An order of 2 gives the Euclidean length, 0 counts what is not zero, and the infinities give the largest and
         /// the smallest magnitude. Where the norm is zero, so is its gradient.
         #[doc(alias = "norm")]
-        fn vector_norm vector_norm_keep(Normalises<D>) vector_norm_all(order: f64) for IsFloat -> K by Tensor::wrap,
+        fn vector_norm vector_norm_keep(Normalises<D>) vector_norm_all(order: f64) for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap,
             panics "If `order` is NaN, or is infinite and a reduced axis is empty.";
         "tensor![[3.0, -4.0], [0.0, 12.0]]",
         "assert_eq!(x.vector_norm(Last, 1.0).to_vec::<f32>()?, [7.0, 12.0]);",
@@ -141,7 +143,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         /// The largest value over the axes, which are dropped.
         ///
         /// It is NaN if any is. Equal largest values share the gradient evenly.
-        fn amax amax_keep(Normalises<D>) amax_all() for Numeric -> K by Tensor::wrap,
+        fn amax amax_keep(Normalises<D>) amax_all() for<Proof> (NumericIn<D, Proof = Proof>) -> Same by Tensor::wrap,
             panics "If a reduced axis is empty.";
         "tensor![[1, 5], [7, 3]]",
         "assert_eq!(x.amax(Last).to_vec::<i64>()?, [5, 7]);",
@@ -151,7 +153,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         /// The smallest value over the axes, which are dropped.
         ///
         /// It is NaN if any is. Equal smallest values share the gradient evenly.
-        fn amin amin_keep(Normalises<D>) amin_all() for Numeric -> K by Tensor::wrap,
+        fn amin amin_keep(Normalises<D>) amin_all() for<Proof> (NumericIn<D, Proof = Proof>) -> Same by Tensor::wrap,
             panics "If a reduced axis is empty.";
         "tensor![[1, 5], [7, 3]]",
         "assert_eq!(x.amin(Last).to_vec::<i64>()?, [1, 3]);",
@@ -199,14 +201,14 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         "let (value, position) = x.min_all();\nassert_eq!((value.item::<i64>()?, position.item::<i64>()?), (1, 0));";
 
         /// Whether any element is true over the axes, which are dropped. Of nothing, it is false.
-        fn any any_keep(Normalises<D>) any_all() for IsBool -> K by Tensor::wrap;
+        fn any any_keep(Normalises<D>) any_all() for<Proof> (BoolIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[true, false], [false, false]]",
         "assert_eq!(x.any(Last).to_vec::<bool>()?, [true, false]);",
         "assert_close!(&x | !x.any_keep(Last), tensor![[true, false], [true, true]]);",
         "assert!(x.any_all().item::<bool>()?);";
 
         /// Whether every element is true over the axes, which are dropped. Of nothing, it is true.
-        fn all all_keep(Normalises<D>) all_all() for IsBool -> K by Tensor::wrap;
+        fn all all_keep(Normalises<D>) all_all() for<Proof> (BoolIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[true, false], [true, true]]",
         "assert_eq!(x.all(Last).to_vec::<bool>()?, [false, true]);",
         "assert_close!(&x & x.all_keep(Last), tensor![[false, false], [true, true]]);",

@@ -4,7 +4,7 @@ use crate::{
     backend::Device,
     base::Kind,
     raw::{DynTensor, op},
-    shape::{Dim, Dims, Label, matching::Described, pattern::check_split, proof::check_order},
+    shape::{Dim, Dims, Label, PartsMustKeepTheirOrder, matching::Described, pattern::check_split, proof::check_order},
     tensor::{Tensor, mixing::meet_all, or_panic},
 };
 use dimwise_pattern::{List, Operation, Pattern, Reduction, missing_factor};
@@ -66,7 +66,10 @@ impl<'a> Call<'a> {
 
     /// Cuts `axis` of `operand` into `parts`, which the pattern writes as `group`.
     #[track_caller]
-    pub fn split<A: Dim, Parts: Label>(self, operand: usize, group: &str, axis: A, parts: Parts) -> Parts::Dim {
+    #[rustfmt::skip] // Errors quote the signature down to the bound.
+    pub fn split<A: Dim, Parts: Label, Verdict>(self, operand: usize, group: &str, axis: A, parts: Parts) -> Parts::Dim
+    where (A,): PartsMustKeepTheirOrder<(Parts::Dim,), Verdict>,
+    {
         const { check_split(&A::SPEC, &Parts::Dim::SPEC, Parts::BARE_PARTS) };
         const { check_order(&[A::SPEC], &[Parts::Dim::SPEC]) };
         let sizes = [Some(parts.given_size()), None];

@@ -4,8 +4,8 @@ use crate::backend::Device;
 use crate::base::Kind;
 use crate::raw::DynTensor;
 use crate::shape::{Abut, Adjoin, Const, Dim, Dims, Dyn, HasAxis, Insert, Listed, Resizable, Seal, Selector};
-use crate::shape::{Unjoins, matching};
-use crate::tensor::bounds::{Mixes, SameDevice};
+use crate::shape::{After, Unjoins, matching};
+use crate::tensor::bounds::{Beside, Combines};
 use crate::tensor::{Tensor, mixing::meet_all, or_panic};
 pub(crate) use plumbing::Part;
 
@@ -238,17 +238,26 @@ pub trait Parts {
     fn untyped(&self) -> Vec<&DynTensor>;
 }
 
+/// A type, once each of the proofs is known.
+macro_rules! after {
+    ($Type:ty) => { $Type };
+    ($Type:ty, $Proof:ty $(, $Later:ty)*) => { After<$Proof, after!($Type $(, $Later)*)> };
+}
+
 macro_rules! tuples {
-    ($($($T:ident $position:tt)+;)*) => {$(
+    ($($($T:ident $Mixed:ident $Near:ident $position:tt)+;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<A: Part, $($T: Part),+> Parts for (A, $($T),+)
+        impl<A: Part, $($T: Part, $Mixed, $Near),+> Parts for (A, $($T),+)
         where
-            $(A::Kind: Mixes<$T::Kind>, A::Device: SameDevice<$T::Device>,)+
+            $(
+                A::Kind: Combines<$T::Kind, A::Dims, $T::Dims, Proof = $Mixed>,
+                A::Device: Beside<$T::Device, A::Dims, $T::Dims, Proof = $Near>,
+            )+
         {
             const SEALED: Seal = Seal;
-            type Kind = A::Kind;
+            type Kind = after!(A::Kind $(, $Mixed)+);
             type Shapes = (A::Dims, $($T::Dims),+);
-            type Device = A::Device;
+            type Device = after!(A::Device $(, $Near)+);
 
             fn shapes(&self) -> Self::Shapes {
                 (self.0.tensor().dims, $(self.$position.tensor().dims),+)
@@ -260,7 +269,7 @@ macro_rules! tuples {
         }
     )*};
 }
-tuples! { B 1; B 1 C 2; B 1 C 2 D 3; }
+tuples! { B B0 B1 1; B B0 B1 1 C C0 C1 2; B B0 B1 1 C C0 C1 2 D D0 D1 3; }
 
 mod plumbing {
     use super::{Device, Dims, Kind, Tensor};

@@ -2,7 +2,10 @@
 
 use crate::backend::Device;
 use crate::base::Kind;
-use crate::shape::{Along, Dims, HasAxes, HasAxis, Insert, Matrices, Permute, Selection, Selector, Swap, Turn};
+use crate::shape::{
+    After, Along, Dim, Dims, HasAxes, HasAxis, Insert, Matrices, Permute, Reversed, Selection, Selector, Swap, Turn,
+    Unreverses,
+};
 use crate::tensor::Tensor;
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -96,6 +99,34 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     where D: HasAxes<S::Keys, At>,
     {
         Tensor::wrap(self.raw.flip(D::POSITIONS), self.dims)
+    }
+
+    /// As [`Tensor::flip`], but `axis` becomes [`Reversed`], so that forgetting to turn it back does not compile.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Step }
+    /// let rewards = tensor![1, 2, 4].with_axis(Last, Step);
+    /// let to_come = rewards.reverse(Step).cumsum(Last).unreverse(Last);
+    /// assert_eq!((to_come.dims(), to_come.to_vec::<i64>()?), ((Step(3),), vec![7, 6, 4]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    #[rustfmt::skip] // As for `flip`.
+    #[allow(clippy::type_complexity, reason = "the signature states the shape rule")]
+    pub fn reverse<S: Selector + Along, At>(&self, _axis: S) -> Tensor<K, After<S::Apart, D::Put<Reversed<D::Axis>>>, Dev>
+    where D: HasAxis<S::Key, At>,
+    {
+        Tensor::wrap(self.raw.flip(&[D::POSITION as isize]), self.dims.put(Reversed(self.dims.axis())))
+    }
+
+    /// A view with a [`Reversed`] axis turned back. See [`Tensor::reverse`], which it undoes.
+    #[track_caller]
+    pub fn unreverse<S: Selector, At, A: Dim>(&self, _axis: S) -> Tensor<K, D::Put<A>, Dev>
+    where
+        D: HasAxis<S::Key, At> + Unreverses<D::Axis, A>,
+    {
+        Tensor::wrap(self.raw.flip(&[D::POSITION as isize]), self.dims.put(D::forwards(self.dims.axis())))
     }
 
     /// A view turned by quarter turns, from the axis `from` towards the axis `to`.

@@ -6,7 +6,7 @@ use crate::raw::{DynTensor, op};
 use crate::shape::proof::check_reshape;
 use crate::shape::reshaping::{bare_sizes, check_one_open_size, check_squeeze};
 use crate::shape::{Dim, Dims, Flatten, HasAxes, HasAxis, Insert, IsProd, Labels, One, Selection, Selector, Splice};
-use crate::shape::{FlattenLead, Reshapes, UnflattenLead};
+use crate::shape::{FlattenLead, PartsMustKeepTheirOrder, Reshapes, UnflattenLead};
 use crate::tensor::{Tensor, or_panic};
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -28,9 +28,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// If the element counts differ.
     #[track_caller]
     #[doc(alias = "view", alias = "ravel", alias = "reshape_as", alias = "view_as")]
-    pub fn reshape<L: Labels>(&self, shape: L) -> Tensor<K, L::Dims, Dev>
-    where
-        D: Reshapes<L::Dims>,
+    #[rustfmt::skip] // Errors quote the signature down to the bound.
+    pub fn reshape<L: Labels, Verdict>(&self, shape: L) -> Tensor<K, L::Dims, Dev>
+    where D: Reshapes<L::Dims> + PartsMustKeepTheirOrder<L::Dims, Verdict>,
     {
         const {
             check_reshape(D::SPECS, L::Dims::SPECS);

@@ -5,6 +5,7 @@ mod batches;
 mod initial_values;
 mod pytorch;
 mod refusals;
+mod slips;
 mod state;
 
 dimwise::dims! { Batch, Seq: Positions, Key: Twin<Seq>, Hidden, Head, KvHead, HeadDim, Channel }

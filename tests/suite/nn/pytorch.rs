@@ -140,7 +140,7 @@ cases! {
     };
     lstm_both_ways: Lstm::bidirectional(Channel(3), Hidden(2), 2, &mut rng(), &Cpu), SERIES, |layer, x| {
         let [hidden, cell] = [20, 21].map(|phase| wave(STATE, phase, &x.device()));
-        let (output, LstmState { hidden: h, cell: c }) = layer.forward(x, Some(&LstmState { hidden, cell }));
+        let (output, LstmState { hidden: h, cell: c }) = layer.forward(x, Some(&LstmState { hidden, cell: cell.prime(Hidden) }));
         [output.into_dyn(), h.into_dyn(), c.into_dyn()]
     };
     gru_both_ways: Gru::bidirectional(Channel(3), Hidden(2), 2, &mut rng(), &Cpu), SERIES, |layer, x| {

@@ -1,4 +1,4 @@
-// Says: `Batch`, `Seq`, `mix up`
+// Says: `Batch`, `Seq`, `PartsMustKeepTheirOrder`
 use dimwise::prelude::*;
 
 dims! { Batch, Seq }

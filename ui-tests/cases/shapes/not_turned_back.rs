@@ -1,0 +1,9 @@
+// Says: `Reversed<Step>`, `(Step,)`
+use dimwise::prelude::*;
+
+dims! { Step }
+
+fn main() {
+    let rewards = Float::ones((Step(3),), &Cpu);
+    let _ = rewards.reverse(Step).cumsum(Last) - rewards;
+}
