@@ -9,6 +9,9 @@ pub mod indices {}
 #[doc = include_str!("../docs/generic.md")]
 pub mod generic {}
 
+#[doc = include_str!("../docs/messages.md")]
+pub mod messages {}
+
 #[doc = include_str!("../docs/precision.md")]
 pub mod precision {}
 

@@ -69,6 +69,21 @@ pub use backend::Cuda;
 pub use backend::{AnyDevice, Cpu, Device, Lazy, Meta, is_deterministic, set_deterministic};
 pub use base::{Bool, BoolType, DType, Element, Float, FloatType, Int, IntType, Kind, Number, Scalar, SliceEntry};
 pub use base::{Error, ErrorKind, Result};
+///
+/// It changes no result. The [guide](guide::messages) says what it checks.
+///
+/// ```
+/// # use dimwise::prelude::*;
+/// dims! { Batch, Hidden }
+///
+/// #[checked]
+/// fn pool(x: &Tensor<Float, (Batch, Hidden)>) -> Tensor<Float, (Hidden,)> {
+///     x.mean(Batch)
+/// }
+/// assert_eq!(pool(&Float::ones((Batch(4), Hidden(2)), &Cpu)).to_vec::<f32>()?, [1.0, 1.0]);
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+pub use dimwise_macros::checked;
 pub use half::{bf16, f16};
 /// The version of `ndarray` that tensors convert to and from.
 #[cfg(feature = "ndarray")]
@@ -129,6 +144,11 @@ pub mod quantized {
 /// What the expansions of macros name. It is not part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    /// The rules that `#[checked]` applies.
+    pub mod checked {
+        pub use crate::nn::checked::*;
+        pub use crate::shape::After;
+    }
     pub use crate::nn::derive::{Field, IfCopy, IfModule, Otherwise};
     pub use crate::raw::{Tolerance, assert_close};
     pub use crate::shape::plumbing::*;

@@ -15,7 +15,7 @@ pub use crate::{
 #[doc(no_inline)]
 pub use crate::{Bias, Hide, Keep};
 #[doc(no_inline)]
-pub use crate::{assert_close, dims, einsum, eval, rearrange, reduce, repeat, s, tensor};
+pub use crate::{assert_close, checked, dims, einsum, eval, rearrange, reduce, repeat, s, tensor};
 #[doc(no_inline)]
 pub use crate::{cat, fused::fuse, loss::*, no_grad, rope_tables, scaled_dot_product_attention, stack};
 #[doc(no_inline)]

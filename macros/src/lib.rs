@@ -1,5 +1,6 @@
 //! The procedural macros of dimwise.
 
+mod checked;
 mod module;
 mod patterns;
 mod slice;
@@ -79,4 +80,10 @@ pub fn repeat(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Module, attributes(module))]
 pub fn module(input: TokenStream) -> TokenStream {
     finish(syn::parse(input).and_then(module::derive))
+}
+
+/// Holds a function, or each function of an `impl` block, to its tensor types in dimwise's words.
+#[proc_macro_attribute]
+pub fn checked(options: TokenStream, item: TokenStream) -> TokenStream {
+    checked::expand(options.into(), item.into()).into()
 }

@@ -32,6 +32,7 @@ mod any_param;
 mod attention;
 mod batch_norm;
 mod buffer;
+pub(crate) mod checked;
 mod checkpoint;
 mod containers;
 mod conv;

@@ -1,5 +1,6 @@
 //! The behaviour of the public API, as modules of one binary.
 
+mod checked;
 mod constructors;
 mod custom_ops;
 mod derivatives;

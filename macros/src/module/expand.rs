@@ -30,6 +30,9 @@ fn module_impl(library: &Ident, input: &DeriveInput, list: TokenStream, list_mut
     let nn = quote!(::#library::nn);
     quote! {
         #[automatically_derived]
+        impl #generics ::#library::__private::checked::HasAxesInIt for #name #arguments #bounds {}
+
+        #[automatically_derived]
         #[diagnostic::do_not_recommend]
         #[allow(unused_imports, unused_variables)]
         impl #generics #nn::Module for #name #arguments #bounds {

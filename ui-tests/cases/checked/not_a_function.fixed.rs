@@ -1,0 +1,7 @@
+use dimwise::prelude::*;
+
+struct Unit;
+
+fn main() {
+    let _ = (Unit, Cpu);
+}

@@ -1,0 +1,9 @@
+// Says: `function`, `impl`
+use dimwise::prelude::*;
+
+#[checked]
+struct Unit;
+
+fn main() {
+    let _ = (Unit, Cpu);
+}

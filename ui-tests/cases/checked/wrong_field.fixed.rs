@@ -1,0 +1,17 @@
+use dimwise::{nn::Linear, prelude::*};
+
+#[derive(Module)]
+struct Block<In: Dim, Out: Dim> {
+    layer: Linear<In, Out>,
+}
+
+#[checked]
+impl<In: Dim, Out: Dim> Block<In, Out> {
+    fn new(inputs: In, outputs: Out, rng: &mut Rng) -> Self {
+        Block { layer: Linear::new(inputs, outputs, rng, &Cpu) }
+    }
+}
+
+fn main() {
+    assert_eq!(Block::new(Dyn(2), Dyn(3), &mut Rng::new(0)).parameter_count(), 9);
+}
