@@ -29,6 +29,7 @@ struct Spring {
     output: Linear<Hidden, One, AnyDevice>,
 }
 
+#[checked]
 impl Spring {
     fn new(hidden: Hidden, rng: &mut Rng, device: &AnyDevice) -> Spring {
         Spring {

@@ -41,6 +41,7 @@ pub struct Bert<Dev: Device> {
     layers: Vec<Layer<Dev>>,
 }
 
+#[checked]
 impl<Dev: Device> Bert<Dev> {
     pub fn new(sizes: &Sizes, rng: &mut Rng, device: &Dev) -> Self {
         let hidden = Hidden(sizes.hidden_size);
@@ -89,6 +90,7 @@ struct Layer<Dev: Device> {
     feed_norm: LayerNorm<Hidden, Dev>,
 }
 
+#[checked]
 impl<Dev: Device> Layer<Dev> {
     fn new(sizes: &Sizes, rng: &mut Rng, device: &Dev) -> Self {
         let (hidden, inner) = (Hidden(sizes.hidden_size), Inner(sizes.intermediate_size));

@@ -23,6 +23,7 @@ pub struct Net<Dev: Device> {
     classes: Linear<Features, Class, Dev>,
 }
 
+#[checked]
 impl<Dev: Device> Net<Dev> {
     pub fn new(rng: &mut Rng, device: &Dev) -> Self {
         let keeping = ConvOptions::new().padding(Const::<1>);

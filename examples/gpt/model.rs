@@ -6,7 +6,7 @@ use dimwise::{
     prelude::*,
 };
 
-dims! { pub Batch: Items, pub Seq: Positions, pub Byte = 256, Hidden, Inner, Head: Items, HeadDim = 32 }
+dims! { pub Batch: Items, pub Seq: Causal, pub Byte = 256, Hidden, Inner, Head: Items, HeadDim = 32 }
 
 /// Every head's features side by side. A `Prod` keeps both sizes, so it splits into heads unaided.
 type Heads = Prod<Head, HeadDim>;
@@ -29,6 +29,7 @@ pub struct Gpt<Dev: Device> {
     readout: Param<(Byte, Hidden), Dev>,
 }
 
+#[checked]
 impl<Dev: Device> Gpt<Dev> {
     pub fn new(rng: &mut Rng, device: &Dev) -> Self {
         Gpt {
@@ -64,6 +65,7 @@ struct Block<Dev: Device> {
     down: Linear<Inner, Hidden, Dev>,
 }
 
+#[checked]
 impl<Dev: Device> Block<Dev> {
     fn new(rng: &mut Rng, device: &Dev) -> Self {
         Block {

@@ -7,7 +7,7 @@ use dimwise::{
 };
 use std::f64::consts::TAU;
 
-dims! { pub Batch: Items, pub Seq: Positions, pub Vocab, pub Hidden, pub Inner }
+dims! { pub Batch: Items, pub Seq: Causal, pub Vocab, pub Hidden, pub Inner }
 dims! { pub Head: Items, pub KvHead: Items, pub HeadDim }
 
 pub type Tokens<Dev> = Tensor<Idx<Vocab>, (Batch, Seq), Dev>;
@@ -82,6 +82,7 @@ pub struct Llama<Dev: Device> {
     architecture: Architecture,
 }
 
+#[checked]
 impl<Dev: Device> Llama<Dev> {
     /// A model with random weights.
     pub fn new(architecture: Architecture, rng: &mut Rng, device: &Dev) -> Self {
@@ -137,6 +138,7 @@ struct Layer<Dev: Device> {
     mlp: Mlp<Dev>,
 }
 
+#[checked]
 impl<Dev: Device> Layer<Dev> {
     fn new(architecture: &Architecture, rng: &mut Rng, device: &Dev) -> Self {
         let &Architecture { hidden, inner, heads, kv_heads, head_dim, norm_eps, .. } = architecture;
@@ -164,6 +166,7 @@ struct Mlp<Dev: Device> {
     down_proj: Linear<Inner, Hidden, Dev>,
 }
 
+#[checked]
 impl<Dev: Device> Mlp<Dev> {
     fn new(hidden: Hidden, inner: Inner, rng: &mut Rng, device: &Dev) -> Self {
         Mlp {

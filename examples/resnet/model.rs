@@ -6,7 +6,7 @@ use dimwise::{
 };
 use std::collections::BTreeMap;
 
-dims! { pub Batch: Items, pub Rgb = 3, pub Height, pub Width, pub Class }
+dims! { pub Batch: Items, pub Rgb = 3, pub Height: Space, pub Width: Space, pub Class }
 // Each stage's channels are an axis of their own, so that no layer fits another stage, or its own the wrong way round.
 dims! { Channel1 = 64, Channel2 = 128, Channel3 = 256, Channel4 = 512 }
 
@@ -24,6 +24,7 @@ pub struct ResNet<Dev: Device> {
     fc: Linear<Channel4, Class, Dev>,
 }
 
+#[checked]
 impl<Dev: Device> ResNet<Dev> {
     /// A model with random weights, and `depths` blocks in its stages.
     pub fn new(depths: [usize; 4], classes: Class, rng: &mut Rng, device: &Dev) -> Self {
@@ -60,6 +61,7 @@ struct Stage<In: Dim, Out: Dim, Dev: Device> {
     others: BTreeMap<usize, Block<Out, Out, Dev>>,
 }
 
+#[checked]
 impl<In: Dim, Out: Dim, Dev: Device> Stage<In, Out, Dev> {
     fn new(inputs: In, outputs: Out, depth: usize, rng: &mut Rng, device: &Dev) -> Self {
         Stage {
@@ -84,6 +86,7 @@ struct Block<In: Dim, Out: Dim, Dev: Device> {
     bn2: BatchNorm<Out, Dev>,
 }
 
+#[checked]
 impl<In: Dim, Out: Dim, Dev: Device> Block<In, Out, Dev> {
     fn new(inputs: In, outputs: Out, stride: usize, rng: &mut Rng, device: &Dev) -> Self {
         Block {
