@@ -3,7 +3,7 @@
 use dimwise::nn::Param;
 use dimwise::{Result, prelude::*};
 
-dims! { Batch: Items, Seq: Positions, Key: Twin<Seq>, Hidden, Head: Items, HeadDim, Distance }
+dims! { Batch: Items, Seq: Positions, Key: Twin<Seq>, Hidden, Head: Items, HeadDim, ValueDim, Distance }
 
 type Activations = Tensor<Float, (Batch, Seq, Hidden)>;
 
@@ -12,12 +12,13 @@ struct SelfAttention {
     gain: Param<(Hidden,)>,
     query: Param<(Hidden, Head, HeadDim)>,
     key: Param<(Hidden, Head, HeadDim)>,
-    value: Param<(Hidden, Head, HeadDim)>,
-    output: Param<(Head, HeadDim, Hidden)>,
+    value: Param<(Hidden, Head, ValueDim)>,
+    output: Param<(Head, ValueDim, Hidden)>,
     distance_bias: Param<(Distance, Head)>,
     head_gate: Param<(Head,)>,
 }
 
+#[checked]
 impl SelfAttention {
     fn new(rng: &mut Rng) -> Self {
         let (hidden, heads, head_dim) = (Hidden(4), Head(4), HeadDim(4));
@@ -25,8 +26,8 @@ impl SelfAttention {
             gain: Param::new(Float::rand((hidden,), rng, &Cpu)),
             query: Param::new(Float::randn((hidden, heads, head_dim), rng, &Cpu)),
             key: Param::new(Float::randn((hidden, heads, head_dim), rng, &Cpu)),
-            value: Param::new(Float::randn((hidden, heads, head_dim), rng, &Cpu)),
-            output: Param::new(Float::randn((heads, head_dim, hidden), rng, &Cpu)),
+            value: Param::new(Float::randn((hidden, heads, ValueDim(4)), rng, &Cpu)),
+            output: Param::new(Float::randn((heads, ValueDim(4), hidden), rng, &Cpu)),
             distance_bias: Param::new(Float::randn((Distance(4), heads), rng, &Cpu)),
             head_gate: Param::new(Float::rand((heads,), rng, &Cpu)),
         }
@@ -49,7 +50,7 @@ impl SelfAttention {
         let columns = Idx::arange(context.axis(Key), &Cpu).unsqueeze(Axis::<0>);
         let bias = (&rows - &columns).abs().pointing_into(Distance).embedding(&self.distance_bias)?;
         let scores = scores + bias.permute((Head, Seq, Key));
-        let scores = scores.masked(Hide(columns.gt(&rows)), -1e9);
+        let scores = scores.masked(Hide::future(q.axis(Seq), k.axis(Key), &Cpu), -1e9);
         let scores = scores.key_masked(padding, -1e9);
 
         let weights = scores.softmax(Key);
@@ -64,7 +65,7 @@ fn main() -> Result<()> {
     let layer = SelfAttention::new(rng);
     let x = Float::randn((Batch(4), Seq(4), Hidden(4)), rng, &Cpu);
     let ids = Int::from_vec(vec![1, 2, 3, 1, 2, 1, 0, 0, 3, 3, 1, 0, 1, 0, 0, 0], (Batch(4), Seq(4)), &Cpu)?;
-    let y = layer.forward(&x, &Hide(ids.eq(0)))?;
+    let y = layer.forward(&x, &Hide::padding(&ids, 0))?;
     println!("{:.4} {:.4?}", y.square().mean_all().item::<f32>()?, y.slice(s![1, 2]).to_vec::<f32>()?);
     Ok(())
 }

@@ -3,8 +3,8 @@
 use dimwise::nn::{Attention, Embedding, Linear, Param};
 use dimwise::{Result, prelude::*};
 
-dims! { Image: Items, Rgb = 3, Height, Width, Patch: Positions, Pixel, Vision }
-dims! { Text: Items, Seq: Positions, Vocab, Hidden, Head: Items, HeadDim, Joint }
+dims! { Image: Items, Rgb = 3, Height: Space, Width: Space, Patch: Positions, Pixel, Vision }
+dims! { Text: Items, Seq: Causal, Vocab, Hidden, Head: Items, HeadDim, Joint }
 
 type Pictures = Tensor<Float, (Image, Rgb, Height, Width)>;
 
@@ -19,10 +19,12 @@ struct Clip {
     text_projection: Param<(Hidden, Joint)>,
 }
 
+#[checked]
 fn unit<D: Axes<Last = Joint>>(x: Tensor<Float, D>) -> Tensor<Float, D> {
     &x / x.square().sum_keep(Joint).sqrt()
 }
 
+#[checked]
 impl Clip {
     fn new(rng: &mut Rng) -> Self {
         Clip {
@@ -40,9 +42,9 @@ impl Clip {
         let patches = rearrange!("n c (h p) (w q) -> n (h w) (c p q)", pictures, p = Const::<2>, q = Const::<2>);
         let x = self.patches.forward(&patches.with_dims((Image, Patch, Pixel))?);
         let token = self.class_token.expand((x.axis(Image), One, Vision(4)));
-        let x = cat((&token, &x), Axis::<1>);
+        let x = token.join(&x, Axis::<1>);
         let x = self.vision.forward(&x, None, AttentionOptions::new()) + x;
-        Ok(unit(x.select(Patch, 0).matmul(&self.image_projection)))
+        Ok(unit(x.unjoin(Axis::<1>).0.squeeze(One).matmul(&self.image_projection)))
     }
 
     /// A text ends at its highest id, and is represented by that position.

@@ -3,33 +3,34 @@
 use dimwise::nn::{Embedding, KvCache, Linear, RmsNorm, Rope};
 use dimwise::{Result, prelude::*};
 
-dims! { Batch: Items, Seq: Positions, Vocab, Hidden, Inner, Head: Items, KvHead: Items, HeadDim }
+dims! { Batch: Items, Seq: Causal, Vocab, Hidden, Inner, Head: Items, KvHead: Items, HeadDim, ValueDim }
 
 const HIDDEN: Hidden = Hidden(16);
 const HEAD_DIM: HeadDim = HeadDim(4);
 
 type Activations<Dev> = Tensor<Float, (Batch, Seq, Hidden), Dev>;
-type Cache<Dev> = KvCache<Batch, KvHead, Seq, HeadDim, Dev>;
+type Cache<Dev> = KvCache<Batch, KvHead, Seq, HeadDim, Dev, ValueDim>;
 
 #[derive(Module)]
 struct Block<Dev: Device> {
     attention_norm: RmsNorm<Hidden, Dev>,
     query: Linear<Hidden, Prod<Head, HeadDim>, Dev>,
-    key_value: Linear<Hidden, Prod<Const<2>, Prod<KvHead, HeadDim>>, Dev>,
-    merge: Linear<Prod<Head, HeadDim>, Hidden, Dev>,
+    key_value: Linear<Hidden, Prod<KvHead, Plus<HeadDim, ValueDim>>, Dev>,
+    merge: Linear<Prod<Head, ValueDim>, Hidden, Dev>,
     feed_norm: RmsNorm<Hidden, Dev>,
     gate: Linear<Hidden, Inner, Dev>,
     up: Linear<Hidden, Inner, Dev>,
     down: Linear<Inner, Hidden, Dev>,
 }
 
+#[checked]
 impl<Dev: Device> Block<Dev> {
     fn new(rng: &mut Rng, device: &Dev) -> Self {
         Block {
             attention_norm: RmsNorm::new(HIDDEN, device),
             query: Linear::new(HIDDEN, Prod(Head(4), HEAD_DIM), rng, device),
-            key_value: Linear::new(HIDDEN, Prod(Const, Prod(KvHead(4), HEAD_DIM)), rng, device),
-            merge: Linear::new(Prod(Head(4), HEAD_DIM), HIDDEN, rng, device),
+            key_value: Linear::new(HIDDEN, Prod(KvHead(4), Plus(HEAD_DIM, ValueDim(4))), rng, device),
+            merge: Linear::new(Prod(Head(4), ValueDim(4)), HIDDEN, rng, device),
             feed_norm: RmsNorm::new(HIDDEN, device),
             gate: Linear::new(HIDDEN, Inner(16), rng, device),
             up: Linear::new(HIDDEN, Inner(16), rng, device),
@@ -39,10 +40,9 @@ impl<Dev: Device> Block<Dev> {
 
     fn forward(&self, x: Activations<Dev>, rope: &Rope<Seq, HeadDim, Dev>, cache: &mut Cache<Dev>) -> Activations<Dev> {
         let normed = self.attention_norm.forward(&x);
-        let q = self.query.forward(&normed).split_heads();
-        let [k, v] = rearrange!("b t (n (h d)) -> n b h t' d", self.key_value.forward(&normed)).unbind(Axis::<0>);
-        let (q, k) = (rope.forward(&q), rope.forward(&k));
-        let all = cache.append(&k, &v);
+        let q = rope.forward(&self.query.forward(&normed).split_heads());
+        let (k, v) = self.key_value.forward(&normed).split_kv_heads().unjoin(Last);
+        let all = cache.append_turned(rope, &k, &v);
         let mixed = scaled_dot_product_attention(&q, &all.keys, &all.values, AttentionOptions::new().causal());
         let x = x + self.merge.forward(&mixed.merge_heads());
         let normed = self.feed_norm.forward(&x);
@@ -56,6 +56,7 @@ struct Decoder<Dev: Device> {
     blocks: Vec<Block<Dev>>,
 }
 
+#[checked]
 impl<Dev: Device> Decoder<Dev> {
     fn forward(
         &self,

@@ -24,6 +24,7 @@ struct Encoder {
     classifier: Linear<Hidden, Class>,
 }
 
+#[checked]
 impl Encoder {
     fn new(rng: &mut Rng) -> Self {
         Encoder {
@@ -50,6 +51,7 @@ impl Encoder {
 }
 
 /// The mean of each sentence's real tokens, with a length of 1.
+#[checked]
 fn pool(x: &Activations, real: &Real) -> Tensor<Float, (Batch, Hidden)> {
     let weights = real.kept().to_float().unsqueeze(Last);
     let mean = (x * &weights).sum(Seq) / weights.sum(Seq);
@@ -63,7 +65,7 @@ fn main() -> Result<()> {
     let segments = Idx::randint((Batch(4), Seq(4)), Segment(2), rng, &Cpu);
     let lengths = Int::from_vec(vec![4, 2, 3, 3], (Batch(4),), &Cpu)?;
     let labels = Idx::<Class>::from_vec(vec![2, 0, 3, 1], (Batch(4),), &Cpu)?;
-    let real = Keep(Int::arange(Seq(4), &Cpu).unsqueeze(Axis::<0>).lt(&lengths.unsqueeze(Last)));
+    let real = Keep::first(&lengths, Seq(4))?;
     let x = model.forward(&ids, &segments, &real)?;
     let loss = cross_entropy(&model.classifier.forward(&x.select(Seq, 0)), &labels, Class)?;
     println!("{:.4} {:.4?}", loss.item::<f32>()?, pool(&x, &real).select(Batch, 1).to_vec::<f32>()?);

@@ -25,6 +25,7 @@ struct Network<Dev: Device> {
     readout: Linear<Hidden, One, Dev>,
 }
 
+#[checked]
 impl<Dev: Device> Network<Dev> {
     fn pass_messages(&self, x: &Nodes<Dev>, batch: &Molecules<Dev>) -> Result<Nodes<Dev>> {
         let (nodes, device) = (x.axis(Node), &x.device());

@@ -10,6 +10,7 @@ type Points<Row> = Tensor<Float, (Row, Feature)>;
 type Values<Row> = Tensor<Float, (Row,)>;
 
 /// The squared exponential, with a length scale for each feature.
+#[checked]
 fn kernel<A: Dim, B: Dim>(a: &Points<A>, b: &Points<B>, scales: &Values<Feature>) -> Tensor<Float, (A, B)> {
     let (a, b) = (a / scales, b / scales);
     let (a_squared, b_squared) = (a.square().sum_keep(Last), b.square().sum_keep(Last));
@@ -23,6 +24,7 @@ struct Process {
     scales: Values<Feature>,
 }
 
+#[checked]
 impl Process {
     fn covariance(&self) -> Tensor<Float, (Train, Prime<Train>)> {
         let others = self.points.prime(Train);

@@ -3,7 +3,7 @@
 use dimwise::nn::{BatchNorm, Conv2d, Linear};
 use dimwise::{Result, optim::Sgd, prelude::*};
 
-dims! { Batch: Items, Rgb = 3, Height, Width, Narrow = 2, Middle = 4, Wide = 8, Class }
+dims! { Batch: Items, Rgb = 3, Height: Space, Width: Space, Narrow = 2, Middle = 4, Wide = 8, Class }
 
 type Features<C, Dev> = Tensor<Float, (Batch, C, Height, Width), Dev>;
 
@@ -18,6 +18,7 @@ struct Block<In: Dim, Out: Dim, Dev: Device> {
     shortcut: Conv2d<In, Out, Dev>,
 }
 
+#[checked]
 impl<In: Dim, Out: Dim, Dev: Device> Block<In, Out, Dev> {
     fn new(inputs: In, outputs: Out, rng: &mut Rng, device: &Dev) -> Self {
         Block {
@@ -46,6 +47,7 @@ struct ResNet<Dev: Device> {
     head: Linear<Wide, Class, Dev>,
 }
 
+#[checked]
 impl<Dev: Device> ResNet<Dev> {
     fn new(rng: &mut Rng, device: &Dev) -> Self {
         ResNet {

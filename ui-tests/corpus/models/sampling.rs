@@ -9,17 +9,20 @@ type Tokens = Tensor<Idx<Vocab>, (Batch, One)>;
 type Scores = Tensor<Float, (Batch, Beam)>;
 type Beams = Tensor<Idx<Vocab>, (Batch, Beam, Seq)>;
 
+#[checked]
 fn penalise(logits: &Logits, history: &Tensor<Idx<Vocab>, (Batch, Seq)>) -> Result<Logits> {
     let seen = logits.gather(Vocab, history)?;
     logits.scatter(Vocab, history, &seen.gt(0.0).if_else(&seen / 2.0, &seen * 2.0))
 }
 
+#[checked]
 fn top_k(logits: &Logits, k: Top, temperature: &Tensor<Float, (Batch,)>, rng: &mut Rng) -> Result<Tokens> {
     let (best, tokens) = (logits / temperature.unsqueeze(Last)).topk(k, Vocab);
     let rank = best.softmax(Top).multinomial(One, Replacement::With, rng)?;
     tokens.gather(Top, &rank)
 }
 
+#[checked]
 fn top_p(logits: &Logits, p: f64, rng: &mut Rng) -> Result<Tokens> {
     let (sorted, tokens) = logits.softmax(Vocab).topk(Top(logits.size(Vocab)), Vocab);
     let beyond = (sorted.cumsum(Top) - &sorted).gt(p);
@@ -29,6 +32,7 @@ fn top_p(logits: &Logits, p: f64, rng: &mut Rng) -> Result<Tokens> {
 }
 
 /// Extends the beams by a token, and keeps the best.
+#[checked]
 fn beam_step(beams: &Beams, scores: &Scores, logits: &Tensor<Float, (Batch, Beam, Vocab)>) -> Result<(Beams, Scores)> {
     let (_, width, vocab) = logits.dims();
     let totals = logits.log_softmax(Vocab) + scores.unsqueeze(Last);

@@ -18,6 +18,7 @@ struct Tagger {
     intent: Linear<Hidden, Intent>,
 }
 
+#[checked]
 impl Tagger {
     fn new(rng: &mut Rng) -> Self {
         Tagger {
@@ -36,8 +37,8 @@ impl Tagger {
         let x = self.words.forward(words)?.transpose(Seq, Feature);
         let x = self.window.forward(&x).relu().transpose(Filter, Seq);
         let (ahead, last) = self.forwards.forward(&x, None);
-        let (behind, _) = self.backwards.forward(&x.flip(Seq), None);
-        let both = ahead.join(&behind.flip(Seq), Hidden);
+        let (behind, _) = self.backwards.forward(&x.reverse(Seq), None);
+        let both = ahead.join(&behind.unreverse(Reversed(Seq)), Hidden);
         Ok((self.tags.forward(&both), self.intent.forward(&last.hidden.slice(s![-1]))))
     }
 

@@ -3,7 +3,7 @@
 use dimwise::nn::{Attention, Embedding, LayerNorm, Linear};
 use dimwise::{Result, prelude::*};
 
-dims! { Batch: Items, Source: Positions, Target: Positions, Head: Items }
+dims! { Batch: Items, Source: Positions, Target: Causal, Head: Items }
 dims! { SourceWord, TargetWord, Memory, Hidden, HeadDim }
 
 const PAD: i64 = 0;
@@ -24,6 +24,7 @@ struct Translator<Dev: Device> {
     readout: Linear<Hidden, TargetWord, Dev>,
 }
 
+#[checked]
 impl<Dev: Device> Translator<Dev> {
     fn new(rng: &mut Rng, device: &Dev) -> Self {
         let (memory, hidden, heads, head_dim) = (Memory(4), Hidden(4), Head(4), HeadDim(4));
@@ -44,7 +45,7 @@ impl<Dev: Device> Translator<Dev> {
         source: &Sources<Dev>,
         seen: &Targets<Dev>,
     ) -> Result<Tensor<Float, (Batch, Target, TargetWord), Dev>> {
-        let mask = Keep(source.ne(PAD));
+        let mask = Hide::padding(source, PAD);
         let x = self.source_words.forward(source)?;
         let x = self.encoder.forward(&x, None, AttentionOptions::new().key_mask(&mask)) + x;
         let memory = self.encoder_norm.forward(&x);
@@ -56,8 +57,8 @@ impl<Dev: Device> Translator<Dev> {
 
     /// The mean surprise at the target's words, less its padding.
     fn loss(&self, source: &Sources<Dev>, target: &Targets<Dev>) -> Result<Tensor<Float, (), Dev>> {
-        let start = Int::full((target.axis(Batch), One), START, &target.device()).pointing_into(TargetWord);
-        let seen = cat((&start, &target.slice(s![.., ..-1])), Axis::<1>);
+        let start = Idx::<TargetWord>::full((target.axis(Batch), One), START, &target.device());
+        let seen = cat((&start, &target.slice(s![.., ..-1])), Target);
         let log_probabilities = self.forward(source, &seen)?.log_softmax(TargetWord);
         let surprise = -log_probabilities.gather(TargetWord, &target.unsqueeze(Last))?.squeeze(Last);
         let counted = target.ne(PAD).to_float();

@@ -3,7 +3,7 @@
 use dimwise::nn::{Conv2d, ConvTranspose2d, GroupNorm, Linear};
 use dimwise::{Result, prelude::*};
 
-dims! { Batch: Items, Band, Height, Width, Fine = 4, Coarse = 8, Deep = 16, Condition, Class }
+dims! { Batch: Items, Band, Height: Space, Width: Space, Fine = 4, Coarse = 8, Deep = 16, Condition, Class }
 
 type Maps<C> = Tensor<Float, (Batch, C, Height, Width)>;
 
@@ -13,6 +13,7 @@ struct Stage<In: Dim, Out: Dim> {
     norm: GroupNorm<Out>,
 }
 
+#[checked]
 impl<In: Dim, Out: Dim> Stage<In, Out> {
     fn new(inputs: In, outputs: Out, rng: &mut Rng) -> Self {
         let conv = Conv2d::new(inputs, outputs, 3, ConvOptions::new().padding(1), rng, &Cpu);
@@ -37,6 +38,7 @@ struct UNet {
     head: Conv2d<Fine, Class>,
 }
 
+#[checked]
 impl UNet {
     fn new(rng: &mut Rng) -> Self {
         UNet {
@@ -63,6 +65,7 @@ impl UNet {
     }
 }
 
+#[checked]
 fn dice_loss(logits: &Maps<Class>, labels: &Tensor<Idx<Class>, (Batch, Height, Width)>) -> Result<Tensor<Float, ()>> {
     let predicted = logits.softmax(Class);
     let truth = labels.one_hot(Class(8))?.to_float().permute((Batch, Class, Height, Width));
