@@ -136,20 +136,12 @@ fn matrix_shape(x: &DynTensor) -> [usize; 2] {
 /// A mask as what it adds to the scores.
 fn additive(mask: &DynTensor, dtype: DType) -> Result<DynTensor> {
     mask.require("the mask", &[Class::Bool, Class::Float])?;
-    let mask = &without_repeats(mask);
+    let mask = &mask.without_repeats();
     if mask.class() == Class::Float {
         return mask.in_precision(dtype);
     }
     let penalty = composite!(Bool, |seen| seen.select(0.0, f64::NEG_INFINITY));
     Elementwise::new(penalty, &mut [mask.into()])?.storing(dtype).run()
-}
-
-/// `x` with size 1 on each axis that it is only stretched along, unless each position needs a gradient of its own.
-fn without_repeats(x: &DynTensor) -> DynTensor {
-    let x = x.unchanged();
-    let is_stretched =
-        |&axis: &usize| !x.is_tracked() && !x.has_tangent() && x.shape()[axis] > 1 && x.strides()[axis] == 0;
-    (0..x.rank()).filter(is_stretched).fold(x.clone(), |x, axis| x.narrowed(axis, 0, 1))
 }
 
 /// The axes before each operand's last two, broadcast together.

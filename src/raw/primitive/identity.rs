@@ -101,6 +101,13 @@ impl DynTensor {
         Ok(())
     }
 
+    /// With size 1 on each axis that it is only stretched along, unless each position needs a derivative of its own.
+    pub(crate) fn without_repeats(&self) -> DynTensor {
+        let x = self.unchanged();
+        let is_stretched = |&axis: &usize| !x.is_differentiated() && x.shape()[axis] > 1 && x.strides()[axis] == 0;
+        (0..x.rank()).filter(is_stretched).fold(x.clone(), |x, axis| x.narrowed(axis, 0, 1))
+    }
+
     /// Stretched to `shape` without a copy.
     pub(crate) fn expanded(&self, shape: &[usize]) -> Result<DynTensor> {
         if shape == self.shape() {

@@ -96,3 +96,8 @@ pub(crate) fn push(
     };
     rule.forward(saved, Push { tangents, results })?.into_iter().zip(results).map(fitted).collect()
 }
+
+/// The tangent of a call with one result, from the terms that its operands' tangents give.
+pub(crate) fn sum_of(terms: impl IntoIterator<Item = Option<Result<DynTensor>>>) -> Result<Tangents> {
+    Ok(smallvec![terms.into_iter().flatten().reduce(|total, term| term?.add(total?)).transpose()?])
+}

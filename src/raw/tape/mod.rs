@@ -10,7 +10,7 @@ mod tracking;
 #[cfg(feature = "linalg")]
 mod usage;
 
-pub(crate) use derivative::{Call, Derivative, Push, Tangents, UserCode, push};
+pub(crate) use derivative::{Call, Derivative, Push, Tangents, UserCode, push, sum_of};
 pub(crate) use grad_mode::with_grad_mode;
 pub use grad_mode::{NoGradGuard, is_grad_enabled, no_grad};
 pub use hooks::Hook;

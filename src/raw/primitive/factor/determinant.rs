@@ -8,11 +8,10 @@ use crate::{
     raw::{
         DynTensor, Elementwise, Operand, Primitive, Results, Rules, map,
         primitive::{bind_one, one, products::product_of_others, rules},
-        tape::{Derivative, Needs, Push, Saved, Step, Tangents},
+        tape::{Derivative, Needs, Push, Saved, Step, Tangents, sum_of},
         transform::Items,
     },
 };
-use smallvec::smallvec;
 
 impl Lu {
     /// The determinant as a function of `matrix`, with the last two axes kept at size 1.
@@ -107,10 +106,8 @@ impl Derivative for Cofactors {
     }
 
     fn forward(&self, saved: Saved, push: Push) -> Result<Tangents> {
-        let moving =
-            push.tangents.iter().enumerate().filter_map(|(operand, tangent)| Some((operand, tangent.as_ref()?)));
-        let terms = moving.map(|(operand, tangent)| Cofactors::varied(&saved, operand, tangent));
-        Ok(smallvec![terms.reduce(|total, term| total?.add(term?)).transpose()?])
+        let terms = push.tangents.iter().enumerate();
+        sum_of(terms.map(|(operand, tangent)| Some(Cofactors::varied(&saved, operand, tangent.as_ref()?))))
     }
 }
 
