@@ -1,9 +1,10 @@
 //! Forward mode.
 
 use super::random;
+use crate::support::normal;
 use dimwise::{
     Result,
-    autograd::{CustomOp, hvp, jvp, value_and_grad},
+    autograd::{CustomOp, hvp, jvp, value_and_grad, vjp},
     nn::Linear,
     prelude::*,
 };
@@ -101,6 +102,27 @@ fn a_custom_tangent_on_the_host_serves_once_and_never_passes_for_a_constant() ->
     ];
     for error in second.map(|outcome| outcome.unwrap_err().to_string()) {
         assert!(error.contains("`on_host` has no second derivative"), "{error}");
+    }
+    Ok(())
+}
+
+#[test]
+fn attention_over_several_blocks_of_queries_agrees_with_reverse_mode() -> Result<()> {
+    for (queries, keys, is_causal) in [(130, 130, true), (70, 3, true), (65, 90, true), (70, 5, false)] {
+        let shapes: [&[usize]; 4] = [&[2, 4, queries, 3], &[2, 2, keys, 3], &[2, 2, keys, 2], &[2, 1, queries, keys]];
+        let random = |seed| Vec::from_iter((seed..).zip(shapes).map(|(seed, shape)| normal(shape, seed)));
+        let (mut inputs, tangents, seed) = (random(0), random(4), normal(&[2, 4, queries, 2], 8));
+        // Some queries then see no key.
+        inputs[3] = inputs[3].masked_fill(&inputs[3].gt(0.0)?, f64::NEG_INFINITY)?;
+        let attend = |x: &Vec<DynTensor>| {
+            let options = AttentionOptions::new().mask(&x[3]);
+            x[0].scaled_dot_product_attention(&x[1], &x[2], if is_causal { options.causal() } else { options })
+        };
+        let forward = jvp(attend, &inputs, &tangents)?.1.mul(&seed)?.sum_all()?.item::<f64>()?;
+        let terms = vjp(attend, &inputs, &seed)?.1.into_iter().zip(&tangents);
+        let reverse =
+            terms.map(|(gradient, tangent)| gradient.mul(tangent)?.sum_all()?.item::<f64>()).sum::<Result<f64>>()?;
+        assert!((forward - reverse).abs() < 1e-10, "{queries} queries, {keys} keys: {forward} is not {reverse}");
     }
     Ok(())
 }
