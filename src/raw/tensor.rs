@@ -163,13 +163,6 @@ impl DynTensor {
         self.stored().array().buffer.fault()
     }
 
-    /// The bytes that would be freed if `clones` clones of this tensor, itself included, were dropped.
-    pub(crate) fn bytes_held_by(&self, clones: usize) -> usize {
-        let buffer = &self.0.array.buffer;
-        let is_freed = Arc::strong_count(&self.0) <= clones && Arc::strong_count(buffer) == 1;
-        if is_freed && buffer.fault().is_none() { buffer.byte_len() } else { 0 }
-    }
-
     pub(crate) fn labels(&self) -> &'static [AxisSpec] {
         self.0.labels
     }

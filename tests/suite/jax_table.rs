@@ -8,6 +8,7 @@ use dimwise::{
 
 dims! { Batch, Hidden }
 
+type Rows = Tensor<Float, (Batch, Hidden)>;
 type Vector = Tensor<Float, (Hidden,)>;
 
 #[test]
@@ -15,7 +16,7 @@ fn every_entry_is_in_this_file() {
     crate::support::assert_table_is_run(include_str!("../../docs/jax.md"), include_str!("jax_table.rs"));
 }
 
-fn operands() -> Result<(Tensor<Float, (Batch, Hidden)>, Vector)> {
+fn operands() -> Result<(Rows, Vector)> {
     Ok((tensor![[1.0, -2.0], [3.0, 4.0]].with_dims((Batch, Hidden))?, tensor![2.0, 1.0].with_axis(Last, Hidden)))
 }
 

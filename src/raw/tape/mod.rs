@@ -133,7 +133,7 @@ impl Node {
     pub fn push(self: &Arc<Node>, tangents: Tangents) -> Result<Tangents> {
         let Call { rule, saved } = self.call().clone().ok_or_else(|| self.already_freed())?;
         let _entered = Site::enter(Some(self.site));
-        push(&*rule, saved.as_results_of(self), tangents, &self.outputs)
+        push(&*rule, saved.with_origin(self), tangents, &self.outputs)
     }
 
     fn already_freed(&self) -> Error {

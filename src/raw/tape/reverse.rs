@@ -264,7 +264,7 @@ impl Walk {
             return Ok(());
         }
         let (_entered, _span) = (Site::enter(Some(node.site)), Span::begin(node.site.op, true));
-        rule.reverse(saved.as_results_of(&node), &mut Step { node: &node, gradients: totals, walk: self })?;
+        rule.reverse(saved.with_origin(&node), &mut Step { node: &node, gradients: totals, walk: self })?;
         if anomaly::is_watching() {
             let total = |edge: &Edge| self.visits.get(&edge.node.order)?.totals[edge.output].as_ref();
             anomaly::rule_ended(node.site, node.inputs.iter().flatten().filter_map(total))?;

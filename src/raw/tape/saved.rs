@@ -69,7 +69,7 @@ impl Saved {
     }
 
     /// Puts the results on the tape if ops are being recorded, so that a further derivative can pass through them.
-    pub(super) fn as_results_of(mut self, node: &Arc<Node>) -> Saved {
+    pub(super) fn with_origin(mut self, node: &Arc<Node>) -> Saved {
         for (source, kept) in self.0.iter_mut().filter(|_| is_grad_enabled()) {
             if let (&mut Source::Output(output), Kept::Tensor(result)) = (source, kept)
                 && node.outputs[output].is_some()

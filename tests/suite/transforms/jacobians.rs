@@ -29,7 +29,7 @@ fn tuples_give_a_block_for_each_output_and_input_in_either_mode() -> Result<()> 
 fn the_hessian_of_a_tuple_has_its_mixed_blocks() -> Result<()> {
     let (w, x, y) = (random((Out(2), In(3)), 0), random((In(3),), 1), random((Out(2),), 2));
     let ((xx, xy), (yx, yy)) = hessian(|(x, y)| (w.matmul(x) * y + y.square()).sum(Out), (&x, &y))?;
-    let (xy, yx): (Tensor<Float, (In, Prime<Out>)>, Tensor<Float, (Out, Prime<In>)>) = (xy, yx);
+    assert_eq!((xy.dims(), yx.dims()), ((In(3), Prime(Out(2))), (Out(2), Prime(In(3)))));
     assert_close!(xy, w.prime(Out).t());
     assert_close!(yx, w.prime(In));
     assert_eq!((xx.to_vec::<f32>()?, yy.to_vec::<f32>()?), (vec![0.0; 9], vec![2.0, 0.0, 0.0, 2.0]));

@@ -11,6 +11,8 @@ use dimwise::{
 dims! { Batch: Items, Seq: Positions, Hidden }
 
 type State = Tensor<Float, (Batch, Hidden)>;
+type Outputs = Tensor<Float, (Seq, Batch)>;
+type Series = Tensor<Float, (Batch, Seq)>;
 type Cell = (Linear<Hidden, Hidden>, Dropout);
 
 fn cell() -> Cell {
@@ -28,7 +30,7 @@ fn a_scan_is_its_loop_with_or_without_recomputation() -> Result<()> {
     for steps in [1, 2, 11] {
         let x = random((Batch(2), Seq(steps), Hidden(3)), 1).requires_grad();
         let start = random((Batch(2), Hidden(3)), 2).requires_grad();
-        let outcome = |run: &dyn Fn(&Cell) -> Result<(State, Tensor<Float, (Seq, Batch)>)>| {
+        let outcome = |run: &dyn Fn(&Cell) -> Result<(State, Outputs)>| {
             let cell = cell();
             let (last, outputs) = run(&cell)?;
             let gradients = (last.sum_all() + outputs.square().sum_all()).backward()?;
@@ -74,14 +76,13 @@ fn the_state_may_hold_any_kinds_and_an_empty_axis_leaves_it_as_it_is() -> Result
 #[test]
 fn a_recomputed_scan_composes_with_vmap_and_both_modes() -> Result<()> {
     let x = (random((Batch(2), Seq(6)), 0) + 2.0).requires_grad();
-    let by_scan = |x: &Tensor<Float, (Batch, Seq)>| {
-        vmap(Batch, x, |x| Ok(scan_recomputed(Seq, x, Float::ones((), &Cpu), |p, x| (&p * x, &p * x))?.1))
-    };
+    let by_scan =
+        |x: &Series| vmap(Batch, x, |x| Ok(scan_recomputed(Seq, x, Float::ones((), &Cpu), |p, x| (&p * x, &p * x))?.1));
     let v = random(x.dims(), 1);
     let (found, expected) = (jvp(by_scan, &x, &v)?, jvp(|x| x.cumprod(Seq), &x, &v)?);
     assert_close!(found.0, expected.0);
     assert_close!(found.1, expected.1);
-    let gradient = |(value, change): (Tensor<Float, (Batch, Seq)>, Tensor<Float, (Batch, Seq)>)| {
+    let gradient = |(value, change): (Series, Series)| {
         Ok::<_, dimwise::Error>((value + change).sum_all().backward()?.get(&x).unwrap())
     };
     assert_close!(gradient(found)?, gradient(expected)?);
