@@ -43,16 +43,14 @@ pub(super) fn step(algorithm: &mut dyn Algorithm, model: &mut dyn Module, gradie
     for job in &mut jobs {
         job.prepare(states.entry(job.param)).map_err(|error| about(&job.name, &error))?;
     }
-    // Only the search for anomalies can give an error now, and that is no reason to leave half a step.
-    let mut outcome = Ok(());
     for job in &mut jobs {
         let state = states.entry(job.param);
-        outcome = outcome.and(job.apply(state, Fused::update).map_err(|error| about(&job.name, &error)));
+        job.apply(state, Fused::update).map_err(|error| about(&job.name, &error))?;
         state.steps += 1;
         state.tensors.retain(|slot, _| job.kept.contains(slot));
     }
     // Left for later, an update could be merged with work that fails.
-    outcome.and(DynTensor::eval_all(&Vec::from_iter(jobs.iter().map(|job| job.param.value()))))
+    DynTensor::eval_all(&Vec::from_iter(jobs.iter().map(|job| job.param.value())))
 }
 
 impl<'a> Job<'a> {

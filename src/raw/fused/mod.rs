@@ -7,7 +7,7 @@ pub use expr::{Condition, Expr, ExprOrNumber};
 use crate::{
     base::{Result, ensure},
     ir::Program,
-    raw::{DynTensor, Elementwise, Operand, op},
+    raw::{DynTensor, Elementwise, Operand, anomaly, op},
 };
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -87,9 +87,16 @@ impl Fused {
     /// ```
     ///
     /// # Errors
-    /// As for [`Fused::update`], and if an operand has failed or memory runs out.
+    /// As for [`Fused::update`], and if an operand has failed or memory runs out. Under
+    /// [`detect_anomalies`](crate::autograd::detect_anomalies), if there has been one or the update would be one.
     #[track_caller]
     pub fn reserve(&self, targets: &mut [&mut DynTensor], rest: &[Operand]) -> Result<()> {
+        if anomaly::is_watching() {
+            // Only the results can show an anomaly, so the update is tried on copies.
+            let mut copies = Vec::from_iter(targets.iter().map(|target| target.detach()));
+            self.update(&mut Vec::from_iter(&mut copies), rest)?;
+            anomaly::require_none()?;
+        }
         op("fused", || Elementwise::reserve(&self.program, targets, &self.operands_after(targets.len(), rest)?))
     }
 

@@ -154,3 +154,20 @@ fn a_gradient_whose_square_overflows_gives_the_steps_of_f64() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_step_that_would_be_an_anomaly_is_not_taken() -> Result<()> {
+    let mut weights: Weights = [tensor![1.0, 2.0], tensor![3.0, 4.0]].map(Param::new);
+    let mut optimizer = Sgd::new(1e10).momentum(0.5);
+    let mut step = |weights: &mut Weights, slope: f64| {
+        let gradients = (&weights[0] + &weights[1] * slope).sum_all().backward()?;
+        dimwise::autograd::detect_anomalies(|| optimizer.step(weights, &gradients))
+    };
+    let values = |weights: &Weights| weights.each_ref().map(|weight| weight.to_vec::<f32>().unwrap());
+    assert!(step(&mut weights, 1e30).unwrap_err().to_string().contains("an infinity first appears"));
+    assert_eq!(values(&weights), [[1.0, 2.0], [3.0, 4.0]]);
+    // The momentum has kept nothing of the step that was refused.
+    step(&mut weights, 0.0)?;
+    assert_eq!(values(&weights), [[-1e10, -1e10], [3.0, 4.0]]);
+    Ok(())
+}
