@@ -42,7 +42,7 @@ impl<Dev: Device> Encoder<Dev> {
 
         let mut model = Bert::new(&sizes, &mut Rng::new(0), device);
         let options = LoadOptions::new().ignore_unexpected("pooler.*").ignore_unexpected("embeddings.position_ids");
-        repository.weights()?.load_into_with(&mut model, options)?;
+        repository.weights()?.load_into_with(&mut model, options.free_first())?;
         model.freeze();
         Ok(Encoder { tokenizer, model, device: device.clone() })
     }

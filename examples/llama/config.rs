@@ -77,7 +77,7 @@ impl Config {
 
         let mut model = Llama::new(self.architecture, &mut Rng::new(0), device);
         model.freeze();
-        weights.load_into_with(&mut model, options)?;
+        weights.load_into_with(&mut model, options.free_first())?;
         Ok(model)
     }
 }

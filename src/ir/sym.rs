@@ -78,6 +78,7 @@ impl<'g> Sym<'g> {
     }
 
     /// A constant of this value's kind.
+    #[inline(never)]
     pub fn constant(self, value: f64) -> Self {
         self.literal(Scalar::Float(value).cast(self.class))
     }
@@ -105,6 +106,7 @@ impl<'g> Sym<'g> {
     /// The same value, whose gradient goes to each of `args` by the matching rule and by no other path.
     ///
     /// The rules see up to three `args`. Those that have no rule get no gradient.
+    #[inline(never)]
     pub fn with_derivative(self, args: &[Sym<'g>], rules: &[Rule]) -> Self {
         let args = args.iter().map(|arg| arg.position).collect();
         self.graph.add(Node::Override { value: self.position, args, rules: rules.into() }, self.class)
@@ -115,6 +117,8 @@ impl<'g> Sym<'g> {
         self.with_derivative(&[], &[])
     }
 
+    // A function is traced once, and there are hundreds, so inlining these would only slow the build.
+    #[inline(never)]
     pub fn apply(primitive: Primitive, args: &[Sym<'g>]) -> Self {
         let first = args[0];
         let agree = match (primitive, args) {
@@ -127,6 +131,7 @@ impl<'g> Sym<'g> {
         first.graph.add(Node::Apply(primitive, args.iter().map(|arg| arg.position).collect()), class)
     }
 
+    #[inline(never)]
     fn lift(self, term: Term<'g>) -> Self {
         match term {
             Term::Sym(sym) => sym,
