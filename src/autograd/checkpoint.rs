@@ -48,7 +48,7 @@ pub(crate) fn checkpoint(
         let mut results = Vec::from_iter(parts.iter().map(DynTensor::untracked));
         if !boundary.is_empty() {
             let (first, user_code) = (FirstRun::new(&parts, &boundary)?, region.user_code(&parts));
-            let rule = Checkpoint { again: again.clone(), depth, first, user_code };
+            let rule = Checkpoint { again: again.clone(), depth, first, user_code, bytes: region.bytes(&parts) };
             Recording::from_edges(boundary).finish(Some(Call::new(Arc::new(rule))), &mut results);
         }
         origins.insert(depth, results.into_iter());
@@ -71,6 +71,7 @@ struct Checkpoint {
     depth: Depth,
     first: FirstRun,
     user_code: UserCode,
+    bytes: usize,
 }
 
 impl Checkpoint {
@@ -102,6 +103,10 @@ impl Derivative for Checkpoint {
 
     fn holds_values(&self) -> bool {
         true
+    }
+
+    fn working_bytes(&self, _: &Saved) -> usize {
+        self.bytes
     }
 
     fn user_code(&self) -> UserCode {

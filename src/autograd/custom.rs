@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     backend::Reduction,
-    base::{Error, Result, ensure, error},
+    base::{Error, ErrorKind, Result, ensure, error},
     ir::Mask,
     raw::{
         DynTensor, Operand, Primitive, Results, Rules, bind, is_grad_enabled,
@@ -166,11 +166,18 @@ impl Derivative for Custom {
     }
 
     fn forward(&self, saved: Saved, push: Push) -> Result<Tangents> {
-        Ok(self.apply(Direction::Forward, &saved, push.tangents.into_iter())?.into_iter().map(Some).collect())
+        match self.apply(Direction::Forward, &saved, push.tangents.into_iter()) {
+            // That matters only if the tangent is used, and then it comes out with the result.
+            Err(error) if error.kind() == ErrorKind::Autograd => {
+                Ok(saved.results().map(|output| Some(output.detach().failed(error.clone()))).collect())
+            }
+            tangents => Ok(tangents?.into_iter().map(Some).collect()),
+        }
     }
 
     fn user_code(&self) -> UserCode {
-        if self.rule.is_differentiable { UserCode::TensorOps } else { UserCode::Any }
+        // A field may hold an item's tensor, which cannot go around a later `vmap`'s.
+        if self.rule.is_differentiable && self.maps.is_empty() { UserCode::TensorOps } else { UserCode::Any }
     }
 }
 

@@ -38,6 +38,11 @@ impl Region {
         self.nodes_under(outputs).iter().map(|node| node.user_code()).max().unwrap_or(UserCode::None)
     }
 
+    /// The size of all that this region computes on the way to `outputs`.
+    pub fn bytes(self, outputs: &[DynTensor]) -> usize {
+        self.nodes_under(outputs).iter().map(|node| node.bytes()).fold(0, usize::saturating_add)
+    }
+
     /// The size of `inputs` and of all that is computed from them on the way to `outputs`.
     pub fn bytes_between(self, inputs: &[DynTensor], outputs: &[DynTensor]) -> usize {
         let mut reached = FxHashSet::from_iter(inputs.iter().filter_map(DynTensor::origin).map(|edge| edge.node.order));
@@ -47,10 +52,7 @@ impl Region {
                 || node.inputs.iter().flatten().any(|edge| reached.contains(&edge.node.order))
             {
                 reached.insert(node.order);
-                for slot in node.outputs.iter().flatten() {
-                    let size = DType::from(slot.dtype).size_in_bytes();
-                    bytes = bytes.saturating_add(slot.shape.iter().fold(size, |size, &len| size.saturating_mul(len)));
-                }
+                bytes = bytes.saturating_add(node.bytes());
             }
         }
         bytes

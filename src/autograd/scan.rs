@@ -6,7 +6,7 @@ use super::{
     vmap::{Argument, item_count, vmap},
 };
 use crate::{
-    base::Result,
+    base::{Error, Result},
     raw::{DynTensor, is_grad_enabled},
 };
 
@@ -22,8 +22,11 @@ pub(crate) type Repeat = dyn Fn() -> Result<Box<Step<'static>>> + Send + Sync;
 pub(crate) fn scan(arguments: &[Argument], mut state: Vec<DynTensor>, step: &mut Step) -> Result<StateAndOutputs> {
     let count = item_count(arguments)?;
     if count == 0 {
-        // Only the step knows the shapes of its outputs.
-        return Ok((state.clone(), vmap(arguments, |inputs| Ok(step(state, inputs)?.1))?));
+        let outputs = vmap(arguments, |inputs| Ok(step(state.clone(), inputs)?.1)).map_err(|error| {
+            let cause = "the axis is empty, so the step ran under `vmap` to learn the sizes of its outputs";
+            Error::new(error.kind(), format!("{cause}, and failed: {error}"))
+        })?;
+        return Ok((state, outputs));
     }
     let mut rows = Vec::new();
     for position in 0..count {

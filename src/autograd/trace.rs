@@ -2,7 +2,7 @@
 
 use super::region::{Function, Region, call_user};
 use crate::{
-    base::{Class, Result, ensure},
+    base::{Class, ErrorKind, Result, ensure},
     raw::{
         DynTensor, is_grad_enabled,
         tape::{GradOptions, gradients_of},
@@ -68,6 +68,11 @@ pub(crate) fn jvp(function: Function, inputs: &[DynTensor], tangents: &[DynTenso
     let outputs = push_forward(pairs, |inputs| call_user(is_grad_enabled(), || function(inputs)))?;
     let changes = outputs.iter().map(|(output, tangent)| {
         output.require("the output", &[Class::Float])?;
+        if let Some(lacking) =
+            tangent.as_ref().and_then(DynTensor::fault).filter(|fault| fault.kind() == ErrorKind::Autograd)
+        {
+            return Err(lacking.clone());
+        }
         tangent.clone().map_or_else(|| output.zeros_like(), Ok)
     });
     let changes = changes.collect::<Result<_>>()?;

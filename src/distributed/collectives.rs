@@ -4,7 +4,7 @@ use super::reduction::{Reduction, Rule};
 use super::{World, job_error};
 use crate::optim::Shard;
 use crate::shape::{HasAxis, Resized, Selector};
-use crate::{DType, Device, Dim, Dims, DynTensor, Error, ErrorKind, Kind, Result, Tensor, is_grad_enabled};
+use crate::{DType, Device, Dim, Dims, DynTensor, Error, ErrorKind, Kind, Result, Tensor};
 
 /// The shape `D` with a new size along the axis that `S` chooses.
 type ResizedAlong<D, S, At> =
@@ -167,7 +167,7 @@ impl World {
 }
 
 fn untracked(x: &DynTensor) -> Result<DynTensor> {
-    if x.is_tracked() && is_grad_enabled() {
+    if x.is_differentiated() {
         let message = "the tensor is tracked, but no gradient flows between ranks. `detach` it first";
         return Err(Error::new(ErrorKind::Autograd, message));
     }

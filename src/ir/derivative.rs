@@ -152,7 +152,13 @@ impl<'g> Tracing<'g> {
                 _ => None,
             };
             for (arg, slope) in self.slopes(program, position) {
-                tangents[arg].into_iter().for_each(|of_arg| accumulate(&mut tangent, slope(of_arg)));
+                let Some(of_arg) = tangents[arg] else { continue };
+                let mut term = slope(of_arg);
+                // What does not move stays still at a pole too, as when a clamp holds it there.
+                if matches!(node, Node::Apply(primitive, _) if primitive.has_poles()) {
+                    term = (of_arg.eq(0.0) & term.ne(term)).select(0.0, term);
+                }
+                accumulate(&mut tangent, term);
             }
             tangents.push(tangent);
         }

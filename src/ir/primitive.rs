@@ -200,6 +200,12 @@ fn over_squared_radius<'g>(at: At<'g>, numerator: Sym<'g>) -> Sym<'g> {
 }
 
 impl Primitive {
+    /// Whether its slope is infinite at some finite arguments.
+    pub(super) fn has_poles(self) -> bool {
+        use Primitive::*;
+        matches!(self, Sqrt | Rsqrt | Reciprocal | Log | Log2 | Log10 | Log1p | Asin | Acos | Acosh | Atanh | Div | Pow)
+    }
+
     /// The kind of the result when the first argument is of `class`, or `None` if that kind is not taken.
     pub fn result(self, class: Class) -> Option<Class> {
         let taken = match self.takes() {

@@ -126,6 +126,7 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
     fn load(&mut self, values: DynTensor) -> Result<()> {
         let values = Tensor::from_dyn(values, self.dims(), &self.device())?;
         values.eval()?;
+        self.require_shared(&values)?;
         self.hold(Values::new(&values), self.is_trainable());
         Ok(())
     }

@@ -1,8 +1,8 @@
 //! Activation checkpointing.
 
-use super::Module;
+use super::{Module, with_parameters};
 use crate::{
-    Dim, Result, Rng,
+    Dim, Result,
     autograd::{Borrowed, Bundle, Mapped, Returned, Stacks, Stepped, recompute},
     scan_in_segments,
     shape::{Along, Selector},
@@ -79,13 +79,5 @@ where
 
 /// A clone has parameters and random numbers of its own, but the second run needs the original's.
 fn stand_in_for<M: Module + Clone>(module: &M) -> Result<M> {
-    // Cloning a generator draws a seed, and the first run made no such draw.
-    let mut copy = Rng::outside_replay(|| module.clone());
-    for ((_, own), (_, original)) in copy.parameters_mut().into_iter().zip(module.parameters()) {
-        own.tie_to(original.value())?;
-    }
-    for ((_, own), (_, original)) in copy.generators().into_iter().zip(module.generators()) {
-        own.set_state(original.state());
-    }
-    Ok(copy)
+    with_parameters(module, &Vec::from_iter(module.parameters().into_iter().map(|(_, param)| param.value())))
 }

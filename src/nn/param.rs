@@ -61,6 +61,8 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
 
     /// Replaces the values, and with them the sizes and precision. A frozen or quantized parameter ends up frozen.
     ///
+    /// No derivative flows back to `values`. For that, use [`with_parameters`](super::with_parameters).
+    ///
     /// ```
     /// # use dimwise::{nn::Param, prelude::*};
     /// let mut gain = Param::new(tensor![1.0, 2.0]);
@@ -70,14 +72,24 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
     /// ```
     ///
     /// # Panics
-    /// If `values` could not be computed. The parameter keeps its own. [`AnyParam::load`](super::AnyParam::load) gives an
-    /// `Err` instead.
+    /// If `values` could not be computed, or differ for each item of a `vmap` whose items share the parameter. It then keeps
+    /// its own. [`AnyParam::load`](super::AnyParam::load) gives an `Err` instead.
     #[track_caller]
     pub fn set(&mut self, values: Tensor<Float, D, Dev>) {
         if let Err(error) = values.eval() {
             panic!("Param::set: the new values have failed, so the parameter keeps its own: {error}");
         }
+        if let Err(error) = self.require_shared(&values) {
+            panic!("Param::set: {error}");
+        }
         self.hold(Values::new(&values), self.is_trainable());
+    }
+
+    pub(super) fn require_shared(&self, values: &Tensor<Float, D, Dev>) -> Result<()> {
+        match &self.held {
+            Held::Float(own) => own.tensor.as_dyn().require_shared(values.as_dyn()),
+            Held::Quantized(..) => values.as_dyn().stored().detach().require_shared(values.as_dyn()),
+        }
     }
 
     /// The tensor itself, where one must be owned. Its gradient is this parameter's, unlike that of a clone.

@@ -33,6 +33,9 @@ impl fmt::Debug for DynTensor {
 impl fmt::Display for DynTensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{self:?}")?;
+        if self.is_mapped() {
+            return write!(f, "for all the items of `vmap`: {}", self.stored());
+        }
         if self.numel() == 0 {
             return f.write_str("[]");
         }

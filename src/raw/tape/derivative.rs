@@ -21,6 +21,11 @@ pub(crate) trait Derivative: Send + Sync {
         false
     }
 
+    /// The size of what its rules compute on the way, for one gradient or tangent, if that can far exceed the results.
+    fn working_bytes(&self, _: &Saved) -> usize {
+        0
+    }
+
     fn user_code(&self) -> UserCode {
         UserCode::None
     }

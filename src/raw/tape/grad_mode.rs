@@ -1,12 +1,20 @@
 //! Whether ops on this thread are recorded.
 
+use super::Order;
 use std::{cell::Cell, marker::PhantomData};
 
 thread_local! {
     /// A count rather than a flag, so that guards may be dropped in any order.
     static PAUSES: Cell<usize> = const { Cell::new(0) };
-    /// The pauses that a user has asked for. These stop tangents too, which a backward pass must not.
-    static GUARDS: Cell<usize> = const { Cell::new(0) };
+    static GUARDS: Cell<Guards> = const { Cell::new(Guards { open: 0, latest: None }) };
+}
+
+/// The pauses that a user has asked for. These stop tangents too, which a backward pass must not.
+#[derive(Clone, Copy)]
+pub(in crate::raw) struct Guards {
+    open: usize,
+    /// When the last of them began.
+    pub latest: Option<Order>,
 }
 
 /// Whether ops on this thread record what gradients need.
@@ -49,7 +57,11 @@ pub fn no_grad<T>(body: impl FnOnce() -> T) -> T {
 /// ```
 #[derive(Debug)]
 #[must_use = "recording resumes as soon as the guard is dropped"]
-pub struct NoGradGuard(PhantomData<*const ()>);
+pub struct NoGradGuard {
+    began: Order,
+    earlier: Option<Order>,
+    _on_one_thread: PhantomData<*const ()>,
+}
 
 static_assertions::assert_not_impl_any!(NoGradGuard: Send);
 
@@ -57,8 +69,9 @@ impl NoGradGuard {
     /// Stops recording on this thread.
     pub fn new() -> NoGradGuard {
         PAUSES.set(PAUSES.get() + 1);
-        GUARDS.set(GUARDS.get() + 1);
-        NoGradGuard(PhantomData)
+        let (Guards { open, latest }, began) = (GUARDS.get(), Order::next());
+        GUARDS.set(Guards { open: open + 1, latest: Some(began) });
+        NoGradGuard { began, earlier: latest, _on_one_thread: PhantomData }
     }
 }
 
@@ -71,17 +84,18 @@ impl Default for NoGradGuard {
 impl Drop for NoGradGuard {
     fn drop(&mut self) {
         PAUSES.set(PAUSES.get().saturating_sub(1));
-        GUARDS.set(GUARDS.get().saturating_sub(1));
+        let Guards { open, latest } = GUARDS.get();
+        let latest = if latest == Some(self.began) { self.earlier } else { latest };
+        GUARDS.set(Guards { open: open.saturating_sub(1), latest: latest.filter(|_| open > 1) });
     }
 }
 
-/// How many guards are open on this thread.
-pub(in crate::raw) fn guards() -> usize {
+pub(in crate::raw) fn guards() -> Guards {
     GUARDS.get()
 }
 
-pub(in crate::raw) fn replace_guards(count: usize) -> usize {
-    GUARDS.replace(count)
+pub(in crate::raw) fn replace_guards(guards: Guards) -> Guards {
+    GUARDS.replace(guards)
 }
 
 /// Runs `body` with recording on or off, whatever it was outside.

@@ -24,7 +24,7 @@ pub(crate) use usage::Role;
 use super::{DynTensor, Site, TensorId};
 use crate::{
     backend::AnyDevice,
-    base::{AxisSpec, Error, FloatType, Result, Scalar, Shape, error, per_axis},
+    base::{AxisSpec, DType, Error, FloatType, Result, Scalar, Shape, error, per_axis},
     ir::Mask,
 };
 use hooks::Callback;
@@ -127,6 +127,15 @@ impl Node {
     pub fn user_code(&self) -> UserCode {
         let in_rule = self.call().as_ref().map_or(UserCode::None, |call| call.rule.user_code());
         if self.hooks().is_empty() { in_rule } else { UserCode::Any }
+    }
+
+    /// The size of its results, and of what its rules compute on the way.
+    pub fn bytes(&self) -> usize {
+        let size = |slot: &Slot| {
+            slot.shape.iter().fold(DType::from(slot.dtype).size_in_bytes(), |size, &len| size.saturating_mul(len))
+        };
+        let working = self.call().as_ref().map_or(0, |call| call.rule.working_bytes(&call.saved));
+        self.outputs.iter().flatten().map(size).fold(working, usize::saturating_add)
     }
 
     /// The tangents of the results, from those of the operands.

@@ -18,6 +18,7 @@ pub(crate) struct ParameterLeaf {
 #[derive(Debug)]
 pub(crate) struct Lineage {
     pub id: TensorId,
+    pub born: Order,
     owner: Weak<()>,
     /// With when each was copied. The nearest is last.
     forebears: Vec<(Weak<Lineage>, Order)>,
@@ -54,7 +55,8 @@ impl ParameterLeaf {
 
     fn descended_from(forebears: Vec<(Weak<Lineage>, Order)>, inherited: Vec<Arc<Callback>>) -> ParameterLeaf {
         let alive = Arc::new(());
-        let lineage = Arc::new(Lineage { id: TensorId::latest(), owner: Arc::downgrade(&alive), forebears });
+        let lineage =
+            Arc::new(Lineage { id: TensorId::latest(), born: Order::next(), owner: Arc::downgrade(&alive), forebears });
         ParameterLeaf { lineage, _alive: alive, node: None, inherited }
     }
 

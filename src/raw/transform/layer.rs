@@ -4,7 +4,11 @@ use super::{Level, level::differs_by_item};
 use crate::{
     backend::Array,
     base::{Result, ensure},
-    raw::{DynTensor, Operand, TensorId, is_grad_enabled, operand::Value, tape::Edge},
+    raw::{
+        DynTensor, Operand, TensorId, is_grad_enabled,
+        operand::Value,
+        tape::{Edge, Leaf},
+    },
 };
 
 /// What lies under a tensor of a [`Level`]. Its own layers, if any, are of earlier levels.
@@ -73,13 +77,17 @@ impl DynTensor {
         self.maps().next().is_some()
     }
 
-    /// Refuses new `values` for something that outlasts a `vmap`, if they differ from item to item.
+    /// Refuses new `values` for a tensor that outlasts a `vmap`, if they differ from item to item.
     pub(crate) fn require_shared(&self, values: &DynTensor) -> Result<()> {
+        let born = self.origin().and_then(|origin| match origin.node.leaf.as_ref()? {
+            Leaf::Parameter(lineage) => Some(lineage.born),
+            Leaf::Input(_) => Some(origin.node.order),
+        });
         ensure!(
-            values.maps().all(|level| self.maps().any(|own| own == level)),
+            values.maps().all(|level| born > Some(level.order()) || self.maps().any(|own| own == level)),
             Value,
-            "all the items of a `vmap` share it, but its new values differ from item to item. Return them from the \
-             mapped function, and change it outside."
+            "all the items of a `vmap` share it, but its new values differ from item to item. Clone it within the \
+             mapped function, or return the values and change it outside."
         );
         Ok(())
     }

@@ -29,8 +29,6 @@ struct State {
     order: Order,
     /// How many items a `vmap` has.
     count: Option<usize>,
-    /// How many `no_grad` guards were open when it began. A later one stops its tangents.
-    guards: usize,
     /// How many times its function is running now.
     calls: AtomicUsize,
     /// What its tensors have for memory, so that no way of reading one can give wrong values.
@@ -55,7 +53,7 @@ impl Level {
 
     fn new(count: Option<usize>, fault: Error) -> Level {
         let no_memory = Array::faulted(fault, Layout::scalar(), DType::U8).buffer;
-        Level(Arc::new(State { order: Order::next(), count, guards: grad_mode::guards(), calls: 0.into(), no_memory }))
+        Level(Arc::new(State { order: Order::next(), count, calls: 0.into(), no_memory }))
     }
 
     pub fn order(&self) -> Order {
@@ -71,9 +69,11 @@ impl Level {
         self.0.no_memory.clone()
     }
 
-    /// Whether ops on this thread compute this level's tangents.
+    /// Whether ops on this thread compute this level's tangents. A `no_grad` within its function stops them.
     pub(super) fn has_tangents_on(&self) -> bool {
-        self.0.count.is_none() && self.0.calls.load(Ordering::Relaxed) > 0 && grad_mode::guards() <= self.0.guards
+        self.0.count.is_none()
+            && self.0.calls.load(Ordering::Relaxed) > 0
+            && grad_mode::guards().latest < Some(self.order())
     }
 
     /// This level if it can go around these tensors, and otherwise a new one of as many items.
@@ -105,7 +105,7 @@ pub(super) fn differs_by_item() -> Error {
 #[derive(Clone)]
 pub(crate) struct Nesting {
     levels: Vec<Level>,
-    guards: usize,
+    guards: grad_mode::Guards,
 }
 
 impl Nesting {

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::autograd::{Gradients, Leaves};
 use crate::backend::{Device, Reduction};
-use crate::base::Result;
+use crate::base::{Result, ensure};
 use crate::raw::{DynTensor, op};
 use crate::shape::{Concat, Dim, Dims};
 use crate::tensor::{Tensor, bounds::IsFloat};
@@ -70,11 +70,16 @@ impl<Items: Dims> ItemGradients<Items> {
     /// As [`ItemGradients::sum`], divided by the number of items.
     ///
     /// # Errors
-    /// If a device refuses the work.
+    /// If there are no items, or a device refuses the work.
     #[track_caller]
     pub fn mean(&self) -> Result<Gradients> {
-        let mut total = self.sum()?;
-        total.scale(1.0 / self.items.merged().size() as f64).map(|()| total)
+        let (mut total, count) = (self.sum()?, self.items.merged().size());
+        ensure!(
+            count > 0,
+            Value,
+            "mean: there are no items, so their gradients have no mean. Use `sum`, and `scale` it."
+        );
+        total.scale(1.0 / count as f64).map(|()| total)
     }
 }
 

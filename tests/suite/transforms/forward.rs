@@ -4,7 +4,8 @@ use super::random;
 use crate::support::normal;
 use dimwise::{
     Result,
-    autograd::{CustomOp, hvp, jvp, value_and_grad, vjp},
+    autograd::{CustomOp, hvp, jacobian, jvp, value_and_grad, vjp},
+    distributed::{Sum, World},
     nn::Linear,
     prelude::*,
 };
@@ -125,4 +126,52 @@ fn attention_over_several_blocks_of_queries_agrees_with_reverse_mode() -> Result
         assert!((forward - reverse).abs() < 1e-10, "{queries} queries, {keys} keys: {forward} is not {reverse}");
     }
     Ok(())
+}
+
+#[test]
+fn what_a_clamp_holds_at_a_pole_has_no_slope_in_either_mode() -> Result<()> {
+    let x = tensor![0.25, -1.5];
+    let guarded = |x: &Tensor<Float, (Const<2>,)>| x.clamp(-1.0, 1.0).acos() + x.relu().sqrt() + x.relu().pow(0.5);
+    let [by_rows, by_columns] = [1, 2].map(|copies| jacobian(|x| guarded(x).expand((Hidden(copies), Const::<2>)), &x));
+    let (by_rows, by_columns) = (by_rows?.slice(s![0]), by_columns?.slice(s![0]));
+    assert_eq!(by_columns.to_vec::<f32>()?[1..], [0.0; 3]);
+    assert_close!(by_columns, by_rows);
+    assert_eq!(jvp(|x| x.sqrt(), &tensor![0.0], &tensor![1.0])?.1.item::<f32>()?, f32::INFINITY);
+    Ok(())
+}
+
+#[test]
+fn a_missing_rule_matters_only_if_its_tangent_is_used() -> Result<()> {
+    struct Opaque;
+    impl CustomOp<Vector> for Opaque {
+        type Output = Vector;
+        const NAME: &str = "opaque";
+        fn forward(&self, x: &Vector) -> Result<Vector> {
+            Ok(x.round())
+        }
+        fn backward(&self, _: &Vector, _: &Vector, gradient: &Vector) -> Result<Vector> {
+            Ok(gradient.clone())
+        }
+    }
+    let (x, one) = (tensor![2.75], tensor![1.0]);
+    assert_eq!(jvp(|x| Ok(x * Opaque.apply(x)?.detach()), &x, &one)?.1.item::<f32>()?, 3.0);
+    let error = jvp(|x| Ok((x * Opaque.apply(x)?).softmax(Last).sum_all()), &x, &one).unwrap_err().to_string();
+    assert!(error.contains("`opaque` has no rule for forward mode"), "{error}");
+    Ok(())
+}
+
+#[test]
+fn no_grad_on_another_thread_makes_a_constant() -> Result<()> {
+    let constant = |x: &Vector| std::thread::scope(|scope| scope.spawn(|| no_grad(|| x.square())).join().unwrap());
+    assert_eq!(no_grad(|| jvp(|x| x * constant(x), &tensor![3.0], &tensor![1.0]))?.1.item::<f32>()?, 9.0);
+    Ok(())
+}
+
+#[test]
+fn no_tangent_is_lost_between_ranks() -> Result<()> {
+    World::run(|world| {
+        let error = jvp(|x| world.all_reduce(x, Sum), &tensor![1.0], &tensor![1.0]).unwrap_err();
+        assert!(error.to_string().contains("no gradient flows between ranks"), "{error}");
+        Ok(())
+    })
 }

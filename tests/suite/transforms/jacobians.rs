@@ -42,14 +42,31 @@ fn products_in(body: impl FnOnce()) -> u64 {
 
 #[test]
 fn all_rows_take_one_pass_unless_memory_calls_for_more() {
-    let passes = |rows: usize, width: usize| {
+    let passes = |rows: usize, width: usize, is_checkpointed: bool| {
         let (w, x) = (random((Out(rows), In(rows)), 0), random((In(rows),), 1));
-        // The wide tensor is a view, and so is its gradient.
-        let function = |x: &Tensor<Float, (In,)>| w.matmul(x) + x.sum(In).expand((Wide(width),)).slice(s![0]);
-        products_in(|| assert_close!(jacobian(function, &x).unwrap(), &w + 1.0))
+        // The wide tensor is a view, and `Meta` has no memory for its gradient.
+        let wide = move |x: &Tensor<Float, (In,), Meta>| x.sum(In).expand((Wide(width),)).slice(s![0]);
+        let function = |x: &Tensor<Float, (In,), Meta>| {
+            let total = if is_checkpointed { dimwise::nn::checkpoint(&(), x, move |(), x| wide(x))? } else { wide(x) };
+            Ok(w.to(&Meta).matmul(x) + total)
+        };
+        products_in(|| assert_eq!(jacobian(function, &x.to(&Meta)).unwrap().shape(), [rows, rows]))
     };
-    assert_eq!(passes(2, 1), passes(50, 1));
-    assert!(passes(7, 20 << 20) > passes(7, 1));
+    for is_checkpointed in [false, true] {
+        assert_eq!(passes(2, 1, is_checkpointed), passes(50, 1, is_checkpointed));
+        assert_eq!(passes(7, 20 << 20, is_checkpointed), 3 * passes(7, 1, is_checkpointed));
+    }
+}
+
+#[test]
+fn several_passes_give_the_rows_or_the_columns_in_order() -> Result<()> {
+    for outputs in [5, 9] {
+        let (w, x) = (random((Out(outputs), In(7)), 0), random((In(7),), 1));
+        // The passes leave room for the wide tensor, and rounding gives it no slope.
+        let wide = |x: &Tensor<Float, (In,)>| x.sum(In).expand((Wide(20 << 20),)).slice(s![0]).round();
+        assert_close!(jacobian(|x| w.matmul(x) + wide(x), &x)?, w);
+    }
+    Ok(())
 }
 
 #[test]

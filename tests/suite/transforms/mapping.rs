@@ -3,9 +3,9 @@
 use super::random;
 use dimwise::{
     ErrorKind, Result,
-    autograd::{CustomOp, Shared, value_and_grad, vmap},
+    autograd::{CustomOp, GradOptions, Shared, jacobian, value_and_grad, vmap},
     inspect::profile,
-    nn::{BatchNorm, Buffer, Dropout, Embedding, LayerNorm, Linear, Param, checkpoint},
+    nn::{AnyParam, BatchNorm, Buffer, Dropout, Embedding, LayerNorm, Linear, Param, checkpoint, with_parameters},
     optim::Sgd,
     prelude::*,
 };
@@ -46,6 +46,7 @@ fn a_result_that_no_item_changes_and_an_empty_axis_keep_their_shapes() -> Result
         assert_eq!(scores.to_vec::<f32>()?.len(), 2 * count);
         assert_close!(constant, Float::ones((Batch(count),), &Cpu) * w.sum_all());
         assert_eq!(gradients.get(&w).unwrap().dims(), (Batch(count), Hidden(2), Class(3)));
+        assert_eq!(gradients.mean().is_ok(), count > 0);
     }
     Ok(())
 }
@@ -183,6 +184,7 @@ struct Gate(Tensor<Bool, (Hidden,)>);
 impl CustomOp<Tensor<Float, (Hidden,)>> for Gate {
     type Output = Tensor<Float, (Hidden,)>;
     const NAME: &str = "gate";
+    const BACKWARD_IS_DIFFERENTIABLE: bool = true;
 
     fn forward(&self, x: &Self::Output) -> Result<Self::Output> {
         Ok(x.clone())
@@ -200,6 +202,10 @@ fn a_custom_op_may_keep_an_items_tensor_in_a_field() -> Result<()> {
     let gains = tensor![1.0, 10.0].with_axis(Last, Batch);
     let gated = vmap(Batch, (&masks, &gains), |(mask, gain)| Gate(mask.clone()).apply(&(&w * gain)))?;
     assert_eq!(gated.sum_all().backward()?.get(&w).unwrap().to_vec::<f32>()?, [11.0, 10.0]);
+
+    let x = tensor![[1.0, -1.0], [-1.0, 1.0]].with_dims((Batch, Hidden))?;
+    let slopes = jacobian(|x| Ok(vmap(Batch, x, |x| Gate(x.gt(0.0)).apply(x))?.sum(Hidden)), &x)?;
+    assert_eq!(slopes.to_vec::<f32>()?, [1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]);
 
     // If nothing else differs, the items' gradients have been added up before the op gets them.
     let gated = vmap(Batch, &masks, |mask| Gate(mask.clone()).apply(&w))?;
@@ -247,6 +253,8 @@ fn no_item_changes_a_shared_model() -> Result<()> {
         optimizer.step(&mut layer, &gradients)
     });
     assert!(stepped.unwrap_err().to_string().contains("differ from item to item"));
+    let loaded = vmap(Batch, &x, |x| layer.weight.load((x.sum_all() * &before).into_dyn()));
+    assert!(loaded.unwrap_err().to_string().contains("differ from item to item"));
     assert_close!(layer.weight.to_tensor(), before);
 
     let mut norm = BatchNorm::new(Hidden(3), &Cpu);
@@ -262,4 +270,44 @@ fn no_item_changes_a_shared_model() -> Result<()> {
     assert_eq!(buffer.get().item::<f32>()?, 0.0);
     // The panic has left no map running on this thread.
     Float::randn((), &mut Rng::new(0), &Cpu).item::<f32>().map(drop)
+}
+
+#[test]
+fn each_item_may_train_a_clone_or_have_weights_of_its_own() -> Result<()> {
+    let (layer, x) = (Linear::new(Hidden(3), Class(2), &mut Rng::new(0), &Cpu), random((Batch(2), Hidden(3)), 0));
+    let tuned = |x: &Tensor<Float, (Hidden,)>| {
+        let (mut own, mut optimizer) = (layer.clone(), Sgd::new(0.1).momentum(0.5));
+        for _ in 0..2 {
+            let gradients = own.forward(x).square().sum_all().backward()?;
+            optimizer.step(&mut own, &gradients)?;
+        }
+        Ok((own.weight.detach(), own.bias.as_ref().unwrap().detach(), own.forward(x).detach()))
+    };
+    let (weights, biases, scores) = vmap(Batch, &x, tuned)?;
+    assert_close!(weights.slice(s![1]), tuned(&x.slice(s![1]))?.0);
+    let ensemble = vmap(Batch, (&weights, &biases, &x), |(weight, bias, x)| {
+        Ok(with_parameters(&layer, &[weight.as_dyn(), bias.as_dyn()])?.forward(x))
+    })?;
+    assert_close!(ensemble, scores);
+    Ok(())
+}
+
+#[test]
+fn a_convolution_of_no_items_has_second_derivatives() -> Result<()> {
+    let (x, w) =
+        (DynTensor::zeros(&[0, 1, 1, 2, 2], F32, &Cpu)?, DynTensor::ones(&[1; 4], F32, &Cpu)?.requires_grad()?);
+    let each = DynTensor::vmap(&[(&x, 0)], |x| {
+        let loss = x[0].conv2d(&w, None, ConvOptions::new())?.square()?.sum_all()?;
+        loss.grad(&[&w], GradOptions::new().create_graph())
+    })?;
+    assert_eq!(each[0].add(&w)?.sum_all()?.backward()?.get_dyn(&w).unwrap().item::<f32>()?, 0.0);
+    Ok(())
+}
+
+#[test]
+fn an_item_prints_with_all_the_others() -> Result<()> {
+    let mut text = String::new();
+    vmap(Batch, &tensor![1.5, 2.5].with_axis(Last, Batch), |x| text = x.to_string())?;
+    assert!(text.contains("for all the items") && text.contains("[1.5, 2.5]"), "{text}");
+    Ok(())
 }

@@ -67,9 +67,6 @@ impl Primitive for ConvGradient {
         let (other, gradient) = (operands[OTHER].given(), operands[GRADIENT].given());
         // Only its shape counts.
         let own = other.constant(&[], 0.0)?.expanded(&self.shape)?;
-        if own.numel() == 0 || gradient.numel() == 0 {
-            return one(own);
-        }
         let (form, wanted) = (FastForm::Conv(self.geometry), [self.of == X, self.of == WEIGHT, false]);
         let tensors = self.operands(&own, other).into_iter().chain([Some(gradient)]);
         let inputs = Vec::from_iter(tensors.map(|tensor| Input::from(tensor.map(DynTensor::array))));
@@ -84,7 +81,10 @@ impl Primitive for ConvGradient {
 
     fn batch(&self, items: Items) -> Result<Results> {
         let (count, mut all) = (items.count, self.clone());
-        items.shape_for_all(&self.shape)?;
+        let shape = items.shape_for_all(&self.shape)?;
+        if count == 0 {
+            return one(items.operand(GRADIENT).constant(&shape, 0.0)?);
+        }
         if self.of == X && !items.is_mapped[OTHER] {
             all.shape[0] *= count;
             let merged = all.apply(items.operand(OTHER), &items.operand(GRADIENT).merged(0)?)?;

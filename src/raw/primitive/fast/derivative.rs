@@ -67,6 +67,16 @@ impl Derivative for Fast {
             _ => self.composite_tangent(&saved, push),
         }
     }
+
+    fn working_bytes(&self, saved: &Saved) -> usize {
+        let FastForm::Attention { .. } = self.form else { return 0 };
+        // The gradients of the scores and of the weights.
+        let (q, keys) = (saved.operand(0), saved.operand(1).shape()[2]);
+        q.shape()[..3]
+            .iter()
+            .chain([&keys])
+            .fold(2 * q.dtype().accumulator().size_in_bytes(), |size, &len| size.saturating_mul(len))
+    }
 }
 
 impl Fast {
