@@ -47,9 +47,13 @@ pointers! {
     [T] Rc<T> => T;
     [T] Arc<T> => T;
     [T] std::cell::Ref<'_, T> => T;
+    [T] std::cell::RefMut<'_, T> => T;
+    [T] std::sync::LazyLock<T> => T;
+    [T] std::sync::RwLockWriteGuard<'_, T> => T;
     [T] std::sync::MutexGuard<'_, T> => T;
     [T] std::sync::RwLockReadGuard<'_, T> => T;
     [D: Dims, Dev: Device] Param<D, Dev> => Tensor<Float, D, Dev>;
+    [D: Dims, Dev: Device] &Param<D, Dev> => Tensor<Float, D, Dev>;
 }
 
 /// As [`Fits`], for a result. It is asked of neither type, so that `Found` can still be inferred from `Expected`.

@@ -1,7 +1,8 @@
 //! `#[checked]` leaves a correct program as it was, whatever types it has.
 
 use dimwise::{Result, nn::*, prelude::*};
-use std::{fmt::Display, path::Path, path::PathBuf, sync::Arc};
+use std::sync::{Arc, RwLock};
+use std::{cell::RefCell, error::Error, fmt::Display, path::Path, path::PathBuf};
 
 dims! { Batch, Hidden }
 
@@ -29,6 +30,9 @@ fn references_are_still_coerced() -> Result<()> {
     assert_eq!(difference(&plain, &param, None).to_vec::<f32>()?, [4.0, 5.0]);
     assert_eq!(difference(&shared, &boxed, Some(&param)).to_vec::<f32>()?, [4.0, 5.0]);
     assert_eq!(rows.iter().map(|row| difference(row, row, None)).sum::<Row>().to_vec::<f32>()?, [0.0, 0.0]);
+    let (cell, lock, params) = (RefCell::new(plain.clone()), RwLock::new(plain), [&param]);
+    assert_eq!(difference(&cell.borrow_mut(), &lock.write().unwrap(), None).to_vec::<f32>()?, [0.0, 0.0]);
+    assert_eq!(params.iter().map(|param| difference(&shared, param, None)).sum::<Row>().to_vec::<f32>()?, [4.0, 5.0]);
     Ok(())
 }
 
@@ -120,4 +124,44 @@ fn other_types_are_left_alone() {
     assert_eq!(longer::<0>(&[1, 2], &[3]), [1, 2]);
     let (folder, name) = (PathBuf::from("a"), "b".to_owned());
     assert_eq!(label(&folder, &name, &row([0.0; 2])).to_string(), "a b 2");
+}
+
+#[checked]
+fn ends_in_every_way(x: Option<&Row>, way: usize) -> std::result::Result<(Row, Row), Box<dyn Error>> {
+    match (x, way) {
+        (Some(x), 0) => Ok((
+            x.clone(),
+            #[cfg(false)]
+            x.exp(),
+            -x,
+        )),
+        (Some(_), _) => Err(Box::new(std::fmt::Error)),
+        (None, _) => std::process::exit(1),
+    }
+}
+
+#[test]
+fn an_error_an_exit_and_what_is_compiled_out_are_left_alone() {
+    let x = row([1.0, 2.0]);
+    assert_close!(ends_in_every_way(Some(&x), 0).unwrap().1, -&x);
+    assert!(ends_in_every_way(Some(&x), 1).is_err());
+}
+
+#[checked]
+fn reads_in_every_way(x: &Row) -> String {
+    let (r#type, range) = (x.sum_all(), x.relu());
+    let count = (0..range.numel()).count();
+    let shadowed = x.exp();
+    let shadowed = shadowed.log().round();
+    let nested = no_grad(|| {
+        let inner = &shadowed + 1.0;
+        inner.sum_all()
+    });
+    format!("{type} {count} {nested}")
+}
+
+#[test]
+fn a_tensor_that_is_read_in_any_way_is_used() {
+    let (three, five) = (row([1.0, 2.0]).sum_all(), row([2.0, 3.0]).sum_all());
+    assert_eq!(reads_in_every_way(&row([1.0, 2.0])), format!("{three} 2 {five}"));
 }

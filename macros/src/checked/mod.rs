@@ -10,7 +10,7 @@ mod unused;
 use crate::module::library;
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Block, Expr, ImplItem, Item, Signature, Type, Visibility, parse_quote};
+use syn::{Block, ImplItem, Item, Signature, Type, Visibility, parse_quote};
 
 pub fn expand(options: TokenStream, tokens: TokenStream) -> TokenStream {
     // The compiler reports bad syntax better, and an editor can still complete it.
@@ -92,25 +92,12 @@ fn last_name(ty: &Type) -> Option<&Ident> {
     }
 }
 
-/// Whether `name` is among the tokens, or may be in a format string.
+/// Whether `name` is among the tokens.
 fn mentions(tokens: &impl ToTokens, name: &str) -> bool {
     tokens.to_token_stream().into_iter().any(|token| match token {
         TokenTree::Group(group) => mentions(&group.stream(), name),
-        TokenTree::Literal(literal) => literal.to_string().contains(&format!("{{{name}")),
+        TokenTree::Literal(_) => false,
         TokenTree::Ident(found) => found == name,
         TokenTree::Punct(found) => found.to_string() == name,
     })
-}
-
-/// Whether the expression computes a value, and does not borrow one, diverge or hold statements.
-fn computes(expression: &Expr) -> bool {
-    const PATTERNS: [&str; 5] = ["einsum", "rearrange", "reduce", "repeat", "tensor"];
-    match expression {
-        Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_) | Expr::Binary(_) => true,
-        Expr::Unary(unary) => !matches!(unary.op, syn::UnOp::Deref(_)),
-        Expr::Macro(call) => {
-            call.mac.path.segments.last().is_some_and(|last| PATTERNS.iter().any(|name| last.ident == name))
-        }
-        _ => false,
-    }
 }

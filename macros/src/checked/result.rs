@@ -1,7 +1,7 @@
 //! The value that a function ends with goes through a rule, and so do its parts in `Ok(..)`, a tuple or `Self { .. }`.
 
-use super::{Context, computes, mentions, support};
-use proc_macro2::{Span, TokenStream};
+use super::{Context, mentions, support};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Block, Expr, Index, ReturnType, Signature, Stmt};
@@ -37,6 +37,8 @@ impl Ending<'_> {
     /// `expected` is an expression of the type `Expected<T>`, where `value` should be a `T`.
     fn of(&self, value: &mut Expr, expected: &TokenStream) {
         match value {
+            // It may be compiled out, and a call around it would take the attribute for its argument's.
+            _ if starts_with_attribute(value) => {}
             Expr::Block(inner) if inner.label.is_none() => self.of_block(&mut inner.block, expected),
             Expr::If(choice) => {
                 if let Some((_, otherwise)) = &mut choice.else_branch {
@@ -48,7 +50,8 @@ impl Ending<'_> {
             Expr::Call(call) if matches!(&*call.func, Expr::Path(path) if path.path.is_ident("Ok")) => {
                 call.args.iter_mut().for_each(|inner| self.of(inner, &quote!(#expected.ok())));
             }
-            Expr::Tuple(tuple) => {
+            Expr::Call(call) if matches!(&*call.func, Expr::Path(path) if path.path.is_ident("Err")) => {}
+            Expr::Tuple(tuple) if !tuple.elems.iter().any(starts_with_attribute) => {
                 for (position, inner) in tuple.elems.iter_mut().enumerate() {
                     let position = Index::from(position);
                     self.of(inner, &quote!(#expected.part(|whole| &whole.#position)));
@@ -63,13 +66,32 @@ impl Ending<'_> {
                     self.of(&mut field.expr, &quote!(#expected.part(|whole| &whole.#member)));
                 }
             }
-            _ if computes(value) || matches!(value, Expr::Path(_) | Expr::Field(_)) => {
+            _ if gives_a_value(value) => {
                 let first = value.span();
                 let last = value.to_token_stream().into_iter().last().map_or(first, |token| token.span());
                 let (rules, expected) = (support(first), quote_spanned!(first=> (#expected)));
-                *value = Expr::Verbatim(quote_spanned!(last=> #rules::fitted(#expected.given(#value))));
+                let fitted = quote_spanned!(last=> #rules::fitted(#expected.given(#value)));
+                // The value may be a call that never returns.
+                *value = Expr::Verbatim(quote!({ #[allow(unreachable_code)] #fitted }));
             }
             _ => {}
         }
+    }
+}
+
+fn starts_with_attribute(expression: &Expr) -> bool {
+    matches!(expression.to_token_stream().into_iter().next(), Some(TokenTree::Punct(first)) if first.as_char() == '#')
+}
+
+/// Not so an expression that borrows, diverges or holds statements.
+fn gives_a_value(expression: &Expr) -> bool {
+    const PATTERNS: [&str; 5] = ["einsum", "rearrange", "reduce", "repeat", "tensor"];
+    match expression {
+        Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_) | Expr::Binary(_) | Expr::Path(_) | Expr::Field(_) => true,
+        Expr::Unary(unary) => !matches!(unary.op, syn::UnOp::Deref(_)),
+        Expr::Macro(call) => {
+            call.mac.path.segments.last().is_some_and(|last| PATTERNS.iter().any(|name| last.ident == name))
+        }
+        _ => false,
     }
 }
