@@ -2,7 +2,7 @@
 
 use crate::{
     backend::{AnyDevice, Cpu, Reduction},
-    base::{Class, DType, Result, ensure},
+    base::{Class, DType, Result, ensure, inserted},
     ir::{Composite, composite},
     raw::{
         DynTensor, Elementwise, Lineage, TensorId, map, op,
@@ -61,7 +61,7 @@ impl Leaves {
 
     /// A store with the next of `gradients` for each.
     pub(crate) fn with(&self, gradients: impl Iterator<Item = DynTensor>) -> Gradients {
-        Gradients { by_leaf: self.ids.iter().copied().zip(gradients).collect(), parameters: self.parameters.clone() }
+        Gradients { by_leaf: inserted(self.ids.iter().copied().zip(gradients)), parameters: self.parameters.clone() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     backend::{Cpu, Device},
-    base::{DType, Result},
+    base::{DType, Result, sort_by_number},
     raw::{
         DynTensor, Site,
         tape::{Edge, Node, Order, Tangents, UserCode},
@@ -97,7 +97,7 @@ impl Region {
     fn nodes_under(self, outputs: &[DynTensor]) -> Vec<&Arc<Node>> {
         let mut nodes =
             Vec::from_iter(self.edges_under(outputs).map(|edge| &edge.node).filter(|node| node.order > self.start));
-        nodes.sort_unstable_by_key(|node| node.order);
+        sort_by_number(&mut nodes, |node| node.order.number());
         nodes.dedup_by_key(|node| node.order);
         nodes
     }

@@ -1,6 +1,6 @@
 //! Where each element of a tensor lies in its buffer. Views only edit this.
 
-use super::{Result, ShapeText, SliceRange, error};
+use super::{Result, ShapeText, SliceRange, error, sort_by_number};
 use smallvec::{SmallVec, smallvec};
 
 /// One value for each axis, off the heap at the usual ranks.
@@ -160,7 +160,7 @@ impl Layout {
     /// The axes from the smallest stride to the largest.
     pub fn memory_order(&self) -> PerAxis<usize> {
         let mut order: PerAxis<usize> = (0..self.rank()).rev().collect();
-        order.sort_by_key(|&axis| self.strides[axis].unsigned_abs());
+        sort_by_number(&mut order, |&axis| self.strides[axis].unsigned_abs() as u64);
         order
     }
 

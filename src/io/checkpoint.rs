@@ -3,7 +3,9 @@
 use super::error::{Cause, cannot_read, cannot_write, explained, quoted};
 use super::load::{Plan, key_of};
 use super::{LoadOptions, Weights, Writer, version::Versioned};
-use crate::{Const, Cpu, DynTensor, Error, Float, Int, Result, Rng, Tensor, nn::Module, optim::Optimizer};
+use crate::{
+    Const, Cpu, DynTensor, Error, Float, Int, Result, Rng, Tensor, base::inserted, nn::Module, optim::Optimizer,
+};
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt::Display,
@@ -64,7 +66,7 @@ impl CheckpointWriter {
             writer = writer.metadata(format!("{SETTING}{name}"), value);
         }
         let generators = model.generators().into_iter();
-        let generators = generators.map(|(name, generator)| (key_of(MODEL_RNG, &name), generator.state())).collect();
+        let generators = inserted(generators.map(|(name, generator)| (key_of(MODEL_RNG, &name), generator.state())));
         Ok(CheckpointWriter { writer, generators, values: BTreeMap::new() })
     }
 
@@ -166,8 +168,8 @@ impl Checkpoint {
     fn require_settings(&self, own: &BTreeMap<String, String>) -> Result<()> {
         let metadata = self.weights.metadata().iter();
         let saved: BTreeMap<_, _> =
-            metadata.filter_map(|(key, value)| Some((key.strip_prefix(SETTING)?, value))).collect();
-        let names: BTreeSet<&str> = saved.keys().copied().chain(own.keys().map(String::as_str)).collect();
+            inserted(metadata.filter_map(|(key, value)| Some((key.strip_prefix(SETTING)?, value))));
+        let names: BTreeSet<&str> = inserted(saved.keys().copied().chain(own.keys().map(String::as_str)));
         let shown = |value: Option<&String>| value.map_or("not set".to_owned(), |value| quoted(value).to_string());
         let difference = |name: &str| {
             let (then, now) = (saved.get(name).copied(), own.get(name));

@@ -4,7 +4,7 @@ use super::error::{Cause, explained, quoted, refuse, require};
 use super::file::{self, OpenFile};
 use super::stored::{Contents, Encoding, Place, StoredTensor};
 use super::{decode, format::PICKLE, memory, npy};
-use crate::{DynTensor, Error, ErrorKind, Result};
+use crate::{DynTensor, Error, ErrorKind, Result, base::sort_by_number};
 use flate2::{CrcReader, read::DeflateDecoder};
 use rawzip::{
     CompressionMethod, FileReader, MAX_CENTRAL_DIRECTORY_RECORD_SIZE, ZipArchive, ZipArchiveWriter,
@@ -132,7 +132,7 @@ fn arrays_in(file_len: usize, bytes: &FileReader) -> Result<Vec<Array>, Cause> {
 fn require_apart(arrays: &[Array]) -> Result<(), Cause> {
     let mut ranges: Vec<_> =
         arrays.iter().filter_map(|(name, member)| Some((name, &member.as_ref().ok()?.packed))).collect();
-    ranges.sort_by_key(|(_, range)| range.start);
+    sort_by_number(&mut ranges, |(_, range)| range.start as u64);
     for ((first, before), (second, after)) in ranges.iter().zip(ranges.iter().skip(1)) {
         require!(before.end <= after.start, "{} overlaps {}", quoted(second), quoted(first));
     }

@@ -8,7 +8,10 @@ use super::file::{self, OpenFile};
 use super::json::{MOST_BYTES, UniqueKeys};
 use super::memory;
 use super::stored::{self, Contents, Encoding, Metadata, Place, StoredTensor, StoredType};
-use crate::{DType, DynTensor};
+use crate::{
+    DType, DynTensor,
+    base::{inserted, sort_by_number},
+};
 use rawzip::FileReader;
 use safetensors::tensor::{Dtype, TensorInfo};
 use serde::de::{Deserializer, Error as _, MapAccess, Visitor};
@@ -55,7 +58,7 @@ pub(super) fn read(file: &Arc<OpenFile>, bytes: &FileReader) -> Result<Contents,
         let place = Place::Plain(data_start + start..data_start + end);
         (name, Ok(StoredTensor { file: file.clone(), place, encoding }))
     });
-    Ok(Contents { tensors: tensors.collect(), metadata })
+    Ok(Contents { tensors: inserted(tensors), metadata })
 }
 
 fn header_len(file_len: usize, bytes: &FileReader) -> Result<usize, Cause> {
@@ -111,7 +114,8 @@ impl<'de> Visitor<'de> for HeaderVisitor {
 /// The format has the tensors cover the data exactly, so that a file cannot hide anything or be read in two ways.
 fn check_layout(entries: &BTreeMap<String, TensorInfo>, data_len: usize) -> Result<(), Cause> {
     let mut in_order: Vec<_> = entries.iter().collect();
-    in_order.sort_by_key(|(_, entry)| entry.data_offsets);
+    sort_by_number(&mut in_order, |(_, entry)| entry.data_offsets.1 as u64);
+    sort_by_number(&mut in_order, |(_, entry)| entry.data_offsets.0 as u64);
     let (mut previous, mut covered) = (String::new(), 0);
     for (name, entry) in in_order {
         let (name, (start, end)) = (quoted(name), entry.data_offsets);

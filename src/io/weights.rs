@@ -3,7 +3,7 @@
 use super::error::{Cause, cannot_read, explained, quoted, refuse};
 use super::stored::{Contents, StoredTensor};
 use super::{file::OpenFile, format::Format, npz, safetensors, shards};
-use crate::{Cpu, DType, Device, DynTensor, Error, ErrorKind, Kind, Result, Tensor, shape::Labels};
+use crate::{Cpu, DType, Device, DynTensor, Error, ErrorKind, Kind, Result, Tensor, base::inserted, shape::Labels};
 use rawzip::FileReader;
 use std::{
     collections::BTreeMap,
@@ -56,7 +56,7 @@ impl Weights {
         let found = if path.is_dir() { shards::find_in(path) } else { Ok(path.to_owned()) };
         let path = found.map_err(|cause| cannot_read(path, cause))?;
         let contents = OpenFile::open(&path)?.parse(list_contents)?;
-        let files: BTreeMap<_, _> = contents.tensors.values().flatten().map(|it| (&it.file.path, &it.file)).collect();
+        let files: BTreeMap<_, _> = inserted(contents.tensors.values().flatten().map(|it| (&it.file.path, &it.file)));
         let files: Vec<_> = files.into_values().cloned().collect();
         files.iter().for_each(|file| file.outlast_clock_tick());
         Ok(Weights { path, contents, files })

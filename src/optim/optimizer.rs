@@ -200,7 +200,8 @@ optimizers!(Adam, AdamW, RmsProp, Sgd);
 /// A group's filter cannot be recorded, so each parameter that a group sets apart has entries of its own.
 fn settings(name: &str, algorithm: &dyn Algorithm, model: &dyn Module) -> BTreeMap<String, String> {
     let shared = algorithm.shared();
-    let mut found = vec![(ALGORITHM.to_owned(), name.to_owned())];
+    let mut found = BTreeMap::new();
+    found.insert(ALGORITHM.to_owned(), name.to_owned());
     let numbers = algorithm.numbers().into_iter().map(|(name, value, _)| (name, value));
     let numbers = numbers.chain([("weight_decay", shared.weight_decay)]);
     found.extend(numbers.map(|(name, value)| (name.to_owned(), value.to_string())));
@@ -211,7 +212,7 @@ fn settings(name: &str, algorithm: &dyn Algorithm, model: &dyn Module) -> BTreeM
         let apart = own.into_iter().filter(|(_, value, usual)| value != usual);
         found.extend(apart.map(|(name, value, _)| (state::key(&param, name), value.to_string())));
     }
-    found.into_iter().collect()
+    found
 }
 
 /// The builder methods and accessors that every optimiser has.

@@ -6,6 +6,7 @@ use super::optimizer::{Algorithm, MASTER, ParamState, Update};
 use crate::{
     DType, DynTensor, Error, ErrorKind, FloatType, Result,
     autograd::Gradients,
+    base::sort_by_number,
     fused::Fused,
     nn::{AnyParam, Module},
 };
@@ -115,7 +116,7 @@ impl<'a> Job<'a> {
         let Job { param, gradient, kept, rule, .. } = self;
         param.overwrite(&mut |weight| {
             let mut tensors = Vec::from_iter(state.tensors.iter_mut().filter(|(slot, _)| kept.contains(slot)));
-            tensors.sort_by_key(|(slot, _)| kept.iter().position(|own| own == *slot));
+            sort_by_number(&mut tensors, |(slot, _)| kept.iter().take_while(|own| own != slot).count() as u64);
             let mut targets = vec![weight];
             targets.extend(tensors.into_iter().map(|(_, tensor)| tensor));
             action(rule, &mut targets, &[(&*gradient).into()])

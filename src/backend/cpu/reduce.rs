@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     backend::{Array, Map, Reduction},
-    base::{DType, Layout, PerAxis, Result},
+    base::{DType, Layout, PerAxis, Result, sort_by_number},
 };
 use dimwise_kernels::{
     memory::OutOfMemory,
@@ -172,10 +172,10 @@ fn axis_order<'a>(shape: &[usize], kept: &[usize], inputs: impl Iterator<Item = 
     let mut order: PerAxis<usize> = (0..rank).rev().filter(|&axis| shape[axis] != 1).collect();
     if let Some(largest) = inputs.max_by_key(|layout| layout.distinct_len()) {
         // Subtracting one puts the axes that it is broadcast over last.
-        order.sort_by_key(|&axis| largest.broadcast_stride(axis, rank).unsigned_abs().wrapping_sub(1));
+        sort_by_number(&mut order, |&axis| largest.broadcast_stride(axis, rank).unsigned_abs().wrapping_sub(1) as u64);
     }
     let inner = order.iter().take_while(|&&axis| kept[axis] != 1).count();
-    order[inner..].sort_by_key(|&axis| kept[axis] != 1);
+    sort_by_number(&mut order[inner..], |&axis| (kept[axis] != 1).into());
     order
 }
 

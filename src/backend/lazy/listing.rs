@@ -1,7 +1,10 @@
 //! Recorded calls and planned kernels, for people to read.
 
 use super::call::{Call, Operand, ValueId, View};
-use crate::{base::Scalar, ir::Step};
+use crate::{
+    base::{Scalar, inserted},
+    ir::Step,
+};
 use std::{
     collections::{BTreeSet, HashMap},
     fmt,
@@ -35,7 +38,7 @@ impl Listing {
     pub(super) fn new<'a>(calls: impl Iterator<Item = (&'a Call, Vec<Scalar>)>) -> Listing {
         let line = |(call, scalars): (&Call, Vec<Scalar>)| Line {
             text: describe(call, &scalars),
-            reads: call.reads().collect(),
+            reads: inserted(call.reads()),
             writes: call.writes().collect(),
         };
         Listing(calls.map(line).collect())

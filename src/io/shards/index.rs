@@ -2,6 +2,7 @@
 
 use super::INDEX;
 use crate::Result;
+use crate::base::inserted;
 use crate::io::error::{Cause, quoted, refuse, require};
 use crate::io::file::{self, OpenFile};
 use crate::io::json::{self, MOST_BYTES, UniqueKeys};
@@ -33,7 +34,8 @@ impl Index {
     pub fn shards_of(path: &Path) -> Result<BTreeSet<String>> {
         OpenFile::open(path)?.parse(|file, bytes| {
             let shards = Index::read(file, bytes)?.weight_map.0.into_values();
-            shards.map(|shard| Ok(relative_path(&shard)?.to_string_lossy().into_owned())).collect()
+            let paths = shards.map(|shard| Ok(relative_path(&shard)?.to_string_lossy().into_owned()));
+            Ok(inserted(paths.collect::<Result<Vec<_>, Cause>>()?))
         })
     }
 

@@ -4,6 +4,7 @@
 //! While a journal lasts, no other save takes a name that is in it.
 
 use super::{INDEX, index::Index, is_shard_name};
+use crate::base::inserted;
 use crate::io::atomic::temporary::{Purpose, Temporary};
 use crate::io::{atomic, error::Cause};
 use std::{
@@ -58,7 +59,7 @@ impl Drop for Journal {
 
 /// The names in the journal at `path`.
 pub(super) fn names_in(path: &Path) -> io::Result<BTreeSet<String>> {
-    Ok(fs::read_to_string(path)?.lines().filter(|name| is_shard_name(name)).map(str::to_owned).collect())
+    Ok(inserted(fs::read_to_string(path)?.lines().filter(|name| is_shard_name(name)).map(str::to_owned)))
 }
 
 /// Deletes the shards in a dead save's journal, but for the index's. With `None`, it is not known which those are.

@@ -12,7 +12,7 @@ use crate::io::atomic::{self, links, lock::FolderLock};
 use crate::io::error::{Cause, cannot_write, explained, require};
 use crate::io::stored::{self, Metadata};
 use crate::io::{leftovers::Listing, memory, safetensors};
-use crate::{DynTensor, Result};
+use crate::{DynTensor, Result, base::inserted};
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs::{self, File},
@@ -70,7 +70,7 @@ impl Folders {
 
     /// Locks them in an order that every save shares, so that no two wait for each other.
     fn lock(&self) -> Result<Vec<FolderLock>, Cause> {
-        let in_order: BTreeSet<_> = self.all().collect();
+        let in_order: BTreeSet<_> = inserted(self.all());
         let locks = in_order.into_iter().map(|folder| FolderLock::wait_for(folder)).collect::<io::Result<_>>()?;
         let is_hidden = self.all().any(|folder| folder.join(WHOLE).symlink_metadata().is_ok());
         require!(!is_hidden, "it holds {WHOLE}, which readers would take instead of the shards");
@@ -160,7 +160,7 @@ fn write_index(out: &mut dyn Write, names: &[String], shards: &[&Tensors]) -> Re
     let tensors = || shards.iter().copied().flatten();
     memory::require_room_for_header(tensors().map(|(name, _)| name.len()).sum(), 2 * tensors().count())?;
     let entries = names.iter().zip(shards).flat_map(|(file, shard)| shard.iter().map(move |(name, _)| (name, file)));
-    let weight_map: BTreeMap<_, _> = entries.collect();
+    let weight_map: BTreeMap<_, _> = inserted(entries);
     let total_size: usize = tensors().map(|(_, tensor)| stored::byte_len(tensor)).sum();
     let index = serde_json::json!({ "metadata": { "total_size": total_size }, "weight_map": weight_map });
     Ok(writeln!(out, "{index:#}")?)

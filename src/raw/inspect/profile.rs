@@ -1,6 +1,7 @@
 //! Where a program's time goes, op by op.
 
 use crate::backend::Array;
+use crate::base::sort_by_number;
 use std::{
     cell::{Cell, RefCell},
     collections::HashMap,
@@ -66,7 +67,7 @@ pub struct OpProfile {
 impl Profile {
     fn new(elapsed: Duration, recorder: Recorder) -> Profile {
         let mut ops: Vec<_> = recorder.totals.into_values().collect();
-        ops.sort_by_key(|op| std::cmp::Reverse(op.time));
+        sort_by_number(&mut ops, |op| u64::MAX - op.time.as_nanos() as u64);
         Profile { elapsed, ops }
     }
 

@@ -3,12 +3,11 @@
 use super::{Labelled, Labels, shape_of};
 use crate::{
     backend::Reduction,
-    base::{Class, DType, PerAxis, Result, Shape},
+    base::{Class, DType, PerAxis, Result, Shape, sort_by_number},
     raw::DynTensor,
 };
 use dimwise_pattern::{Label, List, contraction_order};
 use smallvec::{SmallVec, smallvec};
-use std::cmp::Reverse;
 
 /// One einsum, with every size known.
 pub(super) struct Contraction<'a> {
@@ -143,7 +142,7 @@ impl Contraction<'_> {
     }
 
     fn in_output_order(&self, mut labels: Labels) -> Labels {
-        labels.sort_by_key(|&label| self.place(label));
+        sort_by_number(&mut labels, |&label| self.place(label) as u64);
         labels
     }
 }
@@ -175,7 +174,7 @@ impl Labelled {
     }
 
     fn outermost_first(&self, mut labels: Labels) -> Labels {
-        labels.sort_by_key(|&label| Reverse(self.stride(label).unsigned_abs()));
+        sort_by_number(&mut labels, |&label| u64::MAX - self.stride(label).unsigned_abs() as u64);
         labels
     }
 

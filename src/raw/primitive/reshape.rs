@@ -2,7 +2,7 @@
 
 use super::{Primitive, Results, Rules, bind_one, one, rules};
 use crate::{
-    base::{Layout, PerAxis, Result, Shape, ShapeText, element_count, ensure},
+    base::{Layout, PerAxis, Result, Shape, ShapeText, element_count, ensure, sort_by_number},
     ir::Mask,
     raw::{
         DynTensor, Operand,
@@ -121,7 +121,7 @@ impl DynTensor {
     /// Undoes [`DynTensor::permuted`].
     pub(crate) fn unpermuted(&self, order: &[usize]) -> DynTensor {
         let mut inverse: PerAxis<usize> = (0..order.len()).collect();
-        inverse.sort_by_key(|&axis| order[axis]);
+        sort_by_number(&mut inverse, |&axis| order[axis] as u64);
         self.permuted(&inverse)
     }
 

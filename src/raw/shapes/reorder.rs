@@ -1,7 +1,7 @@
 //! Reordering axes, and the elements along them.
 
 use crate::{
-    base::{PerAxis, Result, ensure},
+    base::{PerAxis, Result, ensure, sort_by_number},
     raw::DynTensor,
 };
 
@@ -51,7 +51,7 @@ impl DynTensor {
             let (from, to) = (self.axes(from)?, self.axes(to)?);
             let mut order: PerAxis<usize> = (0..self.rank()).filter(|axis| !from.contains(axis)).collect();
             let mut moves: PerAxis<(usize, usize)> = to.into_iter().zip(from).collect();
-            moves.sort_unstable();
+            sort_by_number(&mut moves, |&(position, _)| position as u64);
             for (position, axis) in moves {
                 order.insert(position, axis);
             }

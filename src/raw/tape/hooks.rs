@@ -3,7 +3,7 @@
 use super::Node;
 use crate::{
     backend::AnyDevice,
-    base::{Result, Shape, ShapeText, ensure, error},
+    base::{Result, Shape, ShapeText, ensure, error, sort_by_number},
     raw::{DynTensor, Site, op, transform::Level},
 };
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -111,7 +111,7 @@ fn under(level: Level, hook: Arc<HookFn>) -> Arc<HookFn> {
 pub(super) fn run(node: &Node, gradients: &mut [Option<DynTensor>], completes: bool) -> Result<()> {
     // A hook may add or remove hooks, so the lock is not held while they run.
     let mut callbacks = node.hooks().clone();
-    callbacks.sort_by_key(|callback| callback.on_completion);
+    sort_by_number(&mut callbacks, |callback| callback.on_completion.into());
     for callback in callbacks.iter().filter(|callback| completes || !callback.on_completion) {
         let Some(gradient) = &mut gradients[callback.output] else { continue };
         let Some(function) = function_of(callback).clone() else { continue };

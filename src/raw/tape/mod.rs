@@ -59,6 +59,10 @@ impl Order {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Order(NEXT.fetch_add(1, Ordering::Relaxed))
     }
+
+    pub fn number(self) -> u64 {
+        self.0
+    }
 }
 
 /// One recorded call.

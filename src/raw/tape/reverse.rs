@@ -2,7 +2,7 @@
 
 use super::{Call, Edge, Node, Order, Slot, hooks, with_grad_mode};
 use crate::{
-    base::{Class, DType, Result, Scalar, ensure, error},
+    base::{Class, DType, Result, Scalar, ensure, error, sort_by_number},
     ir::composite,
     raw::{DynTensor, Elementwise, Site, anomaly, profile::Span},
 };
@@ -171,7 +171,7 @@ impl Walk {
                 frontier.extend(edges_within(node, floor).map(|edge| &edge.node));
             }
         }
-        reached.sort_unstable_by_key(|node| node.order);
+        sort_by_number(&mut reached, |node| node.order.number());
 
         let targets = targets.map(|targets| targets.iter().map(Edge::key).collect());
         let mut walk = Walk {
