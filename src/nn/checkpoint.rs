@@ -13,7 +13,7 @@ use std::sync::Arc;
 ///
 /// The gradients are those of a plain call, at every order. The second run works on a copy of the module as it was,
 /// so running statistics are updated once, and the module's generators draw the same numbers on any thread. So does
-/// any other [`Rng`] on the calling thread. Tracked tensors that `function` captures get their gradients
+/// any other [`Rng`](crate::Rng) on the calling thread. Tracked tensors that `function` captures get their gradients
 /// too. With no module, pass `&()`.
 ///
 /// ```
