@@ -160,17 +160,23 @@ impl<Keys: Computed, Values> Computed for KeysAndValues<Keys, Values> {
     type Dims = Keys::Dims;
 }
 
-/// Nothing implements it.
+/// It fails only once the literal's type has fallen back to `i32`. After another error in the function that never
+/// happens, so a wrong tensor that is refused where it is used is not also reported as the right one left unused.
 #[diagnostic::on_unimplemented(
     message = "this tensor of `{Dims}` is computed, and never used",
     label = "another one may stand in its place below; if this is meant, start its name with `_`"
 )]
-pub trait IsUsed<Dims, Proof> {}
+pub trait IsUsed<Dims, Literal, Proof> {}
+
+#[diagnostic::do_not_recommend]
+impl<Dims> IsUsed<Dims, u8, Holds> for Holds {}
+#[diagnostic::do_not_recommend]
+impl<Dims> IsUsed<Dims, u16, Holds> for Holds {}
 
 impl<T: Computed> Unused<T> {
-    /// Does not compile.
+    /// Does not compile, given a plain integer.
     #[rustfmt::skip] // Errors quote the signature down to the bound.
-    pub fn unused<Proof>(self) -> T where Holds: IsUsed<T::Dims, Proof> {
+    pub fn unused<Literal, Proof>(self, _: Literal) -> T where Holds: IsUsed<T::Dims, Literal, Proof> {
         self.0
     }
 }
@@ -178,11 +184,11 @@ impl<T: Computed> Unused<T> {
 /// Lets by a value that is no tensor.
 pub trait Otherwise<T> {
     /// The value.
-    fn unused(self) -> T;
+    fn unused(self, _: i32) -> T;
 }
 
 impl<T> Otherwise<T> for Unused<T> {
-    fn unused(self) -> T {
+    fn unused(self, _: i32) -> T {
         self.0
     }
 }

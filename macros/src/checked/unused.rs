@@ -31,7 +31,7 @@ pub fn refuse_in(block: &mut Block) {
 /// It never runs, so that a guard is dropped when it was. Its own variable keeps the compiler's warning for other types.
 fn refusal(name: &Ident) -> Stmt {
     let rules = support(name.span());
-    let rule = quote_spanned!(name.span()=> if false { let #name = #rules::Unused(#name).unused(); });
+    let rule = quote_spanned!(name.span()=> if false { let #name = #rules::Unused(#name).unused(0); });
     Stmt::Expr(Expr::Verbatim(rule), None)
 }
 
