@@ -1,7 +1,7 @@
 //! A case's arguments, as the mappings in `ops/` read them.
 
 use crate::{
-    case::{Case, Stored, StoredKind, float},
+    case::{Case, Stored, StoredKind, dtype_named, float},
     layout::Arrangement,
 };
 use dimwise::{AnyDevice, DType, DynTensor, Error, FloatType, Operand, Result, Scalar};
@@ -31,6 +31,7 @@ impl From<Error> for Stop {
 pub enum Arg {
     Null,
     Scalar(Scalar),
+    DType(DType),
     Text(String),
     List(Vec<Arg>),
     Tensor(DynTensor),
@@ -39,35 +40,46 @@ pub enum Arg {
 /// Each argument is kept with whether it has been read.
 pub struct Call {
     pub op: String,
+    /// The name that op_db gives this form of the op, or nothing.
+    pub variant: String,
+    /// Where the case is being run.
+    pub device: AnyDevice,
     /// The precision that the case is being run at.
     pub precision: FloatType,
     args: Vec<(Arg, Cell<bool>)>,
     kwargs: BTreeMap<String, (Arg, Cell<bool>)>,
-    /// The float tensors, in the order in which cases list their gradients.
-    pub floats: Vec<DynTensor>,
+    /// The tensors that the case has gradients for, in their order.
+    pub tracked: Vec<DynTensor>,
 }
 
 impl Call {
     pub fn new(case: &Case, precision: FloatType, arrangement: Arrangement, device: &AnyDevice) -> Result<Call> {
-        let mut floats = Vec::new();
-        let mut tensor = |stored: Stored| match stored.kind {
-            StoredKind::Float => {
-                let x = arrangement.tensor(&stored.values(float), f64::NAN, &stored.shape, precision.into(), device)?;
-                floats.push(if case.grad.is_some() { x.requires_grad()? } else { x });
-                Ok(floats[floats.len() - 1].clone())
+        let mut tracked = Vec::new();
+        let mut tensor = |stored: Stored| {
+            let (shape, dtype) = (&stored.shape, stored.dtype(precision));
+            let x = match stored.kind {
+                StoredKind::Int => {
+                    return arrangement.tensor(&stored.values(Value::as_i64), 1 << 40, shape, dtype, device);
+                }
+                StoredKind::Bool => {
+                    return arrangement.tensor(&stored.values(Value::as_bool), true, shape, dtype, device);
+                }
+                StoredKind::Float | StoredKind::Complex => {
+                    arrangement.tensor(&stored.values(float), f64::NAN, shape, dtype, device)?
+                }
+            };
+            if case.grad.is_none() || stored.constant {
+                return Ok(x);
             }
-            StoredKind::Int => {
-                arrangement.tensor(&stored.values(Value::as_i64), 1 << 40, &stored.shape, DType::I64, device)
-            }
-            StoredKind::Bool => {
-                arrangement.tensor(&stored.values(Value::as_bool), true, &stored.shape, DType::Bool, device)
-            }
+            tracked.push(x.requires_grad()?);
+            Ok(tracked[tracked.len() - 1].clone())
         };
-        let mut unread = |value| Ok((Arg::new(value, &mut tensor)?, Cell::new(false)));
+        let mut unread = |value| Ok((Arg::new(value, precision, &mut tensor)?, Cell::new(false)));
         let args = case.args.iter().map(&mut unread).collect::<Result<_>>()?;
         let kwargs =
             case.kwargs.iter().map(|(name, value)| Ok((name.clone(), unread(value)?))).collect::<Result<_>>()?;
-        Ok(Call { op: case.op.clone(), precision, args, kwargs, floats })
+        let (op, variant) = (case.op.clone(), case.variant.clone());
+        Ok(Call { op, variant, device: device.clone(), precision, args, kwargs, tracked })
     }
 
     /// The tensors of every kind.
@@ -90,7 +102,8 @@ impl Call {
         let mut unread = |(arg, _): &(Arg, _)| (arg.mapped(change), Cell::new(false));
         let args = self.args.iter().map(&mut unread).collect();
         let kwargs = self.kwargs.iter().map(|(name, arg)| (name.clone(), unread(arg))).collect();
-        Call { op: self.op.clone(), precision: self.precision, args, kwargs, floats: Vec::new() }
+        let (op, variant, device) = (self.op.clone(), self.variant.clone(), self.device.clone());
+        Call { op, variant, device, precision: self.precision, args, kwargs, tracked: Vec::new() }
     }
 
     /// The argument at `position` or called `name`, if it is given and is not null.
@@ -116,7 +129,7 @@ impl Call {
 
     /// The positional arguments from `first` on.
     pub fn rest<T: FromArg>(&self, first: usize) -> Vec<T> {
-        self.args[first..].iter().inspect(|(_, read)| read.set(true)).map(|(arg, _)| arg.to()).collect()
+        self.args.iter().skip(first).inspect(|(_, read)| read.set(true)).map(|(arg, _)| arg.to()).collect()
     }
 
     pub fn first_unread(&self) -> Option<String> {
@@ -126,12 +139,17 @@ impl Call {
 }
 
 impl Arg {
-    fn new(value: &Value, tensor: &mut dyn FnMut(Stored) -> Result<DynTensor>) -> Result<Arg> {
+    fn new(value: &Value, precision: FloatType, tensor: &mut dyn FnMut(Stored) -> Result<DynTensor>) -> Result<Arg> {
         Ok(match value {
             Value::Null => Arg::Null,
             Value::Bool(value) => Arg::Scalar((*value).into()),
-            Value::Array(items) => Arg::List(items.iter().map(|item| Arg::new(item, tensor)).collect::<Result<_>>()?),
-            Value::Object(_) => Arg::Tensor(tensor(Stored::deserialize(value).expect("an object is a tensor"))?),
+            Value::Array(items) => {
+                Arg::List(items.iter().map(|item| Arg::new(item, precision, tensor)).collect::<Result<_>>()?)
+            }
+            Value::Object(fields) if fields.contains_key("shape") => {
+                Arg::Tensor(tensor(Stored::deserialize(value).expect("it is a tensor"))?)
+            }
+            Value::Object(_) => Arg::DType(dtype_named(value["dtype"].as_str().expect("it is a dtype"), precision)),
             _ => match value.as_i64().map(Scalar::Int).or(float(value).map(Scalar::Float)) {
                 Some(number) => Arg::Scalar(number),
                 None => Arg::Text(value.as_str().unwrap_or_default().to_owned()),
@@ -173,6 +191,7 @@ from_arg! {
     DynTensor { Arg::Tensor(x) => x.clone() }
     Operand<'static> { Arg::Tensor(x) => x.clone().into(), Arg::Scalar(value) => (*value).into() }
     Scalar { Arg::Scalar(value) => *value }
+    DType { Arg::DType(dtype) => *dtype }
     String { Arg::Text(text) => text.clone() }
     bool { Arg::Scalar(Scalar::Bool(value)) => *value }
     f64 { Arg::Scalar(Scalar::Float(value)) => *value, Arg::Scalar(Scalar::Int(value)) => *value as f64 }

@@ -1,6 +1,6 @@
 //! Reading cases from their files.
 
-use dimwise::FloatType;
+use dimwise::{DType, FloatType};
 use serde::Deserialize;
 use serde_json::Value;
 use std::{collections::BTreeMap, env, fmt, fs, path::PathBuf};
@@ -11,6 +11,8 @@ pub struct Case {
     #[serde(skip)]
     place: String,
     pub op: String,
+    #[serde(default)]
+    pub variant: String,
     pub args: Vec<Value>,
     pub kwargs: BTreeMap<String, Value>,
     #[serde(default)]
@@ -22,6 +24,11 @@ pub struct Case {
     precisions: Option<Vec<String>>,
     #[serde(default)]
     pub relative: bool,
+    /// The results are random, and lie between these.
+    pub bounds: Option<[Value; 2]>,
+    /// The one arrangement to run, as its place among them all.
+    #[serde(default)]
+    pub layout: usize,
 }
 
 /// A tensor as the files hold it.
@@ -30,12 +37,17 @@ pub struct Stored {
     pub kind: StoredKind,
     pub shape: Vec<usize>,
     pub data: Vec<Value>,
+    dtype: Option<String>,
+    /// The case lists no gradient for it.
+    #[serde(default)]
+    pub constant: bool,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 pub enum StoredKind {
     Float,
+    Complex,
     Int,
     Bool,
 }
@@ -48,7 +60,27 @@ pub fn float(value: &Value) -> Option<f64> {
     }
 }
 
+/// Cases are computed in f64, so there it stands for the precision of the run.
+pub fn dtype_named(name: &str, precision: FloatType) -> DType {
+    use DType::*;
+    let others = [F32, F16, BF16, I64, I32, U32, U8, Bool];
+    match name {
+        "f64" => precision.into(),
+        _ => others.into_iter().find(|dtype| dtype.to_string() == name).unwrap_or_else(|| panic!("no dtype is {name}")),
+    }
+}
+
 impl Stored {
+    pub fn dtype(&self, precision: FloatType) -> DType {
+        let widest = match self.kind {
+            StoredKind::Float => "f64",
+            StoredKind::Complex => "c128",
+            StoredKind::Int => "i64",
+            StoredKind::Bool => "bool",
+        };
+        dtype_named(self.dtype.as_deref().unwrap_or(widest), precision)
+    }
+
     pub fn values<T>(&self, read: fn(&Value) -> Option<T>) -> Vec<T> {
         self.data.iter().map(|value| read(value).unwrap_or_else(|| panic!("{value} is not {:?}", self.kind))).collect()
     }

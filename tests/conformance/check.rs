@@ -28,16 +28,18 @@ pub fn against_pytorch(case: &Case, precision: FloatType, arrangement: Arrangeme
             return Err(format!("argument {argument} was never read"));
         }
 
-        let judge = Judge { precision, relative: case.relative };
+        let mut judge = Judge { case, precision, least_tolerance: 0.0 };
         judge.all("out", &outputs, &case.out)?;
         let Some(expected) = &case.grad else { return Ok(()) };
-        let plain = gradients(&outputs, &call.floats, 0, GradOptions::new().retain_graph()).map_err(text)?;
+        // A gradient is no more exact than the results that it comes through.
+        judge.least_tolerance = outputs.iter().map(|output| tolerance(output.dtype())).fold(0.0, f64::max);
+        let plain = gradients(&outputs, &call.tracked, 0, GradOptions::new().retain_graph()).map_err(text)?;
         judge.all("grad", &plain, expected)?;
-        let recorded = gradients(&outputs, &call.floats, 0, GradOptions::new().create_graph()).map_err(text)?;
+        let recorded = gradients(&outputs, &call.tracked, 0, GradOptions::new().create_graph()).map_err(text)?;
         judge.all("recorded grad", &recorded, expected)?;
         match &case.grad2 {
             Some(expected) if matches!(precision, FloatType::F64 | FloatType::F32) => {
-                judge.all("grad2", &gradients(&recorded, &call.floats, 1, GradOptions::new()).map_err(text)?, expected)
+                judge.all("grad2", &gradients(&recorded, &call.tracked, 1, GradOptions::new()).map_err(text)?, expected)
             }
             _ => Ok(()),
         }
@@ -107,12 +109,13 @@ pub fn gradients(
     }
 }
 
-struct Judge {
+struct Judge<'a> {
+    case: &'a Case,
     precision: FloatType,
-    relative: bool,
+    least_tolerance: f64,
 }
 
-impl Judge {
+impl Judge<'_> {
     fn all(&self, what: &str, found: &[DynTensor], expected: &[Stored]) -> Verdict {
         if found.len() != expected.len() {
             return Err(format!("{what} has {} tensors, not {}", found.len(), expected.len()));
@@ -124,38 +127,47 @@ impl Judge {
     }
 
     fn one(&self, found: &DynTensor, expected: &Stored) -> Verdict {
-        let dtype = match expected.kind {
-            StoredKind::Float => self.precision.into(),
-            StoredKind::Int => DType::I64,
-            StoredKind::Bool => DType::Bool,
-        };
+        let dtype = expected.dtype(self.precision);
         if (found.dtype(), found.shape()) != (dtype, &expected.shape) {
             return Err(format!("it is {} {:?}, not {dtype} {:?}", found.dtype(), found.shape(), expected.shape));
         }
+        if let Some(bounds) = &self.case.bounds {
+            let [low, high] = bounds.each_ref().map(|bound| float(bound).expect("a bound is a number"));
+            let outside = numbers(found).map_err(text)?.into_iter().find(|x| !x.is_finite() || *x < low || *x > high);
+            return outside.map_or(Ok(()), |x| Err(format!("{x} is not between {low} and {high}")));
+        }
         match expected.kind {
-            StoredKind::Int => agree(found.to_vec(), &expected.values(Value::as_i64), |a, b| a == b),
+            StoredKind::Int => {
+                let found = found.to_dtype(DType::I64).and_then(|wide| wide.to_vec());
+                agree(found, &expected.values(Value::as_i64), |a, b| a == b)
+            }
             StoredKind::Bool => agree(found.to_vec(), &expected.values(Value::as_bool), |a, b| a == b),
-            StoredKind::Float => {
-                let expected = expected.values(float);
+            StoredKind::Float | StoredKind::Complex => {
+                let (expected, tolerance) = (expected.values(float), tolerance(dtype).max(self.least_tolerance));
                 let largest = expected.iter().filter(|x| x.is_finite()).fold(1.0, |largest, x| x.abs().max(largest));
-                agree(found.to_vec(), &expected, |found: f64, expected: f64| {
-                    let allowed = self.tolerance() * if self.relative { expected.abs() } else { largest };
+                agree(numbers(found), &expected, |found: f64, expected: f64| {
+                    let allowed = tolerance * if self.case.relative { expected.abs() } else { largest };
                     let same = found == expected || (found.is_nan() && expected.is_nan());
                     same || (expected.is_finite() && (found - expected).abs() <= allowed)
                 })
             }
         }
     }
+}
 
-    fn tolerance(&self) -> f64 {
-        match self.precision {
-            FloatType::F64 => 1e-9,
-            FloatType::F32 => 2e-5,
-            FloatType::F16 => 5e-3,
-            FloatType::BF16 => 4e-2,
-            other => panic!("no tolerance is stated for {other}"),
-        }
+fn tolerance(dtype: DType) -> f64 {
+    match dtype {
+        DType::F64 => 1e-9,
+        DType::F32 => 2e-5,
+        DType::F16 => 5e-3,
+        DType::BF16 => 4e-2,
+        _ => 0.0,
     }
+}
+
+/// The elements, as cases list them.
+pub fn numbers(tensor: &DynTensor) -> Result<Vec<f64>> {
+    tensor.to_dtype(DType::F64)?.to_vec()
 }
 
 fn agree<T: Copy + std::fmt::Debug>(found: Result<Vec<T>>, expected: &[T], same: impl Fn(T, T) -> bool) -> Verdict {

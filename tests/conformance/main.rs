@@ -11,7 +11,7 @@ mod typed;
 use case::Case;
 use dimwise::{AnyDevice, FloatType};
 use layout::Arrangement;
-use std::{collections::BTreeMap, env};
+use std::{collections::BTreeMap, env, io};
 
 fn device() -> AnyDevice {
     let name = env::var("DIMWISE_DEVICE").unwrap_or_else(|_| "cpu".to_owned());
@@ -71,6 +71,35 @@ fn vmap_equals_a_loop() {
 #[test]
 fn forward_mode_agrees_with_reverse_mode() {
     under_a_transform(transforms::forward_against_reverse);
+}
+
+/// The part of `opinfo` that runs cases. It prints a line for each: null, or why it failed.
+#[test]
+#[ignore = "tests/conformance/opinfo runs it"]
+fn verdicts_on_standard_input() {
+    let setting = |name| env::var(name).unwrap_or_default();
+    let names = setting("DIMWISE_DEVICE");
+    let devices = Vec::from_iter(names.split_terminator(',').map(|name| (name, name.parse::<AnyDevice>().unwrap())));
+    let precision = if setting("DIMWISE_PRECISION") == "f32" { FloatType::F32 } else { FloatType::F64 };
+    let transforms = !setting("DIMWISE_TRANSFORMS").is_empty();
+    if devices.is_empty() {
+        return;
+    }
+    for line in io::stdin().lines() {
+        let case = Case::parse("standard input", &line.unwrap());
+        let arrangement = Arrangement::ALL[case.layout];
+        let on = |device: &AnyDevice| {
+            check::against_pytorch(&case, precision, arrangement, device)?;
+            if transforms && case.bounds.is_none() {
+                check::without_panics(|| transforms::vmap_against_loop(&case, device))?;
+                check::without_panics(|| transforms::forward_against_reverse(&case, device))?;
+            }
+            check::Verdict::Ok(())
+        };
+        let failure =
+            |(name, device): &(&str, AnyDevice)| Some(format!("{} (on {name}, {arrangement:?})", on(device).err()?));
+        println!("verdict: {}", serde_json::json!(devices.iter().find_map(failure)));
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::{
     call::{Call, Stop},
     case::Case,
-    check::{Verdict, gradients, probe, probed, text},
+    check::{Verdict, gradients, numbers, probe, probed, text},
     layout::Arrangement,
     ops,
 };
@@ -14,7 +14,7 @@ use dimwise::{
 
 const ITEMS: usize = 2;
 /// The size of their results depends on the data.
-const OF_ANY_SIZE: [&str; 2] = ["masked_select", "nonzero"];
+const OF_ANY_SIZE: &[&str] = &["argwhere", "bincount", "masked_select", "nonzero", "unique", "unique_consecutive"];
 
 fn run(call: &Call, tensors: &[DynTensor]) -> Result<Vec<DynTensor>> {
     match ops::dynamic(&call.on(tensors)) {
@@ -28,12 +28,13 @@ fn floats(tensors: &[DynTensor]) -> Vec<DynTensor> {
     tensors.iter().filter(|tensor| tensor.dtype().is_float()).cloned().collect()
 }
 
-fn stack(parts: &[DynTensor], axis: isize) -> Result<DynTensor> {
-    DynTensor::stack(&Vec::from_iter(parts), axis)
+/// Those of `tensors` that stand where `call` has a tracked one.
+fn tracked_in(call: &Call, tensors: &[DynTensor]) -> Vec<DynTensor> {
+    tensors.iter().zip(call.tensors()).filter(|(_, own)| own.is_tracked()).map(|(x, _)| x.clone()).collect()
 }
 
-fn values(tensor: &DynTensor) -> Verdict<Vec<f64>> {
-    tensor.to_dtype(DType::F64).and_then(|wide| wide.to_vec()).map_err(text)
+fn stack(parts: &[DynTensor], axis: isize) -> Result<DynTensor> {
+    DynTensor::stack(&Vec::from_iter(parts), axis)
 }
 
 fn same(what: &str, found: &[DynTensor], expected: &[DynTensor]) -> Verdict {
@@ -42,7 +43,7 @@ fn same(what: &str, found: &[DynTensor], expected: &[DynTensor]) -> Verdict {
         return Err(format!("{what} is {found:?}, not {expected:?}"));
     }
     for (found, expected) in found.iter().zip(expected) {
-        let (found, expected) = (values(found)?, values(expected)?);
+        let (found, expected) = (numbers(found).map_err(text)?, numbers(expected).map_err(text)?);
         let largest = expected.iter().filter(|x| x.is_finite()).fold(1.0, |largest, x| x.abs().max(largest));
         let agree = |(a, b): (&f64, &f64)| a == b || (a.is_nan() && b.is_nan()) || (a - b).abs() <= 1e-9 * largest;
         if !found.iter().zip(&expected).all(agree) {
@@ -85,7 +86,8 @@ fn mapped_against_loop(case: &Case, call: &Call, axes: &[Option<isize>]) -> Verd
     // The outputs, and then the gradients that one item gives.
     let of_item = |item: &[DynTensor]| {
         let outputs = run(call, item)?;
-        let own = has_gradient.then(|| gradients(&outputs, &floats(item), 0, GradOptions::new().retain_graph()));
+        let own =
+            has_gradient.then(|| gradients(&outputs, &tracked_in(call, item), 0, GradOptions::new().retain_graph()));
         Ok([outputs, own.transpose()?.unwrap_or_default()].concat())
     };
 
@@ -118,29 +120,30 @@ fn mapped_against_loop(case: &Case, call: &Call, axes: &[Option<isize>]) -> Verd
     if !has_gradient {
         return Ok(());
     }
-    let through = |outputs| gradients(outputs, &floats(&inputs), 0, GradOptions::new().retain_graph()).map_err(text);
+    let through =
+        |outputs| gradients(outputs, &tracked_in(call, &inputs), 0, GradOptions::new().retain_graph()).map_err(text);
     same("a gradient from outside", &through(&found)?, &through(&expected)?)
 }
 
 /// Checks the first derivative, and the second as forward mode through the backward pass.
 pub fn forward_against_reverse(case: &Case, device: &AnyDevice) -> Verdict {
     let call = Call::new(case, FloatType::F64, Arrangement::AxesReversed, device).map_err(text)?;
-    let tensors = Vec::from_iter(call.tensors().iter().map(DynTensor::detach));
+    let (tensors, inputs) = (call.tensors(), Vec::from_iter(call.tracked.iter().map(DynTensor::detach)));
     let total = |outputs: &[DynTensor]| {
         probed(&floats(outputs), 0)?.map_or_else(|| DynTensor::zeros(&[], DType::F64, device), Ok)
     };
     let function = |given: &Vec<DynTensor>| {
         let mut given = given.iter();
-        let tensors = tensors.iter().map(|x| if x.dtype().is_float() { given.next().expect("one each") } else { x });
+        let tensors = tensors.iter().map(|x| if x.is_tracked() { given.next().expect("one each") } else { x });
         total(&run(&call, &Vec::from_iter(tensors.cloned()))?)
     };
     if case.grad.is_some() {
-        both_ways(&function, &floats(&tensors))?;
+        both_ways(&function, &inputs)?;
     }
     if case.grad2.is_some() {
         let slope =
             |inputs: &Vec<DynTensor>| total(&vjp(function, inputs, &DynTensor::ones(&[], DType::F64, device)?)?.1);
-        both_ways(&slope, &floats(&tensors)).map_err(|reason| format!("in the second derivative, {reason}"))?;
+        both_ways(&slope, &inputs).map_err(|reason| format!("in the second derivative, {reason}"))?;
     }
     Ok(())
 }

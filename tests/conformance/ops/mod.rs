@@ -13,24 +13,38 @@ use crate::call::{Call, Outcome, Stop};
 
 type Mapping = fn(&Call) -> Outcome;
 
-/// Each family's `dynamic` and `typed`. They give `Stop::Unknown` for another family's op.
-const FAMILIES: &[[Mapping; 2]] = &[
-    [binary::dynamic, binary::typed],
-    [einops::dynamic, einops::typed],
-    [indexing::dynamic, indexing::typed],
-    [layers::dynamic, layers::typed],
-    [linalg::dynamic, linalg::typed],
-    [reductions::dynamic, reductions::typed],
-    [shapes::dynamic, shapes::typed],
-    [unary::dynamic, unary::typed],
+/// Each gives `Stop::Unknown` for another file's op. The first that knows an op serves it.
+#[rustfmt::skip]
+const DYNAMIC: &[Mapping] = &[
+    binary::dynamic,
+    einops::dynamic,
+    indexing::dynamic,
+    layers::dynamic,
+    linalg::dynamic,
+    reductions::dynamic,
+    shapes::dynamic,
+    unary::dynamic,
+];
+
+/// Only the ops in `cases/` need one of these.
+#[rustfmt::skip]
+const TYPED: &[Mapping] = &[
+    binary::typed,
+    einops::typed,
+    indexing::typed,
+    layers::typed,
+    linalg::typed,
+    reductions::typed,
+    shapes::typed,
+    unary::typed,
 ];
 
 pub fn dynamic(call: &Call) -> Outcome {
-    first_known(FAMILIES.iter().map(|[dynamic, _]| dynamic(call)))
+    first_known(DYNAMIC.iter().map(|dynamic| dynamic(call)))
 }
 
 pub fn typed(call: &Call) -> Outcome {
-    first_known(FAMILIES.iter().map(|[_, typed]| typed(call)))
+    first_known(TYPED.iter().map(|typed| typed(call)))
 }
 
 fn first_known(mut outcomes: impl Iterator<Item = Outcome>) -> Outcome {

@@ -1,0 +1,1 @@
+"""The rules of each family of ops. Every file here is loaded, and has a `rules`."""

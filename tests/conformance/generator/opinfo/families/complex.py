@@ -1,0 +1,5 @@
+"""Ops that make complex numbers or take them apart."""
+
+from opinfo.rules import Rules
+
+rules = Rules()

@@ -1,0 +1,5 @@
+"""Elementwise ops and special functions."""
+
+from opinfo.rules import Rules
+
+rules = Rules()

@@ -1,0 +1,5 @@
+"""Layers."""
+
+from opinfo.rules import Rules
+
+rules = Rules()

@@ -1,0 +1,5 @@
+"""Products and linear algebra."""
+
+from opinfo.rules import Rules
+
+rules = Rules()

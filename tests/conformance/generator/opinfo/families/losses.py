@@ -1,0 +1,5 @@
+"""Losses."""
+
+from opinfo.rules import Rules
+
+rules = Rules()

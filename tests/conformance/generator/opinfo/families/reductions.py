@@ -1,0 +1,5 @@
+"""Reductions, order and counting."""
+
+from opinfo.rules import Rules
+
+rules = Rules()

@@ -1,0 +1,5 @@
+"""Shapes and indexing."""
+
+from opinfo.rules import Rules
+
+rules = Rules()

@@ -1,0 +1,5 @@
+"""Fourier transforms and windows."""
+
+from opinfo.rules import Rules
+
+rules = Rules()
