@@ -42,7 +42,7 @@ macro_rules! reduction_methods {
         #[track_caller]
         pub fn $name(&self, axes: &[isize] $(, $option: $Option)*) -> Result<$Output> {
             op(stringify!($name), || {
-                let axes = self.axes(axes)?;
+                let axes = self.axes_or_none(axes)?;
                 $function(self, &axes[..] $(, $option)*)?.without(&axes)
             })
         }
@@ -54,7 +54,7 @@ macro_rules! reduction_methods {
         #[doc = concat!("If ", $errors, ", or an axis is missing or named twice.")]
         #[track_caller]
         pub fn $keep(&self, axes: &[isize] $(, $option: $Option)*) -> Result<$Output> {
-            op(stringify!($keep), || $function(self, &self.axes(axes)?[..] $(, $option)*))
+            op(stringify!($keep), || $function(self, &self.axes_or_none(axes)?[..] $(, $option)*))
         }
 
         #[doc = concat!("As [`DynTensor::", stringify!($name), "`], over every axis.")]

@@ -13,7 +13,7 @@ impl DynTensor {
     /// If the tensor is `Bool`, or has no such axis.
     #[track_caller]
     pub fn cumsum(&self, axis: isize) -> Result<DynTensor> {
-        op("cumsum", || self.scanned(Scan::Sum, self.axis(axis)?))
+        op("cumsum", || self.along(axis, |x, axis| x.scanned(Scan::Sum, axis)))
     }
 
     /// Running products along `axis`. Those of integers are i64. See [`Tensor::cumprod`](crate::Tensor::cumprod).
@@ -22,7 +22,7 @@ impl DynTensor {
     /// If the tensor is `Bool`, or has no such axis.
     #[track_caller]
     pub fn cumprod(&self, axis: isize) -> Result<DynTensor> {
-        op("cumprod", || self.scanned(Scan::Prod, self.axis(axis)?))
+        op("cumprod", || self.along(axis, |x, axis| x.scanned(Scan::Prod, axis)))
     }
 
     /// The running `logsumexp` along `axis`. See [`Tensor::logcumsumexp`](crate::Tensor::logcumsumexp).
@@ -31,6 +31,6 @@ impl DynTensor {
     /// If the tensor is not `Float`, or has no such axis.
     #[track_caller]
     pub fn logcumsumexp(&self, axis: isize) -> Result<DynTensor> {
-        op("logcumsumexp", || self.scanned(Scan::LogSumExp, self.axis(axis)?))
+        op("logcumsumexp", || self.along(axis, |x, axis| x.scanned(Scan::LogSumExp, axis)))
     }
 }

@@ -15,7 +15,7 @@ impl DynTensor {
     /// If the tensor is not `Float`, or has no such axis.
     #[track_caller]
     pub fn softmax(&self, axis: isize) -> Result<DynTensor> {
-        op("softmax", || softmax(self, axis, false))
+        op("softmax", || self.along(axis, |x, axis| softmax(x, axis, false)))
     }
 
     /// The logarithm of the softmax, without underflow. See [`Tensor::log_softmax`](crate::Tensor::log_softmax).
@@ -24,7 +24,7 @@ impl DynTensor {
     /// As for [`DynTensor::softmax`].
     #[track_caller]
     pub fn log_softmax(&self, axis: isize) -> Result<DynTensor> {
-        op("log_softmax", || softmax(self, axis, true))
+        op("log_softmax", || self.along(axis, |x, axis| softmax(x, axis, true)))
     }
 
     /// The softmax of `-self`. See [`Tensor::softmin`](crate::Tensor::softmin).
@@ -35,14 +35,13 @@ impl DynTensor {
     pub fn softmin(&self, axis: isize) -> Result<DynTensor> {
         op("softmin", || {
             self.require("the tensor", &[Class::Float])?;
-            softmax(&self.neg()?, self.axis(axis)? as isize, false)
+            self.along(axis, |x, axis| softmax(&x.neg()?, axis, false))
         })
     }
 }
 
-fn softmax(x: &DynTensor, axis: isize, log: bool) -> Result<DynTensor> {
+fn softmax(x: &DynTensor, axis: usize, log: bool) -> Result<DynTensor> {
     x.require("the tensor", &[Class::Float])?;
-    let axis = x.axis(axis)?;
     let last = x.rank() - 1;
     // Rows that lie across memory are quicker to reduce where they are than to gather and put back.
     if axis != last && x.layout().strides[axis] != 1 {

@@ -31,7 +31,7 @@ impl DynTensor {
     /// If there is no such axis.
     #[track_caller]
     pub fn sort(&self, axis: isize, order: Order) -> Result<(DynTensor, DynTensor)> {
-        op("sort", || self.first_in_order(self.size(axis)?, axis, order))
+        op("sort", || self.along_both(axis, |x, axis| x.first_in_order(x.shape()[axis], axis, order)))
     }
 
     /// The positions that would sort `axis`. See [`Tensor::argsort`](crate::Tensor::argsort).
@@ -40,7 +40,7 @@ impl DynTensor {
     /// If there is no such axis.
     #[track_caller]
     pub fn argsort(&self, axis: isize, order: Order) -> Result<DynTensor> {
-        op("argsort", || self.sort_order(self.axis(axis)?, order == Order::Descending))
+        op("argsort", || self.along(axis, |x, axis| x.sort_order(axis, order == Order::Descending)))
     }
 
     /// The `k` largest values along `axis`, largest first, and their positions.
@@ -50,7 +50,7 @@ impl DynTensor {
     /// If there is no such axis, or it is shorter than `k`.
     #[track_caller]
     pub fn topk(&self, k: usize, axis: isize) -> Result<(DynTensor, DynTensor)> {
-        op("topk", || self.first_in_order(k, axis, Order::Descending))
+        op("topk", || self.along_both(axis, |x, axis| x.first_in_order(k, axis, Order::Descending)))
     }
 
     /// The `k` smallest values along `axis`, smallest first, and their positions.
@@ -60,11 +60,10 @@ impl DynTensor {
     /// As for [`DynTensor::topk`].
     #[track_caller]
     pub fn bottomk(&self, k: usize, axis: isize) -> Result<(DynTensor, DynTensor)> {
-        op("bottomk", || self.first_in_order(k, axis, Order::Ascending))
+        op("bottomk", || self.along_both(axis, |x, axis| x.first_in_order(k, axis, Order::Ascending)))
     }
 
-    fn first_in_order(&self, k: usize, axis: isize, order: Order) -> Result<(DynTensor, DynTensor)> {
-        let axis = self.axis(axis)?;
+    fn first_in_order(&self, k: usize, axis: usize, order: Order) -> Result<(DynTensor, DynTensor)> {
         ensure!(
             k <= self.shape()[axis],
             Shape,

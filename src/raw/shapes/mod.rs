@@ -7,6 +7,7 @@ mod pad;
 mod reorder;
 mod repeat;
 mod reshape;
+mod scalar_axis;
 mod split;
 mod strided;
 

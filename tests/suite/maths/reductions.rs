@@ -146,6 +146,6 @@ fn errors_name_the_axis() {
     assert_eq!(panic_message(|| x.topk(3, Batch)), "topk: cannot take 3 values from axis Batch of (Batch=2, Seq=0)");
     assert_eq!(message(x.as_dyn().sum(&[0, -2])), "sum: axis Batch of (Batch=2, Seq=0) is named twice");
     assert_eq!(message(x.as_dyn().softmin(2)), "softmin: shape (Batch=2, Seq=0) has no axis 2");
-    assert_eq!(message(x.sum_all().as_dyn().softmax(-1)), "softmax: shape () has no axis -1");
+    assert_eq!(message(x.sum_all().as_dyn().softmax(1)), "softmax: shape () has no axis 1");
     assert!(message(x.to_int().as_dyn().mean_all()).starts_with("mean_all: the tensor must be Float"));
 }
