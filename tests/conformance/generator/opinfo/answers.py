@@ -142,7 +142,8 @@ def has_a_narrower_float(found: Answers) -> bool:
 def encode(value: Any, has_gradients: bool = False) -> Any:
     if isinstance(value, Tensor):
         kind, dtype = DTYPES[value.dtype]
-        flat = value.detach().resolve_conj().flatten()
+        # A gradient that PyTorch knows to be zero has no memory until it is cloned.
+        flat = value.detach().clone().resolve_conj().flatten()
         flat = torch.view_as_real(flat).flatten() if flat.is_complex() else flat
         data = flat.tolist() if flat.isfinite().all() else encode(flat.tolist())
         record: dict[str, Any] = {"kind": kind, "shape": list(value.shape), "data": data}
