@@ -56,6 +56,7 @@ mod quantize;
 pub mod recurrent;
 mod rope;
 mod sealed;
+mod shuffle;
 mod summary;
 mod values;
 
@@ -81,3 +82,4 @@ pub use pool::{AdaptiveAvgPool2d, AvgPool1d, AvgPool2d, MaxPool1d, MaxPool2d};
 pub use quantize::{AnyWeight, WeightForm};
 pub use recurrent::{Gru, Lstm, LstmState};
 pub use rope::{Rope, RopeOf};
+pub use shuffle::{ChannelShuffle, PixelShuffle, PixelUnshuffle};

@@ -93,6 +93,7 @@ cannot_broadcast! {
     /// assert_eq!((Batch(2), One).broadcast((One, Hidden(3))), Some((Batch(2), Hidden(3))));
     /// assert_eq!((Batch(2),).broadcast((Batch(1),)), None);
     /// ```
+    #[doc(alias = "broadcast_shapes")]
     pub trait Broadcast<Rhs> {
         #[doc(hidden)]
         const SEALED: Seal;

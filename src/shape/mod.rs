@@ -18,8 +18,8 @@
 //! | move or add axes | [`Swap`], [`Permute`], [`Splice`], [`Unreverses`] |
 //! | slide a window, or resample | [`Convolve`], [`ConvolveTransposed`], [`Pool1d`], [`Pool2d`], [`Resample`] |
 //! | merge, split or insert axes | [`Reshapes`], [`PartsMustKeepTheirOrder`], [`Flatten`], [`FlattenLead`], [`IsProd`], [`Insert`] |
-//! | cut, join or index along an axis | [`Start`], [`Portion`], [`Listed`], [`Abut`], [`Adjoin`], [`Unjoins`], [`AgreesBesides`], [`Indexed`] |
-//! | change an axis's size | [`Resized`], [`Pad`], [`Join`], [`Scale`], [`Divide`], [`Window`], [`TransposedWindow`] |
+//! | cut, join or index along an axis | [`Start`], [`Portion`], [`Listed`], [`Abut`], [`Adjoin`], [`Unjoins`], [`AgreesBesides`], [`Indexed`], [`IndexedFrom`] |
+//! | change an axis's size | [`Resized`], [`Pad`], [`Join`], [`Scale`], [`Divide`], [`Window`], [`TransposedWindow`], [`PixelShuffles`], [`PixelUnshuffles`] |
 
 // A rule's impl binds each type that it computes to a parameter (`Step<Out = Out>`, then `type Out = Out`). Written as
 // a projection (`type Out = Step::Out`), a failure would be reported at the step, and not with the rule's own message.
@@ -48,6 +48,7 @@ mod outer;
 mod part_order;
 pub(crate) mod pattern;
 mod pieces;
+mod pixels;
 mod plus;
 pub(crate) mod proof;
 mod regroup;
@@ -84,7 +85,8 @@ pub use matmul::MatMul;
 pub use operands::{ClassTargetFits, ProductFits, TargetFits, ValuesFit};
 pub use part_order::PartsMustKeepTheirOrder;
 pub(crate) use pieces::Picks;
-pub use pieces::{AgreesBesides, Indexed, Listed, Portion, Start};
+pub use pieces::{AgreesBesides, Indexed, IndexedFrom, Listed, Portion, Start};
+pub use pixels::{PixelShuffles, PixelUnshuffles};
 pub use plus::{Plus, Unjoins};
 pub use regroup::{Flatten, HasChannels, Images, Insert, IsProd, Matrices, Turn};
 pub use regrouping::Reshapes;

@@ -172,6 +172,37 @@ impl<D: Dims, Picked: Concat<D, Joined = Selected>, Selected: Dims> Indexed<(), 
     }
 }
 
+/// As [`Indexed`], for the axes from the one at `At`, which [`HasAxis`](super::HasAxis) inferred.
+#[diagnostic::on_unimplemented(
+    message = "shape `{Self}` does not take indices of `{Kinds}` from the chosen axis on",
+    label = "each index tensor picks along one axis, and must point into it"
+)]
+pub trait IndexedFrom<At, Kinds, Picked>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
+    /// The shape with `Picked` in place of the axes that were indexed.
+    type Selected: Dims;
+
+    /// Replaces the axes.
+    #[doc(hidden)]
+    fn selected_from(self, picked: Picked) -> Self::Selected;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: AxisAt<At>, At, Kinds, Picked, Tail, Selected: Dims> IndexedFrom<At, Kinds, Picked> for D
+where
+    (D::Found,): Concat<D::Behind, Joined: Indexed<Kinds, Picked, Selected = Tail>>,
+    D::Before: Concat<Tail, Joined = Selected>,
+{
+    const SEALED: Seal = Seal;
+    type Selected = Selected;
+
+    fn selected_from(self, picked: Picked) -> Selected {
+        let (before, found, behind) = self.split();
+        before.concat(<(D::Found,) as Concat<D::Behind>>::concat((found,), behind).selected(picked))
+    }
+}
+
 /// A kind of indices that may pick along the axis `A`.
 pub trait Picks<A> {}
 

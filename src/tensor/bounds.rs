@@ -9,7 +9,7 @@ pub use super::layers::{AttentionMask, KeyMask, ReducesLoss, ScoreMask};
 pub use super::maths::{CommonKind, Precision};
 pub use super::shaped_bounds::{Beside, BitwiseIn, BoolIn, Combines, DivisibleIn, FloatIn, NumericIn};
 pub(crate) use super::shapes::Part;
-pub use super::shapes::{Parts, Portions, TensorList};
+pub use super::shapes::{Parts, Portions, TensorList, Vectors};
 use super::{Idx, Tensor};
 use crate::backend::Device;
 pub use crate::base::Mixes;

@@ -35,7 +35,7 @@ pub use indexing::Idx;
 pub use inspect::AsDyn;
 pub use literal::literal;
 pub use quantized::Quantized;
-pub use shapes::{cat, stack};
+pub use shapes::{block_diag, cartesian_prod, cat, meshgrid, stack};
 
 use crate::backend::{Cpu, Device};
 use crate::base::{AxisSpec, Kind, Result};

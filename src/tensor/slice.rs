@@ -52,7 +52,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// As for [`Tensor::slice`], and if an axis of `values` has another size than the slice's.
     #[track_caller]
-    #[doc(alias = "setitem")]
+    #[doc(alias = "setitem", alias = "select_scatter", alias = "slice_scatter")]
     pub fn slice_assign<Rule, const AXES: usize, const LEN: usize, V: TensorOrNumber<K, Dev>>(
         &mut self,
         slice: Slice<Rule, AXES, LEN>,

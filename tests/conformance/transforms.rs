@@ -14,7 +14,16 @@ use dimwise::{
 
 const ITEMS: usize = 2;
 /// The size of their results depends on the data.
-const OF_ANY_SIZE: &[&str] = &["argwhere", "bincount", "masked_select", "nonzero", "unique", "unique_consecutive"];
+const OF_ANY_SIZE: &[&str] = &[
+    "argwhere",
+    "bincount",
+    "index_put",
+    "masked_select",
+    "nonzero",
+    "repeat_interleave",
+    "unique",
+    "unique_consecutive",
+];
 
 fn run(call: &Call, tensors: &[DynTensor]) -> Result<Vec<DynTensor>> {
     match ops::dynamic(&call.on(tensors)) {

@@ -53,15 +53,21 @@ impl DynTensor {
         Ok(Some(Offender { value, index }))
     }
 
-    /// How many elements of this `Bool` tensor are true. This waits for the device.
-    pub(crate) fn count_true(&self) -> Result<usize> {
-        self.require("the mask", &[Class::Bool])?;
+    /// Refuses to take a result's size from this tensor if each item of a `vmap` has its own.
+    pub(crate) fn require_one_size(&self) -> Result<()> {
         ensure!(
             !self.is_mapped(),
             Shape,
             "the size of the result depends on the data, so the items of a `vmap` could each have another. Keep the \
              size, and choose with `if_else` or `masked_fill`."
         );
+        Ok(())
+    }
+
+    /// How many elements of this `Bool` tensor are true. This waits for the device.
+    pub(crate) fn count_true(&self) -> Result<usize> {
+        self.require("the mask", &[Class::Bool])?;
+        self.require_one_size()?;
         match self.fault() {
             Some(fault) => Err(fault.clone()),
             None if self.numel() == 0 => Ok(0),

@@ -13,10 +13,7 @@ impl DynTensor {
     /// If there is no such axis, or `index` is not `Int`, has several axes or holds a value out of range.
     #[track_caller]
     pub fn index_select(&self, axis: isize, index: &DynTensor) -> Result<DynTensor> {
-        op("index_select", || {
-            let axis = self.axis(axis)?;
-            self.gathered(axis, &self.spread_index(axis, index)?, true)
-        })
+        op("index_select", || self.along(axis, |x, axis| x.gathered(axis, &x.spread_index(axis, index)?, true)))
     }
 
     /// For each element of `index`, the one at that position of `axis`. See [`Tensor::gather`](crate::Tensor::gather).
@@ -27,6 +24,11 @@ impl DynTensor {
     #[doc(alias = "take_along_dim", alias = "take_along_axis")]
     pub fn gather(&self, axis: isize, index: &DynTensor) -> Result<DynTensor> {
         op("gather", || {
+            // As in PyTorch, the ranks need not agree where there is no other axis to match, or nothing to read.
+            if self.rank() + index.rank() <= 1 || (index.numel() == 0 && index.rank() != self.rank()) {
+                self.axes_or_none(&[axis])?;
+                return self.take(index);
+            }
             let axis = self.axis(axis)?;
             self.corner(&self.reach_of(axis, index)?).gathered(axis, index, true)
         })
@@ -34,14 +36,26 @@ impl DynTensor {
 
     /// `x[i, j, ..]` with index tensors, which broadcast together. See [`Tensor::index`](crate::Tensor::index).
     ///
+    /// A `Bool` index stands for the coordinates at which it holds, along as many axes as it has. Counting those waits
+    /// for the device.
+    ///
     /// # Errors
-    /// If there are no indices or more than axes, or they are not `Int`, do not broadcast or are out of range.
+    /// If there are no indices or more than axes; if they are `Float`, do not broadcast or are out of range; or if a
+    /// `Bool` one differs in size from its axes.
     #[track_caller]
     pub fn index(&self, indices: &[&DynTensor]) -> Result<DynTensor> {
-        op("index", || {
-            let (table, rows) = self.rows_at(indices)?;
-            table.rows(&rows, true)
-        })
+        op("index", || self.picked(0, indices))
+    }
+
+    /// `x[:, i, j, ..]`: as [`DynTensor::index`], along `axis` and those after it. See
+    /// [`Tensor::index_from`](crate::Tensor::index_from).
+    ///
+    /// # Errors
+    /// As for [`DynTensor::index`], and if there is no such axis.
+    #[track_caller]
+    #[doc(alias = "compress")]
+    pub fn index_from(&self, axis: isize, indices: &[&DynTensor]) -> Result<DynTensor> {
+        op("index_from", || self.picked(self.axis(axis)?, indices))
     }
 
     /// The elements at these positions in row-major order. See [`Tensor::take`](crate::Tensor::take).
@@ -50,7 +64,7 @@ impl DynTensor {
     /// If `index` is not `Int` or holds a value out of range.
     #[track_caller]
     pub fn take(&self, index: &DynTensor) -> Result<DynTensor> {
-        op("take", || self.flat()?.rows(index, true))
+        op("take", || self.flat()?.rows(0, index, true))
     }
 
     /// The row of the matrix `table` for each of these ids. See [`Tensor::embedding`](crate::Tensor::embedding).
@@ -62,7 +76,7 @@ impl DynTensor {
         op("embedding", || {
             table.require_index("the ids", self)?;
             ensure!(table.rank() == 2, Shape, "the table must have two axes, but its shape is {}", table.describe());
-            table.rows(self, false)
+            table.rows(0, self, false)
         })
     }
 
@@ -81,8 +95,14 @@ impl DynTensor {
         })
     }
 
-    /// The positions of the first axis that `index` holds. Its axes take the place of that one.
-    fn rows(&self, index: &DynTensor, wraps: bool) -> Result<DynTensor> {
-        self.gathered(0, &self.spread_index(0, &index.flat()?)?, wraps)?.reshaped(&self.shape_of_rows(index))
+    fn picked(&self, first: usize, indices: &[&DynTensor]) -> Result<DynTensor> {
+        let (table, rows) = self.rows_at(first, indices)?;
+        table.rows(first, &rows, true)
+    }
+
+    /// The positions of `axis` that `index` holds. Its axes take the place of that one.
+    fn rows(&self, axis: usize, index: &DynTensor, wraps: bool) -> Result<DynTensor> {
+        self.gathered(axis, &self.spread_index(axis, &index.flat()?)?, wraps)?
+            .reshaped(&self.shape_of_rows(axis, index))
     }
 }

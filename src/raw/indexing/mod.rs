@@ -2,6 +2,7 @@
 //!
 //! Indices stay on their device, so that a device which works late can also report a bad one late.
 
+mod counts;
 mod gather;
 mod mask;
 mod positions;

@@ -1,7 +1,7 @@
 //! Turning indices into the one form that a device takes: a position for each element, along one axis.
 
 use crate::{
-    base::{Class, DType, Layout, Result, Shape, ShapeText, broadcast_shapes, element_count, ensure},
+    base::{Class, DType, Layout, Result, Shape, ShapeText, broadcast_shapes, ensure},
     ir::composite,
     raw::{DynTensor, Elementwise, Operand},
 };
@@ -27,9 +27,9 @@ impl DynTensor {
     pub(super) fn spread_index(&self, axis: usize, index: &DynTensor) -> Result<DynTensor> {
         self.require_index("the index", index)?;
         ensure!(index.rank() <= 1, Shape, "the index must have one axis, but its shape is {}", index.describe());
-        let (mut upright, mut spread) = (Shape::from_elem(1, self.rank()), Shape::from_slice(self.shape()));
-        (upright[axis], spread[axis]) = (index.numel(), index.numel());
-        index.reshaped(&upright)?.expanded(&spread)
+        let mut spread = Shape::from_slice(self.shape());
+        spread[axis] = index.numel();
+        index.stretched_along(axis, &spread)
     }
 
     /// The part of this tensor that `index` covers on every axis but `axis`, as the sizes to narrow it to.
@@ -54,9 +54,13 @@ impl DynTensor {
         sizes.iter().enumerate().fold(self.clone(), |x, (axis, &size)| x.narrowed(axis, 0, size))
     }
 
-    /// Merges the leading axes, one for each of `indices`, and gives the positions that those pick on the merged axis.
-    pub(super) fn rows_at(&self, indices: &[&DynTensor]) -> Result<(DynTensor, DynTensor)> {
-        let (count, rank, shape) = (indices.len(), self.rank(), self.describe());
+    /// Merges the axes from `first` on, one for each of `indices`, and gives the positions that those pick on the merged
+    /// axis.
+    pub(super) fn rows_at(&self, first: usize, indices: &[&DynTensor]) -> Result<(DynTensor, DynTensor)> {
+        if indices.iter().any(|index| index.class() == Class::Bool) {
+            return self.rows_at(first, &Vec::from_iter(&self.without_masks(first, indices)?));
+        }
+        let (count, rank, shape) = (indices.len(), self.rank() - first, self.describe());
         ensure!((1..=rank).contains(&count), Shape, "{shape} takes from 1 to {rank} index tensors, not {count}");
         let mut common = Shape::new();
         for index in indices {
@@ -74,7 +78,7 @@ impl DynTensor {
             return Ok((self.clone(), (*index).clone()));
         }
         let mut rows = DynTensor::zeros(&[], DType::I64, self.device())?;
-        for (axis, &index) in indices.iter().enumerate() {
+        for (axis, &index) in (first..).zip(indices) {
             // Reading a table of zeros checks the range, and adding the result passes on a fault that is found late.
             let size = self.shape()[axis];
             let zeros = DynTensor::zeros(&[], DType::I64, self.device())?.expanded(&[size])?;
@@ -83,13 +87,33 @@ impl DynTensor {
             let nested = composite!(Int, |outer, i, size, zero| outer * size + i.lt(0.0).select(i + size, i) + zero);
             rows = Elementwise::new(nested, &mut [rows.into(), index.into(), size.into(), checked.into()])?.run()?;
         }
-        let mut merged = Shape::from_slice(&self.shape()[count - 1..]);
-        merged[0] = element_count(&self.shape()[..count])?;
-        Ok((self.reshaped(&merged)?, rows))
+        Ok((self.flatten(first as isize, (first + count - 1) as isize)?, rows))
     }
 
-    /// The shape of the rows that `index` picks on the first axis.
-    pub(super) fn shape_of_rows(&self, index: &DynTensor) -> Shape {
-        index.shape().iter().chain(&self.shape()[1..]).copied().collect()
+    /// `indices`, which pick along the axes from `first` on, with coordinates in place of each mask.
+    fn without_masks(&self, first: usize, indices: &[&DynTensor]) -> Result<Vec<DynTensor>> {
+        let mut lists = Vec::new();
+        for &index in indices {
+            if index.class() != Class::Bool {
+                lists.push(index.clone());
+                continue;
+            }
+            let axis = first + lists.len();
+            ensure!(
+                index.rank() > 0 && self.shape().get(axis..axis + index.rank()) == Some(index.shape()),
+                Shape,
+                "the mask {} must have the sizes of one or more axes of {}, from axis {}",
+                index.describe(),
+                self.describe(),
+                self.axis_name(axis)
+            );
+            lists.extend(index.nonzero()?.unbind(1)?);
+        }
+        Ok(lists)
+    }
+
+    /// The shape of the rows that `index` picks on `axis`.
+    pub(super) fn shape_of_rows(&self, axis: usize, index: &DynTensor) -> Shape {
+        self.shape()[..axis].iter().chain(index.shape()).chain(&self.shape()[axis + 1..]).copied().collect()
     }
 }

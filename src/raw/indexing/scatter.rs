@@ -27,6 +27,9 @@ pub enum ScatterReduce {
     Min,
 }
 
+/// Takes a tensor, an axis, an index and values of the index's shape.
+type WriteAt<'a> = dyn Fn(&DynTensor, usize, &DynTensor, &DynTensor) -> Result<DynTensor> + 'a;
+
 impl DynTensor {
     /// Writes each of `values` to its position of `axis` in `index`. See [`Tensor::scatter`](crate::Tensor::scatter).
     ///
@@ -91,7 +94,30 @@ impl DynTensor {
     /// As for [`DynTensor::index_copy`], and if this is `Bool`.
     #[track_caller]
     pub fn index_add(&self, axis: isize, index: &DynTensor, source: &DynTensor) -> Result<DynTensor> {
-        op("index_add", || self.combine_listed(Combine::Add, axis, index, source))
+        op("index_add", || {
+            self.listed(axis, index, source, &|x, axis, at, values| x.combined(Combine::Add, axis, at, values))
+        })
+    }
+
+    /// As [`DynTensor::index_add`], combining as [`DynTensor::scatter_reduce`] does. See
+    /// [`Tensor::index_reduce`](crate::Tensor::index_reduce).
+    ///
+    /// # Errors
+    /// As for [`DynTensor::index_add`].
+    #[track_caller]
+    pub fn index_reduce(
+        &self,
+        axis: isize,
+        index: &DynTensor,
+        source: &DynTensor,
+        reduce: ScatterReduce,
+        include_self: bool,
+    ) -> Result<DynTensor> {
+        op("index_reduce", || {
+            self.listed(axis, index, source, &|x, axis, at, values| {
+                x.scatter_reduce(axis as isize, at, values, reduce, include_self)
+            })
+        })
     }
 
     /// Writes each position of `axis` of `source` to the one that `index` lists for it. See
@@ -101,17 +127,20 @@ impl DynTensor {
     /// As for [`DynTensor::index_select`], and unless `source` has the kind and the shape that that would give.
     #[track_caller]
     pub fn index_copy(&self, axis: isize, index: &DynTensor, source: &DynTensor) -> Result<DynTensor> {
-        op("index_copy", || self.combine_listed(Combine::Replace, axis, index, source))
+        op("index_copy", || {
+            self.listed(axis, index, source, &|x, axis, at, values| x.combined(Combine::Replace, axis, at, values))
+        })
     }
 
     /// Fills the positions of `axis` that `index` lists. See [`Tensor::index_fill`](crate::Tensor::index_fill).
     ///
     /// # Errors
-    /// As for [`DynTensor::index_select`], and if `value` is of another kind.
+    /// As for [`DynTensor::index_select`], and if `value` is of another kind, or is a tensor that does not broadcast to
+    /// this shape.
     #[track_caller]
-    pub fn index_fill(&self, axis: isize, index: &DynTensor, value: impl Into<Scalar>) -> Result<DynTensor> {
+    pub fn index_fill<'a>(&self, axis: isize, index: &DynTensor, value: impl Into<Operand<'a>>) -> Result<DynTensor> {
         let value = value.into();
-        op("index_fill", || self.scatter(axis, &self.spread_index(self.axis(axis)?, index)?, value))
+        op("index_fill", || self.along(axis, |x, axis| x.filled_at(axis, index, value)))
     }
 
     /// `x[i, j, ..] = values` with index tensors. See [`Tensor::index_put`](crate::Tensor::index_put).
@@ -121,7 +150,23 @@ impl DynTensor {
     #[track_caller]
     pub fn index_put<'a>(&self, indices: &[&DynTensor], values: impl Into<Operand<'a>>) -> Result<DynTensor> {
         let values = values.into();
-        op("index_put", || self.combine_rows(Combine::Replace, indices, values))
+        op("index_put", || self.combine_rows(Combine::Replace, 0, indices, values))
+    }
+
+    /// `x[:, i, j, ..] = values`: as [`DynTensor::index_put`], along `axis` and those after it. See
+    /// [`Tensor::index_put_from`](crate::Tensor::index_put_from).
+    ///
+    /// # Errors
+    /// As for [`DynTensor::index_put`], and if there is no such axis.
+    #[track_caller]
+    pub fn index_put_from<'a>(
+        &self,
+        axis: isize,
+        indices: &[&DynTensor],
+        values: impl Into<Operand<'a>>,
+    ) -> Result<DynTensor> {
+        let values = values.into();
+        op("index_put_from", || self.combine_rows(Combine::Replace, self.axis(axis)?, indices, values))
     }
 
     /// As [`DynTensor::index_put`], adding to what is there. See [`Tensor::index_put_add`](crate::Tensor::index_put_add).
@@ -131,17 +176,18 @@ impl DynTensor {
     #[track_caller]
     pub fn index_put_add<'a>(&self, indices: &[&DynTensor], values: impl Into<Operand<'a>>) -> Result<DynTensor> {
         let values = values.into();
-        op("index_put_add", || self.combine_rows(Combine::Add, indices, values))
+        op("index_put_add", || self.combine_rows(Combine::Add, 0, indices, values))
     }
 
     /// Writes `values` to these positions in row-major order. See [`Tensor::put`](crate::Tensor::put).
     ///
     /// # Errors
-    /// As for [`DynTensor::take`], and if `values` is of another kind or does not broadcast to `index`.
+    /// As for [`DynTensor::take`], and if `values` is of another kind, or neither broadcasts to `index` nor has as many
+    /// elements.
     #[track_caller]
     pub fn put<'a>(&self, index: &DynTensor, values: impl Into<Operand<'a>>) -> Result<DynTensor> {
         let values = values.into();
-        op("put", || self.flat()?.combine_rows(Combine::Replace, &[index], values)?.reshaped(self.shape()))
+        op("put", || self.combine_flat(Combine::Replace, index, values))
     }
 
     /// As [`DynTensor::put`], adding to what is there. See [`Tensor::put_add`](crate::Tensor::put_add).
@@ -151,7 +197,7 @@ impl DynTensor {
     #[track_caller]
     pub fn put_add<'a>(&self, index: &DynTensor, values: impl Into<Operand<'a>>) -> Result<DynTensor> {
         let values = values.into();
-        op("put_add", || self.flat()?.combine_rows(Combine::Add, &[index], values)?.reshaped(self.shape()))
+        op("put_add", || self.combine_flat(Combine::Add, index, values))
     }
 
     #[track_caller]
@@ -164,6 +210,9 @@ impl DynTensor {
         values: Operand,
     ) -> Result<DynTensor> {
         op(name, || {
+            if self.is_scalar_axis(axis) {
+                return self.unsqueezed(0)?.scatter_as(name, combine, 0, &index.atleast_1d()?, values)?.reshaped(&[]);
+            }
             let axis = self.axis(axis)?;
             let (reach, mut values) = (self.reach_of(axis, index)?, self.tensor_of(values, combine)?);
             if values.rank() == index.rank()
@@ -184,13 +233,11 @@ impl DynTensor {
         })
     }
 
-    fn combine_listed(
-        &self,
-        combine: Combine,
-        axis: isize,
-        index: &DynTensor,
-        source: &DynTensor,
-    ) -> Result<DynTensor> {
+    /// Gives `write` a list of positions as an index of the shape of `source`.
+    fn listed(&self, axis: isize, index: &DynTensor, source: &DynTensor, write: &WriteAt) -> Result<DynTensor> {
+        if self.is_scalar_axis(axis) {
+            return self.unsqueezed(0)?.listed(0, index, &source.atleast_1d()?, write)?.reshaped(&[]);
+        }
         let axis = self.axis(axis)?;
         let spread = self.spread_index(axis, index)?;
         ensure!(
@@ -203,16 +250,41 @@ impl DynTensor {
             spread.describe(),
             source.describe()
         );
-        self.combined(combine, axis, &spread, source)
+        write(self, axis, &spread, source)
     }
 
-    fn combine_rows(&self, combine: Combine, indices: &[&DynTensor], values: Operand) -> Result<DynTensor> {
-        let (table, rows) = self.rows_at(indices)?;
-        let (picked, spread) = (table.shape_of_rows(&rows), table.spread_index(0, &rows.flat()?)?);
+    fn filled_at(&self, axis: usize, index: &DynTensor, value: Operand) -> Result<DynTensor> {
+        let spread = self.spread_index(axis, index)?;
+        if value.tensor().is_none() {
+            return self.scatter(axis as isize, &spread, value);
+        }
+        // Scattered, the value would get the gradient of a position as often as that is listed.
+        let unlisted = DynTensor::zeros(&[self.shape()[axis]], DType::Bool, self.device())?;
+        self.masked_fill(&unlisted.put(index, true)?.stretched_along(axis, self.shape())?, value)
+    }
+
+    fn combine_flat(&self, combine: Combine, index: &DynTensor, values: Operand) -> Result<DynTensor> {
+        self.require_index("an index", index)?;
+        let values = match values.tensor() {
+            Some(each) if each.numel() == index.numel() => each.reshaped(index.shape())?.into(),
+            _ => values,
+        };
+        self.flat()?.combine_rows(combine, 0, &[index], values)?.reshaped(self.shape())
+    }
+
+    fn combine_rows(
+        &self,
+        combine: Combine,
+        first: usize,
+        indices: &[&DynTensor],
+        values: Operand,
+    ) -> Result<DynTensor> {
+        let (table, rows) = self.rows_at(first, indices)?;
+        let (picked, spread) = (table.shape_of_rows(first, &rows), table.spread_index(first, &rows.flat()?)?);
         let values = self.tensor_of(values, combine)?;
         values.require_broadcast_to(ShapeText::unnamed(&picked))?;
         table
-            .combined(combine, 0, &spread, &values.expanded(&picked)?.reshaped(spread.shape())?)?
+            .combined(combine, first, &spread, &values.expanded(&picked)?.reshaped(spread.shape())?)?
             .reshaped(self.shape())
     }
 

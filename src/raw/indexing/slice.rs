@@ -40,6 +40,7 @@ impl DynTensor {
     /// # Errors
     /// As for [`DynTensor::slice`], and if `values` is of another kind or does not broadcast to the slice.
     #[track_caller]
+    #[doc(alias = "select_scatter", alias = "slice_scatter")]
     pub fn slice_assign<'a>(&mut self, entries: &[SliceEntry], values: impl Into<Operand<'a>>) -> Result<()> {
         self.assign_slice(entries, values.into())
     }

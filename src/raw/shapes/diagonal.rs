@@ -1,7 +1,7 @@
 //! Diagonals and triangles of matrices.
 
 use crate::{
-    base::{Layout, Result, Shape, SliceRange},
+    base::{Layout, Result, Shape, ShapeText, SliceRange, ensure},
     ir::{Composite, composite},
     raw::{DynTensor, Operand, Write, map, op},
 };
@@ -46,7 +46,7 @@ impl DynTensor {
     /// # Errors
     /// If the rank is 0, or the result has more elements than can be addressed.
     #[track_caller]
-    #[doc(alias = "diag")]
+    #[doc(alias = "diag", alias = "diagflat")]
     pub fn diag_embed(&self, offset: isize) -> Result<DynTensor> {
         op("diag_embed", || {
             let last = self.axis(-1)?;
@@ -56,6 +56,75 @@ impl DynTensor {
             let mut matrices = self.constant(&shape, 0.0)?;
             matrices.write(move |layout| keep_diagonal(layout, offset, last, last + 1), Write::Replace, self.into())?;
             Ok(matrices)
+        })
+    }
+
+    /// As [`DynTensor::diag_embed`], with the matrices' axes at `rows` and `columns` of the result. See
+    /// [`Tensor::diag_embed_at`](crate::Tensor::diag_embed_at).
+    ///
+    /// # Errors
+    /// As for [`DynTensor::diag_embed`], and if the result lacks one of the axes, or the two are the same.
+    #[track_caller]
+    pub fn diag_embed_at(&self, offset: isize, rows: isize, columns: isize) -> Result<DynTensor> {
+        op("diag_embed_at", || self.diag_embed(offset)?.movedim(&[-2, -1], &[rows, columns]))
+    }
+
+    /// A copy with `source` at the elements that [`DynTensor::diagonal`] would read. See
+    /// [`Tensor::diagonal_scatter`](crate::Tensor::diagonal_scatter).
+    ///
+    /// # Errors
+    /// As for [`DynTensor::diagonal`], and unless `source` has the kind and the shape that that would give.
+    #[track_caller]
+    pub fn diagonal_scatter(
+        &self,
+        source: &DynTensor,
+        offset: isize,
+        rows: isize,
+        columns: isize,
+    ) -> Result<DynTensor> {
+        op("diagonal_scatter", || {
+            let plane = self.axes(&[rows, columns])?;
+            let diagonal = move |layout: &mut Layout| keep_diagonal(layout, offset, plane[0], plane[1]);
+            let mut written = self.layout().clone();
+            diagonal(&mut written);
+            ensure!(
+                written.has_shape(source.shape()),
+                Shape,
+                "diagonal {offset} of {} takes a source of shape {}, not {}",
+                self.describe(),
+                ShapeText::unnamed(&written.shape),
+                source.describe()
+            );
+            let mut result = self.alias();
+            result.write(diagonal, Write::Replace, source.into())?;
+            Ok(result)
+        })
+    }
+
+    /// A matrix of zeros with `blocks` corner to corner along its diagonal. A vector counts as a row, and a tensor of
+    /// rank 0 as one element. See [`block_diag`](crate::block_diag).
+    ///
+    /// # Errors
+    /// If there are none, one has more than two axes, or they differ in kind or device.
+    #[track_caller]
+    pub fn block_diag(blocks: &[&DynTensor]) -> Result<DynTensor> {
+        op("block_diag", || {
+            ensure!(!blocks.is_empty(), Value, "there must be at least one block");
+            let (mut dtype, mut ends, mut placed) = (blocks[0].dtype(), [0_usize; 2], Vec::new());
+            for (number, block) in (1..).zip(blocks) {
+                ensure!(block.rank() <= 2, Shape, "block {number} has more than two axes: {}", block.describe());
+                dtype = dtype.promote(blocks[0].common_dtype(block)?).unwrap_or(dtype);
+                let matrix = block.atleast_2d()?;
+                let spans = [0, 1].map(|axis| SliceRange::span(ends[axis], matrix.shape()[axis]));
+                ends = spans.map(|span| span.start.saturating_add(span.len));
+                placed.push((matrix, spans));
+            }
+            let mut result = DynTensor::zeros(&ends, dtype, blocks[0].device())?;
+            for (matrix, spans) in placed {
+                let place = move |layout: &mut Layout| (0..2).for_each(|axis| layout.narrow(axis, spans[axis]));
+                result.write(place, Write::Replace, matrix.into())?;
+            }
+            Ok(result)
         })
     }
 

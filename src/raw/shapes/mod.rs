@@ -1,6 +1,8 @@
 //! Ops that move elements about without looking at them.
 
+mod broadcast;
 mod diagonal;
+mod grid;
 mod join;
 mod layout;
 mod pad;
@@ -8,7 +10,9 @@ mod reorder;
 mod repeat;
 mod reshape;
 mod scalar_axis;
+mod shuffle;
 mod split;
 mod strided;
+mod windows;
 
 pub use pad::PadMode;

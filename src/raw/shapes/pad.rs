@@ -57,6 +57,7 @@ impl DynTensor {
     /// # Errors
     /// As for [`DynTensor::pad`], and if `value` is of another kind.
     #[track_caller]
+    #[doc(alias = "constant_pad_nd")]
     pub fn pad_constant(&self, widths: &[(isize, isize, isize)], value: impl Into<Scalar>) -> Result<DynTensor> {
         let value = value.into();
         self.shape_op("pad_constant", || {

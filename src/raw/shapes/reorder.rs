@@ -11,6 +11,7 @@ impl DynTensor {
     /// # Errors
     /// Unless `order` holds each axis once.
     #[track_caller]
+    #[doc(alias = "T")]
     pub fn permute(&self, order: &[isize]) -> Result<DynTensor> {
         self.shape_op("permute", || {
             let (rank, shape) = (self.rank(), self.describe());
@@ -26,10 +27,12 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "swapaxes", alias = "swapdims")]
     pub fn transpose(&self, first: isize, second: isize) -> Result<DynTensor> {
-        self.shape_op("transpose", || Ok(self.swapped(self.axis(first)?, self.axis(second)?)))
+        self.shape_op("transpose", || self.along(first, |x, first| Ok(x.swapped(first, x.axis(second)?))))
     }
 
     /// A view with the last two axes exchanged. See [`Tensor::t`](crate::Tensor::t).
+    ///
+    /// To let a vector through unchanged, as PyTorch's `t` does, use `transpose(0, -1)`.
     ///
     /// # Errors
     /// If there are fewer than two axes.
@@ -48,7 +51,7 @@ impl DynTensor {
     pub fn movedim(&self, from: &[isize], to: &[isize]) -> Result<DynTensor> {
         self.shape_op("movedim", || {
             ensure!(from.len() == to.len(), Shape, "the axes {from:?} need one position each, not {to:?}");
-            let (from, to) = (self.axes(from)?, self.axes(to)?);
+            let (from, to) = (self.axes_or_none(from)?, self.axes_or_none(to)?);
             let mut order: PerAxis<usize> = (0..self.rank()).filter(|axis| !from.contains(axis)).collect();
             let mut moves: PerAxis<(usize, usize)> = to.into_iter().zip(from).collect();
             sort_by_number(&mut moves, |&(position, _)| position as u64);
@@ -66,7 +69,9 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "fliplr", alias = "flipud")]
     pub fn flip(&self, axes: &[isize]) -> Result<DynTensor> {
-        self.shape_op("flip", || Ok(self.axes(axes)?.into_iter().fold(self.unchanged(), |x, axis| x.flipped(axis))))
+        self.shape_op("flip", || {
+            Ok(self.axes_or_none(axes)?.into_iter().fold(self.unchanged(), |x, axis| x.flipped(axis)))
+        })
     }
 
     /// A view turned by quarter turns from axis `from` towards axis `to`. See [`Tensor::rot90`](crate::Tensor::rot90).
@@ -107,6 +112,12 @@ impl DynTensor {
                 }
             })
         })
+    }
+
+    /// As [`DynTensor::roll`], along all the elements in row-major order. See [`Tensor::roll_all`](crate::Tensor::roll_all).
+    #[track_caller]
+    pub fn roll_all(&self, shift: isize) -> Result<DynTensor> {
+        self.shape_op("roll_all", || self.reshaped(&[self.numel()])?.roll(&[shift], &[0])?.reshaped(self.shape()))
     }
 
     pub(crate) fn require_matrices(&self) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use crate::{
     base::{Result, Shape, bail, element_count, ensure, error, resolve_index},
-    raw::DynTensor,
+    raw::{DynTensor, op},
 };
 
 impl DynTensor {
@@ -11,7 +11,7 @@ impl DynTensor {
     /// # Errors
     /// If the element counts differ, or the size for -1 cannot be worked out.
     #[track_caller]
-    #[doc(alias = "view")]
+    #[doc(alias = "view", alias = "reshape_as", alias = "view_as")]
     pub fn reshape(&self, shape: &[isize]) -> Result<DynTensor> {
         self.shape_op("reshape", || self.reshaped(&inferred(shape, self.numel(), || self.describe().to_string())?))
     }
@@ -65,9 +65,48 @@ impl DynTensor {
     /// If there is no such axis.
     #[track_caller]
     pub fn squeeze(&self, axis: isize) -> Result<DynTensor> {
-        self.shape_op("squeeze", || {
-            let axis = self.axis(axis)?;
-            if self.shape()[axis] == 1 { self.squeezed(&[axis]) } else { Ok(self.unchanged()) }
+        op("squeeze", || self.squeeze_axes(&[axis]))
+    }
+
+    /// Drops those of `axes` whose size is 1. See [`Tensor::squeeze_axes`](crate::Tensor::squeeze_axes).
+    ///
+    /// # Errors
+    /// If an axis is missing or is named twice.
+    #[track_caller]
+    pub fn squeeze_axes(&self, axes: &[isize]) -> Result<DynTensor> {
+        self.shape_op("squeeze_axes", || {
+            let mut axes = self.axes_or_none(axes)?;
+            axes.retain(|axis| self.shape()[*axis] == 1);
+            self.squeezed(&axes)
+        })
+    }
+
+    /// Drops every axis whose size is 1. A typed tensor names them, with [`Tensor::squeeze_axes`](crate::Tensor::squeeze_axes).
+    #[track_caller]
+    pub fn squeeze_all(&self) -> Result<DynTensor> {
+        op("squeeze_all", || self.squeeze_axes(&Vec::from_iter(0..self.rank() as isize)))
+    }
+
+    /// A vector of one element if the rank is 0, and otherwise this tensor. A typed tensor has a known rank, and so
+    /// uses [`Tensor::unsqueeze`](crate::Tensor::unsqueeze).
+    #[track_caller]
+    pub fn atleast_1d(&self) -> Result<DynTensor> {
+        self.shape_op("atleast_1d", || self.reshaped(if self.rank() < 1 { &[1] } else { self.shape() }))
+    }
+
+    /// As [`DynTensor::atleast_1d`], for two axes: `(n,)` becomes `(1, n)`.
+    #[track_caller]
+    pub fn atleast_2d(&self) -> Result<DynTensor> {
+        self.shape_op("atleast_2d", || {
+            if self.rank() < 2 { self.reshaped(&[1, self.numel()]) } else { Ok(self.unchanged()) }
+        })
+    }
+
+    /// As [`DynTensor::atleast_1d`], for three axes: `(n,)` becomes `(1, n, 1)`, and `(m, n)` becomes `(m, n, 1)`.
+    #[track_caller]
+    pub fn atleast_3d(&self) -> Result<DynTensor> {
+        self.shape_op("atleast_3d", || {
+            if self.rank() < 3 { self.atleast_2d()?.unsqueezed(2) } else { Ok(self.unchanged()) }
         })
     }
 

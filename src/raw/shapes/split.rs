@@ -111,6 +111,40 @@ impl DynTensor {
         })
     }
 
+    /// Views of parts of `axis` that have `size` positions, but for a shorter last one. See
+    /// [`Tensor::split_every`](crate::Tensor::split_every).
+    ///
+    /// # Errors
+    /// If there is no such axis, or `size` is 0 and the axis is not empty.
+    #[track_caller]
+    pub fn split_every(&self, size: usize, axis: isize) -> Result<Vec<DynTensor>> {
+        op("split_every", || {
+            let axis = self.axis(axis)?;
+            let (len, shape) = (self.shape()[axis], self.describe());
+            ensure!(size > 0 || len == 0, Value, "cannot cut axis {} of {shape} into parts of 0", self.axis_name(axis));
+            let count = if len == 0 { 1 } else { len.div_ceil(size) };
+            tensor_list(count, |piece| self.part(axis, piece * size, size.min(len - piece * size)))
+        })
+    }
+
+    /// Views of `count` parts of `axis`, whose sizes differ by at most 1. See
+    /// [`Tensor::split_evenly`](crate::Tensor::split_evenly).
+    ///
+    /// # Errors
+    /// If there is no such axis, or `count` is 0.
+    #[track_caller]
+    #[doc(alias = "array_split", alias = "hsplit", alias = "vsplit", alias = "dsplit")]
+    pub fn split_evenly(&self, count: usize, axis: isize) -> Result<Vec<DynTensor>> {
+        op("split_evenly", || {
+            let axis = self.axis(axis)?;
+            ensure!(count > 0, Value, "cannot cut axis {} of {} into 0 parts", self.axis_name(axis), self.describe());
+            let (each, longer) = (self.shape()[axis] / count, self.shape()[axis] % count);
+            tensor_list(count, |piece| {
+                self.part(axis, piece * each + piece.min(longer), each + usize::from(piece < longer))
+            })
+        })
+    }
+
     fn part(&self, axis: usize, start: usize, len: usize) -> DynTensor {
         self.narrowed(axis, start, len).apart_from(self)
     }

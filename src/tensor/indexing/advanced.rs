@@ -4,6 +4,7 @@ use crate::backend::Device;
 use crate::base::{Kind, Result};
 use crate::raw::DynTensor;
 use crate::shape::{After, Broadcast, Broadcast3, BroadcastsTo, Dims, Indexed, Seal, matching};
+use crate::shape::{HasAxis, IndexedFrom, Selector};
 use crate::tensor::Tensor;
 use crate::tensor::bounds::{IsInt, Numeric, TensorOrNumber};
 
@@ -89,6 +90,70 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         matching::broadcast_to("index_put_add", selected, values.operand_dims());
         let values = self.try_meet_value("index_put_add", values)?;
         Tensor::try_wrap(self.raw.index_put_add(indices.untyped().as_ref(), values), self.dims)
+    }
+
+    /// NumPy's `x[:, i, j]`: as [`Tensor::index`], along `axis` and those after it.
+    ///
+    /// For ranges beside the indices, [`slice`](Tensor::slice) first, which copies nothing. For axes that are not
+    /// neighbours, [`permute`](Tensor::permute) them to the front, which is where NumPy puts the result's.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Batch, Row, Column, Point }
+    /// let images = tensor![[[1, 2], [3, 4]], [[5, 6], [7, 8]]].with_dims((Batch, Row, Column))?;
+    /// let (rows, columns) = (tensor![1].with_axis(Last, Point), tensor![0].with_axis(Last, Point));
+    /// let picked = images.index_from(Row, (&rows, &columns))?;
+    /// assert_eq!((picked.dims(), picked.to_vec::<i64>()?), ((Batch(2), Point(1)), vec![3, 7]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::index`].
+    ///
+    /// # Panics
+    /// As for [`Tensor::index`].
+    #[track_caller]
+    pub fn index_from<S: Selector, At, I: Indices<Dev>>(
+        &self,
+        _axis: S,
+        indices: I,
+    ) -> Result<Tensor<K, D::Selected, Dev>>
+    where
+        D: HasAxis<S::Key, At> + IndexedFrom<At, I::Leading, I::Picked>,
+    {
+        let selected = self.dims.selected_from(indices.picked("index_from"));
+        Tensor::try_wrap(self.raw.index_from(D::POSITION as isize, indices.untyped().as_ref()), selected)
+    }
+
+    /// As [`Tensor::index_put`], at the elements that [`Tensor::index_from`] would read.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![[1, 2, 3], [4, 5, 6]].index_put_from(Last, &tensor![2, 0], tensor![8, 9])?;
+    /// assert_eq!(x.to_vec::<i64>()?, [9, 2, 8, 9, 5, 8]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::index_put`].
+    ///
+    /// # Panics
+    /// As for [`Tensor::index_put`].
+    #[track_caller]
+    pub fn index_put_from<S: Selector, At, I: Indices<Dev>, V: TensorOrNumber<K, Dev>>(
+        &self,
+        _axis: S,
+        indices: I,
+        values: V,
+    ) -> Result<Self>
+    where
+        D: HasAxis<S::Key, At> + IndexedFrom<At, I::Leading, I::Picked>,
+        V::Dims: BroadcastsTo<D::Selected>,
+    {
+        let selected = self.dims.selected_from(indices.picked("index_put_from"));
+        matching::broadcast_to("index_put_from", selected, values.operand_dims());
+        let values = self.try_meet_value("index_put_from", values)?;
+        Tensor::try_wrap(self.raw.index_put_from(D::POSITION as isize, indices.untyped().as_ref(), values), self.dims)
     }
 }
 

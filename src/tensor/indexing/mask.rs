@@ -4,6 +4,7 @@ use crate::backend::Device;
 use crate::base::{Int, Kind, Result};
 use crate::raw::op;
 use crate::shape::{After, BroadcastsTo, Dims, Dyn, Label, Labels, Rank1, Rank2, matching};
+use crate::shape::{Dim, HasAxis, IntoDim, Selector};
 use crate::tensor::bounds::{IsBool, TensorOrNumber};
 use crate::tensor::{Idx, Tensor};
 
@@ -59,6 +60,43 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Ok(Tensor::typed(selected, dims))
     }
 
+    /// NumPy's `x[:, mask]`: the positions of `axis` where `mask` holds, along a new axis with the name `kept`.
+    ///
+    /// The result's size depends on the data, so this waits for the device. For a mask of several axes,
+    /// [`flatten`](Tensor::flatten) them in both. To write there, use [`Tensor::nonzero_indices`] and [`Tensor::index_copy`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Point, Xy, Inlier }
+    /// let points = tensor![[1, 2], [90, 0], [3, 4]].with_dims((Point, Xy))?;
+    /// let near = points.compress(Point, &points.amax(Xy).lt(10), Inlier)?;
+    /// assert_eq!((near.dims(), near.to_vec::<i64>()?), ((Inlier(2), Xy(2)), vec![1, 2, 3, 4]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::nonzero_indices`].
+    ///
+    /// # Panics
+    /// If `mask` has another size than `axis`.
+    #[track_caller]
+    pub fn compress<S: Selector, At, M: IsBool, L: Label>(
+        &self,
+        _axis: S,
+        mask: &Tensor<M, (D::Axis,), Dev>,
+        kept: L,
+    ) -> Result<Tensor<K, D::Put<L::Dim>, Dev>>
+    where
+        D: HasAxis<S::Key, At>,
+    {
+        matching::same_axis("compress", (self.dims.axis(), mask.dims.0), (self.dims, mask.dims));
+        op("compress", || {
+            let result = self.raw.index_from(D::POSITION as isize, &[&mask.raw])?;
+            let (axis,) = (kept,).fit_shape(&[result.shape()[D::POSITION]])?;
+            Ok(Tensor::typed(result, self.dims.put(axis)))
+        })
+    }
+
     /// A copy with the elements of `source`, in row-major order, where `mask` holds. The mask broadcasts to this shape.
     ///
     /// ```
@@ -101,6 +139,24 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         let coordinates = self.raw.nonzero()?;
         let dims = (Dyn(coordinates.shape()[0]), Dyn(D::RANK));
         Ok(Tensor::typed(coordinates, dims))
+    }
+
+    /// As [`Tensor::nonzero`], with the axis `rows`: more rows than that are left out, and missing ones hold `fill`.
+    ///
+    /// The size is known, so nothing waits for the device, and it works under `vmap`.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![0, 7, 7].nonzero_static(Const::<3>, -1).to_vec::<i64>()?, [1, 2, -1]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If the result has more elements than can be addressed.
+    #[track_caller]
+    pub fn nonzero_static<Rows: Dim>(&self, rows: impl IntoDim<Rows>, fill: i64) -> Tensor<Int, (Rows, Dyn), Dev> {
+        let rows = rows.into_dim();
+        Tensor::wrap(self.raw.nonzero_static(rows.size(), fill), (rows, Dyn(D::RANK)))
     }
 
     /// The i64 positions of the elements that are not zero or `false`, along a new axis with the name `found`.

@@ -173,6 +173,42 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::try_wrap(self.raw.index_add(D::POSITION as isize, &index.raw, source), self.dims)
     }
 
+    /// As [`Tensor::index_copy`], reducing what goes to one position, along with what is there if `include_self`.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let (groups, rows) = (tensor![0, 0], tensor![[1, 5], [3, 2]]);
+    /// let x = tensor![[9, 9], [9, 9]].index_reduce(Axis::<0>, &groups, &rows, ScatterReduce::Max, false)?;
+    /// assert_eq!(x.to_vec::<i64>()?, [3, 5, 9, 9]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Tensor::index_copy`].
+    ///
+    /// # Panics
+    /// As for [`Tensor::index_copy`].
+    #[track_caller]
+    pub fn index_reduce<S: Selector, At, I: PointsInto<D::Axis>, X: Dim, V: ValuesFit<After<I::Checked, D::Put<X>>>>(
+        &self,
+        _axis: S,
+        index: &Tensor<I, (X,), Dev>,
+        source: &Tensor<K, V, Dev>,
+        reduce: ScatterReduce,
+        include_self: bool,
+    ) -> Result<Tensor<K, After<I::Checked, D>, Dev>>
+    where
+        K: Numeric,
+        D: HasAxis<S::Key, At>,
+    {
+        matching::same_dims("index_reduce", self.dims.put(index.dims.0), source.dims.fitted());
+        let source = self.try_meet("index_reduce", source)?;
+        Tensor::try_wrap(
+            self.raw.index_reduce(D::POSITION as isize, &index.raw, source, reduce, include_self),
+            self.dims,
+        )
+    }
+
     /// A copy with `value` at the positions of `axis` that `index` lists.
     ///
     /// ```

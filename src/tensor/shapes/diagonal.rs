@@ -2,9 +2,14 @@
 
 use crate::backend::Device;
 use crate::base::Kind;
+use crate::raw::DynTensor;
 use crate::shape::{Axes, Const, Dim, Dims, HasAxes, HasAxis, Matrices, Pad, Resized, Selector, Square, Start};
-use crate::shape::{With, matching};
-use crate::tensor::Tensor;
+use crate::shape::{Insert, ValuesFit, With, matching};
+use crate::tensor::{
+    Tensor,
+    bounds::{Part, TensorList},
+    mixing::meet_all,
+};
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// The lower triangle of the last two axes, with zeros above diagonal `offset`. The shape stays.
@@ -106,7 +111,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If the result has more elements than can be addressed.
     #[track_caller]
-    #[doc(alias = "diag")]
+    #[doc(alias = "diag", alias = "diagflat")]
     pub fn diag_embed<Offset: Start, Side: Dim>(
         &self,
         offset: Offset,
@@ -119,4 +124,92 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
             self.dims.lead().push(side).push(side.twin())
         })
     }
+
+    /// As [`Tensor::diag_embed`], with the matrices' axes elsewhere than at the end.
+    ///
+    /// The last axis is dropped, and then the rows and the columns are added in turn, as by [`Tensor::unsqueeze`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Batch, Node }
+    /// let x = tensor![[1, 2]].with_dims((Batch, Node))?.diag_embed_at(0, Batch, Batch);
+    /// assert_eq!((x.dims(), x.to_vec::<i64>()?), ((Node(2), Prime(Node(2)), Batch(1)), vec![1, 0, 0, 2]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::diag_embed`].
+    #[track_caller]
+    pub fn diag_embed_at<Offset: Start, Side: Dim, R: Selector, C: Selector, AtR, AtC, WithRows>(
+        &self,
+        offset: Offset,
+        _rows: R,
+        _columns: C,
+    ) -> Tensor<K, WithRows::Inserted, Dev>
+    where
+        D: Axes<
+                Last: Pad<Offset::Distance, Const<0>, Out = Side>,
+                Lead: Insert<R::Key, AtR, Side, Inserted = WithRows>,
+            >,
+        WithRows: Insert<C::Key, AtC, Side::Twin>,
+    {
+        let (rows, columns) = (D::Lead::PLACE + usize::from(WithRows::PLACE <= D::Lead::PLACE), WithRows::PLACE);
+        Tensor::wrap_with(self.raw.diag_embed_at(offset.start(), rows as isize, columns as isize), |sizes| {
+            let side = Side::nearest(sizes[rows]);
+            self.dims.lead().inserted(side).inserted(side.twin())
+        })
+    }
+
+    /// A copy with `source` at the elements that [`Tensor::diagonal`] would read. The precision stays.
+    ///
+    /// `source` has this tensor's other axes, and then any axis that is as long as the diagonal.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = tensor![[1, 2, 3], [4, 5, 6]].diagonal_scatter(&tensor![8, 9], 1, Axis::<0>, Last);
+    /// assert_eq!(x.to_vec::<i64>()?, [1, 8, 3, 4, 5, 9]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If an axis of `source` has another size than [`Tensor::diagonal`] would give.
+    #[track_caller]
+    #[doc(alias = "fill_diagonal")]
+    pub fn diagonal_scatter<R: Selector, C: Selector, AtR, AtC, V: Axes<Lead: ValuesFit<D::Dropped>>>(
+        &self,
+        source: &Tensor<K, V, Dev>,
+        offset: isize,
+        _rows: R,
+        _columns: C,
+    ) -> Self
+    where
+        D: HasAxes<(R::Key, C::Key), (AtR, AtC)>,
+    {
+        let others = (self.dims.dropped(), source.dims.lead().fitted());
+        matching::same_axes("diagonal_scatter", others, (self.dims, source.dims));
+        let source = self.meet("diagonal_scatter", source);
+        Tensor::wrap(self.raw.diagonal_scatter(source, offset, D::POSITIONS[0], D::POSITIONS[1]), self.dims)
+    }
+}
+
+/// A matrix of zeros with `blocks` corner to corner along its diagonal. Both axes are [`Resized`] at run time.
+///
+/// ```
+/// # use dimwise::{block_diag, prelude::*};
+/// dims! { Row, Column }
+/// let (a, b) = (tensor![[1, 2]].with_dims((Row, Column))?, tensor![[3]].with_dims((Row, Column))?);
+/// let both = block_diag([&a, &b]);
+/// assert_eq!((both.dims(), both.to_vec::<i64>()?), ((Row(2), Column(3)), vec![1, 2, 0, 0, 0, 3]));
+/// # Ok::<(), dimwise::Error>(())
+/// ```
+///
+/// # Panics
+/// If there are no blocks.
+#[track_caller]
+pub fn block_diag<K: Kind, Row: Dim, Column: Dim, Dev: Device>(
+    blocks: impl TensorList<Kind = K, Dims = (Row, Column), Device = Dev>,
+) -> Tensor<K, (Resized<Row, usize>, Resized<Column, usize>), Dev> {
+    let untyped: Vec<_> = blocks.tensors().iter().map(|block| &block.tensor().raw).collect();
+    let matrix = DynTensor::block_diag(meet_all("block_diag", &untyped));
+    Tensor::wrap_with(matrix, |sizes| (Dim::nearest(sizes[0]), Dim::nearest(sizes[1])))
 }

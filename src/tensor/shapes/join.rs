@@ -30,7 +30,8 @@ pub(crate) use plumbing::Part;
 /// # Panics
 /// If there are no parts, or they differ in the size of another axis.
 #[track_caller]
-#[doc(alias = "concat", alias = "concatenate", alias = "hstack", alias = "vstack")]
+#[doc(alias = "concat", alias = "concatenate", alias = "hstack", alias = "vstack", alias = "dstack")]
+#[doc(alias = "column_stack")]
 pub fn cat<K: Kind, Shapes: Abut<S::Key, At>, Dev: Device, S: Selector, At>(
     parts: impl Parts<Kind = K, Shapes = Shapes, Device = Dev>,
     _axis: S,

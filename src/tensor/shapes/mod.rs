@@ -1,14 +1,19 @@
 //! Ops that move elements about without looking at them.
 
 mod diagonal;
+mod grid;
 mod join;
 mod layout;
 mod pad;
 mod reorder;
 mod repeat;
 mod reshape;
+mod shuffle;
 mod split;
+mod windows;
 
+pub use diagonal::block_diag;
+pub use grid::{Vectors, cartesian_prod, meshgrid};
 pub(crate) use join::Part;
 pub use join::{Parts, TensorList, cat, stack};
 pub use split::Portions;

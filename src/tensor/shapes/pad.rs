@@ -47,6 +47,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If the result has more elements than can be addressed.
     #[track_caller]
+    #[doc(alias = "constant_pad_nd")]
     pub fn pad_constant<S: Selector, At, Before: Length, After: Length, V: Into<Scalar>, Padded: Dim>(
         &self,
         _axis: S,

@@ -52,7 +52,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
-    #[doc(alias = "mT")]
+    #[doc(alias = "T", alias = "mT")]
     pub fn t<Transposed: Dims>(&self) -> Tensor<K, Transposed, Dev>
     where
         D: Matrices<Transposed = Transposed>,
@@ -162,5 +162,17 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         D: HasAxis<S::Key, At>,
     {
         Tensor::wrap(self.raw.roll(&[shift], &[D::POSITION as isize]), self.dims)
+    }
+
+    /// As [`Tensor::roll`], along all the elements in row-major order. The shape stays.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_eq!(tensor![[1, 2], [3, 4]].roll_all(1).to_vec::<i64>()?, [4, 1, 2, 3]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn roll_all(&self, shift: isize) -> Self {
+        Tensor::wrap(self.raw.roll_all(shift), self.dims)
     }
 }

@@ -125,7 +125,32 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         D: HasAxis<S::Key, At>,
     {
         const { check_squeeze(&D::Axis::SPEC) };
-        Tensor::wrap(squeezed(&self.raw, D::POSITION), self.dims.without())
+        Tensor::wrap(squeezed("squeeze", &self.raw, &[D::POSITION as isize]), self.dims.without())
+    }
+
+    /// A view without several axes of size 1.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// dims! { Batch, Seq }
+    /// assert_eq!(Float::zeros((Batch(1), Seq(5), One), &Cpu).squeeze_axes((Batch, Last)).dims(), (Seq(5),));
+    /// ```
+    ///
+    /// # Panics
+    /// If one has another size. Where that is fixed, the call does not build.
+    #[track_caller]
+    pub fn squeeze_axes<S: Selection, At>(&self, _axes: S) -> Tensor<K, D::Dropped, Dev>
+    where
+        D: HasAxes<S::Keys, At>,
+    {
+        const {
+            let mut axis = 0;
+            while axis < D::Chosen::RANK {
+                check_squeeze(&D::Chosen::SPECS[axis]);
+                axis += 1;
+            }
+        };
+        Tensor::wrap(squeezed("squeeze_axes", &self.raw, D::POSITIONS), self.dims.dropped())
     }
 
     /// A view with a new axis [`One`].
@@ -141,7 +166,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// assert_eq!(x.unsqueeze(Last).dims(), (Batch(2), Seq(5), One));
     /// ```
     #[track_caller]
-    #[doc(alias = "expand_dims")]
+    #[doc(alias = "expand_dims", alias = "atleast_1d", alias = "atleast_2d", alias = "atleast_3d")]
     pub fn unsqueeze<S: Selector, At>(&self, _place: S) -> Tensor<K, D::Inserted, Dev>
     where
         D: Insert<S::Key, At, One>,
@@ -166,9 +191,11 @@ fn reshaped(name: &'static str, x: &DynTensor, sizes: &[usize], labels: &[AxisSp
 }
 
 #[track_caller]
-fn squeezed(x: &DynTensor, axis: usize) -> Result<DynTensor> {
-    op("squeeze", || {
-        ensure!(x.shape()[axis] == 1, Shape, "the size of axis {} of {} is not 1", x.axis_name(axis), x.describe());
-        x.squeezed(&[axis])
+fn squeezed(name: &'static str, x: &DynTensor, axes: &[isize]) -> Result<DynTensor> {
+    op(name, || {
+        for axis in x.axes(axes)? {
+            ensure!(x.shape()[axis] == 1, Shape, "the size of axis {} of {} is not 1", x.axis_name(axis), x.describe());
+        }
+        x.squeeze_axes(axes)
     })
 }

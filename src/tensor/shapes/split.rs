@@ -158,6 +158,44 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         self.pieces(or_panic(self.raw.tensor_split(cuts, D::POSITION as isize)))
     }
 
+    /// Views of parts of `axis` that have `size` positions, but for a shorter last one. The axis is [`Resized`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let parts = tensor![1, 2, 3, 4, 5].split_every(2, Last);
+    /// assert_eq!((parts.len(), parts[2].to_vec::<i64>()?), (3, vec![5]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `size` is 0 and the axis is not empty.
+    #[track_caller]
+    pub fn split_every<S: Selector, At>(&self, size: usize, _axis: S) -> Vec<Piece<K, D, S::Key, At, Dev>>
+    where
+        D: HasAxis<S::Key, At>,
+    {
+        self.pieces(or_panic(self.raw.split_every(size, D::POSITION as isize)))
+    }
+
+    /// Views of `count` parts of `axis`, whose sizes differ by at most 1, the longer first. The axis is [`Resized`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let parts = tensor![1, 2, 3, 4].split_evenly(3, Last);
+    /// assert_eq!(Vec::from_iter(parts.iter().map(|part| part.numel())), [2, 1, 1]);
+    /// ```
+    ///
+    /// # Panics
+    /// If `count` is 0.
+    #[track_caller]
+    #[doc(alias = "array_split", alias = "hsplit", alias = "vsplit", alias = "dsplit")]
+    pub fn split_evenly<S: Selector, At>(&self, count: usize, _axis: S) -> Vec<Piece<K, D, S::Key, At, Dev>>
+    where
+        D: HasAxis<S::Key, At>,
+    {
+        self.pieces(or_panic(self.raw.split_evenly(count, D::POSITION as isize)))
+    }
+
     fn pieces<X: Dim, Key, At>(&self, pieces: Vec<DynTensor>) -> Vec<Tensor<K, D::Put<X>, Dev>>
     where
         D: HasAxis<Key, At>,

@@ -1,22 +1,40 @@
 //! Gathering, scattering and masks.
 
-use crate::call::{Call, Outcome, Stop};
+use super::shapes::as_kind_of;
+use crate::call::{Arg, Call, Outcome, Stop};
 use crate::typed::int;
 use dimwise::{Operand, prelude::*};
 
 pub fn dynamic(call: &Call) -> Outcome {
     let (x, tensor) = (|| call.tensor(0), |position| call.tensor(position));
     let axis = || call.get::<isize>(1, "dim");
-    let values = |position| call.get::<Operand>(position, "values");
+    let values = |position| match call.get(position, "values") {
+        Arg::Scalar(value) => as_kind_of(&x(), value).into(),
+        values => values.to::<Operand>(),
+    };
     let result = match call.op.as_str() {
         "index_select" => x().index_select(axis(), &tensor(2)),
         "gather" => x().gather(axis(), &tensor(2)),
-        "scatter" => x().scatter(axis(), &tensor(2), values(3)),
+        "scatter" => match call.named::<String>("reduce").as_deref() {
+            None => x().scatter(axis(), &tensor(2), values(3)),
+            Some("add") => x().scatter_add(axis(), &tensor(2), values(3)),
+            Some("multiply") => {
+                let factors = match call.get(3, "values") {
+                    Arg::Scalar(factor) => DynTensor::full(&[], factor, x().dtype(), &call.device)?,
+                    factors => factors.to(),
+                };
+                x().scatter_reduce(axis(), &tensor(2), &factors, ScatterReduce::Product, true)
+            }
+            Some(other) => panic!("`{other}` is not a reduction"),
+        },
         "scatter_add" => x().scatter_add(axis(), &tensor(2), values(3)),
         "scatter_reduce" => x().scatter_reduce(axis(), &tensor(2), &tensor(3), reduction(call), includes_self(call)),
-        "index_add" => x().index_add(axis(), &tensor(2), &tensor(3).mul(alpha(call))?),
+        "index_add" => {
+            x().index_add(axis(), &tensor(2), &tensor(3).mul(call.named::<Operand>("alpha").unwrap_or(1.into()))?)
+        }
+        "index_reduce" => x().index_reduce(axis(), &tensor(2), &tensor(3), reduction(call), includes_self(call)),
         "index_copy" => x().index_copy(axis(), &tensor(2), &tensor(3)),
-        "index_fill" => x().index_fill(axis(), &tensor(2), call.get::<f64>(3, "value")),
+        "index_fill" => x().index_fill(axis(), &tensor(2), values(3)),
         "index" => x().index(&indices(call).iter().collect::<Vec<_>>()),
         "index_put" if accumulates(call) => x().index_put_add(&indices(call).iter().collect::<Vec<_>>(), values(2)),
         "index_put" => x().index_put(&indices(call).iter().collect::<Vec<_>>(), values(2)),
@@ -28,7 +46,9 @@ pub fn dynamic(call: &Call) -> Outcome {
         "put" => x().put(&tensor(1), values(2)),
         "embedding" => x().embedding(&tensor(1)),
         "one_hot" => x().one_hot(call.get(1, "num_classes")),
+        "nonzero" if call.named("as_tuple") == Some(true) => return Ok(x().atleast_1d()?.nonzero()?.unbind(1)?),
         "nonzero" => x().nonzero(),
+        "nonzero_static" => x().nonzero_static(call.get(1, "size"), call.optional(2, "fill_value").unwrap_or(-1)),
         _ => return Err(Stop::Unknown),
     };
     Ok(vec![result?])

@@ -2,10 +2,12 @@
 
 mod binary;
 mod einops;
+mod grids;
 mod indexing;
 mod layers;
 mod linalg;
 mod reductions;
+mod shape_forms;
 mod shapes;
 mod unary;
 
@@ -18,10 +20,12 @@ type Mapping = fn(&Call) -> Outcome;
 const DYNAMIC: &[Mapping] = &[
     binary::dynamic,
     einops::dynamic,
+    grids::dynamic,
     indexing::dynamic,
     layers::dynamic,
     linalg::dynamic,
     reductions::dynamic,
+    shape_forms::dynamic,
     shapes::dynamic,
     unary::dynamic,
 ];

@@ -2,7 +2,7 @@
 
 use crate::call::{Arg, Call, Outcome, Stop};
 use crate::typed::float;
-use dimwise::{SliceEntry, prelude::*};
+use dimwise::{DType, Scalar, SliceEntry, prelude::*};
 
 pub fn dynamic(call: &Call) -> Outcome {
     let x = || call.tensor(0);
@@ -10,12 +10,20 @@ pub fn dynamic(call: &Call) -> Outcome {
     let numbers = |position, name| call.get::<Vec<isize>>(position, name);
     let size = |position, name| call.get::<usize>(position, name);
     let sizes = |position, name| call.get::<Vec<usize>>(position, name);
-    let offset = || call.optional(1, "offset").unwrap_or(0);
+    let number_or = |position, name, default| call.optional::<isize>(position, name).unwrap_or(default);
+    let (offset, axis) = (|| number_or(1, "offset", 0), |position| number_or(position, "dim", 0));
+    let storage_offset = |position| call.optional(position, "storage_offset").unwrap_or(0);
     let result = match call.op.as_str() {
         "reshape" => x().reshape(&numbers(1, "shape")),
-        "flatten" => x().flatten(number(1, "start_dim"), number(2, "end_dim")),
+        "flatten" => x().flatten(number_or(1, "start_dim", 0), number_or(2, "end_dim", -1)),
         "unflatten" => x().unflatten(number(1, "dim"), &numbers(2, "sizes")),
-        "squeeze" => x().squeeze(number(1, "dim")),
+        "squeeze" => match call.optional(1, "dim") {
+            None => x().squeeze_all(),
+            Some(axes @ Arg::List(_)) => x().squeeze_axes(&axes.to::<Vec<isize>>()),
+            Some(axis) => x().squeeze(axis.to()),
+        },
+        "contiguous" => x().contiguous(),
+        "expand_as" => x().expand_as(&call.tensor(1)),
         "unsqueeze" => x().unsqueeze(number(1, "dim")),
         "permute" => x().permute(&numbers(1, "dims")),
         "transpose" => x().transpose(number(1, "dim0"), number(2, "dim1")),
@@ -24,38 +32,52 @@ pub fn dynamic(call: &Call) -> Outcome {
         "flip" => x().flip(&numbers(1, "dims")),
         "fliplr" => x().flip(&[1]),
         "flipud" => x().flip(&[0]),
-        "rot90" => x().rot90(number(1, "k"), numbers(2, "dims")[0], numbers(2, "dims")[1]),
-        "roll" => x().roll(&numbers(1, "shifts"), &numbers(2, "dims")),
+        "rot90" => {
+            let plane = call.optional(2, "dims").unwrap_or(vec![0, 1]);
+            x().rot90(number_or(1, "k", 1), plane[0], plane[1])
+        }
+        "roll" => match call.optional::<Vec<isize>>(2, "dims") {
+            Some(axes) => x().roll(&numbers(1, "shifts"), &axes),
+            None => x().roll_all(number(1, "shifts")),
+        },
         "repeat" | "tile" => x().repeat(&sizes(1, "repeats")),
-        "repeat_interleave" => x().repeat_interleave(size(1, "repeats"), number(2, "dim")),
+        "repeat_interleave" => {
+            let x = if call.optional::<isize>(2, "dim").is_some() { x() } else { x().flatten(0, -1)? };
+            match call.get(1, "repeats") {
+                Arg::Tensor(counts) => x.repeat_each(&counts, axis(2), call.named("output_size")),
+                count => x.repeat_interleave(count.to(), axis(2)),
+            }
+        }
         "narrow" => x().narrow(number(1, "dim"), number(2, "start"), size(3, "length")),
         "select" => x().select(number(1, "dim"), number(2, "index")),
         "slice" => x().slice(&slice_entries(call)),
-        "unbind" => return Ok(x().unbind(number(1, "dim"))?),
-        "split" => return Ok(x().split(&sizes(1, "split_size"), number(2, "dim"))?),
-        "chunk" => return Ok(x().chunk(size(1, "chunks"), number(2, "dim"))?),
-        "tensor_split" => return Ok(x().tensor_split(&numbers(1, "indices"), number(2, "dim"))?),
-        "cat" => DynTensor::cat(&parts(call).iter().collect::<Vec<_>>(), number(1, "dim")),
-        "stack" => DynTensor::stack(&parts(call).iter().collect::<Vec<_>>(), number(1, "dim")),
+        "unbind" => return Ok(x().unbind(axis(1))?),
+        "split" => match call.get(1, "split_size") {
+            sizes @ Arg::List(_) => return Ok(x().split(&sizes.to::<Vec<usize>>(), axis(2))?),
+            size => return Ok(x().split_every(size.to(), axis(2))?),
+        },
+        "chunk" => return Ok(x().chunk(size(1, "chunks"), axis(2))?),
+        "tensor_split" => return super::shape_forms::tensor_split(call, axis(2)),
+        "cat" => DynTensor::cat(&refs(&parts(call)), axis(1)),
+        "stack" => DynTensor::stack(&refs(&parts(call)), axis(1)),
         "tril" => x().tril(offset()),
         "triu" => x().triu(offset()),
-        "diagonal" => x().diagonal(offset(), number(2, "dim1"), number(3, "dim2")),
-        "diag_embed" => x().diag_embed(offset()),
-        "pad" => {
-            // PyTorch lists the last axis first.
-            let widths = numbers(1, "pad");
-            let widths: Vec<_> = widths.chunks(2).zip(1..).map(|(pair, back)| (-back, pair[0], pair[1])).collect();
-            x().pad(&widths, pad_mode(call))
-        }
+        "diagonal" => x().diagonal(offset(), number_or(2, "dim1", 0), number_or(3, "dim2", 1)),
+        "linalg.diagonal" => x().diagonal(offset(), number_or(2, "dim1", -2), number_or(3, "dim2", -1)),
+        "diag_embed" => x().diag_embed_at(offset(), number_or(2, "dim1", -2), number_or(3, "dim2", -1)),
+        "pad" => match (pad_mode(call), call.optional(3, "value")) {
+            (PadMode::Zeros, Some(value)) => x().pad_constant(&widths(call), as_kind_of(&x(), value)),
+            (mode, _) => x().pad(&widths(call), mode),
+        },
         "pad_interior" => {
             let (before, after, between) = (sizes(1, "low"), sizes(2, "high"), sizes(3, "interior"));
             let widths = (0..before.len()).map(|axis| (axis as isize, before[axis], after[axis], between[axis]));
             x().pad_interior(&widths.collect::<Vec<_>>())
         }
-        "as_strided" => x().as_strided(&sizes(1, "size"), &numbers(2, "stride"), size(3, "storage_offset")),
+        "as_strided" => x().as_strided(&sizes(1, "size"), &numbers(2, "stride"), storage_offset(3)),
         "as_strided_scatter" => {
             assert_eq!(call.tensor(1).shape(), sizes(2, "size"));
-            x().as_strided_scatter(&call.tensor(1), &numbers(3, "stride"), size(4, "offset"))
+            x().as_strided_scatter(&call.tensor(1), &numbers(3, "stride"), storage_offset(4))
         }
         "dynamic_slice" => x().dynamic_slice(&call.tensor(1), &sizes(2, "sizes")),
         "dynamic_update_slice" => x().dynamic_update_slice(&call.tensor(1), &call.tensor(2)),
@@ -131,6 +153,26 @@ pub fn typed(call: &Call) -> Outcome {
         _ => return Err(Stop::Unknown),
     };
     Ok(vec![result])
+}
+
+pub fn refs(tensors: &[DynTensor]) -> Vec<&DynTensor> {
+    tensors.iter().collect()
+}
+
+/// PyTorch converts a number to the kind of the tensor that it is stored in, where dimwise leaves that to the caller.
+pub fn as_kind_of(x: &DynTensor, value: Scalar) -> Scalar {
+    match value {
+        Scalar::Bool(value) if x.dtype() != DType::Bool => i64::from(value).into(),
+        Scalar::Int(value) if x.dtype() == DType::Bool => (value != 0).into(),
+        Scalar::Float(value) if x.dtype() == DType::Bool => (value != 0.0).into(),
+        Scalar::Float(value) if x.dtype().is_int() => (value as i64).into(),
+        value => value,
+    }
+}
+
+/// PyTorch lists the last axis first.
+pub fn widths(call: &Call) -> Vec<(isize, isize, isize)> {
+    call.get::<Vec<isize>>(1, "pad").chunks(2).zip(1..).map(|(pair, back)| (-back, pair[0], pair[1])).collect()
 }
 
 fn untyped(pieces: Vec<impl Into<DynTensor>>) -> Outcome {

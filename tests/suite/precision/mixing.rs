@@ -159,7 +159,9 @@ fn writes_at_positions_refuse() {
     fails(|o| o.vector().scatter_reduce(Last, at, &o.vector(), ScatterReduce::Mean, true));
     fails(|o| o.vector().index_copy(Last, at, &o.vector()));
     fails(|o| o.vector().index_add(Last, at, &o.vector()));
+    fails(|o| o.vector().index_reduce(Last, at, &o.vector(), ScatterReduce::Max, true));
     fails(|o| o.vector().index_put(at, o.vector()));
+    fails(|o| o.vector().index_put_from(Last, at, o.vector()));
     fails(|o| o.vector().index_put_add(at, o.vector()));
     fails(|o| o.vector().put(at, o.vector()));
     fails(|o| o.vector().put_add(at, o.vector()));
@@ -167,6 +169,7 @@ fn writes_at_positions_refuse() {
     fails(|o| o.vector().masked_scatter(mask, &o.vector()));
     panics(|o| o.vector().masked_fill(mask, o.vector()));
     panics(|o| o.matrix().as_strided_scatter(&o.vector(), [1], 0));
+    panics(|o| o.matrix().diagonal_scatter(&o.vector(), 0, Axis::<0>, Last));
 }
 
 #[test]
@@ -174,6 +177,8 @@ fn joins_and_products_refuse() -> Result<()> {
     panics(|o| cat([o.vector(), o.vector(), o.vector()], Last));
     panics(|o| cat((&o.vector(), &o.vector()), Last));
     panics(|o| stack(vec![o.vector(), o.vector(), o.vector()], Last));
+    panics(|o| dimwise::block_diag([o.matrix(), o.matrix()]));
+    panics(|o| dimwise::cartesian_prod((&o.vector(), &o.vector())));
     panics(|o| o.matrix().matmul(&o.vector()));
     panics(|o| o.matrix().linear(&o.matrix(), Some(&o.vector())));
     panics(|o| o.vector().outer(&o.vector()));
