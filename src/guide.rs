@@ -15,6 +15,9 @@ pub mod messages {}
 #[doc = include_str!("../docs/precision.md")]
 pub mod precision {}
 
+#[doc = include_str!("../docs/complex.md")]
+pub mod complex {}
+
 #[doc = include_str!("../docs/pytorch.md")]
 pub mod pytorch {}
 

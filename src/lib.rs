@@ -45,7 +45,7 @@
 //! implement are [`Module`](nn::Module), [`ToDevice`](nn::ToDevice), [`Optimizer`](optim::Optimizer) and
 //! [`CustomOp`](autograd::CustomOp). The others are for naming in bounds, and may gain items in any release.
 //!
-//! Three other crates show in the API: `half` 2, `rand_core` 0.10 and `ndarray` 0.17.
+//! Four other crates show in the API: `half` 2, `num_complex` 0.4, `rand_core` 0.10 and `ndarray` 0.17.
 
 // `#[derive(Module)]` names the crate as its users do.
 extern crate self as dimwise;
@@ -68,7 +68,7 @@ mod tensor;
 pub use backend::Cuda;
 pub use backend::{AnyDevice, Cpu, Device, Lazy, Meta, is_deterministic, set_deterministic};
 pub use base::{Bool, BoolType, DType, Element, Float, FloatType, Int, IntType, Kind, Number, Scalar, SliceEntry};
-pub use base::{Error, ErrorKind, Result};
+pub use base::{Complex, ComplexType, Error, ErrorKind, Result};
 ///
 /// It changes no result. The [guide](guide::messages) says what it checks.
 ///
@@ -88,6 +88,8 @@ pub use half::{bf16, f16};
 /// The version of `ndarray` that tensors convert to and from.
 #[cfg(feature = "ndarray")]
 pub use ndarray;
+/// The version of `num_complex` whose numbers tensors are made from and read as.
+pub use num_complex;
 /// The version of `rand_core` whose traits [`Rng`] implements.
 pub use rand_core;
 pub(crate) use raw::ParameterLeaf;

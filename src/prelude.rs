@@ -15,6 +15,12 @@ pub use crate::{
 #[doc(no_inline)]
 pub use crate::{Bias, Hide, Keep};
 #[doc(no_inline)]
+pub use crate::{
+    Complex,
+    ComplexType::{C64, C128},
+    num_complex::{Complex32, Complex64},
+};
+#[doc(no_inline)]
 pub use crate::{assert_close, checked, dims, einsum, eval, rearrange, reduce, repeat, s, tensor};
 #[doc(no_inline)]
 pub use crate::{cat, fused::fuse, loss::*, no_grad, rope_tables, scaled_dot_product_attention, stack};

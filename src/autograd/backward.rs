@@ -2,7 +2,7 @@
 
 use super::Gradients;
 use crate::{
-    base::{Result, ensure},
+    base::{Class, Result, ensure},
     raw::{
         DynTensor, op,
         tape::{GradOptions, Targets, gradients_of, walk},
@@ -60,7 +60,7 @@ impl DynTensor {
     }
 
     fn leaf_gradients(&self, seed: &DynTensor, options: GradOptions) -> Result<Gradients> {
-        let found = walk(vec![self.root(seed)?], Targets::Leaves, options)?;
+        let found = walk(self.roots(seed)?, Targets::Leaves, options)?;
         if let Some(fault) = found.iter().find_map(|(_, gradient)| gradient.fault()) {
             return Err(fault.clone());
         }
@@ -70,6 +70,7 @@ impl DynTensor {
     fn unit_seed(&self) -> Result<DynTensor> {
         let shape = self.describe();
         ensure!(self.rank() == 0, Shape, "the output must have rank 0, but it is {shape}. Reduce it, or give a seed.");
+        self.require("the output", &[Class::Float])?;
         self.constant(&[], 1.0)
     }
 }

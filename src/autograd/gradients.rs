@@ -140,8 +140,14 @@ impl Gradients {
     }
 
     /// The gradient of `leaf`, in the shape and on the device that it had in the backward pass.
-    pub(crate) fn as_computed(&self, leaf: &DynTensor) -> Option<&DynTensor> {
-        self.by_leaf.get(&self.key_of(leaf)?)
+    pub(crate) fn as_computed(&self, leaf: &DynTensor) -> Option<DynTensor> {
+        // Each plane of a complex leaf is a leaf, and the output may depend on only one.
+        let Some(planes) = leaf.pair() else { return self.by_leaf.get(&self.key_of(leaf)?).cloned() };
+        Some(match planes.each_ref().map(|plane| self.as_computed(plane)) {
+            [Some(re), Some(im)] => DynTensor::paired(re, im),
+            [Some(re), None] => DynTensor::paired(re.clone(), re.zeros_like().ok()?),
+            [None, im] => DynTensor::paired(im.as_ref()?.zeros_like().ok()?, im?),
+        })
     }
 
     /// As [`Gradients::get_dyn`], also for a parameter that has since moved to another device.
@@ -155,7 +161,7 @@ impl Gradients {
     /// It is `None` if the output did not depend on `leaf`, or if that has been mutated since. A parameter keeps its
     /// gradient through new values of the same shape. After a move to another device, use [`Gradients::get`] or
     /// [`AnyParam::gradient_in`](crate::nn::AnyParam::gradient_in), which bring the gradient along.
-    pub fn get_dyn(&self, leaf: &DynTensor) -> Option<&DynTensor> {
+    pub fn get_dyn(&self, leaf: &DynTensor) -> Option<DynTensor> {
         self.as_computed(leaf).filter(|gradient| (gradient.shape(), gradient.device()) == (leaf.shape(), leaf.device()))
     }
 
@@ -180,7 +186,7 @@ impl Gradients {
                 }
                 self.parameters.insert(lineage.id, (lineage.clone(), Order::next()));
             }
-            self.by_leaf.insert(leaf.id(), gradient);
+            self.by_leaf.extend(leaf.planes().iter().map(DynTensor::id).zip(gradient.planes().iter().cloned()));
             Ok(replaced)
         })
     }
@@ -188,11 +194,13 @@ impl Gradients {
     /// Takes out the gradient of `leaf`, so that an optimiser leaves that alone.
     pub fn remove_dyn(&mut self, leaf: &DynTensor) -> Option<DynTensor> {
         let gradient = self.brought_to(leaf);
-        self.by_leaf.remove(&self.key_of(leaf)?);
+        for key in Vec::from_iter(leaf.planes().iter().filter_map(|plane| self.key_of(plane))) {
+            self.by_leaf.remove(&key);
+        }
         gradient
     }
 
-    /// How many leaves have a gradient.
+    /// How many leaves have a gradient. Each part of a `Complex` leaf counts as one.
     pub fn len(&self) -> usize {
         self.by_leaf.len()
     }

@@ -22,7 +22,8 @@ impl Trace {
         let (rows, columns) = (spans(&self.outputs), spans(&self.inputs));
         let [row_count, column_count] = [&rows, &columns].map(|spans| spans.last().map_or(0, |span| span.end));
         let user_code = self.region.user_code(&self.outputs);
-        let by_columns = column_count < row_count && user_code == UserCode::None;
+        let by_columns =
+            column_count < row_count && user_code == UserCode::None && !self.inputs.iter().any(DynTensor::is_complex);
         let stacks = match (row_count.min(column_count), by_columns) {
             (0, _) => Vec::new(),
             (_, true) => self.in_passes(&self.inputs, user_code, |units| self.columns(units))?,

@@ -45,7 +45,7 @@ impl Region {
 
     /// The size of `inputs` and of all that is computed from them on the way to `outputs`.
     pub fn bytes_between(self, inputs: &[DynTensor], outputs: &[DynTensor]) -> usize {
-        let mut reached = FxHashSet::from_iter(inputs.iter().filter_map(DynTensor::origin).map(|edge| edge.node.order));
+        let mut reached = FxHashSet::from_iter(origins(inputs).map(|edge| edge.node.order));
         let mut bytes = 0usize;
         for node in self.nodes_under(outputs) {
             if reached.contains(&node.order)
@@ -104,7 +104,7 @@ impl Region {
 
     /// Each edge that leads from `outputs` into this region or just out of it, once.
     fn edges_under(self, outputs: &[DynTensor]) -> impl Iterator<Item = &Edge> {
-        let mut frontier: Vec<&Edge> = outputs.iter().filter_map(DynTensor::origin).collect();
+        let mut frontier: Vec<&Edge> = origins(outputs).collect();
         let mut seen = FxHashSet::default();
         std::iter::from_fn(move || {
             let edge = std::iter::from_fn(|| frontier.pop()).find(|edge| seen.insert(edge.key()))?;
@@ -114,6 +114,10 @@ impl Region {
             Some(edge)
         })
     }
+}
+
+fn origins(tensors: &[DynTensor]) -> impl Iterator<Item = &Edge> {
+    tensors.iter().flat_map(DynTensor::planes).filter_map(DynTensor::origin)
 }
 
 /// A user's function, with its types forgotten.

@@ -57,7 +57,7 @@ impl Trace {
 /// What `function` gives, and how fast that changes as the inputs move by `tangents`.
 pub(crate) fn jvp(function: Function, inputs: &[DynTensor], tangents: &[DynTensor]) -> Result<[Vec<DynTensor>; 2]> {
     let fitted = |(input, tangent): (&DynTensor, &DynTensor)| {
-        input.require("an input", &[Class::Float])?;
+        input.require("an input", &[Class::Float, Class::Complex])?;
         input.common_dtype(tangent)?;
         let (own, given) = (input.describe(), tangent.describe());
         ensure!(own.sizes == given.sizes, Shape, "the tangent is {given}, but it must be {own}");
@@ -67,7 +67,7 @@ pub(crate) fn jvp(function: Function, inputs: &[DynTensor], tangents: &[DynTenso
     let pairs = inputs.iter().zip(tangents.iter().map(Some));
     let outputs = push_forward(pairs, |inputs| call_user(is_grad_enabled(), || function(inputs)))?;
     let changes = outputs.iter().map(|(output, tangent)| {
-        output.require("the output", &[Class::Float])?;
+        output.require("the output", &[Class::Float, Class::Complex])?;
         if let Some(lacking) =
             tangent.as_ref().and_then(DynTensor::fault).filter(|fault| fault.kind() == ErrorKind::Autograd)
         {

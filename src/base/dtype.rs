@@ -6,7 +6,7 @@ use std::fmt;
 
 /// How a tensor of any kind stores its elements.
 ///
-/// It compares equal to the [`FloatType`] or [`IntType`] of the same name.
+/// It compares equal to the [`FloatType`], [`ComplexType`] or [`IntType`] of the same name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DType {
@@ -18,6 +18,10 @@ pub enum DType {
     F16,
     /// bfloat16: the range of f32 with 8 bits of precision.
     BF16,
+    /// Complex numbers of two f64.
+    C128,
+    /// Complex numbers of two f32.
+    C64,
     /// 64-bit signed integers.
     I64,
     /// 32-bit signed integers.
@@ -96,6 +100,10 @@ precisions_of_a_kind! {
     FloatType { F32, F64, F16, BF16 }
 }
 precisions_of_a_kind! {
+    /// The precisions of a `Complex` tensor, named as in NumPy by the bits of both parts together.
+    ComplexType { C64, C128 }
+}
+precisions_of_a_kind! {
     /// The precisions of an `Int` tensor.
     IntType { I64, I32, U32, U8 }
 }
@@ -110,7 +118,7 @@ impl DType {
         match self {
             DType::F16 => half::f16::EPSILON.into(),
             DType::BF16 => half::bf16::EPSILON.into(),
-            DType::F32 => f32::EPSILON.into(),
+            DType::F32 | DType::C64 => f32::EPSILON.into(),
             _ => f64::EPSILON,
         }
     }
@@ -118,7 +126,8 @@ impl DType {
     /// The bytes that one element takes.
     pub const fn size_in_bytes(self) -> usize {
         match self {
-            DType::F64 | DType::I64 => 8,
+            DType::C128 => 16,
+            DType::F64 | DType::C64 | DType::I64 => 8,
             DType::F32 | DType::I32 | DType::U32 => 4,
             DType::F16 | DType::BF16 => 2,
             DType::U8 | DType::Bool => 1,
@@ -128,6 +137,25 @@ impl DType {
     /// Whether this is a precision of `Float`.
     pub const fn is_float(self) -> bool {
         matches!(self.class(), Class::Float)
+    }
+
+    /// Whether this is a precision of `Complex`.
+    pub const fn is_complex(self) -> bool {
+        matches!(self, DType::C64 | DType::C128)
+    }
+
+    /// The precision of each part of a complex number. Any other precision is its own.
+    pub const fn real(self) -> DType {
+        match self {
+            DType::C128 => DType::F64,
+            DType::C64 => DType::F32,
+            other => other,
+        }
+    }
+
+    /// c128 for f64 and for itself, and otherwise c64.
+    pub const fn complex(self) -> DType {
+        if matches!(self.real(), DType::F64) { DType::C128 } else { DType::C64 }
     }
 
     /// Whether this is a precision of `Int`.
@@ -140,13 +168,15 @@ impl DType {
             DType::F64 | DType::F32 | DType::F16 | DType::BF16 => Class::Float,
             DType::I64 | DType::I32 | DType::U32 | DType::U8 => Class::Int,
             DType::Bool => Class::Bool,
+            DType::C128 | DType::C64 => Class::Complex,
         }
     }
 
-    /// The narrowest type that holds both, or `None` across kinds.
+    /// The narrowest type that holds both, or `None` across kinds. But `Complex` holds `Float`.
     pub(crate) fn promote(self, other: DType) -> Option<DType> {
         if self.class() != other.class() {
-            return None;
+            let are_numbers = self.real().is_float() && other.real().is_float();
+            return are_numbers.then(|| if self.real() == DType::F64 { self } else { other }.complex());
         }
         let size = self.size_in_bytes();
         Some(match size.cmp(&other.size_in_bytes()) {
@@ -184,7 +214,7 @@ impl DType {
             DType::F64 => DType::F64,
             DType::F32 | DType::F16 | DType::BF16 => DType::F32,
             DType::I64 | DType::I32 | DType::U32 | DType::U8 => DType::I64,
-            DType::Bool => DType::Bool,
+            DType::Bool | DType::C128 | DType::C64 => self,
         }
     }
 }
@@ -206,6 +236,8 @@ impl fmt::Display for DType {
             DType::F32 => "f32",
             DType::F16 => "f16",
             DType::BF16 => "bf16",
+            DType::C128 => "c128",
+            DType::C64 => "c64",
             DType::I64 => "i64",
             DType::I32 => "i32",
             DType::U32 => "u32",
@@ -226,6 +258,7 @@ mod tests {
         for (left, right, expected) in table {
             assert_eq!((left.promote(right), right.promote(left)), (Some(expected), Some(expected)));
         }
-        assert_eq!(F32.promote(I32), None);
+        assert_eq!([F16.promote(C64), C64.promote(F64), C128.promote(F32)], [C64, C128, C128].map(Some));
+        assert_eq!([F32.promote(I32), C64.promote(I32)], [None, None]);
     }
 }

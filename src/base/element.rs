@@ -1,14 +1,15 @@
 //! The Rust types that tensors are made from and read into.
 
-use super::{Bool, DType, Float, Int, Kind, Result, Scalar, error, sealed::Sealed};
+use super::{Bool, Complex, DType, Float, Int, Kind, Result, Scalar, error, sealed::Sealed};
 use half::{bf16, f16};
+use num_complex::{Complex32, Complex64};
 
-/// A Rust type that a tensor can store: `f64`, `f32`, `f16`, `bf16`, `i64`, `i32`, `u32`, `u8` or `bool`.
+/// A Rust type that a tensor can store: `f64`, `f32`, `f16`, `bf16`, `Complex64`, `Complex32`, `i64`, `i32`, `u32`, `u8` or `bool`.
 #[diagnostic::on_unimplemented(
     message = "a tensor cannot hold `{Self}`",
-    note = "the element types are f64, f32, f16, bf16, i64, i32, u32, u8 and bool"
+    note = "the element types are f64, f32, f16, bf16, Complex64, Complex32, i64, i32, u32, u8 and bool"
 )]
-pub trait Element: Sealed + ReadBytes + Default + Into<Scalar> + PartialOrd + std::fmt::Debug + Send + Sync {
+pub trait Element: Sealed + ReadBytes + Default + Into<Scalar> + PartialEq + std::fmt::Debug + Send + Sync {
     /// The kind of tensor that holds this type.
     type Kind: Kind;
     /// This type as a run-time value.
@@ -53,7 +54,7 @@ macro_rules! plain_data {
     )*};
 }
 
-plain_data!(f64, f32, f16, bf16, i64, i32, u32, u8);
+plain_data!(f64, f32, f16, bf16, Complex64, Complex32, i64, i32, u32, u8);
 
 impl ReadBytes for bool {
     fn read(len: usize, fill: &mut dyn FnMut(&mut [u8]) -> Result<()>) -> Result<Vec<bool>> {
@@ -73,6 +74,7 @@ macro_rules! elements {
 
 elements! {
     f64: Float F64, f32: Float F32, f16: Float F16, bf16: Float BF16,
+    Complex64: Complex C128, Complex32: Complex C64,
     i64: Int I64, i32: Int I32, u32: Int U32, u8: Int U8,
     bool: Bool Bool
 }

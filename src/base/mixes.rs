@@ -1,10 +1,11 @@
 //! Which kinds and numbers may meet in one op.
 
-use super::{Bool, Float, Int, Kind, Number, sealed::Seal};
+use super::{Bool, Complex, Float, Int, Kind, Number, sealed::Seal};
+use num_complex::{Complex32, Complex64};
 
 /// A kind that can be combined with `Other`: the same kind, or a Rust number or `bool` that it can hold.
 ///
-/// [`Idx`](crate::Idx) and [`Int`] mix too, and the result has the kind of the left one.
+/// [`Idx`](crate::Idx) and [`Int`] mix too, and the result has the kind of the left one. `Complex` takes `Float`.
 #[diagnostic::on_unimplemented(
     message = "cannot combine a tensor of `{Self}` with `{Other}`",
     label = "kinds never mix, nor do indices into different axes; `.to_float()`, `.to_int()` and `.to_bool()` convert"
@@ -38,6 +39,11 @@ pub(crate) use mixes;
 mixes! {
     [] Float: Float;
     [N: Number] Float: N;
+    [] Complex: Complex;
+    [] Complex: Float;
+    [N: Number] Complex: N;
+    [] Complex: Complex32;
+    [] Complex: Complex64;
     [] Int: Int;
     [N: Integer] Int: N;
     [] Bool: Bool;

@@ -13,12 +13,12 @@ mod sorting;
 
 pub use axis_spec::AxisSpec;
 pub(crate) use axis_spec::ShapeText;
-pub use dtype::{BoolType, DType, FloatType, IntType};
+pub use dtype::{BoolType, ComplexType, DType, FloatType, IntType};
 pub use element::Element;
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use error::{bail, ensure, error};
 pub(crate) use kind::Class;
-pub use kind::{Bool, Float, Int, Kind};
+pub use kind::{Bool, Complex, Float, Int, Kind};
 pub(crate) use layout::{Layout, PerAxis, Shape, broadcast_shapes, element_count, per_axis};
 pub use mixes::Mixes;
 pub(crate) use mixes::{Integer, mixes};

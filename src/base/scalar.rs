@@ -2,6 +2,7 @@
 
 use super::{Class, Float, Int, Kind, sealed::Sealed};
 use half::{bf16, f16};
+use num_complex::{Complex32, Complex64};
 use std::fmt;
 
 /// One value of any kind. Every Rust number, and `bool`, converts into it.
@@ -18,6 +19,8 @@ pub enum Scalar {
     Unsigned(u64),
     /// A truth value.
     Bool(bool),
+    /// A complex number.
+    Complex(Complex64),
 }
 
 impl Scalar {
@@ -26,15 +29,22 @@ impl Scalar {
             Scalar::Float(_) => Class::Float,
             Scalar::Int(_) | Scalar::Unsigned(_) => Class::Int,
             Scalar::Bool(_) => Class::Bool,
+            Scalar::Complex(_) => Class::Complex,
         }
     }
 
+    pub(crate) fn to_complex(self) -> Complex64 {
+        if let Scalar::Complex(value) = self { value } else { self.to_f64().into() }
+    }
+
+    /// The real part.
     pub(crate) fn to_f64(self) -> f64 {
         match self {
             Scalar::Float(value) => value,
             Scalar::Int(value) => value as f64,
             Scalar::Unsigned(value) => value as f64,
             Scalar::Bool(value) => f64::from(u8::from(value)),
+            Scalar::Complex(value) => value.re,
         }
     }
 
@@ -45,6 +55,7 @@ impl Scalar {
             Scalar::Int(value) => value,
             Scalar::Unsigned(value) => value.cast_signed(),
             Scalar::Bool(value) => i64::from(value),
+            Scalar::Complex(value) => value.re as i64,
         }
     }
 
@@ -53,13 +64,16 @@ impl Scalar {
         match class {
             Class::Float => Scalar::Float(self.to_f64()),
             Class::Int => Scalar::Int(self.to_i64()),
-            Class::Bool => Scalar::Bool(self.to_f64() != 0.0),
+            Class::Bool => Scalar::Bool(self.to_complex() != Complex64::ZERO),
+            Class::Complex => Scalar::Complex(self.to_complex()),
         }
     }
 
-    /// This value as an operand of a tensor of `class`. An integer serves as a real number, and nothing else crosses.
+    /// This value as an operand of a tensor of `class`. An integer serves as a real number, and either as a complex one.
     pub(crate) fn coerce(self, class: Class) -> Option<Scalar> {
-        (self.class() == class || (self.class(), class) == (Class::Int, Class::Float)).then(|| self.cast(class))
+        let widens =
+            matches!((self.class(), class), (Class::Int, Class::Float) | (Class::Int | Class::Float, Class::Complex));
+        (self.class() == class || widens).then(|| self.cast(class))
     }
 }
 
@@ -70,6 +84,7 @@ impl fmt::Display for Scalar {
             Scalar::Int(value) => value.fmt(f),
             Scalar::Unsigned(value) => value.fmt(f),
             Scalar::Bool(value) => value.fmt(f),
+            Scalar::Complex(value) => value.fmt(f),
         }
     }
 }
@@ -111,5 +126,20 @@ impl From<bool> for Scalar {
     #[inline]
     fn from(value: bool) -> Scalar {
         Scalar::Bool(value)
+    }
+}
+
+impl Sealed for Complex32 {}
+impl Sealed for Complex64 {}
+
+impl From<Complex64> for Scalar {
+    fn from(value: Complex64) -> Scalar {
+        Scalar::Complex(value)
+    }
+}
+
+impl From<Complex32> for Scalar {
+    fn from(value: Complex32) -> Scalar {
+        Scalar::Complex(Complex64::new(value.re.into(), value.im.into()))
     }
 }

@@ -72,7 +72,7 @@ impl World {
             kept = unpack(&bucket, &sum, &mut averaged);
         }
         let results = Vec::from_iter(leaves.iter().filter_map(|leaf| averaged.get_dyn(leaf)));
-        self.link.agree(OP, "its result", kept.and_then(|()| DynTensor::eval_all(&results)))?;
+        self.link.agree(OP, "its result", kept.and_then(|()| DynTensor::eval_all(&Vec::from_iter(&results))))?;
         Ok(averaged)
     }
 

@@ -17,9 +17,11 @@ pub(super) fn tensor(source: &mut dyn Read, encoding: &Encoding) -> Result<DynTe
         shape.reverse();
     }
     // Any byte but zero is true, as in NumPy and PyTorch, whereas a tensor holds only 0 and 1.
-    let mut values = DynTensor::unfilled(&shape, if dtype == DType::Bool { DType::U8 } else { dtype }, &Cpu.to_any())?;
+    let held = if dtype == DType::Bool { DType::U8 } else { dtype.real() };
+    let parts: &[usize] = if dtype.is_complex() { &[2] } else { &[] };
+    let mut values = DynTensor::unfilled(&[&shape, parts].concat(), held, &Cpu.to_any())?;
     fill(&mut values, source, encoding)?;
-    values = values.to_dtype(dtype)?;
+    values = if dtype.is_complex() { values.view_as_complex()?.contiguous() } else { values.to_dtype(dtype) }?;
     if encoding.column_major {
         values = values.permute(&(0..shape.len() as isize).rev().collect::<Vec<_>>())?.contiguous()?;
     }
@@ -28,10 +30,14 @@ pub(super) fn tensor(source: &mut dyn Read, encoding: &Encoding) -> Result<DynTe
 }
 
 fn fill(values: &mut DynTensor, source: &mut dyn Read, encoding: &Encoding) -> Result<(), Cause> {
+    let size = match encoding.element {
+        StoredType::Native(dtype) => dtype.real().size_in_bytes(),
+        ref other => other.size().unwrap_or(1),
+    };
     let mut read = |bytes: &mut [u8]| -> Result<(), Cause> {
         source.read_exact(bytes)?;
         if encoding.big_endian != cfg!(target_endian = "big") {
-            stored::swap_bytes(bytes, encoding.element.size().unwrap_or(1));
+            stored::swap_bytes(bytes, size);
         }
         Ok(())
     };
@@ -71,8 +77,8 @@ fn bytes_of(values: &mut DynTensor) -> Result<&mut [u8]> {
         values.as_mut_slice::<T>().map(bytemuck::cast_slice_mut)
     }
     match values.dtype() {
-        DType::F64 => cast::<f64>(values),
-        DType::F32 => cast::<f32>(values),
+        DType::F64 | DType::C128 => cast::<f64>(values),
+        DType::F32 | DType::C64 => cast::<f32>(values),
         DType::F16 => cast::<f16>(values),
         DType::BF16 => cast::<bf16>(values),
         DType::I64 => cast::<i64>(values),

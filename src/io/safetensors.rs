@@ -24,7 +24,8 @@ const METADATA: &str = "__metadata__";
 /// A tensor's entry has a name, three fields and, as a rule, a few numbers.
 const ITEMS_PER_ENTRY: usize = 8;
 
-const TYPES: [(Dtype, StoredType); 13] = [
+const TYPES: [(Dtype, StoredType); 14] = [
+    (Dtype::C64, StoredType::Native(DType::C64)),
     (Dtype::F64, StoredType::Native(DType::F64)),
     (Dtype::F32, StoredType::Native(DType::F32)),
     (Dtype::F16, StoredType::Native(DType::F16)),
@@ -171,7 +172,11 @@ fn header_for(tensors: &[&(String, DynTensor)], metadata: &Metadata) -> Result<V
         require!(name != METADATA, "a tensor cannot be called `{METADATA}`, which the format keeps for itself");
         stored::element_count(tensor.shape()).map_err(|cause| explained(quoted(name), cause))?;
         let Some((dtype, _)) = TYPES.into_iter().find(|(_, known)| *known == StoredType::Native(tensor.dtype())) else {
-            refuse!("{} is {}, which safetensors lacks", quoted(name), tensor.dtype());
+            refuse!(
+                "{} is {}, which safetensors lacks. Save it as npz, or convert it with `to_dtype(C64)`",
+                quoted(name),
+                tensor.dtype()
+            );
         };
         let end = start.saturating_add(stored::byte_len(tensor));
         let entry = TensorInfo { dtype, shape: tensor.shape().to_vec(), data_offsets: (start, end) };

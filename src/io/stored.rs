@@ -118,7 +118,7 @@ impl StoredTensor {
 pub(super) fn little_endian_bytes(tensor: &DynTensor) -> Result<Vec<u8>> {
     let mut bytes = tensor.to_bytes()?;
     if cfg!(target_endian = "big") {
-        swap_bytes(&mut bytes, tensor.dtype().size_in_bytes());
+        swap_bytes(&mut bytes, tensor.dtype().real().size_in_bytes());
     }
     Ok(bytes)
 }

@@ -32,6 +32,8 @@ enum Key {
 pub(crate) struct Graph {
     nodes: RefCell<Vec<(Node, Class)>>,
     known: RefCell<HashMap<Key, usize>>,
+    /// The two nodes of each `Complex` value, whose own position counts in this list.
+    pairs: RefCell<Vec<[usize; 2]>>,
 }
 
 impl Graph {
@@ -49,6 +51,16 @@ impl Graph {
             nodes.push((node, class));
         }
         Sym { graph: self, position, class }
+    }
+
+    pub(super) fn pair(&self, re: Sym, im: Sym) -> Sym<'_> {
+        let mut pairs = self.pairs.borrow_mut();
+        pairs.push([re.position, im.position]);
+        Sym { graph: self, position: pairs.len() - 1, class: Class::Complex }
+    }
+
+    pub(super) fn planes(&self, pair: Sym) -> [Sym<'_>; 2] {
+        self.pairs.borrow()[pair.position].map(|position| Sym { graph: self, position, class: Class::Float })
     }
 
     pub(super) fn take_nodes(&self) -> Vec<(Node, Class)> {

@@ -4,6 +4,7 @@
 //! run and whose derivative is another program.
 
 mod builder;
+mod complex;
 mod composite;
 mod derivative;
 mod graph;

@@ -77,10 +77,10 @@ impl<'g> Sym<'g> {
         self.class
     }
 
-    /// A constant of this value's kind.
+    /// A constant of this value's kind. Beside a `Complex` value it is `Float`, which mixes with that.
     #[inline(never)]
     pub fn constant(self, value: f64) -> Self {
-        self.literal(Scalar::Float(value).cast(self.class))
+        self.literal(Scalar::Float(value).cast(if self.class == Class::Complex { Class::Float } else { self.class }))
     }
 
     /// A constant of any kind.
@@ -108,18 +108,22 @@ impl<'g> Sym<'g> {
     /// The rules see up to three `args`. Those that have no rule get no gradient.
     #[inline(never)]
     pub fn with_derivative(self, args: &[Sym<'g>], rules: &[Rule]) -> Self {
+        assert!(args.iter().chain([&self]).all(|arg| arg.class != Class::Complex), "a rule was given on Complex");
         let args = args.iter().map(|arg| arg.position).collect();
         self.graph.add(Node::Override { value: self.position, args, rules: rules.into() }, self.class)
     }
 
     /// The same value, through which no gradient flows.
     pub fn detach(self) -> Self {
-        self.with_derivative(&[], &[])
+        if self.class == Class::Complex { self.detach_planes() } else { self.with_derivative(&[], &[]) }
     }
 
     // A function is traced once, and there are hundreds, so inlining these would only slow the build.
     #[inline(never)]
     pub fn apply(primitive: Primitive, args: &[Sym<'g>]) -> Self {
+        if args.iter().any(|arg| arg.class == Class::Complex) {
+            return super::complex::apply(primitive, args);
+        }
         let first = args[0];
         let agree = match (primitive, args) {
             (Primitive::Select, [then, otherwise, mask]) => then.class == otherwise.class && mask.class == Class::Bool,

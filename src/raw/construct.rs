@@ -98,13 +98,17 @@ impl DynTensor {
 
     /// `value`, cast to the kind of `dtype`, everywhere.
     pub(crate) fn filled(shape: &[usize], value: Scalar, dtype: DType, device: &AnyDevice) -> Result<DynTensor> {
+        if dtype.is_complex() {
+            let plane = |part: f64| DynTensor::filled(shape, part.into(), dtype.real(), device);
+            return Ok(DynTensor::paired(plane(value.to_complex().re)?, plane(value.to_complex().im)?));
+        }
         let operands = &mut [value.bound_for(dtype).into()];
         Elementwise::over(shape, device, composite!(Float Int Bool, |value| value), operands)?.storing(dtype).run()
     }
 
     /// A contiguous tensor of numbers whose values are unspecified, for a caller that then writes every one.
     pub(crate) fn unfilled(shape: &[usize], dtype: DType, device: &AnyDevice) -> Result<DynTensor> {
-        ensure!(dtype != DType::Bool, Kind, "not every byte is a bool");
+        ensure!(dtype != DType::Bool && !dtype.is_complex(), Kind, "{dtype} cannot be filled byte by byte");
         element_count(shape)?;
         Ok(DynTensor::new(super::primitive::allocate(device, Layout::contiguous(shape), dtype), device.clone()))
     }
@@ -123,7 +127,7 @@ fn eye(shape: [usize; 2], dtype: DType, device: &AnyDevice) -> Result<DynTensor>
 
 fn arange(len: usize, dtype: DType, device: &AnyDevice) -> Result<DynTensor> {
     element_count(&[len])?;
-    ensure!(dtype != DType::Bool, Kind, "a range must be Float or Int");
+    ensure!(dtype.is_float() || dtype.is_int(), Kind, "a range must be Float or Int");
     ensure!(len as i64 - 1 <= dtype.integer_range().1, Value, "{} does not fit in {dtype}", len - 1);
     let count =
         if dtype.is_float() { composite!(Int, |i: Int| i.cast(DType::F64)) } else { composite!(Int, |i: Int| i) };

@@ -3,6 +3,7 @@
 //! Every op is a composite of what is in `primitive`, so it runs on every device and under every transform.
 
 mod access;
+mod complex;
 mod construct;
 mod fused;
 mod indexing;

@@ -30,7 +30,7 @@ pub struct DynTensor(Arc<Inner>);
 
 #[derive(Clone)]
 pub(super) struct Inner {
-    /// With a layer, this only gives the shape and the precision.
+    /// With a layer or with planes, this only gives the shape and the precision.
     pub array: Array,
     pub device: AnyDevice,
     pub id: TensorId,
@@ -39,6 +39,8 @@ pub(super) struct Inner {
     pub origin: Option<Edge>,
     /// What the tensor stands for, if it was made within a `vmap` or in forward mode.
     pub layer: Option<Box<Layer>>,
+    /// The real and the imaginary parts of a `Complex` tensor. They, and not it, have origins and layers.
+    pub planes: Option<Box<[DynTensor; 2]>>,
     /// How many writes have had to copy the whole buffer first.
     pub forced_copies: u8,
 }
@@ -122,7 +124,16 @@ impl DynTensor {
     #[inline]
     pub(crate) fn new(array: Array, device: AnyDevice) -> DynTensor {
         let id = TensorId::next();
-        DynTensor(Arc::new(Inner { array, device, id, labels: &[], origin: None, layer: None, forced_copies: 0 }))
+        DynTensor(Arc::new(Inner {
+            array,
+            device,
+            id,
+            labels: &[],
+            origin: None,
+            layer: None,
+            planes: None,
+            forced_copies: 0,
+        }))
     }
 
     /// A tensor of rank 0 with this one's precision, device and labels, for a caller that then gives it the same axes.
@@ -132,7 +143,16 @@ impl DynTensor {
         // Unlike `Arc::new`, this builds the value where it stays.
         DynTensor(Arc::new_cyclic(|_| {
             let array = Array { buffer, layout: Layout::scalar(), dtype: self.dtype() };
-            Inner { array, device: device.clone(), id, labels, origin: None, layer: None, forced_copies: 0 }
+            Inner {
+                array,
+                device: device.clone(),
+                id,
+                labels,
+                origin: None,
+                layer: None,
+                planes: None,
+                forced_copies: 0,
+            }
         }))
     }
 
@@ -158,9 +178,14 @@ impl DynTensor {
         self.0.layer.as_deref()
     }
 
+    #[inline]
+    pub(crate) fn pair(&self) -> Option<&[DynTensor; 2]> {
+        self.0.planes.as_deref()
+    }
+
     /// Why this tensor has no values, where that is already known.
     pub(crate) fn fault(&self) -> Option<&Error> {
-        self.stored().array().buffer.fault()
+        self.planes().iter().find_map(|plane| plane.stored().array().buffer.fault())
     }
 
     pub(crate) fn labels(&self) -> &'static [AxisSpec] {
@@ -242,9 +267,7 @@ impl DynTensor {
         if kinds.contains(&self.class()) {
             return Ok(());
         }
-        let wanted = kinds.iter().map(Class::to_string).collect::<Vec<_>>().join(" or ");
-        let (found, fix) = (self.class(), kinds[0].conversion());
-        Err(error!(Kind, "{role} must be {wanted}, but it is {found}. Convert it with `{fix}`."))
+        Err(wrong_kind(role, kinds, self.class()))
     }
 
     pub(crate) fn require_device_of(&self, other: &DynTensor) -> Result<()> {
@@ -290,7 +313,18 @@ pub(super) fn require_one_device(left: &AnyDevice, right: &AnyDevice) -> Result<
     Ok(())
 }
 
+#[cold]
+pub(super) fn wrong_kind(role: &str, kinds: &[Class], found: Class) -> Error {
+    let wanted = kinds.iter().filter(|&&kind| kind != Class::Complex || kinds.len() == 1);
+    let wanted = wanted.map(Class::to_string).collect::<Vec<_>>().join(" or ");
+    match found {
+        Class::Complex => error!(Kind, "{role} must be {wanted}, but it is Complex. Take its `real()` or its `abs()`."),
+        _ => error!(Kind, "{role} must be {wanted}, but it is {found}. Convert it with `{}`.", kinds[0].conversion()),
+    }
+}
+
 pub(super) fn mixed_kinds(left: Class, right: Class) -> Error {
-    let fix = if left == Class::Float || right == Class::Float { Class::Float } else { Class::Int }.conversion();
+    let widest = [Class::Complex, Class::Float].into_iter().find(|class| [left, right].contains(class));
+    let fix = widest.unwrap_or(Class::Int).conversion();
     error!(Kind, "kinds do not mix, and the operands are {left} and {right}. Convert one with `{fix}`.")
 }

@@ -7,15 +7,18 @@ pub(crate) use super::autograd::HasGradient;
 pub use super::indexing::{Indices, PointsInto};
 pub use super::layers::{AttentionMask, KeyMask, ReducesLoss, ScoreMask};
 pub use super::maths::{CommonKind, Precision};
-pub use super::shaped_bounds::{Beside, BitwiseIn, BoolIn, Combines, DivisibleIn, FloatIn, NumericIn};
+pub use super::shaped_bounds::{
+    ArithmeticIn, Beside, BitwiseIn, BoolIn, Combines, DivisibleIn, FloatIn, InexactIn, NumericIn, OrderedIn,
+};
 pub(crate) use super::shapes::Part;
 pub use super::shapes::{Parts, Portions, TensorList, Vectors};
 use super::{Idx, Tensor};
 use crate::backend::Device;
 pub use crate::base::Mixes;
-use crate::base::{Bool, Element, Float, Int, Kind, Number};
+use crate::base::{Bool, Complex, Element, Float, Int, Kind, Number};
 use crate::raw::Operand;
 use crate::shape::{After, Dim, Dims, Seal};
+use num_complex::{Complex32, Complex64};
 pub(crate) use plumbing::{Anywhere, Value};
 
 /// The kind [`Float`].
@@ -23,13 +26,70 @@ pub(crate) use plumbing::{Anywhere, Value};
     message = "this needs a `Float` tensor, but this one is `{Self}`",
     label = "convert it with `.to_float()`"
 )]
-pub trait IsFloat: Numeric {
+pub trait IsFloat: Numeric + Inexact {
     #[doc(hidden)]
     type FloatProof;
 }
 #[diagnostic::do_not_recommend]
 impl IsFloat for Float {
     type FloatProof = ();
+}
+
+/// The kind [`Complex`].
+#[diagnostic::on_unimplemented(
+    message = "this needs a `Complex` tensor, but this one is `{Self}`",
+    label = "convert it with `.to_complex()`"
+)]
+pub trait IsComplex: Inexact {}
+#[diagnostic::do_not_recommend]
+impl IsComplex for Complex {}
+
+/// The kinds with gradients and elementary functions: [`Float`] and [`Complex`].
+#[diagnostic::on_unimplemented(
+    message = "this needs a `Float` tensor, but this one is `{Self}`",
+    label = "convert it with `.to_float()`"
+)]
+pub trait Inexact: Arithmetic + Divisible + Mixes<f64, Mixed = Self> {
+    #[doc(hidden)]
+    type InexactProof;
+}
+
+/// The kinds whose values have an order: all but [`Complex`].
+#[diagnostic::on_unimplemented(
+    message = "this needs real values, but the tensor is `{Self}`",
+    label = "complex numbers have no order; take `.abs()` or `.real()`"
+)]
+pub trait Ordered: Kind<Real = Self> {
+    #[doc(hidden)]
+    type OrderedProof;
+}
+
+/// The kinds with `+`, `-` and `*`: those that are [`Numeric`], and [`Complex`].
+#[diagnostic::on_unimplemented(
+    message = "this needs a `Float` or `Int` tensor, but this one is `{Self}`",
+    label = "convert it with `.to_float()` or `.to_int()`; the operators on `Bool` are `&`, `|`, `^` and `!`"
+)]
+pub trait Arithmetic: Kind + Mixes<i32, Mixed = Self> + Mixes<i64, Mixed = Self> + Mixes<usize, Mixed = Self> {
+    #[doc(hidden)]
+    type ArithmeticProof;
+}
+
+macro_rules! members {
+    ($($Bound:ident<$Proof:ident>: $([$($generics:tt)*] $kind:ty),*;)*) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> $Bound for $kind {
+            type $Proof = ();
+        }
+    )*)*};
+}
+
+members! {
+    Inexact<InexactProof>: [] Float, [] Complex;
+    Ordered<OrderedProof>: [] Float, [] Int, [] Bool, [A: Dim] Idx<A>;
+    Arithmetic<ArithmeticProof>: [] Float, [] Complex, [] Int, [A: Dim] Idx<A>;
+    Numeric<NumericProof>: [] Float, [] Int, [A: Dim] Idx<A>;
+    Bitwise<BitwiseProof>: [] Bool, [] Int, [A: Dim] Idx<A>;
+    Divisible<DivisibleProof>: [] Float, [] Complex;
 }
 
 /// The kinds of integers: [`Int`] and [`Idx`].
@@ -57,7 +117,7 @@ impl IsBool for Bool {
     type BoolProof = ();
 }
 
-/// The kinds with arithmetic: [`Float`], [`Int`] and [`Idx`].
+/// The kinds of real numbers: [`Float`], [`Int`] and [`Idx`].
 ///
 /// ```
 /// # use dimwise::{bounds::Numeric, prelude::*};
@@ -69,23 +129,11 @@ impl IsBool for Bool {
 /// ```
 #[diagnostic::on_unimplemented(
     message = "this needs a `Float` or `Int` tensor, but this one is `{Self}`",
-    label = "convert it with `.to_float()` or `.to_int()`; the operators on `Bool` are `&`, `|`, `^` and `!`"
+    label = "convert a `Bool` with `.to_float()` or `.to_int()`; of a `Complex`, take `.abs()` or `.real()`"
 )]
-pub trait Numeric: Kind + Mixes<i32, Mixed = Self> + Mixes<i64, Mixed = Self> + Mixes<usize, Mixed = Self> {
+pub trait Numeric: Arithmetic + Ordered {
     #[doc(hidden)]
     type NumericProof;
-}
-#[diagnostic::do_not_recommend]
-impl Numeric for Float {
-    type NumericProof = ();
-}
-#[diagnostic::do_not_recommend]
-impl Numeric for Int {
-    type NumericProof = ();
-}
-#[diagnostic::do_not_recommend]
-impl<A: Dim> Numeric for Idx<A> {
-    type NumericProof = ();
 }
 
 /// The kinds with bit operations: [`Bool`], [`Int`] and [`Idx`].
@@ -93,24 +141,12 @@ impl<A: Dim> Numeric for Idx<A> {
     message = "this needs a `Bool` or `Int` tensor, but this one is `{Self}`",
     label = "make one with a comparison, `.to_bool()` or `.to_int()`"
 )]
-pub trait Bitwise: Kind {
+pub trait Bitwise: Ordered {
     #[doc(hidden)]
     type BitwiseProof;
 }
-#[diagnostic::do_not_recommend]
-impl Bitwise for Bool {
-    type BitwiseProof = ();
-}
-#[diagnostic::do_not_recommend]
-impl Bitwise for Int {
-    type BitwiseProof = ();
-}
-#[diagnostic::do_not_recommend]
-impl<A: Dim> Bitwise for Idx<A> {
-    type BitwiseProof = ();
-}
 
-/// The kind with `/`: [`Float`].
+/// The kinds with `/`: [`Float`] and [`Complex`].
 #[diagnostic::on_unimplemented(
     message = "a tensor of `{Self}` has no `/`",
     label = "convert it with `.to_float()`, or use `floor_divide`"
@@ -118,10 +154,6 @@ impl<A: Dim> Bitwise for Idx<A> {
 pub trait Divisible: Kind {
     #[doc(hidden)]
     type DivisibleProof;
-}
-#[diagnostic::do_not_recommend]
-impl Divisible for Float {
-    type DivisibleProof = ();
 }
 
 /// A device that is the same as `Other`.
@@ -149,7 +181,7 @@ impl<Dev: Device> SameDevice<Anywhere> for Dev {
 /// A kind whose values can be read as `T`.
 #[diagnostic::on_unimplemented(
     message = "cannot read a tensor of `{Self}` as `{T}`",
-    label = "`Float` is read as f32, f64, f16 or bf16; `Int` and `Idx` as i64, i32, u32 or u8; and `Bool` as bool. \
+    label = "`Float` is read as f32, f64, f16 or bf16; `Complex` as Complex32 or Complex64; `Int` and `Idx` as i64, i32, u32 or u8; and `Bool` as bool. \
              To change kind, use `.to_float()`, `.to_int()` or `.to_bool()` first"
 )]
 pub trait ReadsAs<T>: Kind {
@@ -242,6 +274,8 @@ macro_rules! values {
 
 values! {
     [N: Number] N: N, (), Anywhere, |_number| (), _number;
+    [] Complex32: Complex32, (), Anywhere, |_number| (), _number;
+    [] Complex64: Complex64, (), Anywhere, |_number| (), _number;
     [] bool: bool, (), Anywhere, |_truth| (), _truth;
     [K: Kind, D: Dims, Dev: Device] Tensor<K, D, Dev>: K, D, Dev, |tensor| tensor.dims, tensor.raw;
     [K: Kind, D: Dims, Dev: Device] &Tensor<K, D, Dev>: K, D, Dev, |tensor| tensor.dims, &tensor.raw;

@@ -1,6 +1,6 @@
 //! Changing precision, kind and device.
 
-use super::Tensor;
+use super::{Tensor, bounds::Ordered};
 use crate::backend::Device;
 use crate::base::{Bool, Float, FloatType, Int, Kind};
 use crate::shape::Dims;
@@ -33,7 +33,10 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     #[track_caller]
     #[doc(alias = "float")]
-    pub fn to_float(&self) -> Tensor<Float, D, Dev> {
+    pub fn to_float(&self) -> Tensor<Float, D, Dev>
+    where
+        K: Ordered,
+    {
         Tensor::wrap(self.raw.to_float(), self.dims)
     }
 
@@ -45,7 +48,10 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
-    pub fn to_float_in(&self, precision: FloatType) -> Tensor<Float, D, Dev> {
+    pub fn to_float_in(&self, precision: FloatType) -> Tensor<Float, D, Dev>
+    where
+        K: Ordered,
+    {
         Tensor::wrap(self.raw.to_dtype(precision), self.dims)
     }
 
@@ -58,7 +64,10 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     #[track_caller]
     #[doc(alias = "long")]
-    pub fn to_int(&self) -> Tensor<Int, D, Dev> {
+    pub fn to_int(&self) -> Tensor<Int, D, Dev>
+    where
+        K: Ordered,
+    {
         Tensor::wrap(self.raw.to_int(), self.dims)
     }
 

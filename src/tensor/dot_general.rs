@@ -1,7 +1,7 @@
 //! The product of two tensors over axes that are chosen in pairs.
 
 use super::Tensor;
-use super::bounds::{Mixes, Numeric, SameDevice};
+use super::bounds::{Arithmetic, Mixes, SameDevice};
 use crate::backend::Device;
 use crate::base::Kind;
 use crate::shape::{AxisPairs, Dims, Dot};
@@ -29,7 +29,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[doc(alias = "tensordot", alias = "inner", alias = "outer")]
     pub fn dot_general<Other: Dot<D, C::Keys, B::Keys, At, Dotted = Out>, C: AxisPairs, B: AxisPairs, At, Out: Dims>(
         &self,
-        other: &Tensor<impl Kind + Mixes<K, Mixed: Numeric>, Other, impl Device + SameDevice<Dev>>,
+        other: &Tensor<impl Kind + Mixes<K, Mixed: Arithmetic>, Other, impl Device + SameDevice<Dev>>,
         _contract: C,
         _batch: B,
     ) -> Tensor<K, Out, Dev> {

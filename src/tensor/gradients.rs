@@ -1,6 +1,6 @@
 //! Tracking tensors, and asking for their gradients.
 
-use super::bounds::{IsFloat, IsScalar};
+use super::bounds::{Inexact, IsFloat, IsScalar};
 use super::{Tensor, or_panic};
 use crate::autograd::Gradients;
 use crate::backend::Device;
@@ -21,7 +21,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn requires_grad(self) -> Self
     where
-        K: IsFloat,
+        K: Inexact,
     {
         Tensor::wrap(self.raw.requires_grad(), self.dims)
     }
@@ -34,7 +34,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     pub fn detach(&self) -> Self
     where
-        K: IsFloat,
+        K: Inexact,
     {
         Tensor::typed(self.raw.detach(), self.dims)
     }
@@ -48,7 +48,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     pub fn is_tracked(&self) -> bool
     where
-        K: IsFloat,
+        K: Inexact,
     {
         self.raw.is_tracked()
     }
@@ -62,7 +62,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     pub fn is_leaf(&self) -> bool
     where
-        K: IsFloat,
+        K: Inexact,
     {
         self.raw.is_leaf()
     }
@@ -85,7 +85,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn update_leaf(&mut self, change: impl FnOnce(&Self) -> Self) -> Result<()>
     where
-        K: IsFloat,
+        K: Inexact,
     {
         let values = no_grad(|| change(self));
         self.raw.replace_leaf(&values.raw)
@@ -106,7 +106,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn update_leaf_(&mut self, change: impl FnOnce(&mut DynTensor) -> Result<()>) -> Result<()>
     where
-        K: IsFloat,
+        K: Inexact,
     {
         self.raw.update_leaf_(change)
     }
@@ -130,7 +130,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[doc(alias = "grad_fn")]
     pub fn producer(&self) -> Option<&'static str>
     where
-        K: IsFloat,
+        K: Inexact,
     {
         self.raw.producer()
     }
@@ -200,7 +200,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn backward_with(&self, seed: &Self) -> Result<Gradients>
     where
-        K: IsFloat,
+        K: Inexact,
     {
         matching::same_dims("backward_with", self.dims, seed.dims);
         self.raw.backward_with(self.try_meet("backward_with", seed)?)
@@ -221,7 +221,7 @@ impl Gradients {
     /// assert!(gradients.get(&unused).is_none());
     /// # Ok::<(), dimwise::Error>(())
     /// ```
-    pub fn get<K: IsFloat, D: Dims, Dev: Device>(&self, leaf: &Tensor<K, D, Dev>) -> Option<Tensor<K, D, Dev>> {
+    pub fn get<K: Inexact, D: Dims, Dev: Device>(&self, leaf: &Tensor<K, D, Dev>) -> Option<Tensor<K, D, Dev>> {
         self.brought_to(&leaf.raw).map(|gradient| Tensor::typed(gradient, leaf.dims))
     }
 
@@ -238,7 +238,7 @@ impl Gradients {
     /// # Panics
     /// If `leaf` is not a tracked leaf, an axis of `gradient` has another size, or just one of the two is f64.
     #[track_caller]
-    pub fn insert<K: IsFloat, D: Dims, Dev: Device>(
+    pub fn insert<K: Inexact, D: Dims, Dev: Device>(
         &mut self,
         leaf: &Tensor<K, D, Dev>,
         gradient: Tensor<K, D, Dev>,
@@ -257,7 +257,7 @@ impl Gradients {
     /// assert!(gradients.remove(&w).is_some() && gradients.is_empty());
     /// # Ok::<(), dimwise::Error>(())
     /// ```
-    pub fn remove<K: IsFloat, D: Dims, Dev: Device>(&mut self, leaf: &Tensor<K, D, Dev>) -> Option<Tensor<K, D, Dev>> {
+    pub fn remove<K: Inexact, D: Dims, Dev: Device>(&mut self, leaf: &Tensor<K, D, Dev>) -> Option<Tensor<K, D, Dev>> {
         self.remove_dyn(&leaf.raw).map(|gradient| Tensor::typed(gradient, leaf.dims))
     }
 }

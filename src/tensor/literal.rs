@@ -29,7 +29,7 @@ macro_rules! tensor {
 /// An element, or an array of these nested up to 8 deep.
 #[diagnostic::on_unimplemented(
     message = "cannot make a tensor of `{Self}`",
-    note = "the element types are f64, f32, f16, bf16, i64, i32, u32, u8 and bool, in arrays up to 8 deep"
+    note = "the element types are f64, f32, f16, bf16, Complex64, Complex32, i64, i32, u32, u8 and bool, in arrays up to 8 deep"
 )]
 pub trait Nested: Sized {
     type Element;

@@ -4,6 +4,7 @@ mod access;
 pub(crate) mod autograd;
 pub mod bounds;
 mod cast;
+mod complex;
 mod create;
 mod dot_general;
 mod eval;
@@ -62,12 +63,12 @@ use std::marker::PhantomData;
 ///
 /// | operators | kinds |
 /// |---|---|
-/// | `+`, `-`, `*`, unary `-` | `Float`, `Int`, `Idx` |
-/// | `/` | `Float` |
+/// | `+`, `-`, `*`, unary `-` | `Float`, `Complex`, `Int`, `Idx` |
+/// | `/` | `Float`, `Complex` |
 /// | `&`, `\|`, `^`, `!` | `Bool`, `Int`, `Idx` |
 ///
 /// Each takes owned and borrowed tensors, which [broadcast](crate::shape::Broadcast), and has an assigning form that
-/// keeps the left side's shape and precision. Any number goes on the right, and an `f64` or `i64` on the left. The
+/// keeps the left side's shape and precision. Any number goes on the right, and an `f64`, `i64` or `Complex64` on the left. The
 /// buffer of an owned operand is reused where it can be. An operator panics if two axes that it matches differ in size.
 ///
 /// # Precisions

@@ -3,13 +3,14 @@
 //! Each has one impl for any right operand, so that a wrong one fails a bound with a message of its own, and not the
 //! search for an impl.
 
-use super::bounds::{Beside, BitwiseIn, Combines, DivisibleIn, NumericIn};
-use super::bounds::{Bitwise, Divisible, Mixes, Numeric, SameDevice, Value};
+use super::bounds::{Arithmetic, Bitwise, Divisible, Inexact, Mixes, SameDevice, Value};
+use super::bounds::{ArithmeticIn, Beside, BitwiseIn, Combines, DivisibleIn};
 use super::{Tensor, mixing::meet_values, or_panic};
 use crate::backend::Device;
-use crate::base::Kind;
+use crate::base::{Complex, Kind};
 use crate::raw::{Operator, invert, negate};
 use crate::shape::{After, Broadcast, Broadcasted, BroadcastsTo, Dims, matching};
+use num_complex::Complex64;
 use std::{iter::Sum, ops};
 
 macro_rules! binary {
@@ -36,14 +37,14 @@ macro_rules! binary {
         $(binary!(@host $borrow $operator $Trait $method $Kinds $host);)*
     };
     (@tensor [$($borrow:tt)?] $operator:ident $Trait:ident $method:ident $Shaped:ident) => {
-        impl<K: Kind, D: Dims, Dev: Device, Rhs: Value, HasOp, Mixed> ops::$Trait<Rhs> for $($borrow)? Tensor<K, D, Dev>
+        impl<K: Kind, D: Dims, Dev: Device, Rhs: Value, HasOp, Mixed: Kind> ops::$Trait<Rhs> for $($borrow)? Tensor<K, D, Dev>
         where
             After<Rhs::Kind, K>: $Shaped<D, Proof = HasOp>,
             After<HasOp, K>: Combines<Rhs::Kind, D, Rhs::Dims, Proof = Mixed>,
             Dev: Beside<Rhs::Device, D, Rhs::Dims>,
             D: Broadcast<Rhs::Dims>,
         {
-            type Output = Tensor<After<Mixed, K>, Broadcasted<D, Rhs::Dims>, Dev>;
+            type Output = Tensor<Mixed, Broadcasted<D, Rhs::Dims>, Dev>;
 
             #[track_caller]
             fn $method(self, rhs: Rhs) -> Self::Output {
@@ -69,10 +70,30 @@ macro_rules! binary {
     };
 }
 
+macro_rules! complex_on_the_left {
+    ($($operator:ident $method:ident),*) => {$(
+        complex_on_the_left!(@ $operator $method []);
+        complex_on_the_left!(@ $operator $method [&]);
+    )*};
+    (@ $operator:ident $method:ident [$($borrow:tt)?]) => {
+        impl<K: Inexact, D: Dims, Dev: Device> ops::$operator<$($borrow)? Tensor<K, D, Dev>> for Complex64 {
+            type Output = Tensor<Complex, D, Dev>;
+
+            #[track_caller]
+            fn $method(self, tensor: $($borrow)? Tensor<K, D, Dev>) -> Self::Output {
+                let dims = tensor.dims;
+                Tensor::wrap(Operator::$operator.apply(self.into(), tensor.into_operand()), dims)
+            }
+        }
+    };
+}
+
+complex_on_the_left!(Add add, Sub sub, Mul mul, Div div);
+
 // With one real and one integer type on the left, a literal there needs no suffix.
-binary!(Add: Add add, AddAssign add_assign, Numeric NumericIn, [f64, i64]);
-binary!(Sub: Sub sub, SubAssign sub_assign, Numeric NumericIn, [f64, i64]);
-binary!(Mul: Mul mul, MulAssign mul_assign, Numeric NumericIn, [f64, i64]);
+binary!(Add: Add add, AddAssign add_assign, Arithmetic ArithmeticIn, [f64, i64]);
+binary!(Sub: Sub sub, SubAssign sub_assign, Arithmetic ArithmeticIn, [f64, i64]);
+binary!(Mul: Mul mul, MulAssign mul_assign, Arithmetic ArithmeticIn, [f64, i64]);
 binary!(Div: Div div, DivAssign div_assign, Divisible DivisibleIn, [f64, i64]);
 binary!(And: BitAnd bitand, BitAndAssign bitand_assign, Bitwise BitwiseIn, [bool, i64]);
 binary!(Or: BitOr bitor, BitOrAssign bitor_assign, Bitwise BitwiseIn, [bool, i64]);
@@ -93,8 +114,8 @@ macro_rules! unary {
 }
 
 unary! {
-    Neg neg, Numeric, negate, [];
-    Neg neg, Numeric, negate, [&];
+    Neg neg, Arithmetic, negate, [];
+    Neg neg, Arithmetic, negate, [&];
     Not not, Bitwise, invert, [];
     Not not, Bitwise, invert, [&];
 }
@@ -109,7 +130,7 @@ unary! {
 ///
 /// # Panics
 /// If there are none, for then the sum has no sizes and no device; or as `+` does.
-impl<K: Numeric, D: Dims, Dev: Device> Sum for Tensor<K, D, Dev> {
+impl<K: Arithmetic, D: Dims, Dev: Device> Sum for Tensor<K, D, Dev> {
     #[track_caller]
     fn sum<I: Iterator<Item = Self>>(mut terms: I) -> Self {
         let none = "sum: there are no tensors to add, so the result has no sizes and no device";
@@ -123,7 +144,7 @@ impl<K: Numeric, D: Dims, Dev: Device> Sum for Tensor<K, D, Dev> {
     }
 }
 
-impl<'a, K: Numeric, D: Dims, Dev: Device> Sum<&'a Self> for Tensor<K, D, Dev> {
+impl<'a, K: Arithmetic, D: Dims, Dev: Device> Sum<&'a Self> for Tensor<K, D, Dev> {
     #[track_caller]
     fn sum<I: Iterator<Item = &'a Self>>(terms: I) -> Self {
         <Self as Sum>::sum(terms.cloned())

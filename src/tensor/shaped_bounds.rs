@@ -2,8 +2,10 @@
 //!
 //! Each holds wherever its plain form does. A kind's gives a `Proof` too, so that the result makes no second error.
 
-use super::bounds::{Bitwise, Divisible, IsBool, IsFloat, Mixes, Numeric, SameDevice};
+use super::bounds::{Arithmetic, Bitwise, Divisible, Inexact, IsBool, IsFloat, Mixes, Numeric, Ordered, SameDevice};
+use crate::base::{Complex, Float};
 use crate::shape::Seal;
+use num_complex::{Complex32, Complex64};
 
 macro_rules! kinds {
     ($($Rule:ident: $Bound:ident<$Proof:ident>, $message:literal, $label:literal;)*) => {$(
@@ -28,7 +30,16 @@ kinds! {
     FloatIn: IsFloat<FloatProof>,
         "this needs a `Float` tensor, but the one of `{D}` is `{Self}`",
         "convert it with `.to_float()`";
+    InexactIn: Inexact<InexactProof>,
+        "this needs a `Float` tensor, but the one of `{D}` is `{Self}`",
+        "convert it with `.to_float()`";
+    OrderedIn: Ordered<OrderedProof>,
+        "this needs real values, but the tensor of `{D}` is `{Self}`",
+        "complex numbers have no order; take `.abs()` or `.real()`";
     NumericIn: Numeric<NumericProof>,
+        "this needs a `Float` or `Int` tensor, but the one of `{D}` is `{Self}`",
+        "convert a `Bool` with `.to_float()` or `.to_int()`; of a `Complex`, take `.abs()` or `.real()`";
+    ArithmeticIn: Arithmetic<ArithmeticProof>,
         "this needs a `Float` or `Int` tensor, but the one of `{D}` is `{Self}`",
         "convert it with `.to_float()` or `.to_int()`; the operators on `Bool` are `&`, `|`, `^` and `!`";
     BoolIn: IsBool<BoolProof>,
@@ -43,6 +54,8 @@ kinds! {
 }
 
 /// [`Mixes`], for operands of the shapes `D` and `OtherD`. That bound is enough for this one.
+///
+/// In an operator, `Float` may also stand on the left of `Complex`.
 #[diagnostic::on_unimplemented(
     message = "cannot combine `{Self}` of `{D}` with `{Other}` of `{OtherD}`",
     label = "kinds never mix, nor do indices into different axes; `.to_float()`, `.to_int()` and `.to_bool()` convert"
@@ -50,9 +63,21 @@ kinds! {
 pub trait Combines<Other, D, OtherD> {
     #[doc(hidden)]
     const SEALED: Seal;
-    /// A type that exists only if the rule holds.
+    /// The kind of the result.
     type Proof;
 }
+
+macro_rules! real_with_complex {
+    ($($other:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<D, OtherD> Combines<$other, D, OtherD> for Float {
+            const SEALED: Seal = Seal;
+            type Proof = Complex;
+        }
+    )*};
+}
+
+real_with_complex!(Complex, Complex32, Complex64);
 
 #[diagnostic::do_not_recommend]
 impl<K: Mixes<Other, Mixed = Mixed>, Other, D, OtherD, Mixed> Combines<Other, D, OtherD> for K {

@@ -1,6 +1,7 @@
 //! The behaviour of the public API, as modules of one binary.
 
 mod checked;
+mod complex;
 mod constructors;
 mod custom_ops;
 mod derivatives;

@@ -67,7 +67,7 @@ pub(super) fn matmul(product: Matmul, output: &mut Array) -> Result<()> {
         DType::I32 => wrap(&widened(product, output)?, output, |sum| sum as i32),
         DType::U32 => wrap(&widened(product, output)?, output, |sum| sum as u32),
         DType::U8 => wrap(&widened(product, output)?, output, |sum| sum as u8),
-        DType::Bool => bail!(Kind, "Bool matrices cannot be multiplied"),
+        other => bail!(Kind, "matrices of {other} cannot be multiplied"),
     }
     Ok(())
 }

@@ -20,6 +20,7 @@ macro_rules! with_storage {
                 type $type = $storage;
                 $body
             })*
+            DType::C128 | DType::C64 => unreachable!("a device sees only the planes of a complex tensor"),
         }
     };
 }

@@ -16,7 +16,8 @@ pub(super) struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn new(key: &str, stored: &'a StoredTensor, current: &DynTensor, keep_dtype: bool) -> Result<Self, Cause> {
         let (found, own) = (stored.encoding.element.dtype()?, current.dtype());
-        let is_same_kind = (found.is_float(), found.is_int()) == (own.is_float(), own.is_int());
+        let is_same_kind =
+            (found.is_float(), found.is_complex(), found.is_int()) == (own.is_float(), own.is_complex(), own.is_int());
         if !is_same_kind || stored.encoding.shape != current.shape() {
             let (shape, own_shape) = (stored::shape_text(&stored.encoding.shape), current.shape_text());
             return Err(format!("the file has {found} {shape}, and the module {own} {own_shape}").into());
@@ -37,14 +38,15 @@ impl<'a> Source<'a> {
     fn read_checked(&self) -> Result<DynTensor, Cause> {
         let values = self.stored.read(&Cpu.to_any())?;
         if self.may_overflow() && values.numel() > 0 {
-            require_within(&values, self.wanted)?;
+            let parts = if self.found.is_complex() { values.view_as_real()? } else { values.clone() };
+            require_within(&parts, self.wanted.real())?;
         }
-        Ok(if self.wanted.is_float() { values } else { values.convert(self.wanted)? })
+        Ok(if self.wanted.real().is_float() { values } else { values.convert(self.wanted)? })
     }
 
     fn may_overflow(&self) -> bool {
         let narrows = self.wanted.size_in_bytes() < self.found.size_in_bytes();
-        self.found.is_float() && (narrows || (self.found, self.wanted) == (DType::BF16, DType::F16))
+        self.found.real().is_float() && (narrows || (self.found, self.wanted) == (DType::BF16, DType::F16))
     }
 
     fn is_for_meta(&self) -> bool {

@@ -14,7 +14,9 @@ const MOST_BYTES: usize = u16::MAX as usize;
 /// NumPy starts the data at a multiple of this.
 const ALIGNMENT: usize = 64;
 
-const TYPES: [(&str, StoredType); 12] = [
+const TYPES: [(&str, StoredType); 14] = [
+    ("c16", StoredType::Native(DType::C128)),
+    ("c8", StoredType::Native(DType::C64)),
     ("f8", StoredType::Native(DType::F64)),
     ("f4", StoredType::Native(DType::F32)),
     ("f2", StoredType::Native(DType::F16)),

@@ -38,11 +38,12 @@ impl DynTensor {
             return Ok(None);
         }
         // Within a `vmap`, the index starts with the item's.
-        let (values, mask) = (self.stored(), mask.stored());
+        let (values, mask) = (self.of_all_items()?, mask.stored());
         let Some(mut position) = mask.to_vec::<bool>()?.iter().position(|&holds| holds) else { return Ok(None) };
         let element = values.detach().reshaped(&[values.numel()])?.narrowed(0, position, 1);
         let value = match self.class() {
             Class::Float => Scalar::Float(element.item()?),
+            Class::Complex => Scalar::Complex(element.item()?),
             Class::Int => Scalar::Int(element.item()?),
             Class::Bool => Scalar::Bool(element.item()?),
         };
@@ -92,7 +93,7 @@ impl DynTensor {
         let error = || error!(Value, "an earlier {} failed when it ran: {}", Site::current().op, problem());
         let Some(queued) = self.device().backend().refuse_late(mask.array(), &error) else { return Ok(None) };
         queued?;
-        let harmless = composite!(Float Int, |x, mask: Bool| mask.select(x.constant(1.0), x));
+        let harmless = composite!(Float Int Complex, |x, mask: Bool| mask.select(x.constant(1.0), x));
         map(harmless, [self.into(), mask.into()]).map(Some)
     }
 

@@ -57,7 +57,7 @@ impl DynTensor {
     #[track_caller]
     #[doc(alias = "tolist")]
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
-        op("to_vec", || self.readable()?.readable_as(T::DTYPE)?.download())
+        op("to_vec", || self.for_host(T::DTYPE)?.download())
     }
 
     /// The bytes of the elements, in row-major and native byte order. See [`DynTensor::from_bytes`].
@@ -66,7 +66,7 @@ impl DynTensor {
     /// If the host has no memory for them, or the device failed on the way to this tensor.
     #[track_caller]
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        op("to_bytes", || self.readable()?.readable_as(self.dtype())?.download())
+        op("to_bytes", || self.for_host(self.dtype())?.download())
     }
 
     /// The one element, converted within its kind. See [`Tensor::item`](crate::Tensor::item).
@@ -92,6 +92,9 @@ impl DynTensor {
 
     /// A tensor of this shape and precision on `device`, with no values. See [`crate::Tensor::to_empty`].
     pub fn to_empty(&self, device: &impl Device) -> DynTensor {
+        if let Some([re, im]) = self.pair() {
+            return DynTensor::paired(re.to_empty(device), im.to_empty(device));
+        }
         let (device, layout) = (device.to_any(), Layout::contiguous(self.shape()));
         if crate::backend::Meta::from_any(&device).is_some() {
             return DynTensor::new(crate::raw::primitive::allocate(&device, layout, self.dtype()), device);
@@ -140,6 +143,11 @@ impl DynTensor {
         let (given, wanted) = (bytes.len() / dtype.size_in_bytes(), element_count(shape)?);
         let text = ShapeText::unnamed(shape);
         ensure!(given == wanted, Shape, "shape {text} has {wanted} elements, but {given} values were given");
+        if dtype.is_complex() {
+            return DynTensor::upload(bytes, dtype.real(), &[shape, &[2]].concat(), device)?
+                .deinterleaved()
+                .row_major();
+        }
         Ok(DynTensor::arrived(device.backend().upload(bytes)?, dtype, shape, device))
     }
 
@@ -152,9 +160,17 @@ impl DynTensor {
         DynTensor::new(array, device.clone())
     }
 
+    /// A tensor whose bytes are these values as `dtype`. The host keeps the two parts of a complex number together.
+    fn for_host(&self, dtype: DType) -> Result<DynTensor> {
+        if self.is_complex() && dtype.is_complex() {
+            return self.detach().interleaved()?.for_host(dtype.real());
+        }
+        self.readable()?.readable_as(dtype)
+    }
+
     /// A contiguous tensor of `dtype` with these values, that has not faulted as far as is known.
     fn readable_as(&self, dtype: DType) -> Result<DynTensor> {
-        let (own, fix) = (self.class(), dtype.class().conversion());
+        let (own, fix) = (self.class(), if self.is_complex() { "real()" } else { dtype.class().conversion() });
         ensure!(
             own == dtype.class(),
             Kind,

@@ -105,7 +105,7 @@ impl DynTensor {
             value.require_broadcast_to(self.describe())?;
         }
         value.require_within(self.dtype())?;
-        let replaced = composite!(Float Int Bool, |x, mask: Bool, value| mask.select(value, x));
+        let replaced = composite!(Float Int Bool Complex, |x, mask: Bool, value| mask.select(value, x));
         Elementwise::new(replaced, &mut [self.into(), mask.into(), value])?.storing(self.dtype()).run()
     }
 

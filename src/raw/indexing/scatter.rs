@@ -66,7 +66,7 @@ impl DynTensor {
         include_self: bool,
     ) -> Result<DynTensor> {
         op("scatter_reduce", || {
-            self.require("the tensor", &[Class::Float, Class::Int])?;
+            self.require("the tensor", &[Class::Float, Class::Int, Class::Complex])?;
             let (combine, neutral) = reduce.on(self.dtype());
             let start = if include_self { self.clone() } else { self.scatter(axis, index, neutral)? };
             if reduce != ScatterReduce::Mean {
@@ -290,7 +290,7 @@ impl DynTensor {
 
     fn combined(&self, combine: Combine, axis: usize, index: &DynTensor, values: &DynTensor) -> Result<DynTensor> {
         if combine != Combine::Replace {
-            self.require("the tensor", &[Class::Float, Class::Int])?;
+            self.require("the tensor", &[Class::Float, Class::Int, Class::Complex])?;
         }
         self.clone().scattered(combine, axis, index, true, values)
     }

@@ -4,6 +4,7 @@ use crate::{
     base::{Class, DType, Result, ensure, error},
     raw::{DynTensor, no_grad},
 };
+use num_complex::Complex64;
 
 /// What [`assert_close!`](crate::assert_close) was told. Anything unset follows the precision.
 #[derive(Clone, Copy, Debug, Default)]
@@ -16,7 +17,7 @@ pub struct Tolerance {
 
 /// PyTorch's defaults for `torch.testing.assert_close`, as `(rtol, atol)`.
 fn default_tolerance(dtype: DType) -> (f64, f64) {
-    match dtype {
+    match dtype.real() {
         DType::F64 => (1e-7, 1e-7),
         DType::F32 => (1.3e-6, 1e-5),
         DType::F16 => (1e-3, 1e-5),
@@ -51,6 +52,12 @@ fn compare(found: &DynTensor, expected: &DynTensor, tolerance: Tolerance) -> Res
         worst_element(&found.to_vec::<f64>()?, &expected.to_vec()?, |a, b| match (a, b) {
             _ if a == b || (a.is_nan() && b.is_nan()) => 0.0,
             _ if a.is_finite() && b.is_finite() => excess((a - b).abs(), b),
+            _ => f64::INFINITY,
+        })
+    } else if found.is_complex() {
+        worst_element(&found.to_vec::<Complex64>()?, &expected.to_vec()?, |a, b| match (a, b) {
+            _ if a == b || (a.is_nan() && b.is_nan()) => 0.0,
+            _ if a.is_finite() && b.is_finite() => excess((a.re - b.re).hypot(a.im - b.im), b.re.hypot(b.im)),
             _ => f64::INFINITY,
         })
     } else {

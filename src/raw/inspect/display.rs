@@ -34,7 +34,7 @@ impl fmt::Display for DynTensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{self:?}")?;
         if self.is_mapped() {
-            return write!(f, "for all the items of `vmap`: {}", self.stored());
+            return write!(f, "for all the items of `vmap`: {}", self.of_all_items().map_err(|_| fmt::Error)?);
         }
         if self.numel() == 0 {
             return f.write_str("[]");
@@ -73,6 +73,13 @@ impl Grid {
         });
         let cells = match tensor.class() {
             Class::Float => floats(shown.to_vec()?, digits),
+            Class::Complex => {
+                let parts = floats(shown.interleaved()?.to_vec()?, digits);
+                Box::new(move |position| {
+                    let (re, im) = (parts(2 * position), parts(2 * position + 1));
+                    format!("{re}{}{im}i", if im.starts_with('-') { "" } else { "+" })
+                })
+            }
             Class::Int => plain(shown.to_vec::<i64>()?),
             Class::Bool => plain(shown.to_vec::<bool>()?),
         };

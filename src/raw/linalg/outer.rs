@@ -41,7 +41,7 @@ impl DynTensor {
     #[track_caller]
     pub fn trace(&self) -> Result<DynTensor> {
         op("trace", || {
-            self.require("the matrix", &[Class::Float, Class::Int])?;
+            self.require("the matrix", &[Class::Float, Class::Int, Class::Complex])?;
             self.require_square()?;
             self.diagonal(0, -2, -1)?.sum(&[-1])
         })

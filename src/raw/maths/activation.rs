@@ -17,13 +17,13 @@ impl DynTensor {
         /// `x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere.
         elu(alpha) for Float: |x| exponential_unit(x, alpha, x);
         /// `1 / (1 + exp(-x))`.
-        sigmoid() for Float: |x| x.sigmoid();
+        sigmoid() for Float Complex: |x| x.sigmoid();
         /// The logarithm of the sigmoid, without underflow.
         logsigmoid() for Float: |x| -softplus(-x);
         /// `log(1 + exp(x))`, without overflow.
         softplus() for Float: |x| softplus(x);
         /// `x * sigmoid(x)`.
-        silu() for Float: |x| silu(x);
+        silu() for Float Complex: |x| silu(x);
         /// `x` times the standard normal distribution function of `x`.
         gelu() for Float: |x| gelu(x);
         /// The approximation of `gelu` by `tanh`.
@@ -35,7 +35,7 @@ impl DynTensor {
         /// `x * tanh(softplus(x))`.
         mish() for Float: |x| x * softplus(x).tanh();
         /// `x / (1 + |x|)`.
-        softsign() for Float: |x| x / (x.abs() + 1.0);
+        softsign() for Float Complex: |x| x / (x.abs() + 1.0);
     }
 
     /// `x` where it is above `threshold`, and `value` elsewhere. See [`Tensor::threshold`](crate::Tensor::threshold).

@@ -22,10 +22,10 @@ impl Operator {
     /// The op's name, the name of its assigning form, and its meaning.
     fn definition(self) -> (&'static str, &'static str, &'static Composite) {
         match self {
-            Operator::Add => ("add", "add_", composite!(Float Int, |a, b| a + b)),
-            Operator::Sub => ("sub", "sub_", composite!(Float Int, |a, b| a - b)),
-            Operator::Mul => ("mul", "mul_", composite!(Float Int, |a, b| a * b)),
-            Operator::Div => ("div", "div_", composite!(Float, |a, b| a / b)),
+            Operator::Add => ("add", "add_", composite!(Float Int Complex, |a, b| a + b)),
+            Operator::Sub => ("sub", "sub_", composite!(Float Int Complex, |a, b| a - b)),
+            Operator::Mul => ("mul", "mul_", composite!(Float Int Complex, |a, b| a * b)),
+            Operator::Div => ("div", "div_", composite!(Float Complex, |a, b| a / b)),
             Operator::And => ("bitwise_and", "bitwise_and_", composite!(Bool Int, |a, b| a & b)),
             Operator::Or => ("bitwise_or", "bitwise_or_", composite!(Bool Int, |a, b| a | b)),
             Operator::Xor => ("bitwise_xor", "bitwise_xor_", composite!(Bool Int, |a, b| a ^ b)),
@@ -53,7 +53,7 @@ impl Operator {
 
 #[track_caller]
 pub(crate) fn negate(x: Operand) -> Result<DynTensor> {
-    op("neg", || map(composite!(Float Int, |x| -x), [x]))
+    op("neg", || map(composite!(Float Int Complex, |x| -x), [x]))
 }
 
 #[track_caller]
@@ -87,10 +87,10 @@ macro_rules! operator_methods {
 
 impl DynTensor {
     operator_methods! {
-        Add add add_ "+" "`Float` and `Int`";
-        Sub sub sub_ "-" "`Float` and `Int`";
-        Mul mul mul_ "*" "`Float` and `Int`";
-        Div div div_ "/" "`Float`";
+        Add add add_ "+" "`Float`, `Complex` and `Int`";
+        Sub sub sub_ "-" "`Float`, `Complex` and `Int`";
+        Mul mul mul_ "*" "`Float`, `Complex` and `Int`";
+        Div div div_ "/" "`Float` and `Complex`";
         And bitwise_and bitwise_and_ "&" "`Bool` and `Int`";
         Or bitwise_or bitwise_or_ "|" "`Bool` and `Int`";
         Xor bitwise_xor bitwise_xor_ "^" "`Bool` and `Int`";

@@ -38,9 +38,9 @@ fn apply<const N: usize>(
 impl DynTensor {
     binary_methods! {
         /// Whether each element equals `other`.
-        eq(other) with rounded_to = composite!(Float Int Bool, |a, b| a.eq(b));
+        eq(other) with rounded_to = composite!(Float Int Bool Complex, |a, b| a.eq(b));
         /// Whether each element differs from `other`.
-        ne(other) with rounded_to = composite!(Float Int Bool, |a, b| a.ne(b));
+        ne(other) with rounded_to = composite!(Float Int Bool Complex, |a, b| a.ne(b));
         /// Whether each element is less than `other`.
         lt(other) with rounded_to = composite!(Float Int Bool, |a, b| a.lt(b));
         /// Whether each element is at most `other`.
@@ -74,7 +74,10 @@ impl DynTensor {
             for (number, other) in [(&then, &otherwise), (&otherwise, &then)] {
                 other.tensor().map_or(Ok(()), |other| number.require_within(other.dtype()))?;
             }
-            map(composite!(Float Int Bool, |mask: Bool, a, b| mask.select(a, b)), [self.into(), then, otherwise])
+            map(
+                composite!(Float Int Bool Complex, |mask: Bool, a, b| mask.select(a, b)),
+                [self.into(), then, otherwise],
+            )
         })
     }
 
@@ -91,18 +94,18 @@ impl DynTensor {
     #[track_caller]
     fn power(&self, exponent: Operand) -> Result<DynTensor> {
         op("pow", || {
-            self.require("the tensor", &[Class::Float, Class::Int])?;
+            self.require("the tensor", &[Class::Float, Class::Int, Class::Complex])?;
             if self.class() == Class::Int {
                 return self.integer_power(exponent);
             }
             let cheaper = match exponent.scalar().and_then(|value| value.coerce(Class::Float)).map(Scalar::to_f64) {
-                Some(2.0) => composite!(Float, |x| x * x),
-                Some(3.0) => composite!(Float, |x| x * x * x),
-                Some(0.5) => composite!(Float, |x| x.sqrt()),
-                Some(-0.5) => composite!(Float, |x| x.rsqrt()),
-                Some(-1.0) => composite!(Float, |x| x.reciprocal()),
-                Some(-2.0) => composite!(Float, |x| (x * x).reciprocal()),
-                _ => return map(composite!(Float, |x, exponent| x.pow(exponent)), [self.into(), exponent]),
+                Some(2.0) => composite!(Float Complex, |x| x * x),
+                Some(3.0) => composite!(Float Complex, |x| x * x * x),
+                Some(0.5) => composite!(Float Complex, |x| x.sqrt()),
+                Some(-0.5) => composite!(Float Complex, |x| x.rsqrt()),
+                Some(-1.0) => composite!(Float Complex, |x| x.reciprocal()),
+                Some(-2.0) => composite!(Float Complex, |x| (x * x).reciprocal()),
+                _ => return map(composite!(Float Complex, |x, exponent| x.pow(exponent)), [self.into(), exponent]),
             };
             map(cheaper, [self.into()])
         })
@@ -153,7 +156,7 @@ impl DynTensor {
         right: impl Into<Operand<'a>>,
         value: impl Into<Scalar>,
     ) -> Result<DynTensor> {
-        let function = composite!(Float Int, |x, left, right, value| x + value * left * right);
+        let function = composite!(Float Int Complex, |x, left, right, value| x + value * left * right);
         apply("addcmul", function, [self.into(), left.into(), right.into(), value.into().into()])
     }
 
@@ -168,15 +171,15 @@ impl DynTensor {
         right: impl Into<Operand<'a>>,
         value: impl Into<Scalar>,
     ) -> Result<DynTensor> {
-        let function = composite!(Float, |x, left, right, value| x + value * left / right);
+        let function = composite!(Float Complex, |x, left, right, value| x + value * left / right);
         apply("addcdiv", function, [self.into(), left.into(), right.into(), value.into().into()])
     }
 }
 
 pub(super) fn plus_scaled() -> &'static Composite {
-    composite!(Float Int, |x, other, alpha| x + alpha * other)
+    composite!(Float Int Complex, |x, other, alpha| x + alpha * other)
 }
 
 pub(super) fn minus_scaled() -> &'static Composite {
-    composite!(Float Int, |x, other, alpha| x - alpha * other)
+    composite!(Float Int Complex, |x, other, alpha| x - alpha * other)
 }

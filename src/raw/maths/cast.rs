@@ -12,6 +12,9 @@ impl DynTensor {
     ///
     /// They change as under `as`: floats round, integers wrap, and floats become integers by truncating and saturating.
     /// Anything but zero becomes `true`.
+    ///
+    /// # Errors
+    /// From `Complex` to `Float` or `Int`, which would drop the imaginary parts.
     #[track_caller]
     #[doc(alias = "type", alias = "astype")]
     pub fn to_dtype(&self, dtype: impl Into<DType>) -> Result<DynTensor> {
@@ -43,7 +46,7 @@ impl DynTensor {
     }
 
     pub(crate) fn cast(&self, dtype: DType) -> Result<DynTensor> {
-        if self.class() == dtype.class() {
+        if self.class() == dtype.class() || dtype.is_complex() || (self.is_complex() && dtype != DType::Bool) {
             return self.in_precision(dtype);
         }
         let cast = match dtype {
@@ -55,7 +58,7 @@ impl DynTensor {
             DType::I32 => composite!(Float Bool, |x| x.cast(DType::I32)),
             DType::U32 => composite!(Float Bool, |x| x.cast(DType::U32)),
             DType::U8 => composite!(Float Bool, |x| x.cast(DType::U8)),
-            DType::Bool => composite!(Float Int, |x| x.cast(DType::Bool)),
+            _ => composite!(Float Int Complex, |x| x.cast(DType::Bool)),
         };
         Elementwise::new(cast, &mut [self.into()])?.storing(dtype).run()
     }
@@ -68,7 +71,7 @@ impl Scalar {
         let magnitude = match self {
             Scalar::Int(value) => value.unsigned_abs(),
             Scalar::Unsigned(value) => value,
-            Scalar::Float(_) | Scalar::Bool(_) => 0,
+            Scalar::Float(_) | Scalar::Bool(_) | Scalar::Complex(_) => 0,
         };
         if !dtype.is_float() || dtype == DType::F64 || magnitude >> f64::MANTISSA_DIGITS == 0 {
             return self.cast(dtype.class());

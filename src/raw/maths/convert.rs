@@ -36,7 +36,8 @@ impl DynTensor {
     /// Where `result`, a cast of this tensor, holds another value.
     fn changed_in(&self, result: &DynTensor) -> Result<DynTensor> {
         match (self.class(), result.class()) {
-            (_, Class::Bool) => map(composite!(Float Int, |x| x.ne(0.0) & x.ne(1.0)), [self.into()]),
+            (Class::Int, Class::Complex) => self.changed_in(&result.real()?),
+            (_, Class::Bool) => map(composite!(Float Int Complex, |x| x.ne(0.0) & x.ne(1.0)), [self.into()]),
             (Class::Float, Class::Int) => {
                 let (start, end) = exact_bounds(result.dtype());
                 let changed = composite!(Float, |x, start, end| x.ne(x.trunc()) | is_outside(x, start, end));
@@ -49,7 +50,7 @@ impl DynTensor {
                     composite!(Float, |x: Int, y, start, end| x.ne(y.cast(DType::I64)) | is_outside(y, start, end));
                 map(changed, [self.into(), result.into(), start.into(), end.into()])
             }
-            _ => map(composite!(Float Int, |x, y| x.ne(y) & x.eq(x)), [self.into(), result.into()]),
+            _ => map(composite!(Float Int Complex, |x, y| x.ne(y) & x.eq(x)), [self.into(), result.into()]),
         }
     }
 

@@ -19,7 +19,7 @@ impl DynTensor {
             source.require_within(self.dtype())?;
             let fits = |value: &Scalar| value.coerce(self.class()).is_some();
             let source = source.scalar().filter(fits).map_or(source, |value| value.bound_for(self.dtype()).into());
-            update(composite!(Float Int Bool, |_old, new| new), self, &[source])
+            update(composite!(Float Int Bool Complex, |_old, new| new), self, &[source])
         })
     }
 

@@ -133,7 +133,7 @@ fn truth(x: &DynTensor, reduction: Reduction, axes: &[usize]) -> Result<DynTenso
 }
 
 fn count_nonzero(x: &DynTensor, axes: &[usize]) -> Result<DynTensor> {
-    let one_if_nonzero = composite!(Float Int Bool, |x| x.ne(0.0).cast(DType::I64));
+    let one_if_nonzero = composite!(Float Int Bool Complex, |x| x.ne(0.0).cast(DType::I64));
     Elementwise::new(one_if_nonzero, &mut [x.into()])?.reduce(Reduction::Sum, axes)
 }
 

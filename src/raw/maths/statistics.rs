@@ -49,11 +49,11 @@ pub(super) fn finish<const N: usize>(
 }
 
 fn quotient() -> &'static Composite {
-    composite!(Float, |total, count| total / count)
+    composite!(Float Complex, |total, count| total / count)
 }
 
 fn mean(x: &DynTensor, axes: &[usize]) -> Result<DynTensor> {
-    x.require("the tensor", &[Class::Float])?;
+    x.require("the tensor", &[Class::Float, Class::Complex])?;
     let total = x.reduced_as(Reduction::Sum, axes, x.dtype().accumulator())?;
     finish(quotient(), [total.into(), (count_over(x, axes) as f64).into()], x.dtype())
 }

@@ -31,17 +31,17 @@ pub(super) use elementwise_methods;
 impl DynTensor {
     elementwise_methods! {
         /// The magnitude of each element.
-        abs() for Float Int: |x| x.abs();
-        /// -1, 0 or 1, as each element is negative, zero or positive.
-        sign() for Float Int: |x| x.sign();
+        abs() for Float Int Complex: |x| x.abs();
+        /// -1, 0 or 1, as each element is negative, zero or positive. Of a complex number, its direction.
+        sign() for Float Int Complex: |x| x.sign();
         /// Each element times itself.
-        square() for Float Int: |x| x * x;
+        square() for Float Int Complex: |x| x * x;
         /// The square root of each element.
-        sqrt() for Float: |x| x.sqrt();
+        sqrt() for Float Complex: |x| x.sqrt();
         /// One over the square root of each element.
-        rsqrt() for Float: |x| x.rsqrt();
+        rsqrt() for Float Complex: |x| x.rsqrt();
         /// One over each element.
-        reciprocal() for Float: |x| x.reciprocal();
+        reciprocal() for Float Complex: |x| x.reciprocal();
 
         /// Rounds down.
         floor() for Float: |x| x.floor();
@@ -55,56 +55,56 @@ impl DynTensor {
         frac() for Float: |x| x - x.trunc();
 
         /// `e` to the power of each element.
-        exp() for Float: |x| x.exp();
+        exp() for Float Complex: |x| x.exp();
         /// 2 to the power of each element.
-        exp2() for Float: |x| x.exp2();
+        exp2() for Float Complex: |x| x.exp2();
         /// `exp(x) - 1`, accurate near zero.
-        expm1() for Float: |x| x.expm1();
+        expm1() for Float Complex: |x| x.expm1();
         /// The natural logarithm of each element.
-        log() for Float: |x| x.log();
+        log() for Float Complex: |x| x.log();
         /// The logarithm to base 2.
-        log2() for Float: |x| x.log2();
+        log2() for Float Complex: |x| x.log2();
         /// The logarithm to base 10.
-        log10() for Float: |x| x.log10();
+        log10() for Float Complex: |x| x.log10();
         /// `log(1 + x)`, accurate near zero.
-        log1p() for Float: |x| x.log1p();
+        log1p() for Float Complex: |x| x.log1p();
 
         /// The sine of each element, in radians.
-        sin() for Float: |x| x.sin();
+        sin() for Float Complex: |x| x.sin();
         /// The cosine of each element, in radians.
-        cos() for Float: |x| x.cos();
+        cos() for Float Complex: |x| x.cos();
         /// The tangent of each element, in radians.
-        tan() for Float: |x| x.tan();
+        tan() for Float Complex: |x| x.tan();
         /// The inverse sine, in radians.
-        asin() for Float: |x| x.asin();
+        asin() for Float Complex: |x| x.asin();
         /// The inverse cosine, in radians.
-        acos() for Float: |x| x.acos();
+        acos() for Float Complex: |x| x.acos();
         /// The inverse tangent, in radians.
-        atan() for Float: |x| x.atan();
+        atan() for Float Complex: |x| x.atan();
         /// The hyperbolic sine.
-        sinh() for Float: |x| x.sinh();
+        sinh() for Float Complex: |x| x.sinh();
         /// The hyperbolic cosine.
-        cosh() for Float: |x| x.cosh();
+        cosh() for Float Complex: |x| x.cosh();
         /// The hyperbolic tangent.
-        tanh() for Float: |x| x.tanh();
+        tanh() for Float Complex: |x| x.tanh();
         /// The inverse hyperbolic sine.
-        asinh() for Float: |x| x.asinh();
+        asinh() for Float Complex: |x| x.asinh();
         /// The inverse hyperbolic cosine.
-        acosh() for Float: |x| x.acosh();
+        acosh() for Float Complex: |x| x.acosh();
         /// The inverse hyperbolic tangent.
-        atanh() for Float: |x| x.atanh();
+        atanh() for Float Complex: |x| x.atanh();
 
         /// The error function.
         erf() for Float: |x| x.erf();
         /// `sin(πx) / πx`, which is 1 at zero.
-        sinc() for Float: |x| sine_over_angle(x * PI);
+        sinc() for Float Complex: |x| sine_over_angle(x * PI);
 
         /// Whether each element is NaN.
-        isnan() for Float: |x| x.ne(x);
+        isnan() for Float Complex: |x| x.ne(x);
         /// Whether each element is infinite.
-        isinf() for Float: |x| x.abs().eq(f64::INFINITY);
+        isinf() for Float Complex: |x| x.any_plane(|x| x.abs().eq(f64::INFINITY));
         /// Whether each element is neither infinite nor NaN.
-        isfinite() for Float: |x| x.abs().lt(f64::INFINITY);
+        isfinite() for Float Complex: |x| !x.any_plane(|x| !x.abs().lt(f64::INFINITY));
     }
 }
 

@@ -149,7 +149,7 @@ impl Contraction<'_> {
 
 /// The precision of the result, once the operands are known to be numbers of one kind on one device.
 fn common_dtype(operands: &[&DynTensor]) -> Result<DType> {
-    operands[0].require("an operand", &[Class::Float, Class::Int])?;
+    operands[0].require("an operand", &[Class::Float, Class::Int, Class::Complex])?;
     operands.iter().try_fold(operands[0].dtype(), |widest, operand| {
         Ok(widest.promote(operands[0].common_dtype(operand)?).unwrap_or(widest))
     })

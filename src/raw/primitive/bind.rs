@@ -1,7 +1,7 @@
 //! What a primitive is, and the one function that calls it.
 
 use crate::{
-    base::Result,
+    base::{Result, bail},
     ir::Mask,
     raw::{
         DynTensor, Operand, is_grad_enabled,
@@ -30,10 +30,20 @@ pub(crate) trait Primitive {
 
     /// The derivative by the `wanted` operands.
     fn derivative(&self, operands: &[Operand], wanted: Mask) -> Rules;
+
+    /// Whether it is linear over the reals and has one result, so that it applies to each plane of a `Complex` operand.
+    ///
+    /// Otherwise its caller takes such an operand apart, or it is refused.
+    fn acts_on_planes(&self) -> bool {
+        false
+    }
 }
 
 /// Calls a primitive under whatever transforms its operands are in, and records it. It may change `operands`.
 pub(crate) fn bind(primitive: &dyn Primitive, operands: &mut [Operand]) -> Result<Results> {
+    if operands.iter().any(Operand::is_complex) {
+        return bind_planes(primitive, operands);
+    }
     let recorded = Recording::of(operands.iter().map(Operand::tensor)).and_then(|recording| {
         let (rule, needs) = primitive.derivative(operands, recording.tracked())?;
         Some((recording, rule, needs, Saved::of_operands(needs, operands)))
@@ -52,6 +62,15 @@ pub(crate) fn bind(primitive: &dyn Primitive, operands: &mut [Operand]) -> Resul
     Ok(results)
 }
 
+#[cold]
+fn bind_planes(primitive: &dyn Primitive, operands: &[Operand]) -> Result<Results> {
+    if !primitive.acts_on_planes() {
+        bail!(Kind, "this does not take a Complex tensor. Take its `real()` or its `abs()`.");
+    }
+    let plane = |number| bind_one(primitive, &mut Vec::from_iter(operands.iter().map(|operand| operand.plane(number))));
+    one(DynTensor::paired(plane(0)?, plane(1)?))
+}
+
 /// As [`bind`], giving only the first result.
 pub(super) fn bind_one(primitive: &dyn Primitive, operands: &mut [Operand]) -> Result<DynTensor> {
     Ok(bind(primitive, operands)?.swap_remove(0))
@@ -60,7 +79,9 @@ pub(super) fn bind_one(primitive: &dyn Primitive, operands: &mut [Operand]) -> R
 /// Whether [`bind`] would do more than run a primitive on these. If not, an op may write straight over its target.
 #[inline]
 pub(super) fn needs_rules<'a>(tensors: impl IntoIterator<Item = &'a DynTensor>) -> bool {
-    tensors.into_iter().any(|tensor| tensor.layer().is_some() || (tensor.is_tracked() && is_grad_enabled()))
+    tensors
+        .into_iter()
+        .any(|tensor| tensor.layer().is_some() || tensor.is_complex() || (tensor.is_tracked() && is_grad_enabled()))
 }
 
 pub(super) fn one(result: DynTensor) -> Result<Results> {

@@ -8,7 +8,8 @@ use crate::{
     raw::{
         DynTensor, Operand,
         operand::Value,
-        tensor::{mixed_kinds, require_one_device},
+        tape::mask_of,
+        tensor::{mixed_kinds, require_one_device, wrong_kind},
     },
 };
 use smallvec::SmallVec;
@@ -40,12 +41,17 @@ pub(crate) struct Elementwise<'a, 'o> {
     promoted: [Option<DType>; 3],
     stored: Option<DType>,
     row_major: bool,
+    /// Whether some operands are `Complex`. The program then takes their planes, and they are taken apart when it runs.
+    is_on_planes: bool,
 }
 
 impl<'a, 'o> Elementwise<'a, 'o> {
     /// The shape and the device are those of the operands, of which at least one is a tensor.
     #[inline]
     pub fn new(op: &'static Composite, operands: &'a mut [Operand<'o>]) -> Result<Self> {
+        if operands.iter().any(Operand::is_complex) {
+            return Elementwise::on_planes(op, operands, None);
+        }
         Elementwise::of_program(program_for(op, operands)?, operands, None)
     }
 
@@ -56,7 +62,71 @@ impl<'a, 'o> Elementwise<'a, 'o> {
         op: &'static Composite,
         operands: &'a mut [Operand<'o>],
     ) -> Result<Self> {
+        if operands.iter().any(Operand::is_complex) {
+            return Elementwise::on_planes(op, operands, Some((shape, device)));
+        }
         Elementwise::of_program(program_for(op, operands)?, operands, Some((shape, device)))
+    }
+
+    #[cold]
+    fn on_planes(
+        op: &'static Composite,
+        operands: &'a mut [Operand<'o>],
+        over: Option<(&[usize], &AnyDevice)>,
+    ) -> Result<Self> {
+        let mut planes = Vec::new();
+        for (operand, own) in operands.iter().zip(op.operands) {
+            if operand.is_complex() && (own.is_some() || !op.kinds.contains(&Class::Complex)) {
+                let kinds = own.as_ref().map_or(op.kinds, std::slice::from_ref);
+                return Err(wrong_kind("an operand", kinds, Class::Complex));
+            }
+            match operand.tensor().map(DynTensor::class) {
+                Some(class @ (Class::Int | Class::Bool)) if own.is_none() => Err(mixed_kinds(Class::Complex, class))?,
+                // Messages name the axes as the whole tensor has them.
+                Some(Class::Complex) => {
+                    let whole = operand.given();
+                    planes.extend(whole.planes().iter().map(|plane| plane.clone().labelled(whole.labels()).into()));
+                }
+                _ => planes.extend((0..=usize::from(operand.is_complex())).map(|number| operand.plane(number))),
+            }
+        }
+        let program = &op.on_planes(mask_of(operands.iter().map(Operand::is_complex))).program;
+        let Elementwise { shape, device, promoted, .. } = Elementwise::of_program(program, &mut planes, over)?;
+        drop(planes);
+        Ok(Elementwise {
+            program,
+            operands,
+            shape,
+            device,
+            promoted,
+            stored: None,
+            row_major: false,
+            is_on_planes: true,
+        })
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub(super) fn is_on_planes(&self) -> bool {
+        self.is_on_planes
+    }
+
+    #[cold]
+    fn run_on_planes(self) -> Result<DynTensor> {
+        let mut planes = Vec::new();
+        for operand in self.operands.iter_mut() {
+            if operand.is_complex() { planes.extend(operand.take_planes()) } else { planes.push(operand.borrowed()) }
+        }
+        let mut checked = Elementwise::of_program(self.program, &mut planes, Some((&self.shape, &self.device)))?;
+        (checked.stored, checked.row_major) = (self.stored.map(DType::real), self.row_major);
+        if self.program.outputs.len() == 1 {
+            return checked.run();
+        }
+        let dtype = checked.result_dtype(0).accumulator();
+        let mut results = checked.storing(dtype).run_all()?;
+        Ok(DynTensor::paired(results.remove(0), results.remove(0)))
     }
 
     #[inline]
@@ -87,7 +157,16 @@ impl<'a, 'o> Elementwise<'a, 'o> {
         }
         element_count(&shape)?;
         let device = device.ok_or_else(|| error!(Value, "at least one operand must be a tensor"))?;
-        Ok(Elementwise { program, operands, shape, device, promoted, stored: None, row_major: false })
+        Ok(Elementwise {
+            program,
+            operands,
+            shape,
+            device,
+            promoted,
+            stored: None,
+            row_major: false,
+            is_on_planes: false,
+        })
     }
 
     /// Stores the results of this precision's kind in it, instead of in the operands' promoted precision.
@@ -104,11 +183,14 @@ impl<'a, 'o> Elementwise<'a, 'o> {
 
     /// Runs a program with one result.
     pub fn run(self) -> Result<DynTensor> {
+        if self.is_on_planes {
+            return self.run_on_planes();
+        }
         let dtype = self.result_dtype(0);
         Ok(self.run_into(&[dtype])?.swap_remove(0))
     }
 
-    /// Runs a program with any number of results.
+    /// Runs a program with any number of results, on operands that are not `Complex`.
     pub fn run_all(self) -> Result<Results> {
         let dtypes: SmallVec<[DType; 8]> = (0..self.program.outputs.len()).map(|i| self.result_dtype(i)).collect();
         self.run_into(&dtypes)

@@ -37,6 +37,10 @@ impl Primitive for Identity<'_> {
     fn derivative(&self, _: &[Operand], _: Mask) -> Rules {
         rules(PassOn, Needs::NOTHING)
     }
+
+    fn acts_on_planes(&self) -> bool {
+        true
+    }
 }
 
 struct PassOn;
@@ -73,6 +77,9 @@ impl DynTensor {
 
     /// A contiguous copy in a precision of the same kind.
     pub(crate) fn copied(&self, dtype: DType) -> Result<DynTensor> {
+        if self.is_complex() {
+            return self.map_planes(&mut |plane| plane.copied(dtype.real()));
+        }
         Elementwise::new(identity(), &mut [self.into()])?.storing(dtype).row_major().run()
     }
 
@@ -81,10 +88,13 @@ impl DynTensor {
         if self.layout().is_contiguous() { Ok(self.unchanged()) } else { self.copied(self.dtype()) }
     }
 
-    /// This tensor in a precision of the same kind. It is copied only if that is another.
+    /// This tensor in a precision of the same kind, or of `Complex` for a `Float`. It is copied only if that is another.
     pub(crate) fn in_precision(&self, dtype: DType) -> Result<DynTensor> {
         if self.dtype() == dtype {
             return Ok(self.unchanged());
+        }
+        if self.is_complex() || dtype.is_complex() {
+            return self.in_complex_precision(dtype);
         }
         Elementwise::new(identity(), &mut [Operand::from(self)])?.storing(dtype).run()
     }
@@ -104,7 +114,9 @@ impl DynTensor {
     /// With size 1 on each axis that it is only stretched along, unless each position needs a derivative of its own.
     pub(crate) fn without_repeats(&self) -> DynTensor {
         let x = self.unchanged();
-        let is_stretched = |&axis: &usize| !x.is_differentiated() && x.shape()[axis] > 1 && x.strides()[axis] == 0;
+        let is_stretched = |&axis: &usize| {
+            !x.is_differentiated() && x.shape()[axis] > 1 && x.planes().iter().all(|plane| plane.strides()[axis] == 0)
+        };
         (0..x.rank()).filter(is_stretched).fold(x.clone(), |x, axis| x.narrowed(axis, 0, 1))
     }
 

@@ -63,6 +63,10 @@ impl Primitive for Gather {
     fn derivative(&self, _: &[Operand], _: Mask) -> Rules {
         rules(*self, Needs::operands(1 << INDEX))
     }
+
+    fn acts_on_planes(&self) -> bool {
+        true
+    }
 }
 
 impl Derivative for Gather {
@@ -106,8 +110,11 @@ impl Primitive for Scatter {
     }
 
     fn derivative(&self, _: &[Operand], _: Mask) -> Rules {
-        let is_linear = matches!(self.combine, Combine::Replace | Combine::Add);
-        rules(*self, if is_linear { Needs::operands(1 << INDEX) } else { Needs::ALL })
+        rules(*self, if self.acts_on_planes() { Needs::operands(1 << INDEX) } else { Needs::ALL })
+    }
+
+    fn acts_on_planes(&self) -> bool {
+        matches!(self.combine, Combine::Replace | Combine::Add)
     }
 }
 

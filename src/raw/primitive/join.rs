@@ -39,6 +39,10 @@ impl Primitive for Join<'_> {
         let sizes = operands.iter().map(|part| part.given().shape()[self.axis]).collect();
         rules(Joined { axis: self.axis, sizes }, Needs::NOTHING)
     }
+
+    fn acts_on_planes(&self) -> bool {
+        true
+    }
 }
 
 struct Joined {
@@ -71,7 +75,11 @@ impl DynTensor {
     /// The parts end to end along `axis`, which the first must have, in the precision that holds them all.
     pub(crate) fn joined(parts: &[&DynTensor], axis: usize) -> Result<DynTensor> {
         let (shape, dtype) = joined_shape(parts, axis)?;
-        bind_one(&Join { axis, shape: &shape, dtype }, &mut Vec::from_iter(parts.iter().copied().map(Operand::from)))
+        let mut operands = Vec::from_iter(parts.iter().copied().map(Operand::from));
+        for operand in operands.iter_mut().filter(|operand| dtype.is_complex() && !operand.is_complex()) {
+            *operand = operand.given().to_complex()?.into();
+        }
+        bind_one(&Join { axis, shape: &shape, dtype: dtype.real() }, &mut operands)
     }
 
     /// Grows `axis` by `rows`, in amortised constant time a row unless that is recorded or transformed. The precision is kept.

@@ -132,6 +132,10 @@ impl DynTensor {
             addend.require_broadcast_to(ShapeText::unnamed(&shape))?;
         }
 
+        if dtype.is_complex() || (dtype.is_float() && alpha.class() == Class::Complex) {
+            return self.complex_product(right, alpha, addend);
+        }
+
         // One tall product is faster than many short ones, and so is the gradient of the shared factor.
         if self.rank() > 2 && right.rank() == 2 && addend.is_none_or(|(addend, _)| addend.rank() <= 1) {
             let (inner, rows) = self.shape().split_last().expect("the rank is above 2");
@@ -189,7 +193,7 @@ fn is_column_major(layout: &Layout) -> bool {
 
 fn product_shape(left: &DynTensor, right: &DynTensor) -> Result<(Shape, DType)> {
     let dtype = left.common_dtype(right)?;
-    left.require("a factor", &[Class::Float, Class::Int])?;
+    left.require("a factor", &[Class::Float, Class::Int, Class::Complex])?;
     let (left_text, right_text) = (left.describe(), right.describe());
     let ([left_batch @ .., rows, left_inner], [right_batch @ .., right_inner, columns]) = (left.shape(), right.shape())
     else {

@@ -111,6 +111,10 @@ impl Elementwise<'_, '_> {
     ///
     /// Sums and products of integers are i64, unless [`Elementwise::storing`] gives a `Float` result another precision.
     pub fn reduce(self, reduction: Reduction, axes: &[usize]) -> Result<DynTensor> {
+        if self.is_on_planes() {
+            let result = self.run()?;
+            return result.reduced(reduction, axes);
+        }
         let is_position = matches!(reduction, Reduction::ArgMax | Reduction::ArgMin);
         let is_differentiated = self.operands.iter().filter_map(Operand::tensor).any(DynTensor::is_differentiated);
         if is_differentiated && !is_position && self.result_dtype(0).is_float() {
@@ -149,8 +153,13 @@ impl DynTensor {
 
     /// As [`DynTensor::reduced`], with a `Float` result stored in `dtype`.
     pub(crate) fn reduced_as(&self, reduction: Reduction, axes: &[usize], dtype: DType) -> Result<DynTensor> {
-        if matches!(reduction, Reduction::Sum | Reduction::Prod) {
-            self.require("the tensor", &[Class::Float, Class::Int])?;
+        match reduction {
+            Reduction::Sum if self.is_complex() => {
+                return self.map_planes(&mut |plane| plane.reduced_as(reduction, axes, dtype.real()));
+            }
+            Reduction::Prod if self.is_complex() => return self.in_precision(dtype)?.complex_prod(axes),
+            Reduction::Sum | Reduction::Prod => self.require("the tensor", &[Class::Float, Class::Int])?,
+            _ => self.require("the tensor", &[Class::Float, Class::Int, Class::Bool])?,
         }
         Elementwise::new(identity(), &mut [self.into()])?.storing(dtype).reduce_in_one_pass(reduction, axes)
     }

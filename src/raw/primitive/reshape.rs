@@ -30,6 +30,10 @@ impl Primitive for Reshape<'_> {
     fn derivative(&self, _: &[Operand], _: Mask) -> Rules {
         rules(Reshaped, Needs::NOTHING)
     }
+
+    fn acts_on_planes(&self) -> bool {
+        true
+    }
 }
 
 struct Reshaped;
@@ -66,6 +70,10 @@ impl Primitive for Permute {
 
     fn derivative(&self, _: &[Operand], _: Mask) -> Rules {
         rules(self.clone(), Needs::NOTHING)
+    }
+
+    fn acts_on_planes(&self) -> bool {
+        true
     }
 }
 

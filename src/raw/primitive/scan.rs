@@ -27,8 +27,11 @@ impl DynTensor {
     pub(crate) fn scanned(&self, scan: Scan, axis: usize) -> Result<DynTensor> {
         self.require(
             "the tensor",
-            if scan == Scan::LogSumExp { &[Class::Float] } else { &[Class::Float, Class::Int] },
+            if scan == Scan::LogSumExp { &[Class::Float] } else { &[Class::Float, Class::Int, Class::Complex] },
         )?;
+        if self.is_complex() && scan == Scan::Prod {
+            return self.complex_cumprod(axis);
+        }
         bind_one(&Running { scan, axis }, &mut [self.into()])
     }
 }
@@ -47,6 +50,10 @@ impl Primitive for Running {
 
     fn derivative(&self, _: &[Operand], _: Mask) -> Rules {
         rules(*self, if self.scan == Scan::Sum { Needs::NOTHING } else { Needs::ALL })
+    }
+
+    fn acts_on_planes(&self) -> bool {
+        self.scan == Scan::Sum
     }
 }
 

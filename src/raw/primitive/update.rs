@@ -19,6 +19,15 @@ type Operands<'a> = SmallVec<[Operand<'a>; 16]>;
 /// Sets `target` to `op(target, rest..)`. See [`Elementwise::update`].
 pub(crate) fn update(op: &'static Composite, target: &mut DynTensor, rest: &[Operand]) -> Result<()> {
     let operands: Operands = [Operand::from(&*target)].into_iter().chain(rest.iter().map(Operand::borrowed)).collect();
+    if operands.iter().any(Operand::is_complex) {
+        let mut operands = operands;
+        let checked = Elementwise::new(op, &mut operands)?;
+        require_fit(target, &checked.shape)?;
+        let result = checked.run()?.in_precision(target.dtype())?;
+        drop(operands);
+        target.replace_with(result);
+        return Ok(());
+    }
     let program = program_for(op, &operands)?;
     drop(operands);
     Elementwise::update(program, &mut [target], rest)
@@ -111,11 +120,15 @@ fn checked_in_place<'a, 'o>(
     targets: &[&mut DynTensor],
 ) -> Result<Elementwise<'a, 'o>> {
     let checked = Elementwise::of_program(program, operands, None)?;
-    for target in targets {
-        let (own, result) = (target.describe(), ShapeText::unnamed(&checked.shape));
-        ensure!(own.sizes == result.sizes, Shape, "a result of shape {result} does not fit in place in {own}");
-    }
+    targets.iter().try_for_each(|target| require_fit(target, &checked.shape))?;
     Ok(checked)
+}
+
+#[inline]
+fn require_fit(target: &DynTensor, shape: &[usize]) -> Result<()> {
+    let (own, result) = (target.describe(), ShapeText::unnamed(shape));
+    ensure!(own.sizes == result.sizes, Shape, "a result of shape {result} does not fit in place in {own}");
+    Ok(())
 }
 
 /// `rest`, with these in place of its numbers.

@@ -99,6 +99,10 @@ impl Primitive for Borrowed<'_> {
     fn derivative(&self, _: &[Operand], _: Mask) -> Rules {
         rules(self.owned(), Needs::NOTHING)
     }
+
+    fn acts_on_planes(&self) -> bool {
+        true
+    }
 }
 
 impl Derivative for Owned {
@@ -257,6 +261,10 @@ impl DynTensor {
 
     fn write_checked(&mut self, window: Borrowed, write: Write, values: Operand) -> Result<()> {
         let values = self.checked_values(values, &window.within(Layout::contiguous(self.shape())).shape)?;
+        if self.is_complex() {
+            return self
+                .change_planes(&mut |number, plane| Overwrite { window, write }.apply(plane, values.plane(number)));
+        }
         Overwrite { window, write }.apply(self, values)
     }
 
@@ -277,6 +285,9 @@ impl DynTensor {
 
     /// Gives this tensor a buffer of its own if it lacks one. Its values, identity and place on the tape stay.
     pub(crate) fn make_writable(&mut self, contiguous: bool) -> Result<()> {
+        if self.is_complex() {
+            return self.change_planes(&mut |_, plane| plane.make_writable(contiguous));
+        }
         if !self.is_writable() || (contiguous && !self.layout().is_contiguous()) {
             let copy = with_grad_mode(false, || self.copied(self.dtype()))?;
             let inner = self.inner_mut();
@@ -289,6 +300,9 @@ impl DynTensor {
         if let Some(tensor) = values.tensor() {
             self.common_dtype(tensor)?;
             tensor.require_broadcast_to(ShapeText::unnamed(shape))?;
+            if tensor.class() != self.class() {
+                return Ok(tensor.in_precision(self.dtype())?.into());
+            }
         }
         values.require_within(self.dtype())?;
         match values.scalar() {

@@ -168,7 +168,11 @@ impl DynTensor {
     }
 
     fn drawn_like(&self, distribution: Distribution, rng: &mut Rng) -> Result<DynTensor> {
-        self.drawn_for(distribution, self.shape(), FloatType::try_from(self.dtype())?.into(), rng)
+        let dtype = FloatType::try_from(self.dtype().real())?.into();
+        let drawn = self.map_planes(&mut |_| self.drawn_for(distribution, self.shape(), dtype, rng))?;
+        // The two parts share a variance of 1.
+        let is_shared = self.is_complex() && matches!(distribution, Distribution::Normal);
+        if is_shared { drawn.mul(std::f64::consts::FRAC_1_SQRT_2) } else { Ok(drawn) }
     }
 
     /// Uniform on `[0, 1)` in at least f32, since half precision has too few values to compare a probability with.

@@ -14,7 +14,7 @@ impl DynTensor {
     /// If there are fewer than two axes.
     #[track_caller]
     pub fn tril(&self, offset: isize) -> Result<DynTensor> {
-        let lower = composite!(Float Int Bool, |x, diagonal: Int, last: Int| diagonal.le(last).select(x, 0.0));
+        let lower = composite!(Float Int Bool Complex, |x, diagonal: Int, last: Int| diagonal.le(last).select(x, 0.0));
         op("tril", || self.triangle(lower, offset))
     }
 
@@ -24,7 +24,8 @@ impl DynTensor {
     /// If there are fewer than two axes.
     #[track_caller]
     pub fn triu(&self, offset: isize) -> Result<DynTensor> {
-        let upper = composite!(Float Int Bool, |x, diagonal: Int, first: Int| diagonal.ge(first).select(x, 0.0));
+        let upper =
+            composite!(Float Int Bool Complex, |x, diagonal: Int, first: Int| diagonal.ge(first).select(x, 0.0));
         op("triu", || self.triangle(upper, offset))
     }
 

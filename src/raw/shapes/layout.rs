@@ -107,6 +107,11 @@ impl DynTensor {
     /// The whole buffer, if it holds `T` and the host can read it.
     fn host_bytes_of<T: Element>(&self) -> Result<&[u8]> {
         let (own, wanted, device) = (self.dtype(), T::DTYPE, self.device());
+        ensure!(
+            !own.is_complex(),
+            Kind,
+            "a Complex tensor keeps its parts apart. Borrow those, or copy with `to_vec`."
+        );
         ensure!(own == wanted, Kind, "the tensor is stored as {own}, not {wanted}. Convert it with `to_dtype`.");
         if let Some(fault) = self.fault() {
             return Err(fault.clone());

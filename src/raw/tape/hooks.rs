@@ -74,6 +74,7 @@ impl DynTensor {
     }
 
     fn add_hook(&self, on_completion: bool, run: Arc<HookFn>) -> Result<Hook> {
+        ensure!(!self.is_complex(), Kind, "a Complex tensor takes no hook. Add one to the parts that it is made from.");
         let untracked = || error!(Autograd, "the tensor is not tracked, so it will have no gradient");
         let Some(origin) = self.origin() else {
             // The same function may run in either mode.

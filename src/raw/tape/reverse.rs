@@ -46,15 +46,21 @@ pub(crate) enum Targets<'a> {
 
 impl DynTensor {
     pub(crate) fn require_seed(&self, seed: &DynTensor) -> Result<()> {
-        self.require("the output", &[Class::Float])?;
+        self.require("the output", &[Class::Float, Class::Complex])?;
         self.common_dtype(seed)?;
+        seed.require("the seed", &[self.class()])?;
         let (own, given) = (self.describe(), seed.describe());
         ensure!(own.sizes == given.sizes, Shape, "the seed is {given}, but it must be {own}");
         self.fault().cloned().map_or(Ok(()), Err)
     }
 
-    pub(crate) fn root(&self, seed: &DynTensor) -> Result<(Edge, DynTensor)> {
+    /// Where a backward pass from this tensor starts: one place for each plane.
+    pub(crate) fn roots(&self, seed: &DynTensor) -> Result<Vec<(Edge, DynTensor)>> {
         self.require_seed(seed)?;
+        self.planes().iter().zip(seed.planes()).map(|(plane, seed)| plane.root(seed)).collect()
+    }
+
+    fn root(&self, seed: &DynTensor) -> Result<(Edge, DynTensor)> {
         let origin = self.origin().ok_or_else(|| {
             error!(
                 Autograd,
@@ -72,7 +78,10 @@ pub(crate) fn gradients_of(
     inputs: &[&DynTensor],
     options: GradOptions,
 ) -> Result<Vec<DynTensor>> {
-    let roots = seeded.iter().map(|(output, seed)| output.root(seed)).collect::<Result<_>>()?;
+    let mut roots = Vec::new();
+    for (output, seed) in seeded {
+        roots.extend(output.roots(seed)?);
+    }
     let untracked = |position: usize| {
         let (number, shape) = (position + 1, inputs[position].describe());
         error!(
@@ -80,8 +89,8 @@ pub(crate) fn gradients_of(
             "input {number}, of shape {shape}, is not tracked. Call `requires_grad` on it before using it."
         )
     };
-    let targets =
-        inputs.iter().enumerate().map(|(position, input)| input.origin().cloned().ok_or_else(|| untracked(position)));
+    let planes = inputs.iter().enumerate().flat_map(|(position, input)| input.planes().iter().zip([position; 2]));
+    let targets = planes.map(|(plane, position)| plane.origin().cloned().ok_or_else(|| untracked(position)));
     let targets = targets.collect::<Result<Vec<_>>>()?;
     let found = walk(roots, Targets::Results(&targets), options)?;
     let found: FxHashMap<_, _> = found.iter().map(|(edge, gradient)| (edge.key(), gradient)).collect();
@@ -91,7 +100,8 @@ pub(crate) fn gradients_of(
         // A constant gradient is tracked too. Then its own derivative is zero, while forgetting to record is an error.
         if options.record { gradient.anchored() } else { Ok(gradient) }
     };
-    targets.iter().map(gradient).collect()
+    let mut gradients = targets.iter().map(gradient).collect::<Result<Vec<_>>>()?.into_iter();
+    Ok(inputs.iter().map(|input| input.with_planes(&mut gradients)).collect())
 }
 
 /// Sends each seed back from its edge, and gives the gradients that reach the targets.

@@ -15,11 +15,14 @@ impl DynTensor {
     /// A tensor that is already tracked is returned as it is. To start afresh, `detach` it first.
     ///
     /// # Errors
-    /// If it is not `Float`.
+    /// If it is not `Float` or `Complex`.
     #[track_caller]
     pub fn requires_grad(mut self) -> Result<DynTensor> {
         op("requires_grad", || {
-            self.require("a tracked tensor", &[Class::Float])?;
+            self.require("a tracked tensor", &[Class::Float, Class::Complex])?;
+            if self.is_complex() && !self.is_tracked() {
+                return self.map_planes(&mut |plane| plane.clone().requires_grad());
+            }
             if !self.is_tracked() {
                 self.become_leaf();
             }
@@ -30,6 +33,9 @@ impl DynTensor {
     /// The same values, cut off from the tape and with no tangent. Nothing is copied. See [`Tensor::detach`](crate::Tensor::detach).
     #[must_use]
     pub fn detach(&self) -> DynTensor {
+        if let Some([re, im]) = self.pair() {
+            return DynTensor::paired(re.detach(), im.detach()).labelled(self.labels());
+        }
         if let Some(layer) = self.layer().filter(|layer| layer.level.count().is_none()) {
             return layer.values.detach().labelled(self.labels());
         }
@@ -49,19 +55,19 @@ impl DynTensor {
 
     /// Whether gradients can flow back through this tensor. See [`Tensor::is_tracked`](crate::Tensor::is_tracked).
     pub fn is_tracked(&self) -> bool {
-        self.origin().is_some()
+        self.planes()[0].origin().is_some()
     }
 
     /// Whether no recorded op made this tensor. As in PyTorch, that holds of an untracked tensor too.
     /// See [`Tensor::is_leaf`](crate::Tensor::is_leaf).
     pub fn is_leaf(&self) -> bool {
-        self.origin().is_none_or(|origin| origin.node.leaf.is_some())
+        self.planes().iter().all(|plane| plane.origin().is_none_or(|origin| origin.node.leaf.is_some()))
     }
 
     /// The name of the recorded op that made this tensor. See [`Tensor::producer`](crate::Tensor::producer).
     #[doc(alias = "grad_fn")]
     pub fn producer(&self) -> Option<&'static str> {
-        self.origin().filter(|_| !self.is_leaf()).map(|origin| origin.node.site.op)
+        self.planes()[0].origin().filter(|_| !self.is_leaf()).map(|origin| origin.node.site.op)
     }
 
     /// Changes a leaf's values without recording, and keeps its identity, as an optimiser must.
@@ -100,6 +106,9 @@ impl DynTensor {
 
     /// This tensor in its place on the tape, but with `error` for values.
     pub(crate) fn failed(&self, error: Error) -> DynTensor {
+        if let Some([re, im]) = self.pair() {
+            return DynTensor::paired(re.failed(error.clone()), im.failed(error));
+        }
         let mut failed = self.clone();
         failed.take_values_of(&DynTensor::new(
             Array::faulted(error, self.layout().clone(), self.dtype()),
@@ -115,8 +124,20 @@ impl DynTensor {
 
     /// Keeps the identity and the place on the tape.
     pub(in crate::raw) fn take_values_of(&mut self, other: &DynTensor) {
+        if self.is_complex() {
+            return self.follow(other, DynTensor::take_values_of);
+        }
         let inner = self.inner_mut();
         (inner.array, inner.layer) = (other.array().clone(), other.layer().cloned().map(Box::new));
+    }
+
+    /// Changes each plane of a complex tensor by that of `other`.
+    fn follow(&mut self, other: &DynTensor, change: fn(&mut DynTensor, &DynTensor)) {
+        let changed = self.change_planes(&mut |number, plane| {
+            change(plane, &other.planes()[number]);
+            Ok(())
+        });
+        changed.expect("the change cannot fail");
     }
 
     /// The result of an op that has nothing to do. Under `no_grad` it is untracked, as the op's other results are, or
@@ -141,9 +162,12 @@ impl DynTensor {
     /// This tensor if it is tracked, and otherwise its values on the tape, but not as a leaf: a gradient can be asked
     /// of them by name, and `backward` gives none.
     pub(crate) fn anchored(self) -> Result<DynTensor> {
-        self.require("a tracked tensor", &[Class::Float])?;
+        self.require("a tracked tensor", &[Class::Float, Class::Complex])?;
         if self.is_tracked() {
             return Ok(self);
+        }
+        if self.is_complex() {
+            return self.map_planes(&mut |plane| plane.clone().anchored());
         }
         let mut anchored = self.untracked();
         Recording::root(None).finish(None, std::slice::from_mut(&mut anchored));
@@ -166,6 +190,8 @@ impl DynTensor {
         if result.is_tracked() && is_grad_enabled() {
             let labels = self.labels();
             *self = result.labelled(labels);
+        } else if self.is_complex() {
+            self.follow(&result, |plane, result| plane.replace_with(result.clone()));
         } else {
             self.take_values_of(&result);
             self.inner_mut().forced_copies = self.forced_copies().max(result.forced_copies());

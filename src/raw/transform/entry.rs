@@ -19,6 +19,9 @@ impl Level {
 
     /// The values of all the items, along a new first axis.
     pub fn stacked(&self, item: &DynTensor) -> Result<DynTensor> {
+        if item.is_complex() {
+            return item.map_planes(&mut |plane| self.stacked(plane));
+        }
         match item.layer().filter(|layer| layer.level == *self) {
             Some(layer) => Ok(layer.values.clone()),
             None => item.expanded(&self.count().iter().chain(item.shape()).copied().collect::<Shape>()),
@@ -32,6 +35,10 @@ impl Level {
     }
 
     pub(super) fn entered(&self, values: &DynTensor, tangent: Option<&DynTensor>) -> DynTensor {
+        if let Some(planes) = values.pair() {
+            let [re, im] = [0, 1].map(|number| self.entered(&planes[number], tangent.map(|own| &own.planes()[number])));
+            return DynTensor::paired(re, im);
+        }
         // With a node of its own, a hook on the tensor takes in no use of `values` from outside.
         let mut tensor = Layer { level: self.clone(), values: values.alias(), tangent: tangent.cloned() }.covered();
         if let Some(recording) = Recording::of([Some(values), tangent]) {

@@ -54,13 +54,19 @@ impl Operand<'_> {
 
 impl DynTensor {
     fn layers(&self) -> impl Iterator<Item = &Layer> {
-        std::iter::successors(self.layer(), |layer| layer.values.layer())
+        self.planes().iter().flat_map(|plane| std::iter::successors(plane.layer(), |layer| layer.values.layer()))
     }
 
-    /// The tensor that holds this one's values in memory: those of all the items, within a `vmap`.
+    /// The tensor that holds the values of this real one in memory: those of all the items, within a `vmap`.
     #[inline]
     pub(crate) fn stored(&self) -> &DynTensor {
-        self.layers().last().map_or(self, |layer| &layer.values)
+        std::iter::successors(self.layer(), |layer| layer.values.layer()).last().map_or(self, |layer| &layer.values)
+    }
+
+    /// As [`DynTensor::stored`], for a tensor of any kind. It is not tracked.
+    pub(crate) fn of_all_items(&self) -> Result<DynTensor> {
+        let stored = if self.is_complex() { self.detach().interleaved()? } else { self.detach() }.stored().clone();
+        Ok(if self.is_complex() { stored.deinterleaved() } else { stored })
     }
 
     /// As [`DynTensor::stored`], for a read that cannot serve several items.
@@ -79,7 +85,7 @@ impl DynTensor {
 
     /// Refuses new `values` for a tensor that outlasts a `vmap`, if they differ from item to item.
     pub(crate) fn require_shared(&self, values: &DynTensor) -> Result<()> {
-        let born = self.origin().and_then(|origin| match origin.node.leaf.as_ref()? {
+        let born = self.planes()[0].origin().and_then(|origin| match origin.node.leaf.as_ref()? {
             Leaf::Parameter(lineage) => Some(lineage.born),
             Leaf::Input(_) => Some(origin.node.order),
         });
@@ -108,14 +114,20 @@ impl DynTensor {
         (self.is_tracked() && is_grad_enabled()) || self.has_tangent()
     }
 
-    /// This tensor and all that lie under it.
+    /// This tensor, or its planes, and all that lie under it.
     pub(crate) fn parts(&self) -> Vec<&DynTensor> {
+        if let Some(planes) = self.pair() {
+            return planes.iter().flat_map(DynTensor::parts).collect();
+        }
         let under = self.layer().into_iter().flat_map(|layer| std::iter::once(&layer.values).chain(&layer.tangent));
         std::iter::once(self).chain(under.flat_map(DynTensor::parts)).collect()
     }
 
     /// The same values, with the next of `origins` for each of its [parts](DynTensor::parts).
     pub(crate) fn with_origins(&self, origins: &mut dyn Iterator<Item = Option<Edge>>) -> DynTensor {
+        if let Some([re, im]) = self.pair() {
+            return DynTensor::paired(re.with_origins(origins), im.with_origins(origins));
+        }
         let mut tensor = self.clone();
         let inner = tensor.inner_mut();
         (inner.id, inner.origin) = (TensorId::next(), origins.next().flatten());

@@ -51,10 +51,17 @@ pub(crate) fn push_forward<'a>(
         None => input.clone(),
     };
     let inputs = Vec::from_iter(inputs.into_iter().map(enter));
-    let leave = |output: DynTensor| {
-        let mut output = Operand::from(output);
-        let tangent = output.uncover(&level).flatten();
-        (output.take(), tangent)
-    };
-    Ok(level.run(|| function(&inputs))?.into_iter().map(leave).collect())
+    level.run(|| function(&inputs))?.into_iter().map(|output| leave(&level, output)).collect()
+}
+
+fn leave(level: &Level, output: DynTensor) -> Result<(DynTensor, Option<DynTensor>)> {
+    if let Some([re, im]) = output.pair() {
+        let [(re, of_re), (im, of_im)] = [leave(level, re.clone())?, leave(level, im.clone())?];
+        let or_zeros = |tangent: Option<DynTensor>| tangent.map_or_else(|| re.zeros_like(), Ok);
+        let tangent = DynTensor::paired(or_zeros(of_re)?, or_zeros(of_im)?);
+        return Ok((DynTensor::paired(re, im), Some(tangent)));
+    }
+    let mut output = Operand::from(output);
+    let tangent = output.uncover(level).flatten();
+    Ok((output.take(), tangent))
 }

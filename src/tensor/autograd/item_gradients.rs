@@ -9,7 +9,7 @@ use crate::backend::{Device, Reduction};
 use crate::base::{Result, ensure};
 use crate::raw::{DynTensor, op};
 use crate::shape::{Concat, Dim, Dims};
-use crate::tensor::{Tensor, bounds::IsFloat};
+use crate::tensor::{Tensor, bounds::Inexact};
 
 /// The gradient of each leaf for each item, along the axes `Items`. It is what [`vmap`](crate::autograd::vmap) makes of
 /// [`Gradients`].
@@ -37,7 +37,7 @@ pub struct ItemGradients<Items: Dims> {
 
 impl<Items: Dims> ItemGradients<Items> {
     /// Each item's gradient of `leaf`, or `None` where [`Gradients::get`] would give that.
-    pub fn get<K: IsFloat, D: Dims, Dev: Device>(
+    pub fn get<K: Inexact, D: Dims, Dev: Device>(
         &self,
         leaf: &Tensor<K, D, Dev>,
     ) -> Option<Tensor<K, Items::Joined, Dev>>

@@ -5,7 +5,7 @@ use crate::backend::Device;
 use crate::base::Result;
 use crate::raw::DynTensor;
 use crate::shape::Dims;
-use crate::tensor::{Tensor, bounds::IsFloat};
+use crate::tensor::{Tensor, bounds::Inexact};
 
 /// A `Float` tensor, or a tuple, array or `Vec` of them. Their gradients have the same type.
 #[diagnostic::on_unimplemented(
@@ -74,7 +74,7 @@ macro_rules! tensors {
     };
 }
 
-tensors!([K: IsFloat, D: Dims, Dev: Device] Tensor<K, D, Dev>);
+tensors!([K: Inexact, D: Dims, Dev: Device] Tensor<K, D, Dev>);
 tensors!([] DynTensor);
 tensors!([T: Tensors] Vec<T>);
 tensors!([T: Tensors, const N: usize] [T; N]);

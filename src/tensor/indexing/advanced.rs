@@ -6,7 +6,7 @@ use crate::raw::DynTensor;
 use crate::shape::{After, Broadcast, Broadcast3, BroadcastsTo, Dims, Indexed, Seal, matching};
 use crate::shape::{HasAxis, IndexedFrom, Selector};
 use crate::tensor::Tensor;
-use crate::tensor::bounds::{IsInt, Numeric, TensorOrNumber};
+use crate::tensor::bounds::{Arithmetic, IsInt, TensorOrNumber};
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// NumPy's `x[i, j]`: picks along the leading axes with one index tensor, or with a tuple of two or three.
@@ -82,7 +82,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn index_put_add<I: Indices<Dev>, V: TensorOrNumber<K, Dev>>(&self, indices: I, values: V) -> Result<Self>
     where
-        K: Numeric,
+        K: Arithmetic,
         D: Indexed<I::Leading, I::Picked>,
         V::Dims: BroadcastsTo<D::Selected>,
     {

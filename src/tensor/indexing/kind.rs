@@ -26,6 +26,7 @@ impl<A> Sealed for Idx<A> {}
 #[diagnostic::do_not_recommend]
 impl<A: Dim> Kind for Idx<A> {
     type DType = IntType;
+    type Real = Self;
 }
 
 mixes! {

@@ -6,7 +6,7 @@ use crate::raw::ScatterReduce;
 use crate::shape::reshaping::check_one_for_each_axis;
 use crate::shape::{After, AgreesBesides, BroadcastsTo, Dim, Dims, HasAxis, SameRank, Selector, ValuesFit, matching};
 use crate::tensor::Tensor;
-use crate::tensor::bounds::{IsInt, Mixes, Numeric, PointsInto, TensorOrNumber};
+use crate::tensor::bounds::{Arithmetic, IsInt, Mixes, Numeric, PointsInto, TensorOrNumber};
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// A copy with each of `values` at the position of `axis` that `index` gives for it. The last of several wins.
@@ -64,7 +64,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         values: V,
     ) -> Result<Tensor<K, After<I::Checked, D>, Dev>>
     where
-        K: Numeric,
+        K: Arithmetic,
         D: HasAxis<S::Key, At> + AgreesBesides<After<I::Checked, Picked>, At>,
         V::Dims: BroadcastsTo<After<I::Checked, Picked>>,
     {
@@ -165,7 +165,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         source: &Tensor<K, V, Dev>,
     ) -> Result<Tensor<K, After<I::Checked, D>, Dev>>
     where
-        K: Numeric,
+        K: Arithmetic,
         D: HasAxis<S::Key, At>,
     {
         matching::same_dims("index_add", self.dims.put(index.dims.0), source.dims.fitted());
@@ -282,7 +282,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         values: V,
     ) -> Result<Self>
     where
-        K: Numeric,
+        K: Arithmetic,
         V::Dims: BroadcastsTo<Picked>,
     {
         matching::broadcast_to("put_add", index.dims, values.operand_dims());

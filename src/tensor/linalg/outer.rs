@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::Kind;
 use crate::shape::{Dim, Dims, Prod, Square};
-use crate::tensor::{Tensor, bounds::Numeric};
+use crate::tensor::{Tensor, bounds::Arithmetic};
 
 impl<K: Kind, A: Dim, Dev: Device> Tensor<K, (A,), Dev> {
     /// Each element of this vector times each of `other`: `(A,)` and `(B,)` give `(A, B)`.
@@ -16,7 +16,7 @@ impl<K: Kind, A: Dim, Dev: Device> Tensor<K, (A,), Dev> {
     #[doc(alias = "ger")]
     pub fn outer<B: Dim>(&self, other: &Tensor<K, (B,), Dev>) -> Tensor<K, (A, B), Dev>
     where
-        K: Numeric,
+        K: Arithmetic,
     {
         Tensor::wrap(self.raw.outer(self.meet("outer", other)), (self.dims.0, other.dims.0))
     }
@@ -37,7 +37,7 @@ impl<K: Kind, A: Dim, B: Dim, Dev: Device> Tensor<K, (A, B), Dev> {
     #[allow(clippy::type_complexity, reason = "an alias would hide the shape rule")]
     pub fn kron<C: Dim, D: Dim>(&self, other: &Tensor<K, (C, D), Dev>) -> Tensor<K, (Prod<A, C>, Prod<B, D>), Dev>
     where
-        K: Numeric,
+        K: Arithmetic,
     {
         let ((a, b), (c, d)) = (self.dims, other.dims);
         Tensor::wrap(self.raw.kron(self.meet("kron", other)), (Prod(a, c), Prod(b, d)))
@@ -58,7 +58,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn trace<Batch: Dims>(&self) -> Tensor<K, Batch, Dev>
     where
-        K: Numeric,
+        K: Arithmetic,
         D: Square<Batch = Batch>,
     {
         Tensor::wrap(self.raw.trace(), self.dims.batch())

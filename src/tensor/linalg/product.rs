@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::{Kind, Number};
 use crate::shape::{Dim, Dims, EndsWith, MatMul, ProductFits, With, matching};
-use crate::tensor::bounds::{Mixes, Numeric};
+use crate::tensor::bounds::{Arithmetic, Mixes};
 use crate::tensor::{Tensor, or_panic};
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -25,7 +25,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     #[doc(alias = "mm", alias = "bmm", alias = "mv", alias = "dot")]
     #[rustfmt::skip] // Errors quote the signature down to the bound.
-    pub fn matmul<Rhs: Dims>(&self, other: &Tensor<K, Rhs, Dev>) -> Tensor<K, D::Product, Dev> where K: Numeric, D: MatMul<Rhs> {
+    pub fn matmul<Rhs: Dims>(&self, other: &Tensor<K, Rhs, Dev>) -> Tensor<K, D::Product, Dev> where K: Arithmetic, D: MatMul<Rhs> {
         let dims = self.dims.product("matmul", other.dims);
         Tensor::wrap(self.raw.matmul(self.meet("matmul", other)), dims)
     }
@@ -51,7 +51,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         bias: Option<&Tensor<K, (Out,), Dev>>,
     ) -> Tensor<K, With<D, Out>, Dev>
     where
-        K: Numeric,
+        K: Arithmetic,
         D: EndsWith<In>,
     {
         let (outputs, inputs) = weight.dims;
@@ -84,7 +84,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         alpha: Alpha,
         beta: Beta,
     ) where
-        K: Numeric + Mixes<Alpha> + Mixes<Beta>,
+        K: Arithmetic + Mixes<Alpha> + Mixes<Beta>,
         Left: MatMul<Right, Product: ProductFits<D>>,
     {
         matching::same_dims("addmm_", self.dims, left.dims.product("addmm_", right.dims).fitted());

@@ -6,7 +6,7 @@ use crate::base::Kind;
 use crate::raw::Rng;
 use crate::shape::Dims;
 use crate::tensor::Tensor;
-use crate::tensor::bounds::{IsFloat, Numeric};
+use crate::tensor::bounds::{Inexact, IsFloat, Numeric};
 
 /// Activation functions. Each keeps the shape and the precision.
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -29,7 +29,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
         /// `1 / (1 + exp(-x))`.
         #[doc(alias = "expit", alias = "logistic")]
-        fn sigmoid() for IsFloat -> K,
+        fn sigmoid() for Inexact -> K,
         "assert_close!(tensor![0.0, 2.0].sigmoid(), tensor![0.5, 0.880797]);";
 
         /// The logarithm of the sigmoid, without underflow.
@@ -43,7 +43,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
         /// `x * sigmoid(x)`.
         #[doc(alias = "swish")]
-        fn silu() for IsFloat -> K,
+        fn silu() for Inexact -> K,
         "assert_close!(tensor![-1.0, 2.0].silu(), tensor![-0.268941, 1.761594]);";
 
         /// `x` times the standard normal distribution function of `x`. This is the exact form.
@@ -69,7 +69,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         "assert_close!(tensor![-1.0, 2.0].mish(), tensor![-0.303401, 1.943959]);";
 
         /// `x / (1 + |x|)`.
-        fn softsign() for IsFloat -> K,
+        fn softsign() for Inexact -> K,
         "assert_close!(tensor![-1.0, 3.0].softsign(), tensor![-0.5, 0.75]);";
     }
 

@@ -7,7 +7,7 @@ use crate::raw::Order;
 use crate::shape::{
     Along, Dim, Dims, Dyn, HasAxis, Normalises, Portion, Selector, proof::check_span, role::heed_position,
 };
-use crate::tensor::bounds::{IsFloat, Numeric};
+use crate::tensor::bounds::{Arithmetic, IsFloat, Ordered};
 use crate::tensor::{Idx, Tensor};
 
 /// Declares methods that keep the shape.
@@ -45,6 +45,7 @@ macro_rules! first_few_methods {
             _axis: S,
         ) -> (Tensor<K, D::Put<L::Taken>, Dev>, Tensor<Idx<D::Axis>, D::Put<L::Taken>, Dev>)
         where
+            K: Ordered,
             D: $Shape,
         {
             $check;
@@ -88,11 +89,11 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         "assert_close!(tensor![0.0, 1.0].softmin(Last), tensor![0.731059, 0.268941]);";
 
         /// Running sums along the axis. The shape stays, and those of integers are i64.
-        fn cumsum by Along for Numeric,
+        fn cumsum by Along for Arithmetic,
         "assert_close!(tensor![1, 2, 3].cumsum(Last), tensor![1, 3, 6]);";
 
         /// Running products along the axis. The shape stays, and those of integers are i64.
-        fn cumprod by Along for Numeric,
+        fn cumprod by Along for Arithmetic,
         "assert_close!(tensor![2.0, 3.0, 4.0].cumprod(Last), tensor![2.0, 6.0, 24.0]);";
 
         /// The running [`logsumexp`](Tensor::logsumexp) along the axis. The shape stays.
@@ -114,6 +115,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn sort<S: Selector + Along, At>(&self, _axis: S, order: Order) -> (Self, Tensor<Idx<D::Axis>, D, Dev>)
     where
+        K: Ordered,
         D: HasAxis<S::Key, At>,
     {
         wrap_pair(self.raw.sort(D::POSITION as isize, order), self.dims)
@@ -124,6 +126,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn argsort<S: Selector + Along, At>(&self, _axis: S, order: Order) -> Tensor<Idx<D::Axis>, D, Dev>
     where
+        K: Ordered,
         D: HasAxis<S::Key, At>,
     {
         Tensor::wrap(self.raw.argsort(D::POSITION as isize, order), self.dims)

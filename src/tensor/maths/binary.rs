@@ -1,10 +1,10 @@
 //! Elementwise ops on several operands.
 
 use crate::backend::Device;
-use crate::base::{Bool, Float, Kind, Number};
+use crate::base::{Bool, Complex, Float, Kind, Number};
 use crate::shape::{Broadcast, Broadcast3, Broadcasted, BroadcastsTo, Dims, matching};
 use crate::tensor::Tensor;
-use crate::tensor::bounds::{IsFloat, IsInt, Mixes, Numeric, TensorOrNumber};
+use crate::tensor::bounds::{Arithmetic, Inexact, IsFloat, IsInt, Mixes, Numeric, Ordered, TensorOrNumber};
 
 /// Declares methods whose second operand broadcasts with the tensor. `$K` is the tensor's kind.
 macro_rules! binary_methods {
@@ -73,19 +73,19 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
         /// Whether each element is less than `other`.
         #[doc(alias = "less")]
-        fn lt(other) -> Bool, "assert_close!(tensor![1, 2, 3].lt(2), tensor![true, false, false]);";
+        fn lt(other) for Ordered -> Bool, "assert_close!(tensor![1, 2, 3].lt(2), tensor![true, false, false]);";
 
         /// Whether each element is at most `other`.
         #[doc(alias = "less_equal")]
-        fn le(other) -> Bool, "assert_close!(tensor![1, 2, 3].le(2), tensor![true, true, false]);";
+        fn le(other) for Ordered -> Bool, "assert_close!(tensor![1, 2, 3].le(2), tensor![true, true, false]);";
 
         /// Whether each element is greater than `other`.
         #[doc(alias = "greater")]
-        fn gt(other) -> Bool, "assert_close!(tensor![1.0, 5.0].gt(tensor![2.0, 4.0]), tensor![false, true]);";
+        fn gt(other) for Ordered -> Bool, "assert_close!(tensor![1.0, 5.0].gt(tensor![2.0, 4.0]), tensor![false, true]);";
 
         /// Whether each element is at least `other`.
         #[doc(alias = "greater_equal")]
-        fn ge(other) -> Bool, "assert_close!(tensor![1, 2, 3].ge(2), tensor![false, true, true]);";
+        fn ge(other) for Ordered -> Bool, "assert_close!(tensor![1, 2, 3].ge(2), tensor![false, true, true]);";
 
         /// The larger of each element and `other`, or NaN if either is. On a tie, the two share the gradient.
         fn maximum(other) for Numeric -> K, "assert_close!(tensor![1, 5].maximum(tensor![2, 4]), tensor![2, 5]);";
@@ -99,12 +99,12 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
         /// `self + alpha * other`, in one pass.
         #[doc(alias = "axpy")]
-        fn add_scaled(other, alpha: N) for Numeric -> K,
+        fn add_scaled(other, alpha: N) for Arithmetic -> K,
         "assert_close!(tensor![1.0, 2.0].add_scaled(tensor![4.0, 8.0], 0.5), tensor![3.0, 6.0]);";
 
         /// `self - alpha * other`, in one pass.
         #[doc(alias = "rsub")]
-        fn sub_scaled(other, alpha: N) for Numeric -> K,
+        fn sub_scaled(other, alpha: N) for Arithmetic -> K,
         "assert_close!(tensor![1.0, 2.0].sub_scaled(tensor![4.0, 8.0], 0.5), tensor![-1.0, -2.0]);";
     }
 
@@ -118,7 +118,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         L: TensorOrNumber<K, Dev>,
         R: TensorOrNumber<K, Dev>,
         N: Number,
-        K: Numeric + Mixes<N>,
+        K: Arithmetic + Mixes<N>,
         D: Broadcast3<L::Dims, R::Dims>,
     {
         let dims = self.dims.broadcast3("addcmul", left.operand_dims(), right.operand_dims());
@@ -136,7 +136,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         L: TensorOrNumber<K, Dev>,
         R: TensorOrNumber<K, Dev>,
         N: Number,
-        K: IsFloat + Mixes<N>,
+        K: Inexact + Mixes<N>,
         D: Broadcast3<L::Dims, R::Dims>,
     {
         let dims = self.dims.broadcast3("addcdiv", left.operand_dims(), right.operand_dims());
@@ -166,6 +166,15 @@ impl<D: Dims, Dev: Device> Tensor<Float, D, Dev> {
         /// Each element to the power of `exponent`, which is a tensor or a number.
         #[doc(alias = "powf", alias = "powi")]
         fn pow(exponent) -> Float, "assert_close!(tensor![2.0, 9.0].pow(tensor![3.0, 0.5]), tensor![8.0, 3.0]);";
+    }
+}
+
+impl<D: Dims, Dev: Device> Tensor<Complex, D, Dev> {
+    binary_methods! {
+        kind Complex, operand (TensorOrNumber<Complex, Dev>), shape (Broadcast<R::Shape>);
+
+        /// Each element to a real or complex power, on the principal branch.
+        fn pow(exponent) -> Complex, "assert_close!(tensor![Complex32::I].pow(2).real(), tensor![-1.0]);";
     }
 }
 

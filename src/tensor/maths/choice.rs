@@ -1,7 +1,7 @@
 //! Choosing between two operands by a mask.
 
 use crate::backend::Device;
-use crate::base::{Bool, Float, FloatType, Int, Kind, Number};
+use crate::base::{Bool, Complex, Float, FloatType, Int, Kind, Number};
 use crate::shape::{Broadcast3, Dims, Seal};
 use crate::tensor::bounds::{IsBool, Mixes, SameDevice, Value};
 use crate::tensor::{Tensor, mixing::meet_values};
@@ -43,6 +43,7 @@ macro_rules! host_values {
 host_values! {
     Float: f64, f32, half::f16, half::bf16;
     Int: i8, i16, i32, i64, isize, u8, u16, u32, u64, usize;
+    Complex: num_complex::Complex32, num_complex::Complex64;
     Bool: bool;
 }
 

@@ -1,7 +1,7 @@
 //! Changing precision and kind without changing any value.
 
 use crate::backend::Device;
-use crate::base::{Bool, BoolType, DType, Float, FloatType, Int, IntType, Kind, Result};
+use crate::base::{Bool, BoolType, Complex, ComplexType, DType, Float, FloatType, Int, IntType, Kind, Result};
 use crate::shape::Dims;
 use crate::tensor::Tensor;
 
@@ -26,7 +26,7 @@ macro_rules! precisions {
     )*};
 }
 
-precisions!(FloatType of Float, IntType of Int, BoolType of Bool);
+precisions!(FloatType of Float, ComplexType of Complex, IntType of Int, BoolType of Bool);
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// Exactly the same values in another precision, which may be of another kind.

@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::{Kind, Number, Scalar};
 use crate::shape::{BroadcastsTo, Dims, matching};
-use crate::tensor::bounds::{Mixes, Numeric, TensorOrNumber};
+use crate::tensor::bounds::{Arithmetic, Mixes, Numeric, TensorOrNumber};
 use crate::tensor::{Tensor, or_panic};
 
 /// Declares methods that write over a tensor of the kind `$K`, and whose operands stretch to its shape.
@@ -80,11 +80,11 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         "tensor![-5, 5]", "x.clamp_max_(tensor![0, 1]);", "tensor![-5, 1]";
 
         /// `self += alpha * other`, in one pass.
-        fn add_scaled_(other: R; alpha: N) for Numeric,
+        fn add_scaled_(other: R; alpha: N) for Arithmetic,
         "tensor![1.0, 2.0]", "x.add_scaled_(tensor![4.0, 8.0], 0.5);", "tensor![3.0, 6.0]";
 
         /// `self -= alpha * other`, in one pass.
-        fn sub_scaled_(other: R; alpha: N) for Numeric,
+        fn sub_scaled_(other: R; alpha: N) for Arithmetic,
         "tensor![1.0, 2.0]", "x.sub_scaled_(tensor![4.0, 8.0], 0.25);", "tensor![0.0, 0.0]";
     }
 }

@@ -4,7 +4,7 @@ use super::wrap_pair;
 use crate::backend::Device;
 use crate::base::{Int, Kind};
 use crate::shape::{After, Dims, HasAxes, Normalises, Selection};
-use crate::tensor::bounds::{BoolIn, FloatIn, NumericIn};
+use crate::tensor::bounds::{ArithmeticIn, BoolIn, FloatIn, InexactIn, NumericIn, OrderedIn};
 use crate::tensor::{Idx, Tensor};
 
 /// The kind of a result. Positions point into the reduced axes, and over all of a tensor they are plain integers.
@@ -82,21 +82,21 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         ///
         /// `(Batch, Seq, Hidden)` summed over `Seq` is `(Batch, Hidden)`, and over `(Batch, Seq)` is `(Hidden,)`.
         /// Half precision accumulates in f32. The sum of integers is i64.
-        fn sum sum_keep(Normalises<D>) sum_all() for<Proof> (NumericIn<D, Proof = Proof>) -> Same by Tensor::wrap;
+        fn sum sum_keep(Normalises<D>) sum_all() for<Proof> (ArithmeticIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[1.0, 3.0], [2.0, 8.0]]",
         "assert_eq!(x.sum(Last).to_vec::<f32>()?, [4.0, 10.0]);",
         "assert_close!(&x / x.sum_keep(Last), tensor![[0.25, 0.75], [0.2, 0.8]]);",
         "assert_eq!(x.sum_all().item::<f32>()?, 14.0);";
 
         /// Multiplies over the axes, and drops them. The product of integers is i64.
-        fn prod prod_keep(Normalises<D>) prod_all() for<Proof> (NumericIn<D, Proof = Proof>) -> Same by Tensor::wrap;
+        fn prod prod_keep(Normalises<D>) prod_all() for<Proof> (ArithmeticIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[1, 2], [3, 4]]",
         "assert_eq!(x.prod(Last).to_vec::<i64>()?, [2, 12]);",
         "assert_close!(&x * x.prod_keep(Last), tensor![[2, 4], [36, 48]]);",
         "assert_eq!(x.prod_all().item::<i64>()?, 24);";
 
         /// Averages over the axes, and drops them. The mean of nothing is NaN.
-        fn mean mean_keep(Normalises<D>) mean_all() for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap;
+        fn mean mean_keep(Normalises<D>) mean_all() for<Proof> (InexactIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[1.0, 3.0], [2.0, 8.0]]",
         "assert_eq!(x.mean(Last).to_vec::<f32>()?, [2.0, 5.0]);",
         "assert_close!(&x - x.mean_keep(Last), tensor![[-1.0, 1.0], [-3.0, 3.0]]);",
@@ -164,7 +164,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         ///
         /// It is an [`Idx`] of the axis. Over several axes it points into their `Prod`, in the order given, and
         /// [`unravel`](Tensor::unravel) splits it.
-        fn argmax argmax_keep(Normalises<D>) argmax_all() -> Idx by Tensor::wrap, panics "If a reduced axis is empty.";
+        fn argmax argmax_keep(Normalises<D>) argmax_all() for<Proof> (OrderedIn<D, Proof = Proof>) -> Idx by Tensor::wrap, panics "If a reduced axis is empty.";
         "tensor![[1.0, 5.0], [7.0, 3.0]]",
         "assert_eq!(x.argmax(Last).to_vec::<i64>()?, [1, 0]);",
         "assert_close!(x.argmax_keep(Last).eq(tensor![[0, 1], [0, 1]]), tensor![[false, true], [true, false]]);",
@@ -174,7 +174,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         ///
         /// It is an [`Idx`] of the axis. Over several axes it points into their `Prod`, in the order given, and
         /// [`unravel`](Tensor::unravel) splits it.
-        fn argmin argmin_keep(Normalises<D>) argmin_all() -> Idx by Tensor::wrap, panics "If a reduced axis is empty.";
+        fn argmin argmin_keep(Normalises<D>) argmin_all() for<Proof> (OrderedIn<D, Proof = Proof>) -> Idx by Tensor::wrap, panics "If a reduced axis is empty.";
         "tensor![[5.0, 2.0], [3.0, 7.0]]",
         "assert_eq!(x.argmin(Last).to_vec::<i64>()?, [1, 0]);",
         "assert_close!(x.argmin_keep(Last).eq(tensor![[0, 1], [0, 1]]), tensor![[false, true], [true, false]]);",
@@ -183,7 +183,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         /// The largest value over the axes, which are dropped, and its position as in [`Tensor::argmax`].
         ///
         /// All of the gradient goes to that position. For the value alone, use [`amax`](Tensor::amax).
-        fn max max_keep(Normalises<D>) max_all() -> K, Idx by wrap_pair, panics "If a reduced axis is empty.";
+        fn max max_keep(Normalises<D>) max_all() for<Proof> (OrderedIn<D, Proof = Proof>) -> K, Idx by wrap_pair, panics "If a reduced axis is empty.";
         "tensor![[1, 5], [7, 3]]",
         "let (values, positions) = x.max(Last);\n\
          assert_eq!((values.to_vec::<i64>()?, positions.to_vec::<i64>()?), (vec![5, 7], vec![1, 0]));",
@@ -193,7 +193,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         /// The smallest value over the axes, which are dropped, and its position as in [`Tensor::argmin`].
         ///
         /// All of the gradient goes to that position. For the value alone, use [`amin`](Tensor::amin).
-        fn min min_keep(Normalises<D>) min_all() -> K, Idx by wrap_pair, panics "If a reduced axis is empty.";
+        fn min min_keep(Normalises<D>) min_all() for<Proof> (OrderedIn<D, Proof = Proof>) -> K, Idx by wrap_pair, panics "If a reduced axis is empty.";
         "tensor![[1, 5], [7, 3]]",
         "let (values, positions) = x.min(Last);\n\
          assert_eq!((values.to_vec::<i64>()?, positions.to_vec::<i64>()?), (vec![1, 3], vec![0, 1]));",

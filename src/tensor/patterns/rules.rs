@@ -10,7 +10,7 @@ use crate::{
     shape::pattern::Is,
     shape::{Broadcast, Concat, Dims, Label},
     tensor::Tensor,
-    tensor::bounds::{IsBool, IsFloat, Numeric},
+    tensor::bounds::{Arithmetic, Inexact, IsBool, Numeric},
 };
 
 /// Two operands are of one kind.
@@ -50,10 +50,13 @@ macro_rules! kind_rules {
 }
 
 kind_rules! {
-    NeedsNumbers: Numeric,
+    NeedsNumbers: Arithmetic,
         "this needs a `Float` or `Int` tensor, but this one is `{K}`",
         "convert it with `.to_float()` or `.to_int()`";
-    NeedsFloat: IsFloat,
+    NeedsOrder: Numeric,
+        "`max` and `min` need a `Float` or `Int` tensor, but this one is `{K}`",
+        "convert a `Bool` with `.to_float()` or `.to_int()`; of a `Complex`, take `.abs()` or `.real()`";
+    NeedsFloat: Inexact,
         "`mean` needs a `Float` tensor, but this one is `{K}`",
         "convert it with `.to_float()`";
     NeedsBool: IsBool,

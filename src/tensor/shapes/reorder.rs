@@ -60,6 +60,21 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::wrap(self.raw.t(), self.dims.transposed())
     }
 
+    /// The conjugate, with the last two axes exchanged. Unless the tensor is `Complex`, that is [`Tensor::t`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_close!(tensor![[Complex32::ONE, Complex32::I]].adjoint().imag(), tensor![[0.0], [-1.0]]);
+    /// ```
+    #[track_caller]
+    #[doc(alias = "H", alias = "mH", alias = "dagger")]
+    pub fn adjoint<Transposed: Dims>(&self) -> Tensor<K, Transposed, Dev>
+    where
+        D: Matrices<Transposed = Transposed>,
+    {
+        Tensor::wrap(self.raw.adjoint(), self.dims.transposed())
+    }
+
     /// A view with one axis moved, and the others in their order.
     ///
     /// `place` is the axis's position in the result, or the name of the axis that it goes before.

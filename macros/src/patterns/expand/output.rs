@@ -11,6 +11,7 @@ impl Expansion<'_> {
         let (call, first) = (variable("call"), tensor(0));
         let kind_rule = match reduction {
             Some(Reduction::Mean) => Some("NeedsFloat"),
+            Some(Reduction::Max | Reduction::Min) => Some("NeedsOrder"),
             Some(Reduction::Any | Reduction::All) => Some("NeedsBool"),
             _ => matches!(pattern.operation, Operation::Einsum | Operation::Reduce).then_some("NeedsNumbers"),
         };

@@ -18,7 +18,7 @@ pub(in super::super) fn compute_type(class: Class, precision: DType) -> DType {
         Class::Float if precision == DType::F64 => DType::F64,
         Class::Float => DType::F32,
         Class::Int => DType::I64,
-        Class::Bool => DType::Bool,
+        Class::Bool | Class::Complex => class.default_dtype(),
     }
 }
 

@@ -117,7 +117,7 @@ impl Case {
     /// Small quarters, whose sums are exact; integers that wrap narrow types; or truth values.
     fn scalar(&mut self, class: Class) -> Scalar {
         match class {
-            Class::Float => Scalar::Float((self.below(65) as f64 - 32.0) / 4.0),
+            Class::Float | Class::Complex => Scalar::Float((self.below(65) as f64 - 32.0) / 4.0),
             Class::Int => Scalar::Int(self.below(700) as i64 - 300),
             Class::Bool => Scalar::Bool(self.one_in(2)),
         }

@@ -32,7 +32,7 @@ pub(crate) fn fast(form: FastForm, inputs: &[Option<&DynTensor>], composite: Com
     let fast = Fast { form, composite, operands: inputs.len() };
     let kernel = &Kernel::Fast { form, saves: present().any(|input| input.is_differentiated()) };
     let mut operands: SmallVec<[_; 4]> = inputs.iter().copied().map(Operand::optional).collect();
-    let may_offer = present().all(|input| input.numel() > 0 && input.fault().is_none())
+    let may_offer = present().all(|input| input.numel() > 0 && !input.is_complex() && input.fault().is_none())
         && !(fast.has_weights() && present().skip(1).any(|weights| weights.is_mapped()));
     let outputs = if may_offer { outline(first.device(), kernel, &arrays(&operands)) } else { None };
     match &outputs {
