@@ -4,7 +4,7 @@ use crate::{
     case::{Case, Stored, StoredKind, dtype_named, float},
     layout::Arrangement,
 };
-use dimwise::{AnyDevice, DType, DynTensor, Error, FloatType, Operand, Result, Scalar};
+use dimwise::{AnyDevice, DType, DynTensor, Error, FloatType, Operand, Result, Scalar, num_complex::Complex64};
 use serde::Deserialize;
 use serde_json::Value;
 use std::{cell::Cell, collections::BTreeMap};
@@ -64,8 +64,10 @@ impl Call {
                 StoredKind::Bool => {
                     return arrangement.tensor(&stored.values(Value::as_bool), true, shape, dtype, device);
                 }
-                StoredKind::Float | StoredKind::Complex => {
-                    arrangement.tensor(&stored.values(float), f64::NAN, shape, dtype, device)?
+                StoredKind::Float => arrangement.tensor(&stored.values(float), f64::NAN, shape, dtype, device)?,
+                StoredKind::Complex => {
+                    let values = Vec::from_iter(stored.values(float).chunks(2).map(|z| Complex64::new(z[0], z[1])));
+                    arrangement.tensor(&values, Complex64::new(f64::NAN, f64::NAN), shape, dtype, device)?
                 }
             };
             if case.grad.is_none() || stored.constant {
@@ -149,6 +151,10 @@ impl Arg {
             Value::Object(fields) if fields.contains_key("shape") => {
                 Arg::Tensor(tensor(Stored::deserialize(value).expect("it is a tensor"))?)
             }
+            Value::Object(fields) if fields.contains_key("re") => {
+                let [re, im] = ["re", "im"].map(|part| float(&value[part]).expect("it is a number"));
+                Arg::Scalar(Complex64::new(re, im).into())
+            }
             Value::Object(_) => Arg::DType(dtype_named(value["dtype"].as_str().expect("it is a dtype"), precision)),
             _ => match value.as_i64().map(Scalar::Int).or(float(value).map(Scalar::Float)) {
                 Some(number) => Arg::Scalar(number),
@@ -195,6 +201,7 @@ from_arg! {
     String { Arg::Text(text) => text.clone() }
     bool { Arg::Scalar(Scalar::Bool(value)) => *value }
     f64 { Arg::Scalar(Scalar::Float(value)) => *value, Arg::Scalar(Scalar::Int(value)) => *value as f64 }
+    Complex64 { Arg::Scalar(Scalar::Complex(value)) => *value, Arg::Scalar(real) => f64::from_arg(&Arg::Scalar(*real))?.into() }
     i64 { Arg::Scalar(Scalar::Int(value)) => *value }
     isize { Arg::Scalar(Scalar::Int(value)) => (*value).try_into().ok()? }
     usize { Arg::Scalar(Scalar::Int(value)) => (*value).try_into().ok()? }

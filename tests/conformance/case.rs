@@ -63,9 +63,10 @@ pub fn float(value: &Value) -> Option<f64> {
 /// Cases are computed in f64, so there it stands for the precision of the run.
 pub fn dtype_named(name: &str, precision: FloatType) -> DType {
     use DType::*;
-    let others = [F32, F16, BF16, I64, I32, U32, U8, Bool];
+    let others = [F32, F16, BF16, C64, I64, I32, U32, U8, Bool];
     match name {
         "f64" => precision.into(),
+        "c128" => DType::from(precision).complex(),
         _ => others.into_iter().find(|dtype| dtype.to_string() == name).unwrap_or_else(|| panic!("no dtype is {name}")),
     }
 }

@@ -6,9 +6,11 @@ use crate::{
     layout::Arrangement,
     ops,
 };
-use dimwise::{AnyDevice, DType, DynTensor, Error, FloatType, Result, autograd::GradOptions};
+use dimwise::{AnyDevice, DType, DynTensor, Error, FloatType, Result, autograd::GradOptions, num_complex::Complex64};
 use serde_json::Value;
 use std::panic::{self, AssertUnwindSafe};
+
+const IMAGINARY_SHIFT: usize = 5;
 
 pub type Verdict<T = ()> = Result<T, String>;
 
@@ -86,13 +88,23 @@ pub fn without_panics<T>(body: impl FnOnce() -> Verdict<T>) -> Verdict<T> {
 
 /// Fixed values of this tensor's shape and precision, of both signs.
 pub fn probe(like: &DynTensor, shift: usize) -> Result<DynTensor> {
+    if like.dtype().is_complex() {
+        let part = like.detach().real()?;
+        return DynTensor::complex(&probe(&part, shift)?, &probe(&part, shift + IMAGINARY_SHIFT)?);
+    }
     let probe: Vec<f64> = (shift..shift + like.numel()).map(|i| (((7 * i + 3) % 11) as f64 - 5.5) / 4.0).collect();
     DynTensor::from_slice(&probe, like.shape(), like.device())?.to_dtype(like.dtype())
 }
 
-/// The sum of each output times the probe.
+/// The sum of each output times the probe. Real and imaginary parts count as separate numbers.
 pub fn probed<'a>(outputs: impl IntoIterator<Item = &'a DynTensor>, shift: usize) -> Result<Option<DynTensor>> {
-    let terms = outputs.into_iter().map(|output| output.mul(probe(output, shift)?)?.sum_all());
+    let weighed = |part: &DynTensor, shift| part.mul(probe(part, shift)?)?.sum_all();
+    let terms = outputs.into_iter().map(|output| {
+        if output.dtype().is_complex() {
+            return weighed(&output.real()?, shift)?.add(weighed(&output.imag()?, shift + IMAGINARY_SHIFT)?);
+        }
+        weighed(output, shift)
+    });
     terms.reduce(|total, term| total?.add(term?)).transpose()
 }
 
@@ -156,7 +168,7 @@ impl Judge<'_> {
 }
 
 fn tolerance(dtype: DType) -> f64 {
-    match dtype {
+    match dtype.real() {
         DType::F64 => 1e-9,
         DType::F32 => 2e-5,
         DType::F16 => 5e-3,
@@ -167,6 +179,9 @@ fn tolerance(dtype: DType) -> f64 {
 
 /// The elements, as cases list them.
 pub fn numbers(tensor: &DynTensor) -> Result<Vec<f64>> {
+    if tensor.dtype().is_complex() {
+        return Ok(tensor.to_dtype(DType::C128)?.to_vec::<Complex64>()?.iter().flat_map(|z| [z.re, z.im]).collect());
+    }
     tensor.to_dtype(DType::F64)?.to_vec()
 }
 

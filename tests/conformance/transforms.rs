@@ -34,7 +34,7 @@ fn run(call: &Call, tensors: &[DynTensor]) -> Result<Vec<DynTensor>> {
 }
 
 fn floats(tensors: &[DynTensor]) -> Vec<DynTensor> {
-    tensors.iter().filter(|tensor| tensor.dtype().is_float()).cloned().collect()
+    tensors.iter().filter(|tensor| tensor.dtype().real().is_float()).cloned().collect()
 }
 
 /// Those of `tensors` that stand where `call` has a tracked one.
@@ -65,7 +65,7 @@ fn same(what: &str, found: &[DynTensor], expected: &[DynTensor]) -> Verdict {
 /// Other values from the same range.
 fn second_item(tensor: &DynTensor) -> Result<DynTensor> {
     let reversed = tensor.detach().flip(&Vec::from_iter(0..tensor.rank() as isize))?;
-    if tensor.dtype().is_float() { reversed.mul(0.875) } else { Ok(reversed) }
+    if tensor.dtype().real().is_float() { reversed.mul(0.875) } else { Ok(reversed) }
 }
 
 /// Maps all the tensors with the items at each position, and then each tensor alone.
@@ -172,7 +172,7 @@ fn both_ways(function: &dyn Fn(&Vec<DynTensor>) -> Result<DynTensor>, inputs: &V
                 probed([&gradient], 2)?.expect("one"),
             ));
             // Zero times an infinite slope is NaN, so forward mode cannot then tell the other slopes.
-            if gradient.isfinite()?.all_all()?.item::<bool>()? {
+            if input.dtype().is_float() && gradient.isfinite()?.all_all()?.item::<bool>()? {
                 // With more outputs than inputs, a Jacobian is made of tangents.
                 let more = input.numel() as isize + 1;
                 let columns = jacobian(|x| of_one(x)?.expand(&[more]), input)?;
