@@ -102,12 +102,14 @@ pub use tensor::layers::{Bias, Hide, Keep, rope_tables, scaled_dot_product_atten
 pub use tensor::{Idx, Quantized, Tensor, bounds, cat, stack};
 pub use tensor::{block_diag, cartesian_prod, meshgrid};
 
-/// Losses. Each gives the mean, and has a `_with` form that takes settings.
+/// Losses. Each gives the mean, and has a `_with` form that takes settings. The `weighted_` forms take those too.
 pub mod loss {
-    pub use crate::raw::{ClassLossOptions, LossReduction, Unreduced};
+    pub use crate::raw::{ClassLossOptions, CtcOptions, LikelihoodOptions, LossDomain, LossReduction};
+    pub use crate::raw::{TripletOptions, Unreduced};
     pub use crate::tensor::layers::{binary_cross_entropy_with_logits, binary_cross_entropy_with_logits_with};
     pub use crate::tensor::layers::{cross_entropy, cross_entropy_with, soft_cross_entropy, soft_cross_entropy_with};
     pub use crate::tensor::layers::{huber_loss, huber_loss_with, l1_loss, l1_loss_with, mse_loss, mse_loss_with};
+    pub use crate::tensor::layers::{likelihood::*, margin_loss::*, weighted_loss::*};
     pub use crate::tensor::layers::{nll_loss, nll_loss_with};
 }
 
@@ -115,6 +117,7 @@ pub mod loss {
 pub mod options {
     pub use crate::raw::{AttentionOptions, ConvSettings, Interpolation, NoMask, Order, PadMode, Pairing};
     pub use crate::raw::{PoolSettings, Replacement, RopeOptions, ScatterReduce};
+    pub use crate::raw::{QuantileMethod, Tally, Ties};
     pub use crate::shape::sliding::{ConvOptions, PoolOptions, RunTimeConvOptions, Ungrouped};
     pub use crate::tensor::layers::KeyMasked;
 }

@@ -30,5 +30,6 @@ pub use crate::{
     optim::Optimizer,
     options::{AttentionOptions, ConvOptions, PoolOptions, RopeOptions},
     options::{Interpolation, Order, PadMode, Pairing, Replacement, ScatterReduce},
+    options::{QuantileMethod, Tally, Ties},
     quantized::Scheme,
 };

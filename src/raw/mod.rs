@@ -27,9 +27,10 @@ pub use indexing::ScatterReduce;
 pub use inspect::{Tolerance, anomaly::detect_anomalies, assert_close};
 pub(crate) use inspect::{anomaly, profile};
 pub use layers::{AttentionOptions, BatchStatistics, ClassLossOptions, ConvSettings, Interpolation, LossReduction};
+pub use layers::{CtcOptions, LikelihoodOptions, LossDomain, TripletOptions};
 pub use layers::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};
-pub use maths::Order;
 pub(crate) use maths::{Operator, invert, negate};
+pub use maths::{Order, QuantileMethod, Tally, Ties};
 pub use operand::Operand;
 pub(crate) use primitive::{
     AxisSet, BatchNormOp, Elementwise, Primitive, Results, Rules, Write, bind, fast, map, update,

@@ -1,10 +1,10 @@
 //! Losses. Each is computed and totalled in at least f32, and rounded once.
 
 use crate::{
-    backend::{FastForm, Reduction},
-    base::{Class, DType, Error, ErrorKind, PerAxis, Result, ensure, error},
-    ir::{Composite, composite},
-    raw::{AxisSet, DynTensor, Elementwise, Operand, fast, map, op},
+    backend::Reduction,
+    base::{DType, PerAxis, Result, ensure},
+    ir::{Composite, Sym, composite},
+    raw::{AxisSet, DynTensor, Elementwise, Operand, op},
 };
 
 /// How the losses of all the elements become one number. To keep them apart, pass [`Unreduced`] in its place.
@@ -24,6 +24,21 @@ pub enum LossReduction {
     Mean,
     /// The sum.
     Sum,
+    /// The sum, over the size of the losses' first axis. That makes [`kl_div`](crate::loss::kl_div) the mean
+    /// divergence of a batch of distributions.
+    #[doc(alias = "batchmean")]
+    BatchMean,
+}
+
+impl LossReduction {
+    /// What the sum of losses of this shape is divided by.
+    pub(super) fn divisor(self, shape: &[usize]) -> f64 {
+        match self {
+            LossReduction::Mean => shape.iter().map(|&size| size as f64).product(),
+            LossReduction::Sum => 1.0,
+            LossReduction::BatchMean => shape.first().map_or(1.0, |&size| size as f64),
+        }
+    }
 }
 
 /// In place of a [`LossReduction`], keeps the loss of each element. It is a type of its own because the shape differs.
@@ -37,129 +52,14 @@ impl From<Unreduced> for Option<LossReduction> {
     }
 }
 
-/// The settings of [`cross_entropy_with`](crate::loss::cross_entropy_with) and [`nll_loss_with`](crate::loss::nll_loss_with).
-///
-/// ```
-/// # use dimwise::prelude::*;
-/// let options = ClassLossOptions::new().ignore_index(0).label_smoothing(0.1);
-/// assert_ne!(options, ClassLossOptions::default());
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[must_use]
-pub struct ClassLossOptions<R = LossReduction> {
-    pub(crate) reduction: R,
-    ignore_index: i64,
-    label_smoothing: f64,
-}
-
-impl Default for ClassLossOptions {
-    fn default() -> Self {
-        ClassLossOptions::new()
-    }
-}
-
-impl ClassLossOptions {
-    /// The mean, without smoothing. As in PyTorch, the label -100 is ignored.
-    pub const fn new() -> Self {
-        ClassLossOptions { reduction: LossReduction::Mean, ignore_index: -100, label_smoothing: 0.0 }
-    }
-}
-
-impl<R> ClassLossOptions<R> {
-    /// A [`LossReduction`], or [`Unreduced`].
-    pub fn reduction<New>(self, reduction: New) -> ClassLossOptions<New> {
-        ClassLossOptions { reduction, ignore_index: self.ignore_index, label_smoothing: self.label_smoothing }
-    }
-
-    /// The label that gives no loss and no gradient, such as that of padding.
-    pub fn ignore_index(self, ignore_index: i64) -> Self {
-        ClassLossOptions { ignore_index, ..self }
-    }
-
-    /// The share of the target, from 0 to 1, that is spread evenly over all the classes.
-    pub fn label_smoothing(self, label_smoothing: f64) -> Self {
-        ClassLossOptions { label_smoothing, ..self }
-    }
-}
-
-type ClassSettings = ClassLossOptions<Option<LossReduction>>;
-
-impl<R: Into<Option<LossReduction>>> ClassLossOptions<R> {
-    fn settings(self) -> ClassSettings {
-        let ClassLossOptions { reduction, ignore_index, label_smoothing } = self;
-        ClassLossOptions { reduction: reduction.into(), ignore_index, label_smoothing }
-    }
-}
-
-/// What the values along the class axis are.
-#[derive(Clone, Copy)]
-enum Scores {
-    Logits,
-    LogProbabilities,
-}
-
 impl DynTensor {
-    /// The cross-entropy of these logits, whose axis `class` holds the classes. See [`cross_entropy`](crate::loss::cross_entropy).
-    ///
-    /// # Errors
-    /// If the logits are not `Float`, the labels are not `Int` or not of the logits' shape less that axis, a label is
-    /// neither a class nor ignored, or the smoothing is outside `0..=1`.
-    #[track_caller]
-    pub fn cross_entropy(
-        &self,
-        labels: &DynTensor,
-        class: isize,
-        options: ClassLossOptions<impl Into<Option<LossReduction>>>,
-    ) -> Result<DynTensor> {
-        op("cross_entropy", || self.class_loss(Scores::Logits, labels, class, options.settings()))
-    }
-
-    /// The cross-entropy of these logits against a probability for each class. See [`soft_cross_entropy`](crate::loss::soft_cross_entropy).
-    ///
-    /// # Errors
-    /// If an operand is not `Float`, the shapes or devices differ, or there is no such axis.
-    #[track_caller]
-    pub fn soft_cross_entropy(
-        &self,
-        target: &DynTensor,
-        class: isize,
-        reduction: impl Into<Option<LossReduction>>,
-    ) -> Result<DynTensor> {
-        op("soft_cross_entropy", || {
-            let (dtype, class) = (self.target_dtype(target)?, self.axis(class)?);
-            let scores = self.in_precision(dtype.accumulator())?.log_softmax(class as isize)?;
-            let terms = map(composite!(Float, |score, share| -(score * share)), [scores.into(), target.into()])?;
-            let losses = terms.sum(&[class as isize])?;
-            let count = match reduction.into() {
-                None => return losses.in_precision(dtype),
-                Some(LossReduction::Sum) => 1.0,
-                Some(LossReduction::Mean) => losses.numel() as f64,
-            };
-            shared_out(losses.sum_all()?, count.into(), dtype)
-        })
-    }
-
-    /// Minus the log-probability that each label picks from the axis `class`. See [`nll_loss`](crate::loss::nll_loss).
-    ///
-    /// # Errors
-    /// As for [`DynTensor::cross_entropy`].
-    #[track_caller]
-    pub fn nll_loss(
-        &self,
-        labels: &DynTensor,
-        class: isize,
-        options: ClassLossOptions<impl Into<Option<LossReduction>>>,
-    ) -> Result<DynTensor> {
-        op("nll_loss", || self.class_loss(Scores::LogProbabilities, labels, class, options.settings()))
-    }
-
     /// The squared error. See [`mse_loss`](crate::loss::mse_loss).
     ///
     /// # Errors
     /// If an operand is not `Float`, or the shapes or devices differ. A loss never broadcasts.
     #[track_caller]
     pub fn mse_loss(&self, target: &DynTensor, reduction: impl Into<Option<LossReduction>>) -> Result<DynTensor> {
-        op("mse_loss", || self.pointwise_loss(Pointwise::Squared, target, reduction.into()))
+        op("mse_loss", || self.pointwise_loss(squared(), target, &[], reduction.into()))
     }
 
     /// The absolute error. See [`l1_loss`](crate::loss::l1_loss).
@@ -168,7 +68,7 @@ impl DynTensor {
     /// As for [`DynTensor::mse_loss`].
     #[track_caller]
     pub fn l1_loss(&self, target: &DynTensor, reduction: impl Into<Option<LossReduction>>) -> Result<DynTensor> {
-        op("l1_loss", || self.pointwise_loss(Pointwise::Absolute, target, reduction.into()))
+        op("l1_loss", || self.pointwise_loss(absolute(), target, &[], reduction.into()))
     }
 
     /// Half the squared error up to `delta`, and a straight line beyond. See [`huber_loss`](crate::loss::huber_loss).
@@ -183,10 +83,7 @@ impl DynTensor {
         delta: f64,
         reduction: impl Into<Option<LossReduction>>,
     ) -> Result<DynTensor> {
-        op("huber_loss", || {
-            ensure!(delta > 0.0, Value, "delta must be above 0, but it is {delta}");
-            self.pointwise_loss(Pointwise::Huber { delta }, target, reduction.into())
-        })
+        op("huber_loss", || self.pointwise_loss(huber(delta)?, target, &[delta.into()], reduction.into()))
     }
 
     /// The cross-entropy of the sigmoid of these logits. See [`binary_cross_entropy_with_logits`](crate::loss::binary_cross_entropy_with_logits).
@@ -199,169 +96,180 @@ impl DynTensor {
         target: &DynTensor,
         reduction: impl Into<Option<LossReduction>>,
     ) -> Result<DynTensor> {
-        op("binary_cross_entropy_with_logits", || self.pointwise_loss(Pointwise::Logistic, target, reduction.into()))
+        op("binary_cross_entropy_with_logits", || self.pointwise_loss(logistic(), target, &[], reduction.into()))
+    }
+
+    /// As [`DynTensor::mse_loss`], with a weight for each element. See [`weighted_mse_loss`](crate::loss::weighted_mse_loss).
+    ///
+    /// # Errors
+    /// As for that, and unless the weights are a number, or a `Float` tensor that broadcasts to this one.
+    #[track_caller]
+    pub fn weighted_mse_loss<'a>(
+        &self,
+        target: &DynTensor,
+        weights: impl Into<Operand<'a>>,
+        reduction: impl Into<Option<LossReduction>>,
+    ) -> Result<DynTensor> {
+        let weights = (weights.into(), MeanOver::Weights);
+        op("weighted_mse_loss", || self.weighted_loss(squared(), target, &[], weights, reduction.into()))
+    }
+
+    /// As [`DynTensor::l1_loss`], with a weight for each element. See [`weighted_l1_loss`](crate::loss::weighted_l1_loss).
+    ///
+    /// # Errors
+    /// As for that, and unless the weights are a number, or a `Float` tensor that broadcasts to this one.
+    #[track_caller]
+    pub fn weighted_l1_loss<'a>(
+        &self,
+        target: &DynTensor,
+        weights: impl Into<Operand<'a>>,
+        reduction: impl Into<Option<LossReduction>>,
+    ) -> Result<DynTensor> {
+        let weights = (weights.into(), MeanOver::Weights);
+        op("weighted_l1_loss", || self.weighted_loss(absolute(), target, &[], weights, reduction.into()))
+    }
+
+    /// As [`DynTensor::huber_loss`], with a weight for each element. See [`weighted_huber_loss`](crate::loss::weighted_huber_loss).
+    ///
+    /// # Errors
+    /// As for that, and unless the weights are a number, or a `Float` tensor that broadcasts to this one.
+    #[track_caller]
+    pub fn weighted_huber_loss<'a>(
+        &self,
+        target: &DynTensor,
+        delta: f64,
+        weights: impl Into<Operand<'a>>,
+        reduction: impl Into<Option<LossReduction>>,
+    ) -> Result<DynTensor> {
+        let weights = (weights.into(), MeanOver::Elements);
+        op("weighted_huber_loss", || {
+            self.weighted_loss(huber(delta)?, target, &[delta.into()], weights, reduction.into())
+        })
+    }
+
+    /// As [`DynTensor::binary_cross_entropy_with_logits`], with a weight for each element and another for its positive
+    /// term. See [`weighted_binary_cross_entropy_with_logits`](crate::loss::weighted_binary_cross_entropy_with_logits).
+    ///
+    /// # Errors
+    /// As for [`DynTensor::weighted_mse_loss`].
+    #[track_caller]
+    pub fn weighted_binary_cross_entropy_with_logits<'a>(
+        &self,
+        target: &DynTensor,
+        weights: impl Into<Operand<'a>>,
+        positive_weights: impl Into<Operand<'a>>,
+        reduction: impl Into<Option<LossReduction>>,
+    ) -> Result<DynTensor> {
+        let weights = [weights.into(), positive_weights.into()];
+        op("weighted_binary_cross_entropy_with_logits", || {
+            self.pointwise_loss(weighted_logistic(), target, &weights, reduction.into())
+        })
     }
 
     /// The precision of a loss against `target`, which must have this very shape.
-    fn target_dtype(&self, target: &DynTensor) -> Result<DType> {
+    pub(super) fn target_dtype(&self, target: &DynTensor) -> Result<DType> {
         let dtype = self.float_dtype_with(&[Some(target)])?;
         let (own, wanted) = (self.describe(), target.describe());
         ensure!(own.sizes == wanted.sizes, Shape, "the prediction is {own} but the target is {wanted}");
         Ok(dtype)
     }
 
-    fn pointwise_loss(
+    /// The loss that `meaning` gives each element, from this prediction, `target` and then `settings`.
+    pub(super) fn pointwise_loss(
         &self,
-        loss: Pointwise,
+        meaning: &'static Composite,
         target: &DynTensor,
+        settings: &[Operand],
         reduction: Option<LossReduction>,
     ) -> Result<DynTensor> {
         let dtype = self.target_dtype(target)?;
-        let (meaning, setting) = loss.definition();
-        let mut operands: PerAxis<Operand> = [self.into(), target.into()].into_iter().chain(setting).collect();
+        let mut operands: PerAxis<Operand> = [self.into(), target.into()].into_iter().collect();
+        for setting in settings {
+            if let Some(values) = setting.tensor() {
+                values.require_broadcast_to(self.describe())?;
+            }
+            operands.push(setting.borrowed());
+        }
         let losses = Elementwise::new(meaning, &mut operands)?;
-        let Some(reduction) = reduction else { return losses.run() };
+        let Some(reduction) = reduction else { return losses.storing(dtype).run() };
         let total =
             losses.storing(dtype.accumulator()).reduce(Reduction::Sum, &(0..self.rank()).collect::<AxisSet>())?;
-        let count = if reduction == LossReduction::Mean { self.numel() as f64 } else { 1.0 };
-        shared_out(total, count.into(), dtype)
+        shared_out(total, reduction.divisor(self.shape()).into(), dtype)
     }
 
-    fn class_loss(
+    /// As [`DynTensor::pointwise_loss`], with each loss times its weight.
+    pub(super) fn weighted_loss(
         &self,
-        scores: Scores,
-        labels: &DynTensor,
-        class: isize,
-        options: ClassSettings,
+        meaning: &'static Composite,
+        target: &DynTensor,
+        settings: &[Operand],
+        (weights, mean): (Operand, MeanOver),
+        reduction: Option<LossReduction>,
     ) -> Result<DynTensor> {
-        let ClassLossOptions { reduction, ignore_index, label_smoothing } = options;
-        ensure!((0.0..=1.0).contains(&label_smoothing), Value, "label smoothing is {label_smoothing}, not from 0 to 1");
-        let class = self.axis(class)?;
-        let rows = self.rows_of_classes(class, labels)?;
-        let ids = labels.in_precision(DType::I64)?.reshaped(&[labels.numel()])?;
-
-        let losses = match scores {
-            Scores::Logits if label_smoothing == 0.0 => {
-                let form = FastForm::CrossEntropy { ignored_label: Some(ignore_index) };
-                fast(form, &[Some(&rows), Some(&ids)], cross_entropy_composite)
-            }
-            Scores::Logits => picked_losses(&log_probabilities(&rows)?, &ids, Some(ignore_index), label_smoothing),
-            Scores::LogProbabilities => picked_losses(&rows, &ids, Some(ignore_index), label_smoothing),
-        };
-        let losses = losses.map_err(|error| self.with_classes_named(class, error))?;
-
-        let count: Operand = match reduction {
-            None => return losses.in_precision(self.dtype())?.reshaped(labels.shape()),
-            Some(LossReduction::Sum) => 1.0.into(),
-            Some(LossReduction::Mean) => {
-                let counts = composite!(Int, |label, ignored| label.ne(ignored).select(1.0, 0.0));
-                let operands = &mut [ids.into(), ignore_index.into()];
-                Elementwise::new(counts, operands)?.storing(losses.dtype()).reduce(Reduction::Sum, &[0])?.into()
-            }
-        };
-        shared_out(losses.reduced(Reduction::Sum, &[0])?, count, self.dtype())
-    }
-
-    /// These scores as a matrix with a row for each label.
-    fn rows_of_classes(&self, class: usize, labels: &DynTensor) -> Result<DynTensor> {
-        self.require("the prediction", &[Class::Float])?;
-        labels.require("the tensor of labels", &[Class::Int])?;
-        labels.require_device_of(self)?;
-        let others = || (0..self.rank()).filter(|&axis| axis != class);
-        ensure!(
-            others().map(|axis| &self.shape()[axis]).eq(labels.shape()),
-            Shape,
-            "the labels must have the shape of {} without axis {}, but they are {}",
-            self.describe(),
-            self.axis_name(class),
-            labels.describe()
-        );
-        let order: PerAxis<usize> = others().chain([class]).collect();
-        self.permuted(&order).reshaped(&[labels.numel(), self.shape()[class]])
-    }
-
-    fn with_classes_named(&self, class: usize, error: Error) -> Error {
-        if error.kind() != ErrorKind::Index {
-            return error;
+        let dtype = self.target_dtype(target)?;
+        let losses = self.in_accumulator()?.pointwise_loss(meaning, target, settings, None)?;
+        let weights = losses.constant(&[], 1.0)?.mul(weights)?;
+        weights.require_broadcast_to(self.describe())?;
+        let losses = losses.mul(&weights)?;
+        if (reduction, mean) == (Some(LossReduction::Mean), MeanOver::Weights) {
+            return shared_out(losses.sum_all()?, weights.expanded(self.shape())?.sum_all()?.into(), dtype);
         }
-        // Only the start says which label. The rest would describe the flattened rows, which the user never saw.
-        let message = error.to_string();
-        let cause = message.split(':').next().unwrap_or(&message);
-        error!(Index, "a label is not a class on axis {} of {}: {cause}", self.axis_name(class), self.describe())
+        losses.as_loss(reduction, dtype)
+    }
+
+    /// These losses, which are in at least f32, reduced and rounded to `dtype`.
+    pub(super) fn as_loss(&self, reduction: Option<LossReduction>, dtype: DType) -> Result<DynTensor> {
+        match reduction {
+            Some(reduction) => shared_out(self.sum_all()?, reduction.divisor(self.shape()).into(), dtype),
+            None => self.in_precision(dtype),
+        }
     }
 }
 
-/// A loss that compares each element with its own target.
-#[derive(Clone, Copy)]
-enum Pointwise {
-    Squared,
-    Absolute,
-    Huber { delta: f64 },
-    Logistic,
+/// What the mean of weighted losses is divided by.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum MeanOver {
+    Weights,
+    Elements,
 }
 
-impl Pointwise {
-    /// The program, and its operand after the prediction and the target if it has one.
-    fn definition(self) -> (&'static Composite, Option<Operand<'static>>) {
-        match self {
-            Pointwise::Squared => (composite!(Float, |x, target| (x - target) * (x - target)), None),
-            Pointwise::Absolute => (composite!(Float, |x, target| (x - target).abs()), None),
-            Pointwise::Huber { delta } => {
-                let huber = composite!(Float, |x, target, delta| {
-                    let (error, size) = (x - target, (x - target).abs());
-                    let loss = size.lt(delta).select(error * error * 0.5, delta * (size - delta * 0.5));
-                    loss.with_derivative(
-                        &[error, delta],
-                        &[|at| at.g * at.a.abs().gt(at.b).select(at.a.sign() * at.b, at.a)],
-                    )
-                });
-                (huber, Some(delta.into()))
-            }
-            Pointwise::Logistic => {
-                let logistic = composite!(Float, |x, target| {
-                    let loss = x.max(0.0) - x * target + (-x.abs()).exp().log1p();
-                    loss.with_derivative(&[x, target], &[|at| at.g * (at.a.sigmoid() - at.b), |at| -at.g * at.a])
-                });
-                (logistic, None)
-            }
-        }
-    }
+fn squared() -> &'static Composite {
+    composite!(Float, |x, target| (x - target) * (x - target))
+}
+
+fn absolute() -> &'static Composite {
+    composite!(Float, |x, target| (x - target).abs())
+}
+
+fn huber(delta: f64) -> Result<&'static Composite> {
+    ensure!(delta > 0.0, Value, "delta must be above 0, but it is {delta}");
+    Ok(composite!(Float, |x, target, delta| {
+        let (error, size) = (x - target, (x - target).abs());
+        let loss = size.lt(delta).select(error * error * 0.5, delta * (size - delta * 0.5));
+        loss.with_derivative(&[error, delta], &[|at| at.g * at.a.abs().gt(at.b).select(at.a.sign() * at.b, at.a)])
+    }))
+}
+
+pub(super) fn logistic() -> &'static Composite {
+    composite!(Float, |x, target| {
+        let loss = x.max(0.0) - x * target + (-x.abs()).exp().log1p();
+        loss.with_derivative(&[x, target], &[|at| at.g * (at.a.sigmoid() - at.b), |at| -at.g * at.a])
+    })
+}
+
+fn weighted_logistic() -> &'static Composite {
+    composite!(Float, |x, target, weight, positive| {
+        weight * (positive * target * surprise(x) + (1.0 - target) * surprise(-x))
+    })
+}
+
+/// `-log(sigmoid(x))`, which neither overflows nor has a corner at zero.
+pub(super) fn surprise(x: Sym) -> Sym {
+    ((-x).max(0.0) + (-x.abs()).exp().log1p()).with_derivative(&[x], &[|at| -at.g * (-at.a).sigmoid()])
 }
 
 /// `total / count`, with no axes.
-fn shared_out(total: DynTensor, count: Operand, dtype: DType) -> Result<DynTensor> {
+pub(super) fn shared_out(total: DynTensor, count: Operand, dtype: DType) -> Result<DynTensor> {
     let share = composite!(Float, |total, count| total / count);
     Elementwise::new(share, &mut [total.into(), count])?.storing(dtype).run()?.reshaped(&[])
-}
-
-fn cross_entropy_composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<DynTensor> {
-    let (&FastForm::CrossEntropy { ignored_label }, &[Some(logits), Some(labels)]) = (form, inputs) else {
-        unreachable!("a composite is given its own form")
-    };
-    picked_losses(&log_probabilities(logits)?, labels, ignored_label, 0.0)
-}
-
-fn log_probabilities(logits: &DynTensor) -> Result<DynTensor> {
-    logits.in_accumulator()?.log_softmax(1)
-}
-
-/// The loss of each row of log-probabilities, in f32 or f64.
-fn picked_losses(rows: &DynTensor, labels: &DynTensor, ignored: Option<i64>, smoothing: f64) -> Result<DynTensor> {
-    let (wide, labels) = (rows.dtype().accumulator(), labels.unsqueezed(1)?);
-    let counts: Operand = match ignored {
-        Some(ignored) => {
-            map(composite!(Int, |label, ignored| label.ne(ignored)), [(&labels).into(), ignored.into()])?.into()
-        }
-        None => true.into(),
-    };
-    let index =
-        map(composite!(Int, |counts: Bool, label| counts.select(label, 0.0)), [counts.borrowed(), labels.into()])?;
-    let mut likelihood = rows.gathered(1, &index, false)?.in_precision(wide)?;
-    if smoothing > 0.0 {
-        let (total, each) = (rows.reduced_as(Reduction::Sum, &[1], wide)?, smoothing / rows.shape()[1] as f64);
-        let blend = composite!(Float, |picked, kept, total, each| picked * kept + total * each);
-        likelihood = map(blend, [likelihood.into(), (1.0 - smoothing).into(), total.into(), each.into()])?;
-    }
-    let loss = composite!(Float, |counts: Bool, likelihood| counts.select(-likelihood, 0.0));
-    map(loss, [counts, likelihood.into()])?.squeezed(&[1])
 }

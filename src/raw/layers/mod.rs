@@ -1,8 +1,12 @@
 //! The ops that neural networks are built from.
 
 mod attention;
+mod class_loss;
 mod conv;
+mod ctc;
+mod likelihood;
 mod loss;
+mod margin_loss;
 mod norm;
 mod pool;
 mod resample;
@@ -10,8 +14,12 @@ mod rope;
 mod window;
 
 pub use attention::{AttentionOptions, NoMask};
+pub use class_loss::ClassLossOptions;
 pub use conv::ConvSettings;
-pub use loss::{ClassLossOptions, LossReduction, Unreduced};
+pub use ctc::CtcOptions;
+pub use likelihood::{LikelihoodOptions, LossDomain};
+pub use loss::{LossReduction, Unreduced};
+pub use margin_loss::TripletOptions;
 pub use norm::BatchStatistics;
 pub use pool::PoolSettings;
 pub use resample::Interpolation;
@@ -43,12 +51,12 @@ impl DynTensor {
     }
 
     /// This `Float` tensor in the precision that arithmetic on it runs in.
-    fn in_accumulator(&self) -> Result<DynTensor> {
+    pub(super) fn in_accumulator(&self) -> Result<DynTensor> {
         self.in_precision(self.dtype().accumulator())
     }
 
     /// This vector, shaped to broadcast along `axis` of a tensor of `rank` axes.
-    fn along_axis(&self, axis: usize, rank: usize) -> Result<DynTensor> {
+    pub(super) fn along_axis(&self, axis: usize, rank: usize) -> Result<DynTensor> {
         let mut shape = Shape::from_elem(1, rank - axis);
         shape[0] = self.numel();
         self.reshaped(&shape)

@@ -3,18 +3,27 @@
 pub(super) mod activation;
 mod arithmetic;
 mod binary;
+mod calculus;
 mod cast;
 mod clamp;
 mod convert;
+mod covariance;
+mod distance;
 mod division;
 mod fake_quantize;
+mod histogram;
 mod in_place;
+mod rank;
 mod reduction;
 mod scan;
+mod search;
 mod softmax;
 mod sort;
 mod statistics;
 mod unary;
 
 pub(crate) use arithmetic::{Operator, invert, negate};
+pub use histogram::Tally;
+pub use rank::QuantileMethod;
+pub use search::Ties;
 pub use sort::Order;

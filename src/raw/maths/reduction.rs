@@ -26,11 +26,13 @@ impl Reduced for (DynTensor, DynTensor) {
 }
 
 /// Declares the three forms of reductions, each from a function that keeps the axes and is given their positions.
+///
+/// `then` names a last step for the form that takes every axis.
 macro_rules! reduction_methods {
     ($(
         #[doc = $summary:literal]
         #[errors = $errors:literal]
-        $name:ident $keep:ident $all:ident($($option:ident: $Option:ty),*) -> $Output:ty = $function:expr;
+        $name:ident $keep:ident $all:ident($($option:ident: $Option:ty),*) -> $Output:ty = $function:expr $(, then $finish:path)?;
     )*) => {$(
         #[doc = $summary]
         #[doc = concat!("See [`Tensor::", stringify!($name), "`](crate::Tensor::", stringify!($name), ").")]
@@ -66,7 +68,7 @@ macro_rules! reduction_methods {
         pub fn $all(&self $(, $option: $Option)*) -> Result<$Output> {
             op(stringify!($all), || {
                 let axes: AxisSet = (0..self.rank()).collect();
-                $function(self, &axes[..] $(, $option)*)?.without(&axes)
+                $function(self, &axes[..] $(, $option)*)$(.and_then(|result| $finish(self, result)))??.without(&axes)
             })
         }
     )*};
@@ -91,6 +93,10 @@ impl DynTensor {
         /// The smallest value.
         #[errors = "the tensor is `Bool`, a reduced axis is empty"]
         amin amin_keep amin_all() -> DynTensor = |x, axes| extreme(x, Reduction::Min, axes);
+
+        /// The smallest value and the largest.
+        #[errors = "the tensor is `Bool`, a reduced axis is empty"]
+        aminmax aminmax_keep aminmax_all() -> (DynTensor, DynTensor) = extremes;
 
         /// The position of the first largest value.
         #[errors = "a reduced axis is empty"]
@@ -127,6 +133,10 @@ fn extreme(x: &DynTensor, reduction: Reduction, axes: &[usize]) -> Result<DynTen
     x.reduced(reduction, axes)
 }
 
+fn extremes(x: &DynTensor, axes: &[usize]) -> Result<(DynTensor, DynTensor)> {
+    Ok((extreme(x, Reduction::Min, axes)?, extreme(x, Reduction::Max, axes)?))
+}
+
 fn truth(x: &DynTensor, reduction: Reduction, axes: &[usize]) -> Result<DynTensor> {
     x.require("the tensor", &[Class::Bool])?;
     x.reduced(reduction, axes)
@@ -151,7 +161,7 @@ fn value_and_position(x: &DynTensor, reduction: Reduction, axes: &[usize]) -> Re
 }
 
 /// `x` with `axes` merged into one, in the order given, and where that one is. The other axes keep their order.
-fn merge(x: &DynTensor, axes: &[usize]) -> Result<(DynTensor, usize)> {
+pub(super) fn merge(x: &DynTensor, axes: &[usize]) -> Result<(DynTensor, usize)> {
     // An empty axis is refused by the reduction, which can name it only as it is.
     let empty = axes.iter().find(|&&axis| x.shape()[axis] == 0);
     if let (&[axis], _) | (_, Some(&axis)) = (axes, empty) {
@@ -164,7 +174,7 @@ fn merge(x: &DynTensor, axes: &[usize]) -> Result<(DynTensor, usize)> {
     Ok((x.permuted(&order).reshaped(&shape)?, shape.len() - 1))
 }
 
-fn kept_shape(x: &DynTensor, axes: &[usize]) -> Shape {
+pub(super) fn kept_shape(x: &DynTensor, axes: &[usize]) -> Shape {
     x.shape().iter().enumerate().map(|(axis, &size)| if axes.contains(&axis) { 1 } else { size }).collect()
 }
 

@@ -4,7 +4,7 @@
 use super::reduction::{Reduced, count_over, reduction_methods};
 use crate::{
     backend::Reduction,
-    base::{Class, DType, Result, ensure},
+    base::{Class, DType, Number, Result, Scalar, ensure},
     ir::{Composite, Sym, composite},
     raw::{AxisSet, DynTensor, Elementwise, Operand, op},
 };
@@ -17,11 +17,29 @@ impl DynTensor {
 
         /// The variance: the squared deviations' sum, over their count less `correction`.
         #[errors = "the tensor is not `Float`"]
-        var var_keep var_all(correction: usize) -> DynTensor = variance;
+        var var_keep var_all(correction: impl Number) -> DynTensor = |x, axes, by| variance(x, axes, Into::into(by));
 
         /// The standard deviation, which is the square root of the variance.
         #[errors = "the tensor is not `Float`"]
-        std std_keep std_all(correction: usize) -> DynTensor = standard_deviation;
+        std std_keep std_all(correction: impl Number) -> DynTensor = |x, axes, by| deviation(x, axes, Into::into(by));
+
+        /// The variance and the mean.
+        #[errors = "the tensor is not `Float`"]
+        var_mean var_mean_keep var_mean_all(correction: impl Number) -> (DynTensor, DynTensor) =
+            |x, axes, by| with_mean(x, axes, variance(x, axes, Into::into(by)));
+
+        /// The standard deviation and the mean.
+        #[errors = "the tensor is not `Float`"]
+        std_mean std_mean_keep std_mean_all(correction: impl Number) -> (DynTensor, DynTensor) =
+            |x, axes, by| with_mean(x, axes, deviation(x, axes, Into::into(by)));
+
+        /// The sum of the values that are not NaN.
+        #[errors = "the tensor is `Bool`"]
+        nansum nansum_keep nansum_all() -> DynTensor = |x, axes| sum_of_numbers(x, axes, DynTensor::dtype(x));
+
+        /// The mean of the values that are not NaN.
+        #[errors = "the tensor is not `Float`"]
+        nanmean nanmean_keep nanmean_all() -> DynTensor = mean_of_numbers;
 
         /// The logarithm of the sum of exponentials, without overflow.
         #[errors = "the tensor is not `Float`"]
@@ -58,6 +76,21 @@ fn mean(x: &DynTensor, axes: &[usize]) -> Result<DynTensor> {
     finish(quotient(), [total.into(), (count_over(x, axes) as f64).into()], x.dtype())
 }
 
+fn with_mean(x: &DynTensor, axes: &[usize], spread: Result<DynTensor>) -> Result<(DynTensor, DynTensor)> {
+    Ok((spread?, mean(x, axes)?))
+}
+
+fn sum_of_numbers(x: &DynTensor, axes: &[usize], dtype: DType) -> Result<DynTensor> {
+    let number = composite!(Float Int, |x| x.eq(x).select(x, 0.0));
+    Elementwise::new(number, &mut [x.into()])?.storing(dtype).reduce(Reduction::Sum, axes)
+}
+
+fn mean_of_numbers(x: &DynTensor, axes: &[usize]) -> Result<DynTensor> {
+    x.require("the tensor", &[Class::Float])?;
+    let (wide, count) = (x.dtype().accumulator(), x.eq(x)?.cast(DType::U8)?.reduced(Reduction::Sum, axes)?);
+    finish(quotient(), [sum_of_numbers(x, axes, wide)?.into(), count.cast(wide)?.into()], x.dtype())
+}
+
 fn sum_in_f64<const N: usize>(
     function: &'static Composite,
     mut operands: [Operand; N],
@@ -92,13 +125,17 @@ fn spread(x: &DynTensor, scale: Operand, axes: &[usize]) -> Result<DynTensor> {
     sum_in_f64(squares, [x.into(), scale.borrowed(), mean.into()], axes)
 }
 
-fn variance(x: &DynTensor, axes: &[usize], correction: usize) -> Result<DynTensor> {
-    let count = count_over(x, axes).saturating_sub(correction);
+fn degrees_of_freedom(x: &DynTensor, axes: &[usize], correction: Scalar) -> f64 {
+    (count_over(x, axes) as f64 - correction.to_f64()).max(0.0)
+}
+
+fn variance(x: &DynTensor, axes: &[usize], correction: Scalar) -> Result<DynTensor> {
+    let count = degrees_of_freedom(x, axes, correction);
     finish(quotient(), [spread(x, 1.0.into(), axes)?.into(), count.into()], x.dtype())
 }
 
-fn standard_deviation(x: &DynTensor, axes: &[usize], correction: usize) -> Result<DynTensor> {
-    let (count, scale) = (count_over(x, axes).saturating_sub(correction), scale_for_squares(x, axes)?);
+fn deviation(x: &DynTensor, axes: &[usize], correction: Scalar) -> Result<DynTensor> {
+    let (count, scale) = (degrees_of_freedom(x, axes, correction), scale_for_squares(x, axes)?);
     let operands = [spread(x, scale.borrowed(), axes)?.into(), count.into(), scale];
     finish(composite!(Float, |total, count, scale| root(total / count) / scale), operands, x.dtype())
 }

@@ -385,7 +385,7 @@ pub fn binary_cross_entropy_with_logits_with<D: Dims, T: TargetFits<D>, Dev: Dev
 }
 
 /// Such a loss still falls, only badly. The tape knows what made a tensor, so nothing is read to tell.
-fn refuse_probabilities(op: &'static str, scores: &DynTensor, wanted: &str) -> Result<()> {
+pub(super) fn refuse_probabilities(op: &'static str, scores: &DynTensor, wanted: &str) -> Result<()> {
     match scores.origin().map(|edge| edge.node.site) {
         Some(site) if site.op == "softmax" => Err(error!(
             Value,

@@ -3,12 +3,15 @@
 mod attention;
 mod conv;
 mod heads;
+pub(crate) mod likelihood;
 mod loss;
+pub(crate) mod margin_loss;
 mod mask;
 mod norm;
 mod pool;
 mod rope;
 mod usual_masks;
+pub(crate) mod weighted_loss;
 
 pub use attention::scaled_dot_product_attention;
 pub use loss::*;

@@ -101,6 +101,32 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         "assert_close!(tensor![0.0, 0.0, 200.0].logcumsumexp(Last), tensor![0.0, 0.693147, 200.0]);";
     }
 
+    /// The largest value so far along the axis, and the last position at which it stood. The shape stays.
+    ///
+    /// From a NaN on, it is NaN. Each gradient goes to that position.
+    #[doc = example!(
+        "let (values, positions) = tensor![1, 3, 2, 3, 0].cummax(Last);",
+        "assert_close!(values, tensor![1, 3, 3, 3, 3]);",
+        "assert_close!(positions, tensor![0, 1, 1, 3, 3]);"
+    )]
+    #[track_caller]
+    pub fn cummax<S: Selector + Along, At>(&self, _axis: S) -> (Self, Tensor<Idx<D::Axis>, D, Dev>)
+    where
+        D: HasAxis<S::Key, At>,
+    {
+        wrap_pair(self.raw.cummax(D::POSITION as isize), self.dims)
+    }
+
+    /// As [`cummax`](Tensor::cummax), for the smallest value so far.
+    #[doc = example!("assert_close!(tensor![3, 1, 2, 0].cummin(Last).0, tensor![3, 1, 1, 0]);")]
+    #[track_caller]
+    pub fn cummin<S: Selector + Along, At>(&self, _axis: S) -> (Self, Tensor<Idx<D::Axis>, D, Dev>)
+    where
+        D: HasAxis<S::Key, At>,
+    {
+        wrap_pair(self.raw.cummin(D::POSITION as isize), self.dims)
+    }
+
     /// The values in order along the axis, and the positions that they came from.
     ///
     /// The shape stays. Equal values keep their order, and NaN is largest.
@@ -113,6 +139,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
+    #[doc(alias = "msort")]
     pub fn sort<S: Selector + Along, At>(&self, _axis: S, order: Order) -> (Self, Tensor<Idx<D::Axis>, D, Dev>)
     where
         K: Ordered,

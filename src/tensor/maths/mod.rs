@@ -19,10 +19,14 @@ mod along_axis;
 mod binary;
 mod choice;
 mod convert;
+mod counting;
+mod distance;
 mod division;
 mod fake_quantize;
 mod in_place;
 mod reduction;
+mod samples;
+mod statistics;
 mod unary;
 
 pub use choice::CommonKind;

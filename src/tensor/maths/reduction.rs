@@ -2,7 +2,7 @@
 
 use super::wrap_pair;
 use crate::backend::Device;
-use crate::base::{Int, Kind};
+use crate::base::{Int, Kind, Number};
 use crate::shape::{After, Dims, HasAxes, Normalises, Selection};
 use crate::tensor::bounds::{ArithmeticIn, BoolIn, FloatIn, InexactIn, NumericIn, OrderedIn};
 use crate::tensor::{Idx, Tensor};
@@ -68,6 +68,8 @@ macro_rules! reduction_methods {
     )*};
 }
 
+pub(super) use {kind, reduction_methods};
+
 /// Reductions. Each takes one axis or a tuple of them, chosen by name, as `Axis::<1>` or as `Last`.
 ///
 /// Over `Seq`, `(Batch, Seq, Hidden)` becomes `(Batch, Hidden)` by `sum`, and `(Batch, One, Hidden)` by `sum_keep`.
@@ -106,7 +108,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         ///
         /// The squared deviations' sum is divided by their count less `correction`. With 1, which is PyTorch's default,
         /// that is the unbiased estimate from a sample. With 0 it is the variance of the values themselves.
-        fn var var_keep(Normalises<D>) var_all(correction: usize) for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap;
+        fn var var_keep(Normalises<D>) var_all(correction: impl Number) for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[1.0, 3.0], [2.0, 8.0]]",
         "assert_eq!(x.var(Last, 1).to_vec::<f32>()?, [2.0, 18.0]);",
         "assert_close!((&x - x.mean_keep(Last)) * x.var_keep(Last, 0).rsqrt(), tensor![[-1.0, 1.0], [-1.0, 1.0]]);",
@@ -115,7 +117,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         /// The standard deviation over the axes, which are dropped: the square root of [`var`](Tensor::var).
         ///
         /// Where it is zero, so is its gradient.
-        fn std std_keep(Normalises<D>) std_all(correction: usize) for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap;
+        fn std std_keep(Normalises<D>) std_all(correction: impl Number) for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[0.0, 2.0], [-4.0, 10.0]]",
         "assert_eq!(x.std(Last, 0).to_vec::<f32>()?, [1.0, 7.0]);",
         "assert_close!((&x - x.mean_keep(Last)) / x.std_keep(Last, 0), tensor![[-1.0, 1.0], [-1.0, 1.0]]);",

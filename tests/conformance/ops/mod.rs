@@ -6,9 +6,11 @@ mod grids;
 mod indexing;
 mod layers;
 mod linalg;
+mod losses;
 mod reductions;
 mod shape_forms;
 mod shapes;
+mod statistics;
 mod unary;
 
 use crate::call::{Call, Outcome, Stop};
@@ -22,11 +24,13 @@ const DYNAMIC: &[Mapping] = &[
     einops::dynamic,
     grids::dynamic,
     indexing::dynamic,
+    losses::dynamic,
     layers::dynamic,
     linalg::dynamic,
     reductions::dynamic,
     shape_forms::dynamic,
     shapes::dynamic,
+    statistics::dynamic,
     unary::dynamic,
 ];
 
@@ -36,6 +40,7 @@ const TYPED: &[Mapping] = &[
     binary::typed,
     einops::typed,
     indexing::typed,
+    losses::typed,
     layers::typed,
     linalg::typed,
     reductions::typed,
