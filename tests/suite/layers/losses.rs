@@ -65,6 +65,46 @@ fn the_logistic_loss_is_smooth_at_zero() -> Result<()> {
 }
 
 #[test]
+fn class_weights_scale_the_smoothed_target() -> Result<()> {
+    let (logits, weights, ids) = (normal(&[3, 4], 1), normal(&[4], 2).abs()?, labels(&[2, 0, 3], &[3]));
+    let options = ClassLossOptions::new().label_smoothing(0.2).reduction(Unreduced);
+    let target = ids.one_hot(4)?.to_dtype(F64)?.mul(0.8)?.add(0.05)?;
+    let expected = logits.weighted_soft_cross_entropy(&target, 1, &weights, Unreduced)?;
+    assert_close!(logits.weighted_cross_entropy(&ids, 1, &weights, options)?, expected);
+    assert_gradients(&[logits, weights], |x| x[0].weighted_cross_entropy(&ids, 1, &x[1], ClassLossOptions::new()));
+    Ok(())
+}
+
+#[test]
+fn ctc_heeds_each_length_and_has_a_true_gradient() -> Result<()> {
+    let (scores, ids) = (normal(&[4, 5, 3], 1), labels(&[1, 1, 2, 2, 99, 99, -1, -1, -1, 1, 1, 1], &[4, 3]));
+    let (frames, counts) = (labels(&[5, 2, 3, 4], &[4]), labels(&[3, 1, 0, 3], &[4]));
+    let each = |scores: &DynTensor, options| scores.ctc_loss(&ids, &frames, &counts, options, Unreduced);
+    let (losses, at) = (each(&scores, CtcOptions::new())?.to_vec::<f64>()?, scores.to_vec::<f64>()?);
+    let path = |item: usize, classes: &[usize]| (0..).zip(classes).map(|(i, c)| at[item * 15 + i * 3 + c]).sum::<f64>();
+    let paths: f64 = [[2, 2], [0, 2], [2, 0]].iter().map(|classes| path(1, classes).exp()).sum();
+    assert!((losses[1] + paths.ln()).abs() < 1e-12 && (losses[2] + path(2, &[0; 3])).abs() < 1e-12);
+    assert_eq!(losses[3], f64::INFINITY);
+    assert_gradients(std::slice::from_ref(&scores), |x| each(&x[0], CtcOptions::new().zero_infinity()));
+    assert_refused(scores.ctc_loss(&ids, &frames, &frames, CtcOptions::new(), Unreduced), "not from 0 to 3");
+    assert_refused(each(&scores, CtcOptions::new().blank(3)), "the blank is 3");
+    Ok(())
+}
+
+#[test]
+fn losses_stay_finite_at_certainty() -> Result<()> {
+    let (sure, impossible) = (tensor![0.0, 1.0].requires_grad(), tensor![f32::NEG_INFINITY, 0.0].requires_grad());
+    let wrong = binary_cross_entropy(&sure, &tensor![1.0, 0.0])?;
+    assert_close!(wrong.backward()?.get(&sure).unwrap(), tensor![-5e11, 5e11]);
+    let divergence = kl_div(&impossible, &sure.detach());
+    assert_eq!(divergence.item::<f32>()?, 0.0);
+    assert_close!(divergence.backward()?.get(&impossible).unwrap(), tensor![0.0, -0.5]);
+    assert!(binary_cross_entropy(&tensor![1.5], &tensor![1.0]).is_err());
+    assert!(gaussian_nll_loss(&sure, &sure, -1.0).is_err());
+    Ok(())
+}
+
+#[test]
 fn mistakes_name_their_cause() {
     let logits = Float::zeros((Batch(2), Vocab(5)), &Cpu);
     for (smoothing, label) in [(0.0, 5), (0.0, -1), (0.1, 5)] {

@@ -4,6 +4,7 @@ mod conversions;
 mod elementwise;
 mod gradients;
 mod reductions;
+mod statistics;
 
 type Vector = dimwise::Tensor<dimwise::Float, dimwise::Rank1>;
 

@@ -127,6 +127,20 @@ fn elementwise_ops_refuse() {
 }
 
 #[test]
+fn statistics_and_weighted_losses_refuse() {
+    panics(|o| o.vector().isin(&o.vector()));
+    panics(|o| o.vector().dist(&o.vector(), 2.0));
+    panics(|o| o.vector().cosine_similarity(&o.vector(), Last, 1e-8));
+    panics(|o| o.vector().trapezoid(Last, o.vector()));
+    fails(|o| o.vector().quantiles(Last, &o.vector(), QuantileMethod::Linear));
+    fails(|o| o.vector().histogram(Dyn, &o.vector(), Some(&o.vector()), Tally::Count));
+    panics(|o| triplet_margin_loss(&o.vector(), &o.vector(), &o.vector(), Last));
+    panics(|o| weighted_mse_loss(&o.vector(), &o.vector(), o.vector(), Unreduced));
+    fails(|o| gaussian_nll_loss(&o.vector(), &o.vector(), o.vector()));
+    fails(|o| weighted_cross_entropy(&o.matrix(), &positions(), Last, &o.vector(), ClassLossOptions::new()));
+}
+
+#[test]
 fn writes_in_place_refuse() {
     panics(|o| o.changed(|x| *x += o.vector()));
     panics(|o| o.changed(|x| *x -= &o.vector()));
