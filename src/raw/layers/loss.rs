@@ -2,7 +2,7 @@
 
 use crate::{
     backend::Reduction,
-    base::{DType, PerAxis, Result, ensure},
+    base::{Class, DType, PerAxis, Result, ensure},
     ir::{Composite, Sym, composite},
     raw::{AxisSet, DynTensor, Elementwise, Operand, op},
 };
@@ -65,10 +65,10 @@ impl DynTensor {
     /// The absolute error. See [`l1_loss`](crate::loss::l1_loss).
     ///
     /// # Errors
-    /// As for [`DynTensor::mse_loss`].
+    /// As for [`DynTensor::mse_loss`], though either operand may be `Complex`.
     #[track_caller]
     pub fn l1_loss(&self, target: &DynTensor, reduction: impl Into<Option<LossReduction>>) -> Result<DynTensor> {
-        op("l1_loss", || self.pointwise_loss(absolute(), target, &[], reduction.into()))
+        op("l1_loss", || self.absolute_error(target, reduction.into()))
     }
 
     /// Half the squared error up to `delta`, and a straight line beyond. See [`huber_loss`](crate::loss::huber_loss).
@@ -169,9 +169,23 @@ impl DynTensor {
     /// The precision of a loss against `target`, which must have this very shape.
     pub(super) fn target_dtype(&self, target: &DynTensor) -> Result<DType> {
         let dtype = self.float_dtype_with(&[Some(target)])?;
+        target.require("the target", &[Class::Float])?;
+        self.require_shape_of(target).map(|()| dtype)
+    }
+
+    fn require_shape_of(&self, target: &DynTensor) -> Result<()> {
         let (own, wanted) = (self.describe(), target.describe());
         ensure!(own.sizes == wanted.sizes, Shape, "the prediction is {own} but the target is {wanted}");
-        Ok(dtype)
+        Ok(())
+    }
+
+    fn absolute_error(&self, target: &DynTensor, reduction: Option<LossReduction>) -> Result<DynTensor> {
+        if !self.is_complex() && !target.is_complex() {
+            return self.pointwise_loss(absolute(), target, &[], reduction);
+        }
+        self.require_shape_of(target)?;
+        let errors = self.sub(target)?.abs()?;
+        errors.as_loss(reduction, errors.dtype())
     }
 
     /// The loss that `meaning` gives each element, from this prediction, `target` and then `settings`.

@@ -13,7 +13,7 @@ impl DynTensor {
     /// a vector along `axis`, or a tensor that broadcasts to this one and is as long on that axis.
     ///
     /// # Errors
-    /// If an operand is not `Float` or is on another device, there is no such axis, or the coordinates do not fit.
+    /// If an operand is neither `Float` nor `Complex`, or is on another device, there is no such axis, or the coordinates do not fit.
     #[track_caller]
     #[doc(alias = "trapz")]
     pub fn trapezoid<'a>(&self, axis: isize, spacing: impl Into<Operand<'a>>) -> Result<DynTensor> {
@@ -85,7 +85,7 @@ fn differences(x: &DynTensor, axis: usize) -> Result<DynTensor> {
 
 impl Samples {
     fn new(values: &DynTensor, axis: isize, spacing: &Operand) -> Result<Samples> {
-        values.require("the tensor", &[Class::Float])?;
+        values.require("the tensor", &[Class::Float, Class::Complex])?;
         let (axis, rank) = (values.axis(axis)?, values.rank());
         let (size, mut dtype) = (values.shape()[axis], values.dtype());
         let spacing = match spacing.tensor() {
@@ -93,9 +93,9 @@ impl Samples {
                 dtype = values.common_dtype(spacing)?;
                 spacing.in_accumulator()?
             }
-            None => values.in_accumulator()?.constant(&[], 1.0)?.mul(spacing.borrowed())?,
+            None => DynTensor::ones(&[], dtype.real().accumulator(), values.device())?.mul(spacing.borrowed())?,
         };
-        let given = spacing.describe();
+        let (given, dtype) = (spacing.describe(), if spacing.is_complex() { dtype.complex() } else { dtype });
         let steps = match spacing.rank() {
             0 => spacing.expanded(&[size.saturating_sub(1)])?.along_axis(axis, rank)?,
             own => {

@@ -13,7 +13,7 @@ impl DynTensor {
     /// The variables lie along the last of the other axes. A vector is one variable, and gives its variance.
     ///
     /// # Errors
-    /// If the tensor is not `Float`, or has no such axis.
+    /// If the tensor is neither `Float` nor `Complex`, or has no such axis.
     #[track_caller]
     pub fn cov(&self, axis: isize, correction: impl Number) -> Result<DynTensor> {
         self.weighted_cov(axis, correction, None, None)
@@ -46,11 +46,11 @@ impl DynTensor {
     pub fn corrcoef(&self, axis: isize) -> Result<DynTensor> {
         op("corrcoef", || {
             let covariance = covariance(self, axis, 1.0, None, None)?;
-            let spreads = covariance.diagonal(0, -2, -1)?.sqrt()?;
+            let spreads = covariance.diagonal(0, -2, -1)?.real()?.sqrt()?;
             let ratios = covariance.div(spreads.unsqueeze(-1)?)?.div(spreads.unsqueeze(-2)?)?;
             // Only rounding takes a ratio past 1, so the gradient is left as it is.
             let clipped = composite!(Float, |ratio| ratio.max(-1.0).min(1.0).with_derivative(&[ratio], &[|at| at.g]));
-            rounded(self, map(clipped, [ratios.into()])?)
+            rounded(self, ratios.map_planes(&mut |part| map(clipped, [part.into()]))?)
         })
     }
 }
@@ -67,20 +67,20 @@ fn covariance(
     frequencies: Option<&DynTensor>,
     weights: Option<&DynTensor>,
 ) -> Result<DynTensor> {
-    x.require("the tensor", &[Class::Float])?;
+    x.require("the tensor", &[Class::Float, Class::Complex])?;
     let axis = x.axis(axis)?;
     let rows = x.in_accumulator()?.axis_moved(axis, x.rank() - 1);
     let rows = if x.rank() == 1 { rows.unsqueezed(0)? } else { rows };
     if frequencies.is_none() && weights.is_none() {
         let deviations = rows.sub(rows.mean_keep(&[-1])?)?;
-        return deviations.product(&deviations.transposed())?.div((x.shape()[axis] as f64 - correction).max(0.0));
+        return deviations.product(&deviations.adjoint()?)?.div((x.shape()[axis] as f64 - correction).max(0.0));
     }
 
     let checked = |given: Option<&DynTensor>, role: &str, kind: Class| {
         x.require_one_for_each(axis, role, given)?;
-        let Some(given) = given else { return DynTensor::ones(&[], rows.dtype(), x.device()) };
+        let Some(given) = given else { return DynTensor::ones(&[], rows.dtype().real(), x.device()) };
         given.require(role, &[kind])?;
-        given.unless(&given.lt(0)?, &|| format!("{role} has a negative value"))?.cast(rows.dtype())
+        given.unless(&given.lt(0)?, &|| format!("{role} has a negative value"))?.cast(rows.dtype().real())
     };
     let weights = checked(weights, "the vector of weights", Class::Float)?;
     let shares = checked(frequencies, "the vector of frequencies", Class::Int)?.mul(&weights)?;
@@ -88,5 +88,5 @@ fn covariance(
     let total = total.unless(&total.eq(0)?, &|| "the frequencies and weights leave no observation".into())?;
     let deviations = rows.sub(rows.mul(&shares)?.sum_keep(&[-1])?.div(&total)?)?;
     let freedom = total.sub(shares.mul(&weights)?.sum_all()?.div(&total)?.mul(correction)?)?.clamp_min(0.0)?;
-    deviations.product(&deviations.mul(&shares)?.transposed())?.div(freedom)
+    deviations.product(&deviations.mul(&shares)?.adjoint()?)?.div(freedom)
 }

@@ -28,12 +28,12 @@ impl DynTensor {
     /// See [`Tensor::allclose`](crate::Tensor::allclose).
     ///
     /// # Errors
-    /// If an operand is not `Float`, the shapes do not broadcast, the devices differ, or a tolerance is negative.
+    /// If an operand is `Int` or `Bool`, the shapes do not broadcast, the devices differ, or a tolerance is negative.
     #[track_caller]
     pub fn allclose(&self, other: &DynTensor, rtol: f64, atol: f64) -> Result<DynTensor> {
         op("allclose", || {
             ensure!(rtol >= 0.0 && atol >= 0.0, Value, "the tolerances must not be negative: {rtol} and {atol}");
-            let is_close = composite!(Float, |a, b, rtol, atol| {
+            let is_close = composite!(Float Complex, |a, b, rtol, atol| {
                 a.eq(b) | ((a - b).abs().lt(f64::INFINITY) & (a - b).abs().le(atol + rtol * b.abs()))
             });
             map(is_close, [self.into(), other.into(), rtol.into(), atol.into()])?.all_all()
@@ -133,7 +133,7 @@ impl DynTensor {
     /// Scales down each slice along `axis` whose norm is above `limit`. See [`Tensor::renorm`](crate::Tensor::renorm).
     ///
     /// # Errors
-    /// If the tensor is not `Float` or has no such axis, `order` is not positive, or `limit` is negative.
+    /// If the tensor is `Int` or `Bool` or has no such axis, `order` is not positive, or `limit` is negative.
     #[track_caller]
     pub fn renorm(&self, axis: isize, order: f64, limit: f64) -> Result<DynTensor> {
         op("renorm", || {
@@ -150,7 +150,7 @@ impl DynTensor {
 
 /// Both tensors in at least f32, and the precision of a real result.
 fn widened(left: &DynTensor, right: &DynTensor) -> Result<(DynTensor, DynTensor, DType)> {
-    left.require("the tensor", &[Class::Float])?;
-    let dtype = left.common_dtype(right)?;
+    left.require("the tensor", &[Class::Float, Class::Complex])?;
+    let dtype = left.common_dtype(right)?.real();
     Ok((left.in_accumulator()?, right.in_accumulator()?, dtype))
 }

@@ -4,7 +4,7 @@ use crate::{
     backend::Scan,
     base::{DType, Result},
     ir::composite,
-    raw::{DynTensor, Elementwise, op},
+    raw::{DynTensor, Elementwise, map, op},
 };
 
 impl DynTensor {
@@ -29,10 +29,10 @@ impl DynTensor {
     /// The running `logsumexp` along `axis`. See [`Tensor::logcumsumexp`](crate::Tensor::logcumsumexp).
     ///
     /// # Errors
-    /// If the tensor is not `Float`, or has no such axis.
+    /// If the tensor is neither `Float` nor `Complex`, or has no such axis.
     #[track_caller]
     pub fn logcumsumexp(&self, axis: isize) -> Result<DynTensor> {
-        op("logcumsumexp", || self.along(axis, |x, axis| x.scanned(Scan::LogSumExp, axis)))
+        op("logcumsumexp", || self.along(axis, running_log_sum))
     }
 
     /// The largest value so far along `axis`, and its last position. See [`Tensor::cummax`](crate::Tensor::cummax).
@@ -52,6 +52,27 @@ impl DynTensor {
     pub fn cummin(&self, axis: isize) -> Result<(DynTensor, DynTensor)> {
         op("cummin", || self.along_both(axis, |x, axis| records(x, axis, false)))
     }
+}
+
+fn running_log_sum(x: &DynTensor, axis: usize) -> Result<DynTensor> {
+    if !x.is_complex() {
+        return x.scanned(Scan::LogSumExp, axis);
+    }
+    let log_of_sum = composite!(Float Complex, |a, b| {
+        let largest = a.real().max(b.real()).detach();
+        let shift = largest.abs().eq(f64::INFINITY).select(0.0, largest);
+        ((a - shift).exp() + (b - shift).exp()).log() + shift
+    });
+    // Each element's reach doubles until it spans the axis. Even a lone one takes a step, which wraps its angle.
+    let (size, mut totals) = (x.shape()[axis], x.alias());
+    for reach in
+        (0..usize::BITS).map(|doublings| 1 << doublings).take_while(|&reach| reach < size || reach == size.min(1))
+    {
+        let earlier = totals.narrowed(axis, 0, size - reach);
+        let earlier = earlier.pad_constant(&[(axis as isize, reach as isize, 0)], f64::NEG_INFINITY)?;
+        totals = map(log_of_sum, [totals.into(), earlier.into()])?;
+    }
+    Ok(totals)
 }
 
 /// The values are read from their positions, so that each gradient goes there.

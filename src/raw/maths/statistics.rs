@@ -1,4 +1,4 @@
-//! Reductions of real numbers that take more than one step. Between steps, half precision is held in f32, and
+//! Reductions that take more than one step. Between steps, half precision is held in f32, and
 //! sums of squares in f64.
 
 use super::reduction::{Reduced, count_over, reduction_methods};
@@ -12,24 +12,24 @@ use crate::{
 impl DynTensor {
     reduction_methods! {
         /// The mean.
-        #[errors = "the tensor is not `Float`"]
+        #[errors = "the tensor is neither `Float` nor `Complex`"]
         mean mean_keep mean_all() -> DynTensor = |x: &DynTensor, axes| mean(x, axes);
 
         /// The variance: the squared deviations' sum, over their count less `correction`.
-        #[errors = "the tensor is not `Float`"]
+        #[errors = "the tensor is neither `Float` nor `Complex`"]
         var var_keep var_all(correction: impl Number) -> DynTensor = |x, axes, by| variance(x, axes, Into::into(by));
 
         /// The standard deviation, which is the square root of the variance.
-        #[errors = "the tensor is not `Float`"]
+        #[errors = "the tensor is neither `Float` nor `Complex`"]
         std std_keep std_all(correction: impl Number) -> DynTensor = |x, axes, by| deviation(x, axes, Into::into(by));
 
         /// The variance and the mean.
-        #[errors = "the tensor is not `Float`"]
+        #[errors = "the tensor is neither `Float` nor `Complex`"]
         var_mean var_mean_keep var_mean_all(correction: impl Number) -> (DynTensor, DynTensor) =
             |x, axes, by| with_mean(x, axes, variance(x, axes, Into::into(by)));
 
         /// The standard deviation and the mean.
-        #[errors = "the tensor is not `Float`"]
+        #[errors = "the tensor is neither `Float` nor `Complex`"]
         std_mean std_mean_keep std_mean_all(correction: impl Number) -> (DynTensor, DynTensor) =
             |x, axes, by| with_mean(x, axes, deviation(x, axes, Into::into(by)));
 
@@ -38,15 +38,15 @@ impl DynTensor {
         nansum nansum_keep nansum_all() -> DynTensor = |x, axes| sum_of_numbers(x, axes, DynTensor::dtype(x));
 
         /// The mean of the values that are not NaN.
-        #[errors = "the tensor is not `Float`"]
+        #[errors = "the tensor is neither `Float` nor `Complex`"]
         nanmean nanmean_keep nanmean_all() -> DynTensor = mean_of_numbers;
 
         /// The logarithm of the sum of exponentials, without overflow.
-        #[errors = "the tensor is not `Float`"]
+        #[errors = "the tensor is neither `Float` nor `Complex`"]
         logsumexp logsumexp_keep logsumexp_all() -> DynTensor = log_sum_exp;
 
         /// The norm of the given `order`: 2 for the Euclidean length.
-        #[errors = "the tensor is not `Float`, `order` is NaN or is infinite over an empty axis"]
+        #[errors = "the tensor is neither `Float` nor `Complex`, `order` is NaN or is infinite over an empty axis"]
         vector_norm vector_norm_keep vector_norm_all(order: f64) -> DynTensor = vector_norm;
     }
 
@@ -81,14 +81,14 @@ fn with_mean(x: &DynTensor, axes: &[usize], spread: Result<DynTensor>) -> Result
 }
 
 fn sum_of_numbers(x: &DynTensor, axes: &[usize], dtype: DType) -> Result<DynTensor> {
-    let number = composite!(Float Int, |x| x.eq(x).select(x, 0.0));
+    let number = composite!(Float Int Complex, |x| x.eq(x).select(x, 0.0));
     Elementwise::new(number, &mut [x.into()])?.storing(dtype).reduce(Reduction::Sum, axes)
 }
 
 fn mean_of_numbers(x: &DynTensor, axes: &[usize]) -> Result<DynTensor> {
-    x.require("the tensor", &[Class::Float])?;
+    x.require("the tensor", &[Class::Float, Class::Complex])?;
     let (wide, count) = (x.dtype().accumulator(), x.eq(x)?.cast(DType::U8)?.reduced(Reduction::Sum, axes)?);
-    finish(quotient(), [sum_of_numbers(x, axes, wide)?.into(), count.cast(wide)?.into()], x.dtype())
+    finish(quotient(), [sum_of_numbers(x, axes, wide)?.into(), count.cast(wide.real())?.into()], x.dtype())
 }
 
 fn sum_in_f64<const N: usize>(
@@ -101,7 +101,7 @@ fn sum_in_f64<const N: usize>(
 
 /// A power of two to multiply `x` by, so that its squares are well within the range of f64.
 fn scale_for_squares(x: &DynTensor, axes: &[usize]) -> Result<Operand<'static>> {
-    if x.dtype() != DType::F64 || count_over(x, axes) == 0 {
+    if x.dtype().real() != DType::F64 || count_over(x, axes) == 0 {
         return Ok(1.0.into());
     }
     let scale =
@@ -110,12 +110,15 @@ fn scale_for_squares(x: &DynTensor, axes: &[usize]) -> Result<Operand<'static>> 
 }
 
 fn extreme_magnitude(x: &DynTensor, reduction: Reduction, axes: &[usize]) -> Result<DynTensor> {
-    Elementwise::new(composite!(Float, |x| x.abs()), &mut [x.into()])?.reduce(reduction, axes)
+    Elementwise::new(composite!(Float Complex, |x| x.abs()), &mut [x.into()])?.reduce(reduction, axes)
 }
 
 /// The sum of the squared deviations of `x * scale` from its mean. Two passes keep a large mean from cancelling.
 fn spread(x: &DynTensor, scale: Operand, axes: &[usize]) -> Result<DynTensor> {
-    x.require("the tensor", &[Class::Float])?;
+    x.require("the tensor", &[Class::Float, Class::Complex])?;
+    if x.is_complex() {
+        return spread(&x.real()?, scale.borrowed(), axes)?.add(spread(&x.imag()?, scale.borrowed(), axes)?);
+    }
     let total = match scale.tensor() {
         Some(scale) => sum_in_f64(composite!(Float, |x, scale| x * scale), [x.into(), scale.into()], axes)?,
         None => x.reduced_as(Reduction::Sum, axes, DType::F64)?,
@@ -131,30 +134,34 @@ fn degrees_of_freedom(x: &DynTensor, axes: &[usize], correction: Scalar) -> f64 
 
 fn variance(x: &DynTensor, axes: &[usize], correction: Scalar) -> Result<DynTensor> {
     let count = degrees_of_freedom(x, axes, correction);
-    finish(quotient(), [spread(x, 1.0.into(), axes)?.into(), count.into()], x.dtype())
+    finish(quotient(), [spread(x, 1.0.into(), axes)?.into(), count.into()], x.dtype().real())
 }
 
 fn deviation(x: &DynTensor, axes: &[usize], correction: Scalar) -> Result<DynTensor> {
     let (count, scale) = (degrees_of_freedom(x, axes, correction), scale_for_squares(x, axes)?);
     let operands = [spread(x, scale.borrowed(), axes)?.into(), count.into(), scale];
-    finish(composite!(Float, |total, count, scale| root(total / count) / scale), operands, x.dtype())
+    finish(composite!(Float, |total, count, scale| root(total / count) / scale), operands, x.dtype().real())
 }
 
 fn log_sum_exp(x: &DynTensor, axes: &[usize]) -> Result<DynTensor> {
-    x.require("the tensor", &[Class::Float])?;
+    x.require("the tensor", &[Class::Float, Class::Complex])?;
     // The result does not depend on the shift, so no gradient need flow through it. Infinities cannot be subtracted.
     let shift: Operand = if count_over(x, axes) == 0 {
         0.0.into()
     } else {
-        let largest = x.detach().reduced(Reduction::Max, axes)?;
-        finish(composite!(Float, |x| x.abs().eq(f64::INFINITY).select(0.0, x)), [largest.into()], x.dtype())?.into()
+        let largest = x.detach().real()?.reduced(Reduction::Max, axes)?;
+        finish(composite!(Float, |x| x.abs().eq(f64::INFINITY).select(0.0, x)), [largest.into()], x.dtype().real())?
+            .into()
     };
-    let total = x.wide_sum(composite!(Float, |x, shift| (x - shift).exp()), shift.borrowed(), axes)?;
-    finish(composite!(Float, |total, shift| total.log() + shift), [total.into(), shift], x.dtype())
+    let total = x.wide_sum(composite!(Float Complex, |x, shift| (x - shift).exp()), shift.borrowed(), axes)?;
+    finish(composite!(Float Complex, |total, shift| total.log() + shift), [total.into(), shift], x.dtype())
 }
 
 fn vector_norm(x: &DynTensor, axes: &[usize], order: f64) -> Result<DynTensor> {
-    x.require("the tensor", &[Class::Float])?;
+    x.require("the tensor", &[Class::Float, Class::Complex])?;
+    if x.is_complex() {
+        return vector_norm(&x.abs()?, axes, order);
+    }
     ensure!(!order.is_nan(), Value, "the order of a norm cannot be NaN");
     let sum = |function| Elementwise::new(function, &mut [x.into()])?.reduce(Reduction::Sum, axes);
     match order {

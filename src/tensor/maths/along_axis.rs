@@ -7,7 +7,7 @@ use crate::raw::Order;
 use crate::shape::{
     Along, Dim, Dims, Dyn, HasAxis, Normalises, Portion, Selector, proof::check_span, role::heed_position,
 };
-use crate::tensor::bounds::{Arithmetic, IsFloat, Ordered};
+use crate::tensor::bounds::{Arithmetic, Inexact, IsFloat, Ordered};
 use crate::tensor::{Idx, Tensor};
 
 /// Declares methods that keep the shape.
@@ -97,7 +97,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         "assert_close!(tensor![2.0, 3.0, 4.0].cumprod(Last), tensor![2.0, 6.0, 24.0]);";
 
         /// The running [`logsumexp`](Tensor::logsumexp) along the axis. The shape stays.
-        fn logcumsumexp by Along for IsFloat,
+        ///
+        /// The imaginary part of a `Complex` result is from -π to π.
+        fn logcumsumexp by Along for Inexact,
         "assert_close!(tensor![0.0, 0.0, 200.0].logcumsumexp(Last), tensor![0.0, 0.693147, 200.0]);";
     }
 
@@ -112,6 +114,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn cummax<S: Selector + Along, At>(&self, _axis: S) -> (Self, Tensor<Idx<D::Axis>, D, Dev>)
     where
+        K: Ordered,
         D: HasAxis<S::Key, At>,
     {
         wrap_pair(self.raw.cummax(D::POSITION as isize), self.dims)
@@ -122,6 +125,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn cummin<S: Selector + Along, At>(&self, _axis: S) -> (Self, Tensor<Idx<D::Axis>, D, Dev>)
     where
+        K: Ordered,
         D: HasAxis<S::Key, At>,
     {
         wrap_pair(self.raw.cummin(D::POSITION as isize), self.dims)

@@ -6,7 +6,7 @@ use crate::raw::{DynTensor, Tally, Ties, op};
 use crate::shape::{
     AgreesBesides, Along, Axes, Dim, Dims, Dyn, HasAxis, Label, Labels, Last, Rank1, Selector, matching,
 };
-use crate::tensor::bounds::{IsFloat, Numeric, PointsInto};
+use crate::tensor::bounds::{IsFloat, Numeric, Ordered, PointsInto};
 use crate::tensor::{Idx, Tensor};
 
 /// Declares methods that find distinct elements, each with its form for slices.
@@ -27,7 +27,10 @@ macro_rules! distinct_methods {
         pub fn $name<L: Label>(
             &self,
             found: L,
-        ) -> Result<(Tensor<K, (L::Dim,), Dev>, Tensor<Idx<L::Dim>, D, Dev>, Tensor<Int, (L::Dim,), Dev>)> {
+        ) -> Result<(Tensor<K, (L::Dim,), Dev>, Tensor<Idx<L::Dim>, D, Dev>, Tensor<Int, (L::Dim,), Dev>)>
+        where
+            K: Ordered,
+        {
             let (values, places, counts) = self.raw.$name()?;
             let dims = fitted(stringify!($name), (found,), &counts)?;
             Ok((Tensor::typed(values, dims), Tensor::typed(places, self.dims), Tensor::typed(counts, dims)))
@@ -47,6 +50,7 @@ macro_rules! distinct_methods {
             found: L,
         ) -> Result<(Tensor<K, D::Put<L::Dim>, Dev>, Tensor<Idx<L::Dim>, (D::Axis,), Dev>, Tensor<Int, (L::Dim,), Dev>)>
         where
+            K: Ordered,
             D: HasAxis<S::Key, At>,
         {
             let (slices, places, counts) = self.raw.$along(D::POSITION as isize)?;
@@ -78,6 +82,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn searchsorted<V: Dims>(&self, values: &Tensor<K, V, Dev>, ties: Ties) -> Tensor<Int, V, Dev>
     where
+        K: Ordered,
         D: AgreesBesides<V, Last>,
     {
         self.dims.require_agreement("searchsorted", values.dims);
@@ -90,14 +95,20 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     )]
     #[track_caller]
     #[doc(alias = "digitize")]
-    pub fn bucketize<A: Dim>(&self, boundaries: &Tensor<K, (A,), Dev>, ties: Ties) -> Tensor<Int, D, Dev> {
+    pub fn bucketize<A: Dim>(&self, boundaries: &Tensor<K, (A,), Dev>, ties: Ties) -> Tensor<Int, D, Dev>
+    where
+        K: Ordered,
+    {
         Tensor::wrap(self.raw.bucketize(self.meet("bucketize", boundaries), ties), self.dims)
     }
 
     /// Whether each element equals any of `members`, which may have any shape. This one's shape stays.
     #[doc = example!("assert_close!(tensor![1, 2, 3].isin(&tensor![3, 1]), tensor![true, false, true]);")]
     #[track_caller]
-    pub fn isin<M: Dims>(&self, members: &Tensor<K, M, Dev>) -> Tensor<Bool, D, Dev> {
+    pub fn isin<M: Dims>(&self, members: &Tensor<K, M, Dev>) -> Tensor<Bool, D, Dev>
+    where
+        K: Ordered,
+    {
         Tensor::wrap(self.raw.isin(self.meet("isin", members)), self.dims)
     }
 

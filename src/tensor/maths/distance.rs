@@ -6,7 +6,7 @@ use crate::raw::op;
 use crate::shape::Labels;
 use crate::shape::{Axes, Broadcast, Dims, HasAxes, HasAxis, Label, Normalises, Selector, With, matching};
 use crate::tensor::Tensor;
-use crate::tensor::bounds::IsFloat;
+use crate::tensor::bounds::{Inexact, IsFloat};
 
 /// Distances and norms. `order` is as for [`vector_norm`](Tensor::vector_norm).
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -27,7 +27,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn allclose<Other: Dims>(&self, other: &Tensor<K, Other, Dev>, rtol: f64, atol: f64) -> Tensor<Bool, (), Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: Broadcast<Other>,
     {
         matching::broadcast("allclose", self.dims, other.dims);
@@ -41,7 +41,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn dist<Other: Dims>(&self, other: &Tensor<K, Other, Dev>, order: f64) -> Tensor<Float, (), Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: Broadcast<Other>,
     {
         matching::broadcast("dist", self.dims, other.dims);
@@ -66,7 +66,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         eps: f64,
     ) -> Tensor<Float, Both::Without, Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: Broadcast<Other, Out = Both>,
     {
         let (dims, other) =
@@ -132,7 +132,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn normalize<S: Normalises<D>, At>(&self, _axes: S, order: f64, eps: f64) -> Self
     where
-        K: IsFloat,
+        K: Inexact,
         D: HasAxes<S::Keys, At>,
     {
         Tensor::wrap(self.raw.normalize(D::POSITIONS, order, eps), self.dims)
@@ -147,7 +147,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn renorm<S: Selector, At>(&self, _axis: S, order: f64, limit: f64) -> Self
     where
-        K: IsFloat,
+        K: Inexact,
         D: HasAxis<S::Key, At>,
     {
         Tensor::wrap(self.raw.renorm(D::POSITION as isize, order, limit), self.dims)

@@ -4,15 +4,16 @@ use super::wrap_pair;
 use crate::backend::Device;
 use crate::base::{Int, Kind, Number};
 use crate::shape::{After, Dims, HasAxes, Normalises, Selection};
-use crate::tensor::bounds::{ArithmeticIn, BoolIn, FloatIn, InexactIn, NumericIn, OrderedIn};
+use crate::tensor::bounds::{ArithmeticIn, BoolIn, InexactIn, NumericIn, OrderedIn};
 use crate::tensor::{Idx, Tensor};
 
 /// The kind of a result. Positions point into the reduced axes, and over all of a tensor they are plain integers.
-/// `Same` is the tensor's own, if the op takes that.
+/// `Same` is the tensor's own, if the op takes that, and `Real` is that of its magnitudes.
 macro_rules! kind {
     (Idx, $Reduced:ty) => { Idx<$Reduced> };
     (Idx) => { Int };
     (Same $(, $Reduced:ty)?) => { After<Proof, K> };
+    (Real $(, $Reduced:ty)?) => { After<Proof, K::Real> };
     ($Kind:ident $(, $Reduced:ty)?) => { $Kind };
 }
 
@@ -108,7 +109,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         ///
         /// The squared deviations' sum is divided by their count less `correction`. With 1, which is PyTorch's default,
         /// that is the unbiased estimate from a sample. With 0 it is the variance of the values themselves.
-        fn var var_keep(Normalises<D>) var_all(correction: impl Number) for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap;
+        fn var var_keep(Normalises<D>) var_all(correction: impl Number) for<Proof> (InexactIn<D, Proof = Proof>) -> Real by Tensor::wrap;
         "tensor![[1.0, 3.0], [2.0, 8.0]]",
         "assert_eq!(x.var(Last, 1).to_vec::<f32>()?, [2.0, 18.0]);",
         "assert_close!((&x - x.mean_keep(Last)) * x.var_keep(Last, 0).rsqrt(), tensor![[-1.0, 1.0], [-1.0, 1.0]]);",
@@ -117,14 +118,14 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         /// The standard deviation over the axes, which are dropped: the square root of [`var`](Tensor::var).
         ///
         /// Where it is zero, so is its gradient.
-        fn std std_keep(Normalises<D>) std_all(correction: impl Number) for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap;
+        fn std std_keep(Normalises<D>) std_all(correction: impl Number) for<Proof> (InexactIn<D, Proof = Proof>) -> Real by Tensor::wrap;
         "tensor![[0.0, 2.0], [-4.0, 10.0]]",
         "assert_eq!(x.std(Last, 0).to_vec::<f32>()?, [1.0, 7.0]);",
         "assert_close!((&x - x.mean_keep(Last)) / x.std_keep(Last, 0), tensor![[-1.0, 1.0], [-1.0, 1.0]]);",
         "assert_eq!(x.std_all(0).item::<f32>()?, 26_f32.sqrt());";
 
         /// The logarithm of the sum of exponentials over the axes, which are dropped. Large values do not overflow.
-        fn logsumexp logsumexp_keep(Normalises<D>) logsumexp_all() for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap;
+        fn logsumexp logsumexp_keep(Normalises<D>) logsumexp_all() for<Proof> (InexactIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[0.0, 0.0], [0.0, 200.0]]",
         "assert_close!(x.logsumexp(Last), tensor![0.693147, 200.0]);",
         "assert_close!(&x - x.logsumexp_keep(Last), x.log_softmax(Last));",
@@ -135,7 +136,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         /// An order of 2 gives the Euclidean length, 0 counts what is not zero, and the infinities give the largest and
         /// the smallest magnitude. Where the norm is zero, so is its gradient.
         #[doc(alias = "norm")]
-        fn vector_norm vector_norm_keep(Normalises<D>) vector_norm_all(order: f64) for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap,
+        fn vector_norm vector_norm_keep(Normalises<D>) vector_norm_all(order: f64) for<Proof> (InexactIn<D, Proof = Proof>) -> Real by Tensor::wrap,
             panics "If `order` is NaN, or is infinite and a reduced axis is empty.";
         "tensor![[3.0, -4.0], [0.0, 12.0]]",
         "assert_eq!(x.vector_norm(Last, 1.0).to_vec::<f32>()?, [7.0, 12.0]);",

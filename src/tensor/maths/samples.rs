@@ -4,7 +4,7 @@ use crate::backend::Device;
 use crate::base::{Float, Int, Kind, Number, Result};
 use crate::shape::{Along, Axes, BroadcastsTo, Dim, Dims, HasAxis, Resized, Selector, matching};
 use crate::tensor::Tensor;
-use crate::tensor::bounds::{IsFloat, TensorOrNumber};
+use crate::tensor::bounds::{Inexact, TensorOrNumber};
 
 /// The shape `D` with the twin of its last axis after that.
 type Paired<D> = <D as Dims>::Push<<<D as Axes>::Last as Dim>::Twin>;
@@ -33,7 +33,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         spacing: V,
     ) -> Tensor<K, D::Without, Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: HasAxis<S::Key, At>,
         V::Dims: BroadcastsTo<(D::Axis,)>,
     {
@@ -55,7 +55,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         spacing: V,
     ) -> Tensor<K, D::Put<Resized<D::Axis, usize>>, Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: HasAxis<S::Key, At>,
         V::Dims: BroadcastsTo<(D::Axis,)>,
     {
@@ -84,7 +84,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         edge_order: usize,
     ) -> Self
     where
-        K: IsFloat,
+        K: Inexact,
         D: HasAxis<S::Key, At>,
         V::Dims: BroadcastsTo<(D::Axis,)>,
     {
@@ -108,7 +108,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn cov<S: Selector, At>(&self, _axis: S, correction: impl Number) -> Tensor<K, Paired<D::Without>, Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: HasAxis<S::Key, At, Without: Axes>,
     {
         Tensor::wrap(self.raw.cov(D::POSITION as isize, correction), paired(self.dims.without()))
@@ -131,7 +131,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         weights: Option<&Tensor<Float, (D::Axis,), Dev>>,
     ) -> Result<Tensor<K, Paired<D::Without>, Dev>>
     where
-        K: IsFloat,
+        K: Inexact,
         D: HasAxis<S::Key, At, Without: Axes>,
     {
         let weights = weights.map(|weights| self.try_meet("cov", weights)).transpose()?;
@@ -146,7 +146,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn corrcoef<S: Selector, At>(&self, _axis: S) -> Tensor<K, Paired<D::Without>, Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: HasAxis<S::Key, At, Without: Axes>,
     {
         Tensor::wrap(self.raw.corrcoef(D::POSITION as isize), paired(self.dims.without()))

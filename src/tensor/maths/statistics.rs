@@ -6,7 +6,7 @@ use crate::backend::Device;
 use crate::base::{Int, Kind, Number, Result};
 use crate::raw::QuantileMethod;
 use crate::shape::{After, Concat, Dims, HasAxes, Normalises, Selection};
-use crate::tensor::bounds::{FloatIn, IsFloat, NumericIn};
+use crate::tensor::bounds::{ArithmeticIn, FloatIn, InexactIn, IsFloat, NumericIn, OrderedIn};
 use crate::tensor::{Idx, Tensor};
 
 /// Declares methods that take a tensor of levels.
@@ -41,28 +41,28 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         shape (HasAxes<S::Keys, At>);
 
         /// Sums what is not NaN over the axes, and drops them.
-        fn nansum nansum_keep(Normalises<D>) nansum_all() for<Proof> (NumericIn<D, Proof = Proof>) -> Same by Tensor::wrap;
+        fn nansum nansum_keep(Normalises<D>) nansum_all() for<Proof> (ArithmeticIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[1.0, f32::NAN], [2.0, 8.0]]",
         "assert_close!(x.nansum(Last), tensor![1.0, 10.0]);",
         "assert_close!(x.nansum_keep(Last), tensor![[1.0], [10.0]]);",
         "assert_eq!(x.nansum_all().item::<f32>()?, 11.0);";
 
         /// Averages what is not NaN over the axes, and drops them. The mean of nothing is NaN.
-        fn nanmean nanmean_keep(Normalises<D>) nanmean_all() for<Proof> (FloatIn<D, Proof = Proof>) -> Same by Tensor::wrap;
+        fn nanmean nanmean_keep(Normalises<D>) nanmean_all() for<Proof> (InexactIn<D, Proof = Proof>) -> Same by Tensor::wrap;
         "tensor![[2.0, f32::NAN], [2.0, 8.0]]",
         "assert_close!(x.nanmean(Last), tensor![2.0, 5.0]);",
         "assert_close!(x.nanmean_keep(Last), tensor![[2.0], [5.0]]);",
         "assert_eq!(x.nanmean_all().item::<f32>()?, 4.0);";
 
         /// The [`var`](Tensor::var) and the [`mean`](Tensor::mean) over the axes, which are dropped.
-        fn var_mean var_mean_keep(Normalises<D>) var_mean_all(correction: impl Number) for<Proof> (FloatIn<D, Proof = Proof>) -> Same, Same by wrap_pair;
+        fn var_mean var_mean_keep(Normalises<D>) var_mean_all(correction: impl Number) for<Proof> (InexactIn<D, Proof = Proof>) -> Real, Same by wrap_pair;
         "tensor![[1.0, 3.0], [2.0, 8.0]]",
         "let (variance, mean) = x.var_mean(Last, 1);\nassert_close!(variance, tensor![2.0, 18.0]);\nassert_close!(mean, x.mean(Last));",
         "let (variance, mean) = x.var_mean_keep(Last, 0);\nassert_close!((x - mean) * variance.rsqrt(), tensor![[-1.0, 1.0], [-1.0, 1.0]]);",
         "let (variance, mean) = x.var_mean_all(0);\nassert_eq!((variance.item::<f32>()?, mean.item::<f32>()?), (7.25, 3.5));";
 
         /// The [`std`](Tensor::std) and the [`mean`](Tensor::mean) over the axes, which are dropped.
-        fn std_mean std_mean_keep(Normalises<D>) std_mean_all(correction: impl Number) for<Proof> (FloatIn<D, Proof = Proof>) -> Same, Same by wrap_pair;
+        fn std_mean std_mean_keep(Normalises<D>) std_mean_all(correction: impl Number) for<Proof> (InexactIn<D, Proof = Proof>) -> Real, Same by wrap_pair;
         "tensor![[0.0, 2.0], [-4.0, 10.0]]",
         "let (spread, mean) = x.std_mean(Last, 0);\nassert_close!(spread, tensor![1.0, 7.0]);\nassert_close!(mean, x.mean(Last));",
         "let (spread, mean) = x.std_mean_keep(Last, 0);\nassert_close!((x - mean) / spread, tensor![[-1.0, 1.0], [-1.0, 1.0]]);",
@@ -80,14 +80,14 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         ///
         /// Of two middle values it is the lower: for their mean, use [`quantile`](Tensor::quantile). It is NaN if any
         /// is. The gradient goes to that position, but in the `_all` form it is shared by the equal values.
-        fn median median_keep(Normalises<D>) median_all() -> K, Idx by wrap_pair, panics "If a reduced axis is empty.";
+        fn median median_keep(Normalises<D>) median_all() for<Proof> (OrderedIn<D, Proof = Proof>) -> K, Idx by wrap_pair, panics "If a reduced axis is empty.";
         "tensor![[1, 9, 4], [7, 3, 5]]",
         "let (values, positions) = x.median(Last);\nassert_close!(values, tensor![4, 5]);\nassert_close!(positions, tensor![2, 2]);",
         "assert_close!(&x - x.median_keep(Last).0, tensor![[-3, 5, 0], [2, -2, 0]]);",
         "assert_eq!(x.median_all().0.item::<i64>()?, 4);";
 
         /// The [`median`](Tensor::median) of what is not NaN over the axes, which are dropped, and its position.
-        fn nanmedian nanmedian_keep(Normalises<D>) nanmedian_all() -> K, Idx by wrap_pair, panics "If a reduced axis is empty.";
+        fn nanmedian nanmedian_keep(Normalises<D>) nanmedian_all() for<Proof> (OrderedIn<D, Proof = Proof>) -> K, Idx by wrap_pair, panics "If a reduced axis is empty.";
         "tensor![[1.0, f32::NAN, 4.0], [7.0, 3.0, 5.0]]",
         "assert_close!(x.nanmedian(Last).0, tensor![1.0, 5.0]);",
         "assert_close!(x.nanmedian_keep(Last).1, tensor![[0], [2]]);",
@@ -96,7 +96,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         /// The `k`th smallest value over the axes, which are dropped, and its position as in [`Tensor::argmax`].
         ///
         /// The smallest has `k` of 1. Equal values keep their order, and NaN is largest.
-        fn kthvalue kthvalue_keep(Normalises<D>) kthvalue_all(k: usize) -> K, Idx by wrap_pair,
+        fn kthvalue kthvalue_keep(Normalises<D>) kthvalue_all(k: usize) for<Proof> (OrderedIn<D, Proof = Proof>) -> K, Idx by wrap_pair,
             panics "If `k` is 0, or more than there are values.";
         "tensor![[1, 9, 4], [7, 3, 5]]",
         "let (values, positions) = x.kthvalue(Last, 3);\nassert_close!(values, tensor![9, 7]);\nassert_close!(positions, tensor![1, 0]);",
@@ -106,7 +106,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         /// The most frequent value over the axes, which are dropped, and its last position as in [`Tensor::argmax`].
         ///
         /// Of equally frequent values it is the smallest.
-        fn mode mode_keep(Normalises<D>) mode_all() -> K, Idx by wrap_pair, panics "If a reduced axis is empty.";
+        fn mode mode_keep(Normalises<D>) mode_all() for<Proof> (OrderedIn<D, Proof = Proof>) -> K, Idx by wrap_pair, panics "If a reduced axis is empty.";
         "tensor![[4, 4, 1], [7, 3, 5]]",
         "let (values, positions) = x.mode(Last);\nassert_close!(values, tensor![4, 3]);\nassert_close!(positions, tensor![1, 1]);",
         "assert_close!(x.mode_keep(Last).0, tensor![[4], [3]]);",

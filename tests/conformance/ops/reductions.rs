@@ -147,6 +147,7 @@ fn every_axis(x: &DynTensor) -> Vec<isize> {
 fn input(call: &Call) -> Result<DynTensor> {
     let x = call.tensor(0);
     match call.named::<DType>("dtype") {
+        Some(dtype) if x.dtype().is_complex() && !dtype.is_complex() => x.real()?.to_dtype(dtype),
         Some(dtype) => x.to_dtype(dtype),
         None if matches!(call.op.as_str(), "any" | "all") => x.to_bool(),
         None => Ok(x),

@@ -1,5 +1,7 @@
 """Reductions, order and counting."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -64,3 +66,12 @@ rules.reference("sort argsort", stable_sort, when=has_ties)
 rules.reference("topk", stable_topk, when=has_ties)
 rules.reference("kthvalue", stable_kthvalue, when=has_ties)
 rules.reference("mode", mode_at_its_last_position, when=has_ties)
+
+
+def with_principal_angles(sample: Sample) -> Tensor:
+    """PyTorch leaves whole turns in the imaginary parts, which depend on the order of its steps."""
+    totals: Tensor = sample.run()
+    return totals - 1j * math.tau * (totals.imag.detach() / math.tau).round()
+
+
+rules.reference("logcumsumexp", with_principal_angles, when=lambda s: s.kind == "complex")
