@@ -62,6 +62,7 @@ pub mod optim;
 pub mod prelude;
 mod raw;
 pub mod shape;
+mod sorting;
 mod tensor;
 
 #[cfg(feature = "cuda")]

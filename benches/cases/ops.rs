@@ -37,6 +37,11 @@ pub fn prepare(job: &Job, device: &AnyDevice) -> Result<Option<Work>> {
     let matrix = |rows, columns| (Row(rows), Column(columns));
     let work: Work = match (job.workload, &job.sizes[..]) {
         ("matmul", &[m, k, n]) => op!(a = (Row(m), Inner(k)), b = (Inner(k), Column(n)) => a.matmul(b)),
+        ("complex_matmul", &[m, k, n]) => {
+            let a = Complex::randn((Row(m), Inner(k)), &mut rng, device);
+            let b = Complex::randn((Inner(k), Column(n)), &mut rng, device);
+            Box::new(move || drop(black_box(black_box(&a).matmul(black_box(&b)))))
+        }
         ("linear", &[m, k, n]) => op!(x = (Row(m), Inner(k)), w = (Column(n), Inner(k)) => x.linear(w, None)),
         ("bmm", &[batch, m, k, n]) => {
             op!(a = (Batch(batch), Row(m), Inner(k)), b = (Batch(batch), Inner(k), Column(n)) => a.matmul(b))

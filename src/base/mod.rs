@@ -9,8 +9,8 @@ mod layout;
 mod mixes;
 mod scalar;
 mod slice;
-mod sorting;
 
+pub(crate) use crate::sorting::{inserted, sort_by_number};
 pub use axis_spec::AxisSpec;
 pub(crate) use axis_spec::ShapeText;
 pub use dtype::{BoolType, ComplexType, DType, FloatType, IntType};
@@ -25,7 +25,6 @@ pub(crate) use mixes::{Integer, mixes};
 pub use scalar::{Number, Scalar};
 pub use slice::SliceEntry;
 pub(crate) use slice::{SliceRange, resolve_index};
-pub(crate) use sorting::{inserted, sort_by_number};
 
 /// Keeps the set of kinds, elements and devices ours to extend.
 pub(crate) mod sealed {

@@ -4,7 +4,7 @@ use super::error::{Cause, cannot_read, cannot_write, explained, quoted};
 use super::load::{Plan, key_of};
 use super::{LoadOptions, Weights, Writer, version::Versioned};
 use crate::{
-    Const, Cpu, DynTensor, Error, Float, Int, Result, Rng, Tensor, base::inserted, nn::Module, optim::Optimizer,
+    Const, Cpu, DynTensor, Error, Float, Int, Result, Rng, Tensor, nn::Module, optim::Optimizer, sorting::inserted,
 };
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -4,7 +4,7 @@ use super::error::{Cause, explained, quoted, refuse, require};
 use super::file::{self, OpenFile};
 use super::stored::{Contents, Encoding, Place, StoredTensor};
 use super::{decode, format::PICKLE, memory, npy};
-use crate::{DynTensor, Error, ErrorKind, Result, base::sort_by_number};
+use crate::{DynTensor, Error, ErrorKind, Result, sorting::sort_by_number};
 use flate2::{CrcReader, read::DeflateDecoder};
 use rawzip::{
     CompressionMethod, FileReader, MAX_CENTRAL_DIRECTORY_RECORD_SIZE, ZipArchive, ZipArchiveWriter,

@@ -10,7 +10,7 @@ use super::memory;
 use super::stored::{self, Contents, Encoding, Metadata, Place, StoredTensor, StoredType};
 use crate::{
     DType, DynTensor,
-    base::{inserted, sort_by_number},
+    sorting::{inserted, sort_by_number},
 };
 use rawzip::FileReader;
 use safetensors::tensor::{Dtype, TensorInfo};

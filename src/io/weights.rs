@@ -3,7 +3,7 @@
 use super::error::{Cause, cannot_read, explained, quoted, refuse};
 use super::stored::{Contents, StoredTensor};
 use super::{file::OpenFile, format::Format, npz, safetensors, shards};
-use crate::{Cpu, DType, Device, DynTensor, Error, ErrorKind, Kind, Result, Tensor, base::inserted, shape::Labels};
+use crate::{Cpu, DType, Device, DynTensor, Error, ErrorKind, Kind, Result, Tensor, shape::Labels, sorting::inserted};
 use rawzip::FileReader;
 use std::{
     collections::BTreeMap,

@@ -6,9 +6,9 @@ use super::optimizer::{Algorithm, MASTER, ParamState, Update};
 use crate::{
     DType, DynTensor, Error, ErrorKind, FloatType, Result,
     autograd::Gradients,
-    base::sort_by_number,
     fused::Fused,
     nn::{AnyParam, Module},
+    sorting::sort_by_number,
 };
 
 /// The update of one parameter.

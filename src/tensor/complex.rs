@@ -28,7 +28,7 @@ impl Complex {
         imag: &Tensor<Float, Other, Dev>,
     ) -> Tensor<Complex, Broadcasted<D, Other>, Dev> {
         let dims = matching::broadcast("complex", real.dims, imag.dims);
-        Tensor::wrap(DynTensor::complex(&real.raw, real.meet("complex", imag)), dims)
+        Tensor::wrap(DynTensor::complex(real.as_dyn(), real.meet("complex", imag)), dims)
     }
 
     /// `abs * exp(i angle)`, broadcast.
@@ -47,7 +47,7 @@ impl Complex {
         angle: &Tensor<Float, Other, Dev>,
     ) -> Tensor<Complex, Broadcasted<D, Other>, Dev> {
         let dims = matching::broadcast("polar", abs.dims, angle.dims);
-        Tensor::wrap(DynTensor::polar(&abs.raw, abs.meet("polar", angle)), dims)
+        Tensor::wrap(DynTensor::polar(abs.as_dyn(), abs.meet("polar", angle)), dims)
     }
 
     /// c64 zeros. See [`ComplexType::zeros`].

@@ -2,11 +2,11 @@
 
 use super::INDEX;
 use crate::Result;
-use crate::base::inserted;
 use crate::io::error::{Cause, quoted, refuse, require};
 use crate::io::file::{self, OpenFile};
 use crate::io::json::{self, MOST_BYTES, UniqueKeys};
 use crate::io::memory;
+use crate::sorting::inserted;
 use rawzip::FileReader;
 use serde::Deserialize;
 use serde_json::Value;

@@ -4,9 +4,9 @@
 //! While a journal lasts, no other save takes a name that is in it.
 
 use super::{INDEX, index::Index, is_shard_name};
-use crate::base::inserted;
 use crate::io::atomic::temporary::{Purpose, Temporary};
 use crate::io::{atomic, error::Cause};
+use crate::sorting::inserted;
 use std::{
     collections::BTreeSet,
     fs, io,

@@ -12,7 +12,7 @@ use crate::io::atomic::{self, links, lock::FolderLock};
 use crate::io::error::{Cause, cannot_write, explained, require};
 use crate::io::stored::{self, Metadata};
 use crate::io::{leftovers::Listing, memory, safetensors};
-use crate::{DynTensor, Result, base::inserted};
+use crate::{DynTensor, Result, sorting::inserted};
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs::{self, File},

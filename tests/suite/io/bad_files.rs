@@ -90,7 +90,7 @@ fn a_safetensors_header_must_agree_with_its_file() {
 #[test]
 fn an_npy_header_must_agree_with_its_file() {
     assert_npy_says(npy(1, "'|O'", "False", "(1,)", b"\x80\x04."), "object array");
-    assert_npy_says(npy(1, "'<c8'", "False", "()", &[0; 8]), "<c8");
+    assert_npy_says(npy(1, "'<c32'", "False", "()", &[0; 32]), "<c32");
     assert_npy_says(npy(1, "[('a]', '<f4', (2,)), ('b', [('c', '|u1')])]", "False", "()", &[0; 9]), "record");
     assert_npy_says(npy(1, "'<f4'", "False", "(1000000000000,)", &[0; 4]), "claims 4000000000000 bytes");
     assert_npy_says(npy(1, "'<f4'", "False", "(-1,)", &[0; 4]), "malformed");

@@ -1,0 +1,8 @@
+use dimwise::prelude::*;
+
+dims! { Batch, Mode }
+
+fn main() {
+    let amplitudes = Complex::ones((Batch(2), Mode(3)), &Cpu);
+    let _ = amplitudes.lt(1.0);
+}
