@@ -1,6 +1,7 @@
 //! Each op name as a call on `DynTensor` and as a typed call, one file a family.
 
 mod binary;
+mod complex;
 mod einops;
 mod grids;
 mod indexing;
@@ -21,6 +22,7 @@ type Mapping = fn(&Call) -> Outcome;
 #[rustfmt::skip]
 const DYNAMIC: &[Mapping] = &[
     binary::dynamic,
+    complex::dynamic,
     einops::dynamic,
     grids::dynamic,
     indexing::dynamic,

@@ -3,3 +3,4 @@
 from opinfo.rules import Rules
 
 rules = Rules()
+rules.takes("real conj conj_physical isreal", "int", "bool")
