@@ -16,10 +16,13 @@
 //! # Ok::<(), dimwise::Error>(())
 //! ```
 
+mod adagrad;
 mod adam;
 mod batches;
 mod group;
+mod lion;
 mod loss_scaler;
+mod muon;
 mod optimizer;
 mod rmsprop;
 mod schedule;
@@ -28,10 +31,13 @@ mod shard;
 mod state;
 mod step;
 
+pub use adagrad::Adagrad;
 pub use adam::{Adam, AdamW};
 pub use batches::Batches;
 pub use group::Group;
+pub use lion::Lion;
 pub use loss_scaler::LossScaler;
+pub use muon::Muon;
 pub use optimizer::Optimizer;
 pub use rmsprop::RmsProp;
 pub use schedule::Schedule;

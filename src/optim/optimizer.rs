@@ -1,6 +1,6 @@
 //! What all optimisers share: the trait, settings and groups, and where the state is kept.
 
-use super::{Adam, AdamW, Group, RmsProp, Sgd, state, step::step};
+use super::{Adagrad, Adam, AdamW, Group, Lion, Muon, RmsProp, Sgd, state, step::step};
 use crate::{
     DynTensor, Result,
     autograd::Gradients,
@@ -113,8 +113,26 @@ pub(super) trait Algorithm {
         None
     }
 
-    /// Gives the new weight, and changes the slots.
+    /// The algorithm that takes this parameter in its place, if any, with its name. The shared settings still apply.
+    fn deputy(&self, _name: &str, _value: &DynTensor) -> Option<(&'static str, &dyn Algorithm)> {
+        None
+    }
+
+    /// The part of the update that is not elementwise, if there is one.
+    fn direction(&self) -> Option<Direction> {
+        None
+    }
+
+    /// Gives the new weight, and changes the slots. A [direction](Algorithm::direction) comes after them.
     fn rule<'t>(&self, at: Update, weight: Expr<'t>, gradient: Expr<'t>, slots: &mut [Expr<'t>]) -> Expr<'t>;
+}
+
+/// A function of the gradient and of the first slot, as that is before the step.
+pub(super) type Direction = Box<dyn Fn(&DynTensor, &DynTensor) -> Result<DynTensor>>;
+
+/// The algorithm that updates one parameter.
+pub(super) fn in_charge<'a>(algorithm: &'a dyn Algorithm, name: &str, value: &DynTensor) -> &'a dyn Algorithm {
+    algorithm.deputy(name, value).map_or(algorithm, |(_, deputy)| deputy)
 }
 
 /// The numbers for one update of one parameter.
@@ -186,7 +204,7 @@ macro_rules! optimizers {
             }
 
             fn load_state(&mut self, model: &dyn Module, state: BTreeMap<String, DynTensor>) -> Result<()> {
-                let states = state::import(&self.slots(), model, state)?;
+                let states = state::import(self, model, state)?;
                 let known = &mut self.shared_mut().states;
                 model.parameters().into_iter().zip(states).for_each(|((_, param), state)| *known.entry(param) = state);
                 Ok(())
@@ -195,7 +213,7 @@ macro_rules! optimizers {
     )*};
 }
 
-optimizers!(Adam, AdamW, RmsProp, Sgd);
+optimizers!(Adagrad, Adam, AdamW, Lion, Muon, RmsProp, Sgd);
 
 /// A group's filter cannot be recorded, so each parameter that a group sets apart has entries of its own.
 fn settings(name: &str, algorithm: &dyn Algorithm, model: &dyn Module) -> BTreeMap<String, String> {
@@ -211,6 +229,8 @@ fn settings(name: &str, algorithm: &dyn Algorithm, model: &dyn Module) -> BTreeM
         let own = [("lr_scale", lr_scale, 1.0), ("weight_decay", weight_decay, shared.weight_decay)];
         let apart = own.into_iter().filter(|(_, value, usual)| value != usual);
         found.extend(apart.map(|(name, value, _)| (state::key(&param, name), value.to_string())));
+        let deputy = algorithm.deputy(&param, value.value());
+        found.extend(deputy.map(|(name, _)| (state::key(&param, ALGORITHM), name.to_owned())));
     }
     found
 }

@@ -1,6 +1,6 @@
 //! An optimiser's state as named tensors, for checkpoints.
 
-use super::optimizer::{MASTER, ParamState, Shared};
+use super::optimizer::{Algorithm, MASTER, ParamState, Shared, in_charge};
 use crate::{Cpu, DynTensor, Error, ErrorKind, Result, nn::Module};
 use std::collections::BTreeMap;
 
@@ -39,7 +39,7 @@ pub(super) fn export(shared: &Shared, model: &dyn Module) -> Result<BTreeMap<Str
 
 /// A state for each of the model's parameters.
 pub(super) fn import(
-    slots: &[&'static str],
+    algorithm: &dyn Algorithm,
     model: &dyn Module,
     mut named: BTreeMap<String, DynTensor>,
 ) -> Result<Vec<ParamState>> {
@@ -54,7 +54,7 @@ pub(super) fn import(
             _ => faults.push(format!("`{}` is not a count", key(&name, STEPS))),
         }
         let value = param.value();
-        for &slot in slots.iter().chain(&[MASTER]) {
+        for slot in in_charge(algorithm, &name, value).slots().into_iter().chain([MASTER]) {
             let key = key(&name, slot);
             match named.remove(&key) {
                 Some(tensor) if tensor.shape() == value.shape() && tensor.dtype().is_float() => {

@@ -2,12 +2,13 @@
 //!
 //! All that can fail comes first, and changes no value. What is left is one pass over each parameter, in place.
 
-use super::optimizer::{Algorithm, MASTER, ParamState, Update};
+use super::optimizer::{Algorithm, Direction, MASTER, ParamState, Update, in_charge};
 use crate::{
     DType, DynTensor, Error, ErrorKind, FloatType, Result,
     autograd::Gradients,
     fused::Fused,
     nn::{AnyParam, Module},
+    no_grad,
     sorting::sort_by_number,
 };
 
@@ -15,7 +16,9 @@ use crate::{
 struct Job<'a> {
     name: String,
     param: &'a mut dyn AnyParam,
-    gradient: DynTensor,
+    /// The gradient, and then the direction once that is computed.
+    inputs: Vec<DynTensor>,
+    direction: Option<Direction>,
     /// Its slots, and then its master copy if it needs one.
     kept: Vec<&'static str>,
     rule: Fused,
@@ -35,7 +38,7 @@ pub(super) fn step(algorithm: &mut dyn Algorithm, model: &mut dyn Module, gradie
                        another model or a clone of this one.";
         return Err(Error::new(ErrorKind::Autograd, message));
     }
-    DynTensor::eval_all(&Vec::from_iter(jobs.iter().map(|job| &job.gradient))).map_err(|error| {
+    DynTensor::eval_all(&Vec::from_iter(jobs.iter().map(|job| &job.inputs[0]))).map_err(|error| {
         Error::new(error.kind(), format!("step: the gradients failed, so nothing has changed: {error}"))
     })?;
 
@@ -61,26 +64,31 @@ impl<'a> Job<'a> {
         let number = shared.states.get(param).map_or(0, |state| state.steps) + 1;
         let at = Update { lr: shared.lr * lr_scale, weight_decay, number };
 
+        let algorithm = in_charge(algorithm, &name, param.value());
+        let direction = algorithm.direction();
+
         let precision = FloatType::try_from(param.value().dtype())?;
         let is_half = param.value().dtype().size_in_bytes() < 4;
         let mut kept = algorithm.slots();
         let slots = kept.len();
         kept.extend(is_half.then_some(MASTER));
-        // The operands are the weight, what is kept, and the gradient. All but the last change.
-        let rule = Fused::new(kept.len() + 2, |operands| {
-            let (&gradient, results) = operands.split_last().expect("there is a gradient");
+        // The operands are the weight, what is kept, and the inputs, which alone do not change.
+        let rule = Fused::new(kept.len() + 2 + usize::from(direction.is_some()), |operands| {
+            let (results, inputs) = operands.split_at(kept.len() + 1);
             let mut results = results.to_vec();
             let (weight, master) = (results[0], results[kept.len()]);
             // The master counts only while it still rounds to the weight, so new values from the user are not lost.
             let precise =
                 if is_half { master.rounded_to(precision).eq(weight).if_else(master, weight) } else { weight };
-            results[0] = algorithm.rule(at, precise, gradient, &mut results[1..=slots]);
+            let mut own = [&results[1..=slots], &inputs[1..]].concat();
+            results[0] = algorithm.rule(at, precise, inputs[0], &mut own);
+            results[1..=slots].copy_from_slice(&own[..slots]);
             if is_half {
                 results[kept.len()] = results[0];
             }
             results
         });
-        Ok(Job { name, param, gradient, kept, rule })
+        Ok(Job { name, param, inputs: vec![gradient], direction, kept, rule })
     }
 
     /// Brings the state to the parameter's device and precision, and gets all that the update needs.
@@ -109,17 +117,23 @@ impl<'a> Job<'a> {
             tensor.eval()?;
             state.tensors.insert(slot, tensor);
         }
+        if let Some(direction) = &self.direction {
+            let direction = no_grad(|| direction(&self.inputs[0], &state.tensors[self.kept[0]]))?;
+            direction.eval()?;
+            self.inputs.push(direction);
+        }
         self.apply(state, Fused::reserve)
     }
 
     fn apply(&mut self, state: &mut ParamState, action: Action) -> Result<()> {
-        let Job { param, gradient, kept, rule, .. } = self;
+        let Job { param, inputs, kept, rule, .. } = self;
+        let inputs = Vec::from_iter(inputs.iter().map(Into::into));
         param.overwrite(&mut |weight| {
             let mut tensors = Vec::from_iter(state.tensors.iter_mut().filter(|(slot, _)| kept.contains(slot)));
             sort_by_number(&mut tensors, |(slot, _)| kept.iter().take_while(|own| own != slot).count() as u64);
             let mut targets = vec![weight];
             targets.extend(tensors.into_iter().map(|(_, tensor)| tensor));
-            action(rule, &mut targets, &[(&*gradient).into()])
+            action(rule, &mut targets, &inputs)
         })
     }
 }

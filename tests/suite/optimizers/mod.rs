@@ -1,12 +1,13 @@
 //! Optimisers, against PyTorch's steps as `generate.py` records them.
 
 mod identity;
+mod muon;
 mod scaling;
 
 use dimwise::{
     FloatType, Result,
     nn::Param,
-    optim::{Adam, AdamW, Group, RmsProp, Sgd},
+    optim::{Adagrad, Adam, AdamW, Group, Lion, RmsProp, Sgd},
     prelude::*,
 };
 use std::collections::HashMap;
@@ -25,6 +26,10 @@ fn optimizers() -> Vec<(&'static str, Box<dyn Optimizer>)> {
         ("adamw_groups", Box::new(AdamW::new(0.05).group(second))),
         ("rmsprop", Box::new(RmsProp::new(0.01))),
         ("rmsprop_all", Box::new(RmsProp::new(0.01).alpha(0.9).eps(1e-4).weight_decay(0.1).momentum(0.5).centered())),
+        ("adagrad", Box::new(Adagrad::new(0.1))),
+        ("adagrad_all", Box::new(Adagrad::new(0.1).lr_decay(0.05).weight_decay(0.1).initial_sum(2.0).eps(1e-3))),
+        ("lion", Box::new(Lion::new(0.03))),
+        ("lion_all", Box::new(Lion::new(0.03).betas(0.5, 0.8).weight_decay(0.3))),
     ]
 }
 
