@@ -96,6 +96,22 @@ impl DynTensor {
         op("linspace", || linspace(start, end, len, dtype.into(), &device.to_any()))
     }
 
+    /// `base` to the power of each of [`DynTensor::linspace`]. See [`Float::logspace`](crate::Float::logspace).
+    ///
+    /// # Errors
+    /// As for [`DynTensor::zeros`].
+    #[track_caller]
+    pub fn logspace(
+        start: f64,
+        end: f64,
+        len: usize,
+        base: f64,
+        dtype: FloatType,
+        device: &impl Device,
+    ) -> Result<DynTensor> {
+        op("logspace", || powers(base, linspace(start, end, len, DType::F64, &device.to_any())?, dtype.into()))
+    }
+
     /// `value`, cast to the kind of `dtype`, everywhere.
     pub(crate) fn filled(shape: &[usize], value: Scalar, dtype: DType, device: &AnyDevice) -> Result<DynTensor> {
         if dtype.is_complex() {
@@ -132,6 +148,11 @@ fn arange(len: usize, dtype: DType, device: &AnyDevice) -> Result<DynTensor> {
     let count =
         if dtype.is_float() { composite!(Int, |i: Int| i.cast(DType::F64)) } else { composite!(Int, |i: Int| i) };
     Elementwise::over(&[len], device, count, &mut [Operand::iota(&Layout::contiguous(&[len]))])?.storing(dtype).run()
+}
+
+fn powers(base: f64, exponents: DynTensor, dtype: DType) -> Result<DynTensor> {
+    let operands = &mut [base.into(), exponents.into()];
+    Elementwise::new(composite!(Float, |base, exponent| base.pow(exponent)), operands)?.storing(dtype).run()
 }
 
 fn linspace(start: f64, end: f64, len: usize, dtype: DType, device: &AnyDevice) -> Result<DynTensor> {

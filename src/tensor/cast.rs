@@ -48,6 +48,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
+    #[doc(alias = "bfloat16")]
     pub fn to_float_in(&self, precision: FloatType) -> Tensor<Float, D, Dev>
     where
         K: Ordered,
@@ -63,7 +64,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
-    #[doc(alias = "long")]
+    #[doc(alias = "long", alias = "int", alias = "byte")]
     pub fn to_int(&self) -> Tensor<Int, D, Dev>
     where
         K: Ordered,
@@ -79,6 +80,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[track_caller]
+    #[doc(alias = "bool")]
     pub fn to_bool(&self) -> Tensor<Bool, D, Dev> {
         Tensor::wrap(self.raw.to_bool(), self.dims)
     }

@@ -181,6 +181,7 @@ impl FloatType {
     /// # Panics
     /// As for [`Float::zeros`].
     #[track_caller]
+    #[doc(alias = "new_zeros")]
     pub fn zeros<D: Dims, Dev: Device>(self, dims: impl IntoDims<D>, device: &Dev) -> Tensor<Float, D, Dev> {
         let dims = dims.into_dims();
         Tensor::wrap(DynTensor::zeros(dims.sizes().as_ref(), self, device), dims)
@@ -197,6 +198,7 @@ impl FloatType {
     /// # Panics
     /// As for [`Float::ones`].
     #[track_caller]
+    #[doc(alias = "new_ones")]
     pub fn ones<D: Dims, Dev: Device>(self, dims: impl IntoDims<D>, device: &Dev) -> Tensor<Float, D, Dev> {
         let dims = dims.into_dims();
         Tensor::wrap(DynTensor::ones(dims.sizes().as_ref(), self, device), dims)
@@ -213,6 +215,7 @@ impl FloatType {
     /// # Panics
     /// As for [`Float::full`].
     #[track_caller]
+    #[doc(alias = "new_full", alias = "scalar_tensor")]
     pub fn full<D: Dims, N: Number, Dev: Device>(
         self,
         dims: impl IntoDims<D>,

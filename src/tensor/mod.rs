@@ -25,6 +25,7 @@ mod operators;
 pub mod patterns;
 mod quantized;
 mod random;
+mod random_named;
 mod ranges;
 mod relabel;
 mod shaped_bounds;

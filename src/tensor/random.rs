@@ -180,6 +180,7 @@ impl Int {
     /// # Panics
     /// If the range is empty.
     #[track_caller]
+    #[doc(alias = "randint_like")]
     pub fn randint<D: Dims, Dev: Device>(
         dims: impl IntoDims<D>,
         range: Range<i64>,

@@ -88,6 +88,24 @@ impl Float {
     ) -> Tensor<Float, (A,), Dev> {
         F32.linspace(start, end, axis, device)
     }
+
+    /// f32 values along `axis` in a constant ratio, from `base` to the power of `start` to `base` to the power of `end`.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_close!(Float::logspace(-1.0, 2.0, Const::<4>, 10.0, &Cpu), tensor![0.1, 1.0, 10.0, 100.0]);
+    /// ```
+    #[track_caller]
+    #[doc(alias = "geomspace")]
+    pub fn logspace<A: Dim, Dev: Device>(
+        start: f64,
+        end: f64,
+        axis: impl IntoDim<A>,
+        base: f64,
+        device: &Dev,
+    ) -> Tensor<Float, (A,), Dev> {
+        F32.logspace(start, end, axis, base, device)
+    }
 }
 
 impl FloatType {
@@ -134,6 +152,25 @@ impl FloatType {
     ) -> Tensor<Float, (A,), Dev> {
         let axis = axis.into_dim();
         Tensor::wrap(DynTensor::linspace(start, end, axis.size(), self, device), (axis,))
+    }
+
+    /// [`Float::logspace`] in this precision.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_close!(F64.logspace(0.0, 4.0, Const::<3>, 2.0, &Cpu), tensor![1.0_f64, 4.0, 16.0]);
+    /// ```
+    #[track_caller]
+    pub fn logspace<A: Dim, Dev: Device>(
+        self,
+        start: f64,
+        end: f64,
+        axis: impl IntoDim<A>,
+        base: f64,
+        device: &Dev,
+    ) -> Tensor<Float, (A,), Dev> {
+        let axis = axis.into_dim();
+        Tensor::wrap(DynTensor::logspace(start, end, axis.size(), base, self, device), (axis,))
     }
 }
 

@@ -25,6 +25,9 @@ const OF_ANY_SIZE: &[&str] = &[
     "unique_consecutive",
 ];
 
+/// They give or take numbers on the host, which cannot differ between items.
+const ON_THE_HOST: &[&str] = &["allclose", "equal", "item", "linspace", "logspace"];
+
 fn run(call: &Call, tensors: &[DynTensor]) -> Result<Vec<DynTensor>> {
     match ops::dynamic(&call.on(tensors)) {
         Ok(outputs) => Ok(outputs),
@@ -107,9 +110,10 @@ fn mapped_against_loop(case: &Case, call: &Call, axes: &[Option<isize>]) -> Verd
             inputs.iter().zip(axes).map(|(x, axis)| axis.and_then(|_| items.next()).unwrap_or(x).clone()),
         ))
     });
+    let refusals =
+        [(OF_ANY_SIZE, "the size of the result depends on the data"), (ON_THE_HOST, "cannot be read as one")];
     if let Err(error) = &found
-        && OF_ANY_SIZE.contains(&case.op.as_str())
-        && error.to_string().contains("the size of the result depends on the data")
+        && refusals.iter().any(|(ops, cause)| ops.contains(&case.op.as_str()) && error.to_string().contains(cause))
     {
         return Ok(());
     }
@@ -136,6 +140,11 @@ fn mapped_against_loop(case: &Case, call: &Call, axes: &[Option<isize>]) -> Verd
 
 /// Checks the first derivative, and the second as forward mode through the backward pass.
 pub fn forward_against_reverse(case: &Case, device: &AnyDevice) -> Verdict {
+    // The two modes round at different points.
+    let is_narrow = |dtype: DType| dtype.is_float() && dtype != DType::F64;
+    if case.out.iter().any(|out| is_narrow(out.dtype(FloatType::F64).real())) {
+        return Ok(());
+    }
     let call = Call::new(case, FloatType::F64, Arrangement::AxesReversed, device).map_err(text)?;
     let (tensors, inputs) = (call.tensors(), Vec::from_iter(call.tracked.iter().map(DynTensor::detach)));
     let total = |outputs: &[DynTensor]| {

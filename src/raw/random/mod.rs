@@ -1,5 +1,6 @@
 //! Random tensors.
 
+mod named;
 mod replay;
 mod rng;
 

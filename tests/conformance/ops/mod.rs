@@ -2,6 +2,7 @@
 
 mod binary;
 mod complex;
+mod creation;
 mod einops;
 mod grids;
 mod indexing;
@@ -23,6 +24,7 @@ type Mapping = fn(&Call) -> Outcome;
 const DYNAMIC: &[Mapping] = &[
     binary::dynamic,
     complex::dynamic,
+    creation::dynamic,
     einops::dynamic,
     grids::dynamic,
     indexing::dynamic,
