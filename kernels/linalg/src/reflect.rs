@@ -1,0 +1,37 @@
+//! QR factorisation, left as the Householder reflections that make it up.
+
+use crate::matrix::Matrix;
+use crate::number::{Number, subtract_multiple};
+
+/// Writes what [`Job::Reflect`](crate::Job::Reflect) gives. As in LAPACK, the diagonal of `R` is real.
+pub(crate) fn factor<T: Number>(matrix: Matrix<T>, result: &mut [T]) {
+    let (rows, columns) = (matrix.rows(), matrix.columns());
+    let (packed, scales) = result.split_at_mut(rows * columns);
+    matrix.copy_to(packed);
+    for step in 0..rows.min(columns) {
+        let (top, below) = packed[step * columns..].split_at_mut(columns);
+        let head = top[step];
+        let tail = below.chunks_exact(columns).fold(0.0, |length: f64, row| length.hypot(row[step].modulus()));
+        if tail == 0.0 && head.im() == 0.0 {
+            scales[step] = T::of(0.0);
+            continue;
+        }
+        let image = -head.modulus().hypot(tail).copysign(head.re());
+        let scale = (T::of(image) - head).shrunk(image);
+        (top[step], scales[step]) = (T::of(image), scale);
+
+        // The scales that are yet to come lend their room to the vector's products with the later columns.
+        let overlaps = &mut scales[step + 1..];
+        overlaps.copy_from_slice(&top[step + 1..]);
+        for row in below.chunks_exact_mut(columns) {
+            row[step] = row[step].over(head - T::of(image));
+            subtract_multiple(overlaps, row[step].conjugate().times(-1.0), &row[step + 1..]);
+        }
+        subtract_multiple(&mut top[step + 1..], scale.conjugate(), overlaps);
+        for row in below.chunks_exact_mut(columns) {
+            let factor = scale.conjugate() * row[step];
+            subtract_multiple(&mut row[step + 1..], factor, overlaps);
+        }
+    }
+    scales[rows.min(columns)..].fill(T::of(0.0));
+}
