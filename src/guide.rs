@@ -39,6 +39,10 @@ pub mod training {}
 #[doc = include_str!("../docs/attention.md")]
 pub mod attention {}
 
+#[cfg(feature = "linalg")]
+#[doc = include_str!("../docs/linalg.md")]
+pub mod linalg {}
+
 #[doc = include_str!("../docs/files.md")]
 pub mod files {}
 

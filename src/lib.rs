@@ -116,9 +116,12 @@ pub mod loss {
 
 /// The settings that ops and layers take.
 pub mod options {
+    pub use crate::raw::MatrixNorm;
     pub use crate::raw::{AttentionOptions, ConvSettings, Interpolation, NoMask, Order, PadMode, Pairing};
     pub use crate::raw::{PoolSettings, Replacement, RopeOptions, ScatterReduce};
     pub use crate::raw::{QuantileMethod, Tally, Ties};
+    #[cfg(feature = "linalg")]
+    pub use crate::raw::{RankOptions, Triangle};
     pub use crate::shape::sliding::{ConvOptions, PoolOptions, RunTimeConvOptions, Ungrouped};
     pub use crate::tensor::layers::KeyMasked;
 }

@@ -4,6 +4,8 @@
 //! times every case. `--list` gives their names, and `--device=NAME` picks another device than the CPU.
 //! `--deterministic` turns autotuning off.
 
+#[cfg(feature = "linalg")]
+mod linalg;
 mod llama;
 mod ops;
 mod serve;
@@ -44,6 +46,10 @@ impl Side for Dimwise {
 
     fn prepare(&self, job: &Job) -> Outcome<Option<Work>> {
         let device = &self.device;
+        #[cfg(feature = "linalg")]
+        if let Some(work) = linalg::prepare(job, device) {
+            return Ok(Some(work));
+        }
         Ok(ops::prepare(job, device)?
             .or_else(|| training::prepare(job, device))
             .or_else(|| transforms::prepare(job, device))

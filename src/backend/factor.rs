@@ -2,36 +2,55 @@
 
 use super::{InputOutline, Outline, Outlines};
 use crate::base::DType;
-pub(crate) use dimwise_kernels::{decompose::Decomposition, factor::Triangle};
+pub(crate) use dimwise_linalg::{Decomposition, Job};
 
 /// A job on batches of matrices. Its inputs may have any strides, and its outputs are contiguous. All have the
-/// same leading axes, and every `Float` is f64.
+/// same leading axes, every `Float` is f64, and every `Int` is i64.
+///
+/// The inputs are the matrices, and then any second operand and pivots. The outputs are the results, and then any
+/// pivots and order. [`Job`] says which there are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Factorisation {
-    /// From `[matrix (.., n, n)]`, `[packed (.., n, n), pivots (.., n), order (.., n)]`, the last two in i64.
-    ///
-    /// Row `i` of `L · U` is row `order[i]` of the matrix, and the pivots are LAPACK's. A singular matrix is no error:
-    /// it leaves a zero on the diagonal.
-    Lu,
-    /// From `[packed (.., n, n), values (.., n, k)]`, `[triangle⁻¹ · values]`.
-    SolveTriangular(Triangle),
-    /// From `[matrix (.., m, n)]` with `m >= n`, `[stacked (.., m + 1 + n, n)]`: the three parts, one below another.
-    /// They are NaN for a matrix that could not be decomposed.
-    Decompose(Decomposition),
+    Real(Job),
+    /// Each number takes two columns: its real part, and then its imaginary part.
+    Complex(Job),
+    /// From `[pivots (.., k)]`, `[order (.., rows)]`, as [`Job::Lu`] relates them.
+    Order {
+        rows: usize,
+    },
 }
 
 impl Factorisation {
+    /// The job on matrices, and how many columns a number takes.
+    pub(super) fn job(self) -> Option<(Job, usize)> {
+        match self {
+            Factorisation::Real(job) => Some((job, 1)),
+            Factorisation::Complex(job) => Some((job, 2)),
+            Factorisation::Order { .. } => None,
+        }
+    }
+
     pub(super) fn outputs(&self, inputs: &[InputOutline]) -> Option<Outlines> {
-        let mut shape = inputs.last().copied()??.layout.shape.clone();
-        let down = shape.len() - 2;
-        if let Factorisation::Decompose(_) = self {
-            shape[down] += 1 + shape[down + 1];
+        let shape = &inputs[0]?.layout.shape;
+        let output = |own: &[usize], sizes: &[usize], dtype| {
+            Outline::contiguous(&[&shape[..shape.len() - own.len()], sizes].concat(), dtype)
+        };
+        if let Factorisation::Order { rows } = *self {
+            return Some(Outlines::from_iter([output(shape.last_chunk::<1>()?, &[rows], DType::I64)?]));
         }
-        let mut outputs = Outlines::from_iter([Outline::contiguous(&shape, DType::F64)?]);
-        if *self == Factorisation::Lu {
-            let rows = Outline::contiguous(&shape[..=down], DType::I64)?;
-            outputs.extend([rows.clone(), rows]);
-        }
-        Some(outputs)
+        let ((job, parts), own) = (self.job()?, shape.last_chunk::<2>()?);
+        let [rows, floats] = *own;
+        let columns = floats / parts;
+        let (result, lists): ([usize; 2], &[usize]) = match job {
+            Job::Lu => (*own, &[rows.min(columns), rows]),
+            Job::Ldl { .. } => (*own, &[rows]),
+            Job::Cholesky | Job::CholeskyGradient => (*own, &[]),
+            Job::SolveTriangular { .. } | Job::SolveLdl { .. } => (*inputs[1]?.layout.shape.last_chunk()?, &[]),
+            Job::Decompose(_) => ([rows.checked_add(1 + columns)?, floats], &[]),
+            Job::Eigen => ([rows + 1, 2 * columns], &[]),
+            Job::Reflect => ([rows + 1, floats], &[]),
+        };
+        let lists = lists.iter().map(|&len| output(own, &[len], DType::I64));
+        std::iter::once(output(own, &result, DType::F64)).chain(lists).collect()
     }
 }

@@ -99,7 +99,7 @@ impl<'a> Kernel<'a> {
             Kernel::Sort { .. } => "sort".into(),
             Kernel::Random(distribution) => format!("random_{}", variant(distribution)),
             #[cfg(feature = "linalg")]
-            Kernel::Factorise(job) => variant(job),
+            Kernel::Factorise(all) => all.job().map_or_else(|| variant(all), |(job, _)| variant(&job)),
             Kernel::Fast { form, .. } => variant(form),
             Kernel::FastBackward { form, .. } => variant(form) + "_backward",
         }

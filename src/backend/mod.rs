@@ -27,7 +27,7 @@ pub use cuda::{Cuda, CudaKernel, CudaLaunch, CudaMemory, CudaTensor};
 pub use determinism::{is_deterministic, set_deterministic};
 pub use device::{AnyDevice, Device};
 #[cfg(feature = "linalg")]
-pub(crate) use factor::{Decomposition, Factorisation, Triangle};
+pub(crate) use factor::{Decomposition, Factorisation, Job};
 use fast::FastBackward;
 pub(crate) use fast::{ConvGeometry, FastForm, PoolGeometry, Rotation};
 use input::{Indexing, Matmul};

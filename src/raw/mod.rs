@@ -29,14 +29,15 @@ pub(crate) use inspect::{anomaly, profile};
 pub use layers::{AttentionOptions, BatchStatistics, ClassLossOptions, ConvSettings, Interpolation, LossReduction};
 pub use layers::{CtcOptions, LikelihoodOptions, LossDomain, TripletOptions};
 pub use layers::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};
+pub use linalg::MatrixNorm;
+#[cfg(feature = "linalg")]
+pub(crate) use linalg::System;
 pub(crate) use maths::{Operator, invert, negate};
 pub use maths::{Order, QuantileMethod, Tally, Ties};
 pub use operand::Operand;
 pub(crate) use primitive::{
     AxisSet, BatchNormOp, Elementwise, Primitive, Results, Rules, Write, bind, fast, map, update,
 };
-#[cfg(feature = "linalg")]
-pub(crate) use primitive::{Decomposed, Lu, Solver};
 pub use quantized::{Bits, DynQuantized, Granularity, Mapping, Scheme};
 pub(crate) use random::Draws;
 pub use random::{Replacement, Rng};
@@ -45,3 +46,5 @@ pub use shapes::PadMode;
 pub(crate) use tape::{Lineage, ParameterLeaf, with_grad_mode};
 pub use tape::{NoGradGuard, is_grad_enabled, no_grad};
 pub use tensor::{DynTensor, TensorId};
+#[cfg(feature = "linalg")]
+pub use {linalg::RankOptions, primitive::factor::Triangle};

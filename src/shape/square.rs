@@ -66,7 +66,7 @@ pub trait Solves<Matrix, Values>: Dims {
     /// The solution's axes, or a panic if two matched axes differ in size.
     #[doc(hidden)]
     #[track_caller]
-    fn solution(self, matrix: Matrix, values: Values) -> Self::Solution;
+    fn solution(self, op: &'static str, matrix: Matrix, values: Values) -> Self::Solution;
 }
 
 #[diagnostic::do_not_recommend]
@@ -74,10 +74,10 @@ impl<D: MatMul<Values, Product = Solution>, Matrix: Dims, Values: Dims, Solution
     const SEALED: Seal = Seal;
     type Solution = Solution;
 
-    fn solution(self, matrix: Matrix, values: Values) -> Solution {
+    fn solution(self, op: &'static str, matrix: Matrix, values: Values) -> Solution {
         match self.checked_product(values) {
             Some(solution) => solution,
-            None => Mismatch::new("solve", matrix, values).in_solve(),
+            None => Mismatch::new(op, matrix, values).in_solve(),
         }
     }
 }

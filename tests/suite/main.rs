@@ -20,6 +20,7 @@ mod layers;
 mod lazy;
 mod linalg;
 mod maths;
+mod matrices;
 mod messages;
 mod modules;
 mod nn;

@@ -9,7 +9,7 @@ use faer::{
     linalg::{evd, householder, qr::no_pivoting::factor as qr, svd},
 };
 
-use crate::{Outcome, matrix::Matrix, number::Number};
+use crate::{Outcome, lu, matrix::Matrix, number::Number, triangular::Triangle};
 
 /// What a matrix of `m` by `n` is taken apart into: `left`, of `m` by `n` with orthonormal columns; `n` real values; and
 /// `right`, of `n` by `n`. A part that is not mentioned is zeros.
@@ -149,8 +149,12 @@ pub(crate) fn eigen<T: Number>(matrix: Matrix<T>, stacked: &mut [c64]) -> Outcom
             .is_ok()
     };
     if converged {
-        for vector in vectors.chunks_exact_mut(size) {
-            let peak = (0..size).fold(0, |at, other| if vector[other].modulus() > vector[at].modulus() { other } else { at });
+        for (vector, &value) in vectors.chunks_exact_mut(size).zip(&*values) {
+            if !vector.iter().all(|element| element.is_finite()) {
+                by_inverse_iteration(Matrix::new(&scaled, [size, size]).transposed(), value, vector)?;
+            }
+            let peak =
+                (0..size).fold(0, |at, other| if vector[other].modulus() > vector[at].modulus() { other } else { at });
             let largest = vector[peak];
             vector.iter_mut().for_each(|value| *value = value.over(largest));
             vector[peak] = c64::new(1.0, 0.0);
@@ -162,6 +166,25 @@ pub(crate) fn eigen<T: Number>(matrix: Matrix<T>, stacked: &mut [c64]) -> Outcom
         stacked[size * size..].copy_from_slice(values);
     }
     Ok(())
+}
+
+/// The vector of a value that is repeated so often that faer's substitution overflows.
+///
+/// It solves `matrix - value` for an arbitrary vector. A disturbance the size of rounding keeps the solution in range.
+fn by_inverse_iteration<T: Number>(matrix: Matrix<T>, value: c64, vector: &mut [c64]) -> Outcome {
+    let size = vector.len();
+    let arbitrary = |at: usize| c64::new((at as f64 + 1.0).powi(2).sin(), 0.0);
+    let (mut packed, mut pivots) = (zeroed::<c64>(size * size)?, zeroed(size)?);
+    for (at, element) in packed.iter_mut().enumerate() {
+        let (given, shift) = (matrix.get(at / size, at % size), value.times(f64::from(at / size == at % size)));
+        *element = c64::new(given.re(), given.im()) - shift + arbitrary(at).times(f64::EPSILON);
+    }
+    lu::factor(&mut packed, size, &mut pivots)?;
+    // The pivoting only reorders what is arbitrary anyway.
+    vector.iter_mut().enumerate().for_each(|(at, element)| *element = arbitrary(size * size + at));
+    let matrix = Matrix::new(&packed, [size, size]);
+    Triangle { matrix, upper: false, unit: true }.solve_in_place(vector)?;
+    Triangle { matrix, upper: true, unit: false }.solve_in_place(vector)
 }
 
 /// In real arithmetic, so that a real value is exactly real, and the others come in exactly conjugate pairs.

@@ -123,7 +123,11 @@ fn run_one<T: Number>(
 ) -> Outcome {
     let [matrix, second] = operands.matrices.map(|Matrices { data, shape: [rows, columns], is_column_major }| {
         let data = &cast_slice::<_, T>(data)[index * rows * columns..][..rows * columns];
-        if is_column_major { Matrix::new(data, [columns, rows]).transposed() } else { Matrix::new(data, [rows, columns]) }
+        if is_column_major {
+            Matrix::new(data, [columns, rows]).transposed()
+        } else {
+            Matrix::new(data, [rows, columns])
+        }
     });
     let result: &mut [T] = cast_slice_mut(floats);
     match job {

@@ -35,7 +35,8 @@ pub(crate) fn factor<T: Number>(packed: &mut [T], columns: usize, pivots: &mut [
         lower.copy_to_rows(&mut packed[start * columns + start..], columns);
         if end < columns {
             let mut upper = remainder(packed, start..end, end..columns, start)?;
-            Triangle { matrix: lower.block(0..width, 0..width), upper: false, unit: true }.solve_in_place(&mut upper)?;
+            Triangle { matrix: lower.block(0..width, 0..width), upper: false, unit: true }
+                .solve_in_place(&mut upper)?;
             Matrix::new(&upper, [width, columns - end]).copy_to_rows(&mut packed[start * columns + end..], columns);
         }
     }
@@ -47,8 +48,8 @@ fn eliminate<T: Number>(packed: &mut [T], columns: usize, pivots: &mut [i64]) {
     let rows = packed.len() / columns;
     for (step, pivot) in pivots.iter_mut().enumerate() {
         let sizes = (step..rows).map(|row| (row, packed[row * columns + step].size()));
-        let (best, largest) =
-            sizes.fold((step, 0.0), |best, (row, size)| if size > best.1 || size.is_nan() { (row, size) } else { best });
+        let (best, largest) = sizes
+            .fold((step, 0.0), |best, (row, size)| if size > best.1 || size.is_nan() { (row, size) } else { best });
         *pivot = best as i64 + 1;
         swap_rows(packed, columns, [step, best]);
         if largest == 0.0 {

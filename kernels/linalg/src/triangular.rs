@@ -35,7 +35,8 @@ impl<T: Number> Triangle<'_, T> {
             self.solve_in_place(&mut panel)?;
             for (row, solved) in panel.chunks_exact(columns.len()).enumerate() {
                 // SAFETY: no other task has any of these columns.
-                unsafe { solution.range(row * width + columns.start..row * width + columns.end) }.copy_from_slice(solved);
+                unsafe { solution.range(row * width + columns.start..row * width + columns.end) }
+                    .copy_from_slice(solved);
             }
             Ok(())
         })

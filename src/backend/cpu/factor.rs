@@ -1,75 +1,59 @@
-//! Factorisations, with the matrices of a batch shared among the threads.
+//! Factorisations, which `dimwise_linalg` shares among the threads.
 
-use super::{contiguous_as, map::copy_converting, out_of_memory};
+use super::{contiguous_as, out_of_memory};
 use crate::{
-    backend::{Array, Decomposition, Factorisation, Input, Triangle},
+    backend::{Array, Factorisation, Input},
     base::{DType, Result},
 };
-use dimwise_kernels::{
-    decompose, factor,
-    memory::OutOfMemory,
-    parallel::{chunks, items_per_task, try_for_each_chunk},
-};
+use dimwise_linalg::{Matrices, Operands, order_of};
+use std::borrow::Cow;
 
-pub(super) fn factorise(job: Factorisation, inputs: &[Input], outputs: &mut [&mut Array]) -> Result<()> {
-    let matrix = inputs[0].expect_array();
-    let size = matrix.shape()[matrix.layout.rank() - 1];
-    let matrices = contiguous_as(matrix, DType::F64)?;
-    let outcome = match (job, outputs) {
-        (Factorisation::Lu, [packed, pivots, order]) => {
-            lu(matrices.as_slice(), size, packed.as_mut_slice(), [pivots.as_mut_slice(), order.as_mut_slice()])
+pub(super) fn factorise(factorisation: Factorisation, inputs: &[Input], outputs: &mut [&mut Array]) -> Result<()> {
+    let (result, lists) = outputs.split_first_mut().expect("every job has a result");
+    let (mut matrices, mut pivots) = (Vec::new(), None);
+    for input in inputs.iter().map(Input::expect_array) {
+        if input.dtype.is_float() {
+            matrices.push(Dense::of(input, matches!(factorisation, Factorisation::Real(_)))?);
+        } else if input.layout.numel() > 0 {
+            pivots = Some(contiguous_as(input, DType::I64)?);
         }
-        (Factorisation::SolveTriangular(triangle), [values]) => {
-            copy_converting(inputs[1].expect_array(), values);
-            solve(matrices.as_slice(), size, triangle, values.as_mut_slice())
+    }
+    let pivots = pivots.as_ref().map_or(&[][..], |pivots| pivots.as_slice());
+    let Some((job, parts)) = factorisation.job() else {
+        let rows = result.shape()[result.layout.rank() - 1];
+        let each = pivots.len() / (result.layout.numel() / rows);
+        for (index, order) in result.as_mut_slice().chunks_mut(rows).enumerate() {
+            order_of(&pivots[index * each..][..each], order);
         }
-        (Factorisation::Decompose(decomposition), [stacked]) => {
-            let area = matrix.shape()[matrix.layout.rank() - 2] * size;
-            decompose(decomposition, matrices.as_slice(), [area, size], stacked.as_mut_slice())
-        }
-        _ => unreachable!("the core gives each job its own outputs"),
+        return Ok(());
     };
-    outcome.map_err(out_of_memory)
+    let count = result.shape()[..result.layout.rank() - 2].iter().product();
+    let matrices = [0, 1].map(|at| matrices.get(at).map(|dense| dense.matrices(parts)).unwrap_or_default());
+    let mut lists = lists.iter_mut();
+    let lists = [(); 2].map(|()| lists.next().map(|list| list.as_mut_slice()).unwrap_or_default());
+    let operands = Operands { is_complex: parts == 2, matrices, pivots };
+    dimwise_linalg::run(job, count, operands, result.as_mut_slice(), lists).map_err(out_of_memory)
 }
 
-fn lu(matrices: &[f64], size: usize, packed: &mut [f64], rows: [&mut [i64]; 2]) -> Result<(), OutOfMemory> {
-    let area = size * size;
-    let per_task = items_per_task(matrices.len() / area, area.saturating_mul(size));
-    let split = (chunks(packed, per_task * area), rows.map(|rows| chunks(rows, per_task * size)));
-    try_for_each_chunk(split, |task, (packed, [pivots, order])| {
-        let matrices = matrices[task * per_task * area..].chunks(area).zip(packed.chunks_mut(area));
-        for ((matrix, packed), (pivots, order)) in matrices.zip(pivots.chunks_mut(size).zip(order.chunks_mut(size))) {
-            factor::lu(matrix, packed, pivots, order)?;
-        }
-        Ok(())
-    })
+/// Contiguous matrices, or their contiguous transposes.
+struct Dense<'a> {
+    array: Cow<'a, Array>,
+    is_transposed: bool,
 }
 
-fn solve(factors: &[f64], size: usize, triangle: Triangle, values: &mut [f64]) -> Result<(), OutOfMemory> {
-    let area = size * size;
-    let count = factors.len() / area;
-    let each = values.len() / count;
-    let per_task = items_per_task(count, each.saturating_mul(size));
-    try_for_each_chunk(chunks(values, per_task * each), |task, values| {
-        for (packed, values) in factors[task * per_task * area..].chunks(area).zip(values.chunks_mut(each)) {
-            factor::solve_triangular(packed, size, triangle, values)?;
-        }
-        Ok(())
-    })
-}
+impl<'a> Dense<'a> {
+    fn of(array: &'a Array, may_transpose: bool) -> Result<Dense<'a>> {
+        let (mut turned, last) = (array.layout.clone(), array.layout.rank() - 1);
+        turned.shape.swap(last - 1, last);
+        turned.strides.swap(last - 1, last);
+        let is_transposed = may_transpose && turned.is_contiguous();
+        let array = if is_transposed { Cow::Owned(array.view(turned)) } else { contiguous_as(array, DType::F64)? };
+        Ok(Dense { array, is_transposed })
+    }
 
-fn decompose(
-    decomposition: Decomposition,
-    matrices: &[f64],
-    [area, columns]: [usize; 2],
-    stacked: &mut [f64],
-) -> Result<(), OutOfMemory> {
-    let count = matrices.len() / area;
-    let (each, per_task) = (stacked.len() / count, items_per_task(count, area.saturating_mul(columns)));
-    try_for_each_chunk(chunks(stacked, per_task * each), |task, stacked| {
-        for (matrix, stacked) in matrices[task * per_task * area..].chunks(area).zip(stacked.chunks_mut(each)) {
-            decompose::decompose(decomposition, matrix, columns, stacked)?;
-        }
-        Ok(())
-    })
+    fn matrices(&self, parts: usize) -> Matrices<'_> {
+        let [down, across] = *self.array.shape().last_chunk().expect("a matrix has two axes");
+        let shape = if self.is_transposed { [across, down] } else { [down, across / parts] };
+        Matrices { data: self.array.as_slice(), shape, is_column_major: self.is_transposed }
+    }
 }

@@ -34,20 +34,20 @@ impl DynTensor {
         })
     }
 
-    /// The sum of the diagonal of each square matrix. See [`crate::Tensor::trace`].
+    /// The sum of the diagonal of each matrix. See [`crate::Tensor::trace`].
     ///
     /// # Errors
-    /// If the tensor is `Bool`, or its last two axes differ in size.
+    /// If the tensor is `Bool`, or has fewer than two axes.
     #[track_caller]
     pub fn trace(&self) -> Result<DynTensor> {
         op("trace", || {
             self.require("the matrix", &[Class::Float, Class::Int, Class::Complex])?;
-            self.require_square()?;
+            self.require_matrices()?;
             self.diagonal(0, -2, -1)?.sum(&[-1])
         })
     }
 
-    pub(super) fn require_square(&self) -> Result<()> {
+    pub(crate) fn require_square(&self) -> Result<()> {
         let is_square = matches!(self.shape(), [.., rows, columns] if rows == columns);
         ensure!(is_square, Shape, "the last two axes must be a square matrix, but the shape is {}", self.describe());
         Ok(())

@@ -7,7 +7,7 @@ mod batch_norm;
 mod bind;
 mod elementwise;
 #[cfg(feature = "linalg")]
-mod factor;
+pub(super) mod factor;
 mod fast;
 mod identity;
 mod index;
@@ -28,8 +28,6 @@ pub(crate) use batch_norm::BatchNormOp;
 pub(crate) use bind::{Primitive, Results, Rules, bind};
 use bind::{bind_one, needs_rules, one, rules};
 pub(crate) use elementwise::{Elementwise, map, map_taking};
-#[cfg(feature = "linalg")]
-pub(crate) use factor::{Decomposed, Lu, Solver};
 pub(crate) use fast::fast;
 pub(super) use launch::allocate;
 use launch::{computed_as, launch};

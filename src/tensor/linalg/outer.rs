@@ -2,6 +2,7 @@
 
 use crate::backend::Device;
 use crate::base::Kind;
+use crate::raw::op;
 use crate::shape::{Dim, Dims, Prod, Square};
 use crate::tensor::{Tensor, bounds::Arithmetic};
 
@@ -47,6 +48,8 @@ impl<K: Kind, A: Dim, B: Dim, Dev: Device> Tensor<K, (A, B), Dev> {
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// The sum of the diagonal of each [`Square`] matrix: `(.., Row, Column)` gives `(..)`.
     ///
+    /// For another matrix, sum its [`diagonal`](Tensor::diagonal).
+    ///
     /// ```
     /// # use dimwise::prelude::*;
     /// assert_eq!(tensor![[1, 2], [3, 4]].trace().item::<i64>()?, 5);
@@ -61,6 +64,6 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         K: Arithmetic,
         D: Square<Batch = Batch>,
     {
-        Tensor::wrap(self.raw.trace(), self.dims.batch())
+        Tensor::wrap(op("trace", || self.raw.require_square().and_then(|()| self.raw.trace())), self.dims.batch())
     }
 }

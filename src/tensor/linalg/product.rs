@@ -11,6 +11,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     ///
     /// `(.., M, K)` times `(.., K, N)` is `(.., M, N)`, with the leading axes broadcast; [`MatMul`] has the table for
     /// vectors. Any `D: Axes` times a matrix is [`With<D, N>`](With). Half precision accumulates in f32.
+    /// Nothing is conjugated, so `vdot` is `x.conj().matmul(&y)`.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -24,6 +25,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// If two axes that it matches differ in size.
     #[track_caller]
     #[doc(alias = "mm", alias = "bmm", alias = "mv", alias = "dot")]
+    #[doc(alias = "vdot", alias = "vecdot", alias = "inner", alias = "multi_dot")]
     #[rustfmt::skip] // Errors quote the signature down to the bound.
     pub fn matmul<Rhs: Dims>(&self, other: &Tensor<K, Rhs, Dev>) -> Tensor<K, D::Product, Dev> where K: Arithmetic, D: MatMul<Rhs> {
         let dims = self.dims.product("matmul", other.dims);
@@ -76,7 +78,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If two axes that it matches differ in size, or a factor is a vector.
     #[track_caller]
-    #[doc(alias = "addmm", alias = "baddbmm", alias = "gemm")]
+    #[doc(alias = "addmm", alias = "baddbmm", alias = "gemm", alias = "addbmm", alias = "addmv", alias = "addr")]
     pub fn addmm_<Left, Right: Dims, Alpha: Number, Beta: Number>(
         &mut self,
         left: &Tensor<K, Left, Dev>,

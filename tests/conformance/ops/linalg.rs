@@ -1,12 +1,49 @@
-//! Products, contractions and factorisations.
+//! Products, contractions and norms, and the factorisations that `cases/` has.
 
-use crate::call::{Call, Outcome, Stop};
-use dimwise::prelude::*;
+use crate::call::{Arg, Call, Outcome, Stop};
+use dimwise::{Result, Scalar, options::MatrixNorm, prelude::*};
 
 pub fn dynamic(call: &Call) -> Outcome {
     let x = || call.tensor(0);
     Ok(vec![match call.op.as_str() {
-        "matmul" => x().matmul(&call.tensor(1))?,
+        "matmul" | "mm" | "bmm" | "mv" | "dot" => x().matmul(&call.tensor(1))?,
+        "vdot" => x().conj()?.matmul(&call.tensor(1))?,
+        "linalg.vecdot" => x().conj()?.mul(call.tensor(1))?.sum(&[call.named("dim").unwrap_or(-1)])?,
+        "addmm" | "baddbmm" => plus_product(call, x(), call.tensor(1), call.tensor(2))?,
+        "addmv" => {
+            plus_product(call, x().unsqueeze(-1)?, call.tensor(1), call.tensor(2).unsqueeze(-1)?)?.squeeze(-1)?
+        }
+        "addr" => plus_product(call, x(), call.tensor(1).unsqueeze(1)?, call.tensor(2).unsqueeze(0)?)?,
+        "addbmm" => {
+            plus_product(call, x(), call.tensor(1).transpose(0, 1)?.flatten(1, 2)?, call.tensor(2).flatten(0, 1)?)?
+        }
+        "inner" if x().rank() == 0 || call.tensor(1).rank() == 0 => x().mul(call.tensor(1))?,
+        "inner" => x().dot_general(&call.tensor(1), (&[-1], &[-1]), (&[], &[]))?,
+        "tensordot" => {
+            let axes: Vec<Vec<isize>> = match call.get(2, "dims") {
+                Arg::Scalar(Scalar::Int(count)) => vec![(-count as isize..0).collect(), (0..count as isize).collect()],
+                lists => lists.to(),
+            };
+            x().dot_general(&call.tensor(1), (&axes[0], &axes[1]), (&[], &[]))?
+        }
+        "linalg.multi_dot" => {
+            let operands: Vec<DynTensor> = call.get(0, "tensors");
+            let terms = Vec::from_iter((0..operands.len()).map(|at| format!("a{at} a{}", at + 1)));
+            DynTensor::einsum(&format!("{} -> a0 a{}", terms.join(", "), terms.len()), &Vec::from_iter(&operands))?
+        }
+        "cross" | "linalg.cross" => {
+            let first_of_three = x().shape().iter().position(|&size| size == 3).filter(|_| call.op == "cross");
+            x().cross(&call.tensor(1), call.optional(2, "dim").unwrap_or(first_of_three.map_or(-1, |at| at as isize)))?
+        }
+        "cdist" => x().cdist(&call.tensor(1), call.get(2, "p"))?,
+        "linalg.vander" => {
+            let points = if x().rank() == 0 { x().unsqueeze(0)? } else { x() };
+            points.vander(call.named("N").unwrap_or(points.size(-1)?))?
+        }
+        "linalg.matrix_power" => x().matrix_power(call.get(1, "n"))?,
+        "matrix_exp" => x().matrix_exp()?,
+        "norm" | "linalg.norm" | "linalg.matrix_norm" => norm(call)?,
+        "linalg.cond" => x().cond(call.optional(1, "p").map_or(MatrixNorm::Spectral, matrix_norm))?,
         "linear" => x().linear(&call.tensor(1), call.optional(2, "bias").as_ref())?,
         "outer" => x().outer(&call.tensor(1))?,
         "kron" => x().kron(&call.tensor(1))?,
@@ -16,18 +53,61 @@ pub fn dynamic(call: &Call) -> Outcome {
             x().dot_general(&call.tensor(1), (&contract[0], &contract[1]), (&batch[0], &batch[1]))?
         }
         "einsum" => {
-            let operands: Vec<DynTensor> = call.rest(1);
-            DynTensor::einsum(&call.get::<String>(0, "equation"), &operands.iter().collect::<Vec<_>>())?
+            // op_db's wrapper has the operands first.
+            let (equation, operands): (String, Vec<DynTensor>) = match call.get(0, "equation") {
+                Arg::Text(equation) => (equation, call.rest(1)),
+                operands => (call.get(1, "equation"), operands.to()),
+            };
+            DynTensor::einsum(&equation, &operands.iter().collect::<Vec<_>>())?
         }
         "lu_factor" => return Ok(<[_; 2]>::from(x().lu_factor()?).into()),
         "svd" => return signed(<[_; 3]>::from(x().svd()?).into(), 0, Some(2)),
         "qr" => return signed(<[_; 2]>::from(x().qr()?).into(), 0, Some(1)),
         "eigh" => return signed(<[_; 2]>::from(x().eigh()?).into(), 1, None),
-        "solve" => x().solve(&call.tensor(1))?,
-        "inv" => x().inv()?,
-        "det" => x().det()?,
+        "solve" | "linalg.solve" => x().solve(&call.tensor(1))?,
+        "inv" | "linalg.inv" => x().inv()?,
+        "det" | "linalg.det" => x().det()?,
         _ => return Err(Stop::Unknown),
     }])
+}
+
+/// `beta * addend + alpha * left · right`, where the addend broadcasts.
+fn plus_product(call: &Call, addend: DynTensor, left: DynTensor, right: DynTensor) -> Result<DynTensor> {
+    let sizes = left.shape()[..left.rank() - 1].iter().chain(right.shape().last());
+    let mut total = addend.expand(&Vec::from_iter(sizes.map(|&size| size as isize)))?;
+    let [alpha, beta] = ["alpha", "beta"].map(|name| call.named(name).unwrap_or(Scalar::Int(1)));
+    total.addmm_(&left, &right, alpha, beta).map(|()| total)
+}
+
+fn matrix_norm(order: Arg) -> MatrixNorm {
+    match order {
+        Arg::Text(name) if name == "fro" => MatrixNorm::Frobenius,
+        Arg::Text(name) if name == "nuc" => MatrixNorm::Nuclear,
+        number => match number.to() {
+            1.0 => MatrixNorm::MaxColumnSum,
+            -1.0 => MatrixNorm::MinColumnSum,
+            2.0 => MatrixNorm::Spectral,
+            -2.0 => MatrixNorm::MinSingular,
+            f64::INFINITY => MatrixNorm::MaxRowSum,
+            f64::NEG_INFINITY => MatrixNorm::MinRowSum,
+            other => panic!("a matrix has no norm of order {other}"),
+        },
+    }
+}
+
+/// `norm` takes a number as the order of a vector's norm over any axes, and `linalg.norm` only over one.
+fn norm(call: &Call) -> Result<DynTensor> {
+    let (x, order) = (call.tensor(0), call.optional::<Arg>(1, if call.op == "norm" { "p" } else { "ord" }));
+    let axes = call.optional(2, "dim").unwrap_or_else(|| Vec::from_iter(0..x.rank() as isize));
+    let keeps = call.optional(3, "keepdim").unwrap_or(false);
+    match order {
+        Some(order) if matches!(order, Arg::Text(_)) || (call.op != "norm" && axes.len() == 2) => {
+            let norms = x.movedim(&axes, &[-2, -1])?.matrix_norm(matrix_norm(order))?;
+            if keeps { norms.unsqueeze(-1)?.unsqueeze(-1)?.movedim(&[-2, -1], &axes) } else { Ok(norms) }
+        }
+        order if keeps => x.vector_norm_keep(&axes, order.map_or(2.0, |order| order.to())),
+        order => x.vector_norm(&axes, order.map_or(2.0, |order| order.to())),
+    }
 }
 
 pub fn typed(call: &Call) -> Outcome {

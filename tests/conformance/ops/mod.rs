@@ -4,6 +4,7 @@ mod binary;
 mod complex;
 mod creation;
 mod einops;
+mod factorisations;
 mod grids;
 mod indexing;
 mod layers;
@@ -27,6 +28,7 @@ const DYNAMIC: &[Mapping] = &[
     creation::dynamic,
     einops::dynamic,
     grids::dynamic,
+    factorisations::dynamic,
     indexing::dynamic,
     losses::dynamic,
     layers::dynamic,

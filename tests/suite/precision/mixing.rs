@@ -200,7 +200,16 @@ fn joins_and_products_refuse() -> Result<()> {
     panics(|o| o.cube().dot_general(&o.cube(), (Axis::<2>, Axis::<2>), (Axis::<0>, Axis::<0>)));
     panics(|o| einsum!("ij,jk,k->i", o.matrix(), o.matrix(), o.vector()));
     #[cfg(feature = "linalg")]
-    fails(|o| o.matrix().solve(&o.vector()));
+    {
+        fails(|o| o.matrix().solve(&o.vector()));
+        fails(|o| o.matrix().lstsq(&o.vector()));
+        fails(|o| o.matrix().tensorsolve(&o.vector(), (Dyn,)));
+        panics(|o| o.matrix().householder_product(&o.vector()));
+        panics(|o| o.matrix().ormqr(&o.vector(), &o.matrix()));
+        panics(|o| o.matrix().ormqr_adjoint(&o.vector(), &o.matrix()));
+    }
+    panics(|o| o.matrix().cdist(&o.matrix(), 2.0));
+    panics(|o| o.precision().ones((Dyn(3),), &Cpu).cross(&o.precision().ones((Dyn(3),), &Cpu), Last));
     let weight = Quantized::new(&Float::eye((Dyn(2), Dyn(2)), &Cpu), Scheme::Q8)?;
     panics(|o| o.matrix().linear_quantized(&weight, Some(&o.vector())));
     Ok(())
@@ -345,7 +354,7 @@ fn handed_over(code: &str) -> impl Iterator<Item = &str> {
 #[test]
 fn no_op_hands_the_core_a_second_float_operand_unchecked() {
     const FIRST_OR_ONLY: [&str; 4] = ["self", "tensor", "table", "weights"];
-    const NOT_FLOAT: [&str; 5] = ["index", "labels", "mask", "starts", "zero_points"];
+    const NOT_FLOAT: [&str; 6] = ["index", "labels", "mask", "pivots", "starts", "zero_points"];
     assert!(handed_over("self.raw.mul(&other.raw, $bound.into_operand())").eq(["other", "bound"]));
 
     let mut folders = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("src/tensor")];

@@ -1,10 +1,10 @@
 //! The determinant. None of its derivatives divides by a pivot, so they hold at a singular matrix as at any other.
 
-use super::{Lu, Solver, identity_like, lu::FACTORED};
+use super::{Field, Lu, Solver, Triangle, identity_like, lu::FACTORED};
 use crate::{
-    backend::{Reduction, Triangle},
+    backend::Reduction,
     base::{DType, Layout, Result, Shape},
-    ir::{Mask, Sym, composite},
+    ir::{Mask, composite},
     raw::{
         DynTensor, Elementwise, Operand, Primitive, Results, Rules, map,
         primitive::{bind_one, one, products::product_of_others, rules},
@@ -16,22 +16,26 @@ use crate::{
 impl Lu {
     /// The determinant as a function of `matrix`, with the last two axes kept at size 1.
     pub fn determinant_of(&self, matrix: &DynTensor) -> Result<DynTensor> {
-        bind_one(&Determinant, &mut self.after(matrix))
+        self.bound(&Determinant(self.field), matrix)
     }
 }
 
 /// `[matrix, its factors]`.
-struct Determinant;
+#[derive(Clone, Copy)]
+struct Determinant(Field);
 
 impl Primitive for Determinant {
     fn run(&self, operands: &mut [Operand]) -> Result<Results> {
-        let lu = Lu::given(operands);
-        let (rank, product) = (lu.packed.rank(), lu.signed_product(lu.diagonal()?.into())?);
+        let (lu, rank) = (Lu::given(self.0, operands), operands[0].given().rank());
+        let product = match self.0 {
+            Field::Real => lu.signed_product(lu.diagonal()?.into())?,
+            Field::Complex => lu.diagonal()?.prod_keep(&[-1])?.mul(lu.signed_product(1.0.into())?)?,
+        };
         // Elimination passes over a zero pivot's row, which may hold a NaN or an infinity. Either makes this NaN.
-        let zero = Elementwise::new(composite!(Float, |x| x * 0.0), &mut [(&lu.packed).into()])?
+        let zero = Elementwise::new(composite!(Float, |x| x * 0.0), &mut [(&lu.stored).into()])?
             .reduce(Reduction::Sum, &[rank - 2, rank - 1])?;
         let checked = composite!(Float, |product, zero| product.eq(0.0).select(zero.abs(), product));
-        one(map(checked, [product.unsqueezed(rank - 1)?.into(), zero.into()])?)
+        one(map(checked, [self.0.stored(&product.unsqueeze(-1)?)?.into(), zero.into()])?)
     }
 
     fn batch(&self, items: Items) -> Result<Results> {
@@ -39,54 +43,57 @@ impl Primitive for Determinant {
     }
 
     fn derivative(&self, _: &[Operand], _: Mask) -> Rules {
-        rules(Determinant, Needs::operands(Mask::MAX))
+        rules(*self, Needs::operands(Mask::MAX))
     }
 }
 
 impl Derivative for Determinant {
     fn reverse(&self, saved: Saved, step: &mut Step) -> Result<()> {
-        let gradient = step.gradient();
-        step.give(0, |_| Cofactors::along(&saved, [])?.mul(gradient))
+        let (field, gradient) = (self.0, self.0.numbers(&step.gradient())?);
+        step.give(0, |_| field.stored(&field.numbers(&Cofactors(field).along(&saved, [])?)?.conj()?.mul(gradient)?))
     }
 
     fn forward(&self, saved: Saved, push: Push) -> Result<Tangents> {
-        push.through(|tangent| Cofactors::along(&saved, [])?.mul(tangent)?.sum_keep(&[-2, -1]))
+        let (field, cofactors) = (self.0, self.0.numbers(&Cofactors(self.0).along(&saved, [])?)?);
+        push.through(|tangent| field.stored(&cofactors.mul(field.numbers(&tangent)?)?.sum_keep(&[-2, -1])?))
     }
 }
 
 /// `[matrix, its factors, directions..]`: the cofactors, differentiated once along each direction.
 ///
 /// That is linear and symmetric in the directions, so a gradient or a tangent is one more of them.
-struct Cofactors;
+#[derive(Clone, Copy)]
+struct Cofactors(Field);
 
 impl Cofactors {
-    fn along<'a>(saved: &Saved, directions: impl IntoIterator<Item = &'a DynTensor>) -> Result<DynTensor> {
+    fn along<'a>(self, saved: &Saved, directions: impl IntoIterator<Item = &'a DynTensor>) -> Result<DynTensor> {
         let factored = saved.operands().take(FACTORED).map(Operand::from);
-        bind_one(&Cofactors, &mut Vec::from_iter(factored.chain(directions.into_iter().map(|along| along.into()))))
+        bind_one(&self, &mut Vec::from_iter(factored.chain(directions.into_iter().map(|along| along.into()))))
     }
 
     /// With `direction` in place of an operand, or beside them all in place of the matrix.
-    fn varied(saved: &Saved, operand: usize, direction: &DynTensor) -> Result<DynTensor> {
+    fn varied(self, saved: &Saved, operand: usize, direction: &DynTensor) -> Result<DynTensor> {
         let others = saved.operands().enumerate().skip(FACTORED).filter(|&(other, _)| other != operand);
-        Cofactors::along(saved, others.map(|(_, other)| other).chain([direction]))
+        self.along(saved, others.map(|(_, other)| other).chain([direction]))
     }
 }
 
 impl Primitive for Cofactors {
     fn run(&self, operands: &mut [Operand]) -> Result<Results> {
-        let (matrix, lu, directions) = (operands[0].given(), &Lu::given(operands), &operands[FACTORED..]);
-        if matrix.numel() == 0 || directions.len() >= matrix.size(-1)? {
-            return one(matrix.constant(matrix.shape(), 0.0)?);
+        let (field, stored, directions) = (self.0, operands[0].given(), &operands[FACTORED..]);
+        if stored.numel() == 0 || directions.len() >= stored.size(-2)? {
+            return one(stored.constant(stored.shape(), 0.0)?);
         }
+        let (matrix, lu) = (&field.numbers(stored)?, &Lu::given(field, operands));
         // The cofactors themselves survive any growth that fits in an f64. Their derivatives lose its square.
         let most_growth = if directions.is_empty() { 1e30 } else { 1e3 };
         let Diagonalised { left, pivots, right, sign } = match Diagonalised::from_lu(lu, most_growth)? {
             Some(form) => form,
             None => Diagonalised::by_complete_pivoting(matrix)?,
         };
-        let turned =
-            directions.iter().map(|along| left.product(along.given())?.product(&right)).collect::<Result<Vec<_>>>()?;
-        one(left.transposed().product(&of_diagonal(pivots, &turned)?)?.product(&right.transposed())?.mul(sign)?)
+        let turned = directions.iter().map(|along| left.matmul(&field.numbers(along.given())?)?.matmul(&right));
+        let middle = of_diagonal(pivots, &turned.collect::<Result<Vec<_>>>()?)?;
+        one(field.stored(&left.transpose(-2, -1)?.matmul(&middle)?.matmul(&right.transpose(-2, -1)?)?.mul(sign)?)?)
     }
 
     fn batch(&self, items: Items) -> Result<Results> {
@@ -94,20 +101,21 @@ impl Primitive for Cofactors {
     }
 
     fn derivative(&self, _: &[Operand], _: Mask) -> Rules {
-        rules(Cofactors, Needs::operands(Mask::MAX))
+        rules(*self, Needs::operands(Mask::MAX))
     }
 }
 
 impl Derivative for Cofactors {
     fn reverse(&self, saved: Saved, step: &mut Step) -> Result<()> {
-        let gradient = step.gradient();
+        let conjugated = |stored: &DynTensor| self.0.stored(&self.0.numbers(stored)?.conj()?);
+        let gradient = conjugated(&step.gradient())?;
         (0..step.node.inputs.len())
-            .try_for_each(|operand| step.give(operand, |_| Cofactors::varied(&saved, operand, &gradient)))
+            .try_for_each(|operand| step.give(operand, |_| conjugated(&self.varied(&saved, operand, &gradient)?)))
     }
 
     fn forward(&self, saved: Saved, push: Push) -> Result<Tangents> {
         let terms = push.tangents.iter().enumerate();
-        sum_of(terms.map(|(operand, tangent)| Some(Cofactors::varied(&saved, operand, tangent.as_ref()?))))
+        sum_of(terms.map(|(operand, tangent)| Some(self.varied(&saved, operand, tangent.as_ref()?))))
     }
 }
 
@@ -123,11 +131,11 @@ fn of_diagonal(pivots: DynTensor, directions: &[DynTensor]) -> Result<DynTensor>
         remaining = is_same.if_else(1.0, remaining.unsqueeze(-2)?)?;
         is_distinct = is_same.if_else(false, is_distinct.unsqueeze(-1)?.bitwise_and(is_distinct.unsqueeze(-2)?)?)?;
     }
-    let weights = is_distinct.if_else(product_of_others(&remaining, &[remaining.rank() - 1])?, 0.0)?;
+    let weights = is_distinct.if_else(others_multiplied(&remaining)?, 0.0)?;
 
     let (own, labels) = (directions.len(), (1..=directions.len() + 1).map(|row| "r".repeat(row)).collect::<Vec<_>>());
     let operands: Vec<_> = std::iter::once(&weights).chain(directions).collect();
-    let mut total = weights.constant(&[], 0.0)?;
+    let mut total = DynTensor::zeros(&[], weights.dtype(), weights.device())?;
     for (columns, sign) in signed_permutations(own + 1) {
         let element = |row: usize| format!("... {} {}", labels[row], labels[columns[row]]);
         let inputs = (0..own).fold(format!("... {}", labels.join(" ")), |terms, row| terms + ", " + &element(row));
@@ -136,9 +144,20 @@ fn of_diagonal(pivots: DynTensor, directions: &[DynTensor]) -> Result<DynTensor>
         } else {
             DynTensor::einsum(&format!("{inputs} -> {}", element(own)), &operands)?
         };
-        total = total.add_scaled(term, sign)?;
+        total = total.add(term.mul(sign)?)?;
     }
     Ok(total)
+}
+
+/// For each element, the product of the others along the last axis.
+fn others_multiplied(x: &DynTensor) -> Result<DynTensor> {
+    if Field::of(x) == Field::Real {
+        return product_of_others(x, &[x.rank() - 1]);
+    }
+    let before = |x: &DynTensor| {
+        DynTensor::cat(&[&x.narrow(-1, 0, 1)?.ones_like()?, &x.narrow(-1, 0, x.size(-1)? - 1)?], -1)?.cumprod(-1)
+    };
+    before(x)?.mul(before(&x.flip(&[-1])?)?.flip(&[-1])?)
 }
 
 fn signed_permutations(len: usize) -> Vec<(Vec<usize>, f64)> {
@@ -163,15 +182,15 @@ struct Diagonalised {
 impl Diagonalised {
     /// `None` if some element of `U` is over `most_growth` times the pivot of its row. This waits for the device.
     fn from_lu(lu: &Lu, most_growth: f64) -> Result<Option<Diagonalised>> {
-        let (upper, pivots) = (lu.packed.triu(1)?, lu.diagonal()?);
+        let (packed, pivots) = (lu.packed()?, lu.diagonal()?);
+        let upper = packed.triu(1)?;
         let divisors = pivots.unsqueeze(-1)?;
         if upper.abs()?.gt(divisors.abs()?.mul(most_growth)?)?.is_known_to_hold_anywhere()? {
             return Ok(None);
         }
-        let unit_upper = map(composite!(Float, |x, pivot| over_pivot(x, pivot)), [upper.into(), divisors.into()])?;
-        let identity = identity_like(&pivots)?.expanded(lu.packed.shape())?;
-        let left = Solver::Triangular(Triangle::LOWER).solve(&lu.packed, &lu.ordered(&identity)?)?;
-        let right = Solver::Triangular(Triangle::LOWER.transposed()).solve(&unit_upper, &identity)?;
+        let identity = identity_like(&pivots)?.expanded(packed.shape())?;
+        let left = Solver::Triangular(Triangle::UnitLower).solve(&packed, &lu.order.applied(&identity)?)?;
+        let right = Solver::Triangular(Triangle::UnitUpper).solve(&over_pivot(&upper, &divisors)?, &identity)?;
         let sign = lu.signed_product(1.0.into())?.unsqueeze(-1)?;
         Ok(Some(Diagonalised { left, pivots, right, sign }))
     }
@@ -183,7 +202,6 @@ impl Diagonalised {
         let (down, across) = (Layout::contiguous(&[size, 1]), Layout::contiguous(&[1, size]));
         let row_of = composite!(Int, |at, size, row| (at / size).eq(row));
         let column_of = composite!(Int, |at, size, column| at.fmod(size).eq(column));
-        let multiplier = composite!(Float, |is_pivot: Bool, x, pivot| is_pivot.select(1.0, over_pivot(x, pivot)));
 
         let (mut rest, mut is_done) = (matrix.clone(), DynTensor::zeros(&[], DType::Bool, matrix.device())?);
         let (mut columns, mut pivots, mut rows) = (Vec::new(), Vec::new(), Vec::new());
@@ -194,28 +212,28 @@ impl Diagonalised {
             let row = is_row.if_else(&rest, 0.0)?.sum_keep(&[-2])?;
             let column = is_column.if_else(&rest, 0.0)?.sum_keep(&[-1])?;
             let pivot = is_column.if_else(&row, 0.0)?.sum_keep(&[-1])?;
-            let column = map(multiplier, [(&is_row).into(), column.into(), (&pivot).into()])?;
+            let column = is_row.if_else(1.0, over_pivot(&column, &pivot)?)?;
             is_done = is_done.bitwise_or(is_row)?.bitwise_or(&is_column)?;
-            rest = is_done.if_else(0.0, rest.addcmul(&column, &row, -1.0)?)?;
-            rows.push(map(multiplier, [is_column.into(), row.into(), (&pivot).into()])?);
+            rest = is_done.if_else(0.0, rest.sub(column.mul(&row)?)?)?;
+            rows.push(is_column.if_else(1.0, over_pivot(&row, &pivot)?)?);
             columns.push(column);
             pivots.push(pivot);
         }
 
-        let joined = |parts: &[DynTensor], axis| DynTensor::joined(&parts.iter().collect::<Vec<_>>(), axis);
-        let (lower, upper) = (joined(&columns, last)?, joined(&rows, last - 1)?);
+        let joined = |parts: &[DynTensor], axis| DynTensor::cat(&parts.iter().collect::<Vec<_>>(), axis);
+        let (lower, upper) = (joined(&columns, -1)?, joined(&rows, -2)?);
         let inverse_and_sign = |factor: &DynTensor| -> Result<_> {
             let lu = Lu::of(factor)?;
-            let sign = lu.determinant_of(factor)?.sign()?;
-            Ok((Solver::Factored { lu, transposed: false }.solve(factor, &identity_like(factor)?)?, sign))
+            let sign = lu.determinant_of(factor)?.real()?.sign()?;
+            Ok((lu.solver().solve(factor, &identity_like(factor)?)?, sign))
         };
         let ((left, left_sign), (right, right_sign)) = (inverse_and_sign(&lower)?, inverse_and_sign(&upper)?);
-        let pivots = joined(&pivots, last)?.squeeze(-2)?;
+        let pivots = joined(&pivots, -1)?.squeeze(-2)?;
         Ok(Diagonalised { left, pivots, right, sign: left_sign.mul(right_sign)? })
     }
 }
 
 /// Beside a pivot of zero there are only zeros, and NaNs that must stay.
-fn over_pivot<'g>(x: Sym<'g>, pivot: Sym<'g>) -> Sym<'g> {
-    x / pivot.eq(0.0).select(1.0, pivot)
+fn over_pivot(x: &DynTensor, pivot: &DynTensor) -> Result<DynTensor> {
+    x.div(pivot.abs()?.eq(0.0)?.if_else(1.0, pivot)?)
 }

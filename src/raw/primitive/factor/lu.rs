@@ -1,8 +1,8 @@
 //! LU factors.
 
-use super::{Solver, factorise};
+use super::{Field, Plain, Solver, Triangle};
 use crate::{
-    backend::{Combine, Factorisation, Reduction, Triangle},
+    backend::{Combine, Factorisation, Job, Reduction},
     base::{DType, Layout, Result},
     ir::{Mask, composite},
     raw::{
@@ -13,100 +13,125 @@ use crate::{
     },
 };
 
-/// What [`Factorisation::Lu`] gives.
+/// What [`Job::Lu`] gives.
 #[derive(Clone)]
 pub(crate) struct Lu {
-    pub packed: DynTensor,
+    pub(super) field: Field,
+    pub(super) stored: DynTensor,
     pub pivots: DynTensor,
-    order: DynTensor,
-}
-
-/// `[matrix]`, giving the parts of an [`Lu`].
-struct Eliminate;
-
-impl Primitive for Eliminate {
-    fn run(&self, operands: &mut [Operand]) -> Result<Results> {
-        factorise(Factorisation::Lu, &[operands[0].given()])
-    }
-
-    fn batch(&self, items: Items) -> Result<Results> {
-        items.bind(self)
-    }
-
-    fn derivative(&self, _: &[Operand], _: Mask) -> Rules {
-        None
-    }
+    pub(super) order: RowOrder,
 }
 
 /// How many operands a matrix and its factors are.
 pub(super) const FACTORED: usize = 4;
 
 impl Lu {
-    /// The factors of `(.., n, n)`.
+    /// The factors of `(.., m, n)`.
     pub fn of(matrix: &DynTensor) -> Result<Lu> {
-        Ok(Lu::among(&bind(&Eliminate, &mut [matrix.into()])?))
+        let field = Field::of(matrix);
+        let eliminate = Plain { job: field.job(Job::Lu), is_constant: true };
+        Ok(Lu::among(field, &bind(&eliminate, &mut [field.stored(matrix)?.into()])?))
     }
 
-    /// The operands with which a primitive on these factors of `matrix` starts.
+    /// The operands with which a primitive on these factors of a stored matrix starts.
     pub(super) fn after<'a>(&'a self, matrix: &'a DynTensor) -> [Operand<'a>; FACTORED] {
-        [matrix, &self.packed, &self.pivots, &self.order].map(Operand::from)
+        [matrix, &self.stored, &self.pivots, &self.order.0].map(Operand::from)
+    }
+
+    /// The result of such a primitive that has no other operands.
+    pub(super) fn bound(&self, primitive: &dyn Primitive, matrix: &DynTensor) -> Result<DynTensor> {
+        self.field.numbers(&bind_one(primitive, &mut self.after(&self.field.stored(matrix)?))?)
     }
 
     /// The factors among the operands of such a primitive.
-    pub(super) fn given(operands: &[Operand]) -> Lu {
-        Lu::among(operands[1..].iter().map(Operand::given))
+    pub(super) fn given(field: Field, operands: &[Operand]) -> Lu {
+        Lu::among(field, operands[1..].iter().map(Operand::given))
     }
 
-    pub(super) fn saved(saved: &Saved) -> Lu {
-        Lu::among((1..FACTORED).map(|operand| saved.operand(operand)))
+    pub(super) fn saved(field: Field, saved: &Saved) -> Lu {
+        Lu::among(field, (1..FACTORED).map(|operand| saved.operand(operand)))
     }
 
-    fn among<'a>(parts: impl IntoIterator<Item = &'a DynTensor>) -> Lu {
+    fn among<'a>(field: Field, parts: impl IntoIterator<Item = &'a DynTensor>) -> Lu {
         let mut parts = parts.into_iter().cloned();
-        let [packed, pivots, order] = std::array::from_fn(|_| parts.next().expect("LU factors have three parts"));
-        Lu { packed, pivots, order }
+        let [stored, pivots, order] = std::array::from_fn(|_| parts.next().expect("LU factors have three parts"));
+        Lu { field, stored, pivots, order: RowOrder(order) }
+    }
+
+    pub fn solver(self) -> Solver {
+        Solver::Factored { lu: self, of_adjoint: false }
+    }
+
+    /// `L` and `U` as a constant.
+    pub(super) fn packed(&self) -> Result<DynTensor> {
+        self.field.numbers(&self.stored)
     }
 
     /// The diagonal of `U`, as `(.., n)`.
     pub fn diagonal(&self) -> Result<DynTensor> {
-        self.packed.diagonal(0, -2, -1)
+        self.packed()?.diagonal(0, -2, -1)
     }
 
     /// `L` and `U` as a function of `matrix`.
     pub fn packed_of(&self, matrix: &DynTensor) -> Result<DynTensor> {
-        bind_one(&Packed, &mut self.after(matrix))
+        self.bound(&Packed(self.field), matrix)
     }
 
-    /// The product of one value for each row, negated for each swap of rows, as `(.., 1)`.
-    pub(super) fn signed_product(&self, values: Operand) -> Result<DynTensor> {
+    /// The product of one real value for each row, negated for each swap of rows, as `(.., 1)`.
+    pub fn signed_product(&self, values: Operand) -> Result<DynTensor> {
         let last = self.pivots.rank() - 1;
         let steps = Layout::contiguous(&self.pivots.shape()[last..]);
         let signed = composite!(Float, |value, pivot: Int, step: Int| pivot.eq(step + 1.0).select(value, -value));
         let operands = &mut [values.borrowed(), (&self.pivots).into(), Operand::iota(&steps)];
         Elementwise::new(signed, operands)?.storing(DType::F64).reduce(Reduction::Prod, &[last])
     }
+}
+
+/// For each row of `L · U`, the row of the matrix that it is.
+#[derive(Clone)]
+pub(crate) struct RowOrder(DynTensor);
+
+impl RowOrder {
+    /// What these i64 pivots make of so many rows.
+    pub fn of(pivots: &DynTensor, rows: usize) -> Result<RowOrder> {
+        bind_one(&Plain { job: Factorisation::Order { rows }, is_constant: true }, &mut [pivots.into()]).map(RowOrder)
+    }
 
     /// Moves the rows of `values` as the pivoting moved the matrix's.
-    pub(super) fn ordered(&self, values: &DynTensor) -> Result<DynTensor> {
-        values.gathered(values.rank() - 2, &self.order_over(values)?, false)
+    pub(super) fn applied(&self, values: &DynTensor) -> Result<DynTensor> {
+        values.gathered(values.rank() - 2, &self.over(values)?, false)
     }
 
     /// Moves the rows of `values` back to where they were before the pivoting.
-    pub(super) fn unordered(&self, values: &DynTensor) -> Result<DynTensor> {
-        let (table, order) = (values.constant(values.shape(), 0.0)?, self.order_over(values)?);
-        table.scattered(Combine::Replace, values.rank() - 2, &order, false, values)
+    pub fn undone(&self, values: &DynTensor) -> Result<DynTensor> {
+        let (order, axis) = (self.over(values)?, values.rank() - 2);
+        values.map_planes(&mut |part| part.zeros_like()?.scattered(Combine::Replace, axis, &order, false, part))
     }
 
-    fn order_over(&self, values: &DynTensor) -> Result<DynTensor> {
-        self.order.unsqueezed(self.order.rank())?.expanded(values.shape())
+    fn over(&self, values: &DynTensor) -> Result<DynTensor> {
+        self.0.unsqueezed(self.0.rank())?.expanded(values.shape())
+    }
+
+    /// Solves the matrix that has this order and these factors, or its adjoint, for values that have the whole batch.
+    pub fn solve(&self, packed: &DynTensor, values: &DynTensor, of_adjoint: bool) -> Result<DynTensor> {
+        if of_adjoint {
+            let packed = packed.adjoint()?;
+            self.undone(&LOWER.adjoint().solve(&packed, &UPPER.adjoint().solve(&packed, values)?)?)
+        } else {
+            UPPER.solve(packed, &LOWER.solve(packed, &self.applied(values)?)?)
+        }
     }
 }
 
-struct Packed;
+const LOWER: Solver = Solver::Triangular(Triangle::UnitLower);
+const UPPER: Solver = Solver::Triangular(Triangle::Upper);
+
+#[derive(Clone, Copy)]
+struct Packed(Field);
 
 impl Primitive for Packed {
     fn run(&self, operands: &mut [Operand]) -> Result<Results> {
-        one(Lu::given(operands).packed.renewed())
+        one(Lu::given(self.0, operands).stored.renewed())
     }
 
     fn batch(&self, items: Items) -> Result<Results> {
@@ -114,33 +139,73 @@ impl Primitive for Packed {
     }
 
     fn derivative(&self, _: &[Operand], _: Mask) -> Rules {
-        rules(Packed, Needs { operands: !1, results: 1 })
+        rules(*self, Needs { operands: !1, results: 1 })
+    }
+}
+
+/// The leading square of a matrix, and the rest: rows of `L` if it is tall, and otherwise columns of `U`.
+struct Cut {
+    square: DynTensor,
+    rest: DynTensor,
+    axis: isize,
+}
+
+impl Cut {
+    fn of(matrix: &DynTensor) -> Result<Cut> {
+        let (rows, columns) = (matrix.size(-2)?, matrix.size(-1)?);
+        let (axis, size) = (if rows > columns { -2 } else { -1 }, rows.min(columns));
+        let rest = matrix.narrow(axis, size as isize, rows.abs_diff(columns))?;
+        Ok(Cut { square: matrix.narrow(axis, 0, size)?, rest, axis })
+    }
+
+    fn is_tall(&self) -> bool {
+        self.axis == -2
     }
 }
 
 impl Derivative for Packed {
-    /// `Pᵀ · L⁻ᵀ · (the part of Lᵀ · g below the diagonal + the rest of g · Uᵀ) · U⁻ᵀ`, each `g` cut to its own factor.
+    /// `Pᵀ · L⁻ᴴ · (the part of Lᴴ · g below the diagonal + the rest of g · Uᴴ) · U⁻ᴴ`, each `g` cut to its own factor.
     fn reverse(&self, saved: Saved, step: &mut Step) -> Result<()> {
-        let (gradient, packed) = (step.gradient(), saved.result());
-        step.give(0, |_| {
-            let (of_lower, of_upper) = (gradient.tril(-1)?, gradient.triu(0)?);
-            let below = packed.tril(-1)?.transposed().product(&of_lower)?.add(&of_lower)?.tril(-1)?;
-            let middle = of_upper.product(&packed.triu(0)?.transposed())?.triu(0)?.add(below)?;
-            let right = Solver::Triangular(Triangle::UPPER).solve(packed, &middle.transposed())?.transposed();
-            let left = Solver::Triangular(Triangle::LOWER.transposed()).solve(&packed.transposed(), &right)?;
-            Lu::saved(&saved).unordered(&left)
-        })
+        let (field, gradient) = (self.0, step.gradient());
+        if gradient.numel() == 0 {
+            return step.give(0, |_| Ok(gradient));
+        }
+        let (packed, of) = (Cut::of(&field.numbers(saved.result())?)?, Cut::of(&field.numbers(&gradient)?)?);
+        let (turned, rest) = (packed.square.adjoint()?, packed.rest.adjoint()?);
+        let (mut of_lower, mut of_upper) = (of.square.tril(-1)?, of.square.triu(0)?);
+        let mut of_rest = of.rest;
+        if packed.is_tall() {
+            of_rest = UPPER.adjoint().solve_right(&turned, &of_rest)?;
+            of_upper = of_upper.sub(rest.matmul(&of_rest)?.triu(0)?)?;
+        } else if rest.numel() > 0 {
+            of_rest = LOWER.adjoint().solve(&turned, &of_rest)?;
+            of_lower = of_lower.sub(of_rest.matmul(&rest)?.tril(-1)?)?;
+        }
+        let below = turned.triu(1)?.matmul(&of_lower)?.add(&of_lower)?.tril(-1)?;
+        let middle = of_upper.matmul(&turned.tril(0)?)?.triu(0)?.add(below)?;
+        let of_square = LOWER.adjoint().solve(&turned, &UPPER.adjoint().solve_right(&turned, &middle)?)?;
+        let ordered = DynTensor::cat(&[&of_square, &of_rest], packed.axis)?;
+        step.give(0, |_| field.stored(&Lu::saved(field, &saved).order.undone(&ordered)?))
     }
 
     /// `L` times the part of `L⁻¹ · P · t · U⁻¹` below the diagonal, and the rest of that times `U`.
     fn forward(&self, saved: Saved, push: Push) -> Result<Tangents> {
-        let packed = saved.result();
+        let (field, packed) = (self.0, Cut::of(&self.0.numbers(saved.result())?)?);
         push.through(|tangent| {
-            let left = Solver::Triangular(Triangle::LOWER).solve(packed, &Lu::saved(&saved).ordered(&tangent)?)?;
-            let upper = Solver::Triangular(Triangle::UPPER.transposed());
-            let middle = upper.solve(&packed.transposed(), &left.transposed())?.transposed();
-            let below = middle.tril(-1)?;
-            packed.tril(-1)?.product(&below)?.add(below)?.add(middle.triu(0)?.product(&packed.triu(0)?)?)
+            if tangent.numel() == 0 {
+                return Ok(tangent);
+            }
+            let (of, square) =
+                (Cut::of(&Lu::saved(field, &saved).order.applied(&field.numbers(&tangent)?)?)?, &packed.square);
+            let middle = UPPER.solve_right(square, &LOWER.solve(square, &of.square)?)?;
+            let of_lower = square.tril(-1)?.matmul(&middle.tril(-1)?)?.add(middle.tril(-1)?)?;
+            let of_upper = middle.triu(0)?.matmul(&square.triu(0)?)?;
+            let of_rest = if packed.is_tall() {
+                UPPER.solve_right(square, &of.rest.sub(packed.rest.matmul(&of_upper)?)?)?
+            } else {
+                LOWER.solve(square, &of.rest.sub(of_lower.matmul(&packed.rest)?)?)?
+            };
+            field.stored(&DynTensor::cat(&[&of_lower.add(of_upper)?, &of_rest], packed.axis)?)
         })
     }
 }
