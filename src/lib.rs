@@ -118,6 +118,7 @@ pub mod loss {
 pub mod options {
     pub use crate::raw::MatrixNorm;
     pub use crate::raw::{AttentionOptions, ConvSettings, Interpolation, NoMask, Order, PadMode, Pairing};
+    pub use crate::raw::{BagMode, EmbeddingOptions, GridOptions};
     pub use crate::raw::{PoolSettings, Replacement, RopeOptions, ScatterReduce};
     pub use crate::raw::{QuantileMethod, Tally, Ties};
     #[cfg(feature = "linalg")]

@@ -29,6 +29,7 @@ pub use crate::{
     nn::{Module, ToDevice},
     optim::Optimizer,
     options::{AttentionOptions, ConvOptions, PoolOptions, RopeOptions},
+    options::{BagMode, EmbeddingOptions, GridOptions},
     options::{Interpolation, Order, PadMode, Pairing, Replacement, ScatterReduce},
     options::{QuantileMethod, Tally, Ties},
     quantized::Scheme,

@@ -36,7 +36,7 @@ pub type Scores<Batch, Head, Seq, Key> = Then3<Batch, Head, Seq, <Key as Dim>::T
 /// }
 /// ```
 #[derive(Clone, Debug, Module)]
-#[doc(alias = "MultiheadAttention", alias = "GroupedQueryAttention")]
+#[doc(alias = "MultiheadAttention", alias = "GroupedQueryAttention", alias = "multi_head_attention_forward")]
 #[non_exhaustive]
 pub struct Attention<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device = Cpu, Source: Dim = Hidden> {
     /// Makes the queries.

@@ -7,7 +7,7 @@ use crate::{
     options::{ConvOptions, RunTimeConvOptions},
 };
 
-type Channels<Options, A> = <Options as Convolution>::Channels<A>;
+pub(super) type Channels<Options, A> = <Options as Convolution>::Channels<A>;
 type Rows<Kernel> = <<Kernel as PerSide>::Height as Length>::Axis;
 type Columns<Kernel> = <<Kernel as PerSide>::Width as Length>::Axis;
 type Weight1d<All, PerGroup, Kernel, Options> = (All, Channels<Options, PerGroup>, <Kernel as Length>::Axis);
@@ -202,7 +202,7 @@ impl<In: Dim, Out: Dim, Dev: Device> ConvTranspose2d<In, Out, Dev> {
     }
 }
 
-/// What the four layers have in common. `$shape` gives the shapes of the weight and the bias.
+/// What the layers have in common. `$shape` gives the shapes of the weight and the bias.
 macro_rules! constructors {
     ($($Layer:ident<$Kernel:ident> { $($kept:ident)? } = |$inputs:ident, $outputs:ident, $kernel:ident, $per_group:pat_param| $shape:expr;)*) => {$(
         impl<In: Dim, Out: Dim, Kernel: $Kernel, Options: Convolution, Dev: Device> $Layer<In, Out, Dev, Kernel, Options> {
@@ -239,6 +239,8 @@ macro_rules! constructors {
     )*};
 }
 
+pub(super) use constructors;
+
 constructors! {
     Conv1d<Length> {} = |inputs, outputs, kernel, (read, _)| ((outputs, read, kernel.to_axis()), outputs);
     Conv2d<PerSide> {} = |inputs, outputs, kernel, (read, _)| {
@@ -255,7 +257,7 @@ constructors! {
 }
 
 /// The axis that the op gives to `outputs`. With groups it knows only one group's, so a fixed name is lost on it.
-fn all_groups<All: Dim>(outputs: impl Dim) -> All {
+pub(super) fn all_groups<All: Dim>(outputs: impl Dim) -> All {
     All::nearest(outputs.size())
 }
 

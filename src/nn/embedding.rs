@@ -3,7 +3,7 @@
 use super::{Member, MemberMut, Members, Module, Param, ToDevice};
 use crate::bounds::PointsInto;
 use crate::shape::{After, EndsWith, IntoDim};
-use crate::{Cpu, Device, Dim, Dims, Float, Result, Rng, Tensor, With};
+use crate::{Cpu, Device, Dim, Dims, Float, Result, Rng, Tensor, With, options::EmbeddingOptions};
 
 /// One learned vector for each id: ids of shape `(..)` give `(.., Feature)`.
 ///
@@ -21,19 +21,43 @@ use crate::{Cpu, Device, Dim, Dims, Float, Result, Rng, Tensor, With};
 pub struct Embedding<Id: Dim, Feature: Dim, Dev: Device = Cpu> {
     /// One row for each id. [`Module::quantize_with`] can quantize it.
     pub weight: Param<(Id, Feature), Dev>,
+    /// The padding id and the largest norm, if any.
+    pub options: EmbeddingOptions,
 }
 
 impl<Id: Dim, Feature: Dim, Dev: Device> Embedding<Id, Feature, Dev> {
     /// A table of standard normal values, as in PyTorch.
     pub fn new(ids: impl IntoDim<Id>, features: impl IntoDim<Feature>, rng: &mut Rng, device: &Dev) -> Self {
         let (ids, features) = (ids.into_dim(), features.into_dim());
-        Embedding { weight: Param::new(Float::randn((ids, features), rng, device)) }
+        Embedding::from_parts(Param::new(Float::randn((ids, features), rng, device)))
+    }
+
+    /// As [`Embedding::new`], with settings. The row of a padding id starts as zeros.
+    ///
+    /// ```
+    /// # use dimwise::{nn::Embedding, prelude::*};
+    /// let tokens = Embedding::new_with(Dyn(5), Dyn(2), EmbeddingOptions::new().padding_idx(0), &mut Rng::new(0), &Cpu);
+    /// assert_eq!(tokens.forward(&tensor![0])?.to_vec::<f32>()?, [0.0, 0.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If the padding id is not in the table.
+    #[track_caller]
+    pub fn new_with(
+        ids: impl IntoDim<Id>,
+        features: impl IntoDim<Feature>,
+        options: EmbeddingOptions,
+        rng: &mut Rng,
+        device: &Dev,
+    ) -> Self {
+        Embedding { weight: initial_table((ids.into_dim(), features.into_dim()), options, rng, device), options }
     }
 
     /// A layer with this table. See [`Embedding::logits`] for an example.
     #[doc(alias = "from_pretrained")]
     pub fn from_parts(weight: Param<(Id, Feature), Dev>) -> Self {
-        Embedding { weight }
+        Embedding { weight, options: EmbeddingOptions::new() }
     }
 
     /// Looks up each id. Ids of [`Idx`](crate::Idx) must point into `Id`.
@@ -47,8 +71,8 @@ impl<Id: Dim, Feature: Dim, Dev: Device> Embedding<Id, Feature, Dev> {
         ids: &Tensor<I, D, Dev>,
     ) -> Result<Tensor<Float, After<I::Checked, D::Push<Feature>>, Dev>> {
         match self.weight.quantized() {
-            Some(table) => ids.embedding_quantized(table),
-            None => ids.embedding(&self.weight),
+            Some(table) => ids.embedding_quantized(table)?.adjusted(ids.as_dyn(), table.dims().0.size(), self.options),
+            None => ids.embedding_with(&self.weight, self.options),
         }
     }
 
@@ -74,6 +98,21 @@ impl<Id: Dim, Feature: Dim, Dev: Device> Embedding<Id, Feature, Dev> {
     }
 }
 
+/// Standard normal values, with zeros in the row of the padding id.
+#[track_caller]
+pub(super) fn initial_table<Id: Dim, Feature: Dim, Dev: Device>(
+    dims: (Id, Feature),
+    options: EmbeddingOptions,
+    rng: &mut Rng,
+    device: &Dev,
+) -> Param<(Id, Feature), Dev> {
+    let table = Float::randn(dims, rng, device);
+    let Some(id) = options.padding_id else { return Param::new(table) };
+    assert!(id < dims.0.size(), "the padding id is {id}, but the table has {} rows", dims.0.size());
+    let mut values = table.into_dyn();
+    Param::new(Tensor::wrap(values.slice_assign(&[(id as isize).into()], 0.0).map(|()| values), dims))
+}
+
 // Not derived, since the weight is listed as one that can be quantized.
 #[diagnostic::do_not_recommend]
 impl<Id: Dim, Feature: Dim, Dev: Device> Module for Embedding<Id, Feature, Dev> {
@@ -90,6 +129,6 @@ impl<Id: Dim, Feature: Dim, Dev: Device> ToDevice for Embedding<Id, Feature, Dev
     type On<To: Device> = Embedding<Id, Feature, To>;
 
     fn to<To: Device>(&self, device: &To) -> Self::On<To> {
-        Embedding { weight: ToDevice::to(&self.weight, device) }
+        Embedding { weight: ToDevice::to(&self.weight, device), options: self.options }
     }
 }

@@ -1,8 +1,8 @@
 //! Layers that normalise each example on its own.
 
-use super::{Module, Param, mixing::require_mixable};
+use super::{Module, Param, ToDevice, mixing::require_mixable};
 use crate::shape::{Along, EndsWith, HasChannels, HasFeatures, IntoDim, Selector};
-use crate::{Cpu, Device, Dim, Dims, DynTensor, Float, FloatType, Result, Tensor};
+use crate::{Axis, Cpu, Device, Dim, Dims, DynTensor, Float, FloatType, Result, Tensor};
 
 /// Gives the last axis mean 0 and variance 1, then a learned scale and shift. The shape stays.
 ///
@@ -174,7 +174,7 @@ fn along<D: Dims, Dev: Device, Feature: Dim>(
 /// assert_close!(norm.forward(&tensor![[10.0, 30.0, 90.0, 20.0]]), tensor![[-1.0, 1.0, 1.0, -1.0]]);
 /// ```
 #[derive(Clone, Debug, Module)]
-#[doc(alias = "InstanceNorm")]
+#[doc(alias = "InstanceNorm", alias = "InstanceNorm1d", alias = "InstanceNorm2d", alias = "InstanceNorm3d")]
 #[non_exhaustive]
 pub struct GroupNorm<Channel: Dim, Dev: Device = Cpu> {
     /// The scale.
@@ -222,5 +222,51 @@ impl<Channel: Dim, Dev: Device> GroupNorm<Channel, Dev> {
     #[track_caller]
     pub fn forward<D: HasChannels<Channel>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, D, Dev> {
         x.group_norm::<D::At>(self.groups, Some(&self.weight), self.bias.as_deref(), self.eps)
+    }
+}
+
+/// Damps each channel of `(Batch, Channel, ..)` by the size of its neighbours. See [`Tensor::local_response_norm`].
+///
+/// ```
+/// # use dimwise::{nn::LocalResponseNorm, prelude::*};
+/// let norm = LocalResponseNorm { alpha: 2.0, beta: 1.0, k: 0.0, ..LocalResponseNorm::new(2) };
+/// assert_close!(norm.forward(&tensor![[1.0, 2.0]]), tensor![[1.0, 0.4]]);
+/// ```
+#[derive(Clone, Copy, Debug, Module)]
+pub struct LocalResponseNorm {
+    /// How many neighbouring channels count.
+    pub size: usize,
+    /// What their mean square is multiplied by.
+    pub alpha: f64,
+    /// The power of the divisor.
+    pub beta: f64,
+    /// What is added before that power is taken.
+    pub k: f64,
+}
+
+impl LocalResponseNorm {
+    /// A layer with PyTorch's `alpha` of 1e-4, `beta` of 0.75 and `k` of 1.
+    pub fn new(size: usize) -> Self {
+        LocalResponseNorm { size, alpha: 1e-4, beta: 0.75, k: 1.0 }
+    }
+
+    /// Applies the layer.
+    ///
+    /// # Panics
+    /// If the size is 0.
+    #[track_caller]
+    pub fn forward<Channel, D: HasChannels<Channel>, Dev: Device>(
+        &self,
+        x: &Tensor<Float, D, Dev>,
+    ) -> Tensor<Float, D, Dev> {
+        x.local_response_norm::<_, D::At>(Axis::<1>, self.size, self.alpha, self.beta, self.k)
+    }
+}
+
+impl ToDevice for LocalResponseNorm {
+    type On<To: Device> = Self;
+
+    fn to<To: Device>(&self, _: &To) -> Self {
+        *self
     }
 }

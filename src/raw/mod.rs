@@ -26,8 +26,10 @@ pub use fused::{Condition, Expr, ExprOrNumber, Fused};
 pub use indexing::ScatterReduce;
 pub use inspect::{Tolerance, anomaly::detect_anomalies, assert_close};
 pub(crate) use inspect::{anomaly, profile};
+pub(crate) use layers::Lengths;
 pub use layers::{AttentionOptions, BatchStatistics, ClassLossOptions, ConvSettings, Interpolation, LossReduction};
 pub use layers::{CtcOptions, LikelihoodOptions, LossDomain, TripletOptions};
+pub use layers::{BagMode, EmbeddingOptions, GridOptions};
 pub use layers::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};
 pub use linalg::MatrixNorm;
 #[cfg(feature = "linalg")]

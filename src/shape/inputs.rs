@@ -128,6 +128,13 @@ channels_first! {
         label = "expected `(.., {Channel}, Height, Width)`"
     )]
     Planes: Axes<Lead: Axes<Lead: Axes<Last = Own>>>;
+
+    /// Any batch axes, then `Channel`, then three more axes: what `Conv3d` and its transpose take.
+    #[diagnostic::on_unimplemented(
+        message = "this layer takes `{Channel}` as the fourth to last axis, but the shape is `{Self}`",
+        label = "expected `(.., {Channel}, Depth, Height, Width)`"
+    )]
+    Volumes: Axes<Lead: Axes<Lead: Axes<Lead: Axes<Last = Own>>>>;
 }
 
 /// A shape in which `Key` chooses the axis `Feature`, as a norm's `forward_along` needs. The compiler infers `At`.

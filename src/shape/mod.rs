@@ -10,13 +10,13 @@
 //! | take a bare name or a sized axis | [`Label`], [`Labels`] |
 //! | take an axis or a shape as a constructor does | [`IntoDim`], [`IntoDims`] |
 //! | take any batch axes | [`Axes`], [`EndsWith2`], [`EndsWith3`] |
-//! | feed a layer | [`EndsWith`], [`HasChannels`], [`HasFeatures`], [`Signals`], [`Planes`], [`Sequences`], [`Positions`] |
+//! | feed a layer | [`EndsWith`], [`HasChannels`], [`HasFeatures`], [`Signals`], [`Planes`], [`Volumes`], [`Sequences`], [`Positions`] |
 //! | attend | [`Attends`], [`MaskFor`], [`KeyMaskFor`], [`SplitHeads`], [`SplitQkv`], [`MergeHeads`], [`Turns`], [`Cached`] |
 //! | mix along a chosen axis | [`Along`], [`Normalises`] |
 //! | combine shapes | [`Broadcast`], [`Broadcast3`], [`BroadcastsTo`], [`MatMul`], [`Dot`], [`Concat`] |
 //! | work on square matrices | [`Square`], [`Solves`], [`Sides`], [`Doubles`] |
 //! | move or add axes | [`Swap`], [`Permute`], [`Splice`], [`Unreverses`] |
-//! | slide a window, or resample | [`Convolve`], [`ConvolveTransposed`], [`Pool1d`], [`Pool2d`], [`Resample`] |
+//! | slide a window, or resample | [`Convolve`], [`ConvolveTransposed`], [`Pool1d`], [`Pool2d`], [`Pool3d`], [`Patches`], [`Resample`], [`Samples`] |
 //! | merge, split or insert axes | [`Reshapes`], [`PartsMustKeepTheirOrder`], [`Flatten`], [`FlattenLead`], [`IsProd`], [`Insert`] |
 //! | cut, join or index along an axis | [`Start`], [`Portion`], [`Listed`], [`Abut`], [`Adjoin`], [`Unjoins`], [`AgreesBesides`], [`Indexed`], [`IndexedFrom`] |
 //! | change an axis's size | [`Resized`], [`Pad`], [`Join`], [`Scale`], [`Divide`], [`Window`], [`TransposedWindow`], [`PixelShuffles`], [`PixelUnshuffles`] |
@@ -78,7 +78,7 @@ pub use flat::{Flat, FlattenLead, UnflattenLead};
 pub use gate::After;
 pub(crate) use gate::Equals;
 pub use heads::{Cached, MergeHeads, SplitHeads, SplitQkv, TablesFor, Turns};
-pub use inputs::{HasFeatures, HasPositions, Planes, Sequences, Signals, Sources};
+pub use inputs::{HasFeatures, HasPositions, Planes, Sequences, Signals, Sources, Volumes};
 pub use label::{Label, Labels};
 pub use longer::Longer;
 pub use matmul::MatMul;
@@ -98,6 +98,7 @@ pub use several::HasAxes;
 pub use slice::{FitsSlice, Slice, Sliced, Slices};
 pub use sliding::{Convolution, PerSide, Pooling};
 pub use sliding::{Convolve, ConvolveTransposed, FeedsChannels, NewSize, Pool1d, Pool2d, Resample};
+pub use sliding::{Factors, Patches, Pool3d, Samples};
 pub(crate) use square::HasTwins;
 pub use square::{Doubles, Sides, Solves, Square};
 pub use twin::Prime;

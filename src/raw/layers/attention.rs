@@ -4,7 +4,7 @@ use crate::{
     backend::{FastForm, Reduction},
     base::{Class, DType, Layout, Result, Scalar, Shape, ShapeText, broadcast_shapes, ensure, error},
     ir::composite,
-    raw::{DynTensor, Elementwise, Operand, fast, map, op},
+    raw::{DynTensor, Elementwise, Operand, Rng, fast, map, op},
 };
 use smallvec::smallvec;
 
@@ -30,6 +30,8 @@ impl From<NoMask> for Option<&DynTensor> {
 pub struct AttentionOptions<Mask = NoMask> {
     pub(crate) scale: Option<f64>,
     pub(crate) causal: bool,
+    /// The probability, and the state of the generator.
+    dropout: Option<(f64, [u64; 2])>,
     pub(crate) mask: Mask,
 }
 
@@ -43,7 +45,7 @@ impl Default for AttentionOptions {
 impl AttentionOptions {
     /// Every query sees every key, and scores are divided by the square root of the number of features.
     pub const fn new() -> Self {
-        AttentionOptions { scale: None, causal: false, mask: NoMask }
+        AttentionOptions { scale: None, causal: false, dropout: None, mask: NoMask }
     }
 
     /// A mask for the scores `(.., Head, Query, Key)`. It applies as well as [`causal`](Self::causal).
@@ -73,8 +75,25 @@ impl<Mask> AttentionOptions<Mask> {
         AttentionOptions { scale: Some(scale), ..self }
     }
 
+    /// Zeroes each attention weight with this probability, and scales up the others.
+    ///
+    /// The choices come from a generator that is forked from `rng` here, so set this anew for each call. Above 0, all the
+    /// scores are held in memory at once.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let x = Float::ones((One, One), &Cpu);
+    /// let mixed = scaled_dot_product_attention(&x, &x, &x, AttentionOptions::new().dropout(0.5, &mut Rng::new(0)));
+    /// assert!([0.0, 2.0].contains(&mixed.to_vec::<f32>()?[0]));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[doc(alias = "dropout_p")]
+    pub fn dropout(self, probability: f64, rng: &mut Rng) -> Self {
+        AttentionOptions { dropout: (probability != 0.0).then(|| (probability, rng.fork().state())), ..self }
+    }
+
     pub(crate) fn map_mask<NewMask>(self, change: impl FnOnce(Mask) -> NewMask) -> AttentionOptions<NewMask> {
-        AttentionOptions { scale: self.scale, causal: self.causal, mask: change(self.mask) }
+        AttentionOptions { scale: self.scale, causal: self.causal, dropout: self.dropout, mask: change(self.mask) }
     }
 }
 
@@ -86,7 +105,7 @@ impl DynTensor {
     ///
     /// # Errors
     /// If an operand is not `Float`, the shapes are not as above, the KV heads do not divide the heads, or the mask is
-    /// `Int` or does not broadcast to `(.., head, query, key)`.
+    /// `Int` or does not broadcast to `(.., head, query, key)`. Also if the dropout's probability is outside `[0, 1]`.
     #[track_caller]
     pub fn scaled_dot_product_attention<'a>(
         &self,
@@ -94,8 +113,7 @@ impl DynTensor {
         values: &DynTensor,
         options: AttentionOptions<impl Into<Option<&'a DynTensor>>>,
     ) -> Result<DynTensor> {
-        let AttentionOptions { scale, causal, mask } = options;
-        attend([self, keys, values], AttentionOptions { scale, causal, mask: mask.into() })
+        attend([self, keys, values], options.map_mask(Into::into))
     }
 }
 
@@ -123,9 +141,12 @@ fn attend(operands: [&DynTensor; 3], options: AttentionOptions<Option<&DynTensor
 
         let scale = options.scale.unwrap_or(1.0 / (features.max(1) as f64).sqrt());
         let form = FastForm::Attention { scale, causal: options.causal };
-        fast(form, &[Some(&q), Some(&k), Some(&v), mask.as_ref()], attention_composite)?
-            .in_precision(result_dtype)?
-            .reshaped(&batch.shape_with([queries, width]))
+        let inputs = [Some(&q), Some(&k), Some(&v), mask.as_ref()];
+        let mixed = match options.dropout {
+            None => fast(form, &inputs, |form, inputs| attention_composite(form, inputs, None))?,
+            dropout => attention_composite(&form, &inputs, dropout)?,
+        };
+        mixed.in_precision(result_dtype)?.reshaped(&batch.shape_with([queries, width]))
     })
 }
 
@@ -202,7 +223,11 @@ impl Batch {
     }
 }
 
-fn attention_composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<DynTensor> {
+fn attention_composite(
+    form: &FastForm,
+    inputs: &[Option<&DynTensor>],
+    dropout: Option<(f64, [u64; 2])>,
+) -> Result<DynTensor> {
     let (&FastForm::Attention { scale, causal }, &[Some(q), Some(k), Some(v), mask]) = (form, inputs) else {
         unreachable!("a composite is given its own form")
     };
@@ -227,8 +252,11 @@ fn attention_composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result
     // A query that sees no key has weights of zero and a total of zero. Neither may become NaN.
     let peak: Operand = if keys == 0 { 0.0.into() } else { scores.detach().reduced(Reduction::Max, &[3])?.into() };
     let weight = composite!(Float, |score, peak| (score - peak.eq(f64::NEG_INFINITY).select(0.0, peak)).exp());
-    let weights = map(weight, [scores.into(), peak])?;
+    let mut weights = map(weight, [scores.into(), peak])?;
     let total = weights.reduced(Reduction::Sum, &[3])?;
+    if let Some((probability, state)) = dropout {
+        weights = weights.dropout(probability, &mut Rng::from_state(state))?;
+    }
     let mixed = weights.reshaped(&[batch, kv_heads, rows, keys])?.product(v)?;
     let mixed = mixed.reshaped(&[batch, heads, queries, width])?;
     let average = composite!(Float, |mixed, total| mixed / total.eq(0.0).select(1.0, total));

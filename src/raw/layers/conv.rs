@@ -1,32 +1,68 @@
-//! Convolution and its transpose. One axis is treated as two, of which the first has size 1.
+//! Convolution and its transpose. Devices convolve images, so one axis or three are laid out as two.
 
-use super::{optional_in_precision, window::Window};
+use super::{
+    optional_in_precision,
+    window::{Lengths, Window},
+};
 use crate::{
     backend::{ConvGeometry, FastForm},
-    base::{DType, Layout, Result, Scalar, element_count, ensure},
+    base::{DType, Layout, Result, Scalar, Shape, element_count, ensure},
     ir::composite,
-    raw::{DynTensor, Elementwise, Operand, Write, access::tensor_list, fast, op},
+    raw::{DynTensor, Elementwise, Operand, PadMode, Write, access::tensor_list, fast, op},
 };
+use smallvec::SmallVec;
 
 /// The numbers in a [`ConvOptions`](crate::options::ConvOptions), which converts into this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ConvSettings {
-    pub(crate) geometry: ConvGeometry,
-    pub(crate) output_padding: [usize; 2],
+    pub(crate) stride: Lengths,
+    pub(crate) padding: Lengths,
+    pub(crate) dilation: Lengths,
+    pub(crate) output_padding: Lengths,
+    pub(crate) groups: usize,
+    pub(crate) keeps_size: bool,
+    pub(crate) padding_mode: PadMode,
 }
 
+/// One for each axis that is slid along.
+type Windows = SmallVec<[Window; 3]>;
+
 impl ConvSettings {
-    /// The same steps along the width, for images of height 1.
-    fn along_one_axis(self) -> Result<ConvSettings> {
-        let ConvSettings { geometry: ConvGeometry { stride, padding, dilation, groups }, output_padding } = self;
-        for (name, [first, second]) in
-            [("stride", stride), ("padding", padding), ("dilation", dilation), ("output padding", output_padding)]
-        {
-            ensure!(first == second, Value, "there is one axis to slide along, but the {name} is ({first}, {second})");
+    fn windows(&self, kernel: &[usize]) -> Result<Windows> {
+        let along = |lengths: Lengths, name| lengths.along(kernel.len(), "slide along", name);
+        let (stride, padding) = (along(self.stride, "stride")?, along(self.padding, "padding")?);
+        let dilation = along(self.dilation, "dilation")?;
+        let window = |(i, &kernel): (usize, &usize)| Window {
+            kernel,
+            stride: stride[i],
+            padding: padding[i],
+            dilation: dilation[i],
+        };
+        Ok(kernel.iter().enumerate().map(window).collect())
+    }
+
+    /// The windows over the last axes of `x`, and `x` with whatever padding is not equally many zeros on both sides.
+    fn padded(&self, x: &DynTensor, kernel: &[usize]) -> Result<(DynTensor, Windows)> {
+        ensure!(self.output_padding == Lengths::all(0), Value, "only a transposed convolution takes an output padding");
+        let (mut windows, mut widths) = (self.windows(kernel)?, Vec::new());
+        for (axis, window) in (-(kernel.len() as isize)..).zip(&mut windows) {
+            let mut odd = 0;
+            if self.keeps_size {
+                let stride = window.stride;
+                ensure!(stride == 1, Value, "padding to the same size needs a stride of 1, but it is {stride}");
+                let lost = window.reach()? - 1;
+                (window.padding, odd) = (lost / 2, lost % 2);
+            }
+            let mut even = 0;
+            if self.padding_mode != PadMode::Zeros {
+                even = window.addressable(Some(window.padding))?;
+                window.padding = 0;
+            }
+            if even + odd > 0 {
+                widths.push((axis, even as isize, (even + odd) as isize));
+            }
         }
-        let geometry =
-            ConvGeometry { stride: [1, stride[1]], padding: [0, padding[1]], dilation: [1, dilation[1]], groups };
-        Ok(ConvSettings { geometry, output_padding: [0, output_padding[1]] })
+        Ok((if widths.is_empty() { x.clone() } else { x.pad(&widths, self.padding_mode)? }, windows))
     }
 }
 
@@ -42,11 +78,11 @@ impl DynTensor {
         bias: Option<&DynTensor>,
         options: impl Into<ConvSettings>,
     ) -> Result<DynTensor> {
-        op("conv1d", || Operands::checked(self, weight, bias, 1)?.convolve(options.into().along_one_axis()?))
+        op("conv1d", || Operands::checked(self, weight, bias, 1)?.convolve(options.into()))
     }
 
     /// Slides `weight`, `(out, in / groups, rows, columns)`, over `(batch, in, height, width)`.
-    /// See [`crate::Tensor::conv2d`].
+    /// The batch may be left out. See [`crate::Tensor::conv2d`].
     ///
     /// # Errors
     /// If an operand is not `Float`, the shapes are not as above, the bias is not `(out,)`, the groups do not divide
@@ -61,6 +97,21 @@ impl DynTensor {
         op("conv2d", || Operands::checked(self, weight, bias, 2)?.convolve(options.into()))
     }
 
+    /// Slides `weight`, `(out, in / groups, planes, rows, columns)`, through `(batch, in, depth, height, width)`.
+    /// See [`crate::Tensor::conv3d`].
+    ///
+    /// # Errors
+    /// As for [`DynTensor::conv2d`].
+    #[track_caller]
+    pub fn conv3d(
+        &self,
+        weight: &DynTensor,
+        bias: Option<&DynTensor>,
+        options: impl Into<ConvSettings>,
+    ) -> Result<DynTensor> {
+        op("conv3d", || Operands::checked(self, weight, bias, 3)?.convolve(options.into()))
+    }
+
     /// The transpose of [`DynTensor::conv1d`], with a weight of `(in, out / groups, kernel)`.
     /// See [`crate::Tensor::conv_transpose1d`].
     ///
@@ -73,7 +124,7 @@ impl DynTensor {
         bias: Option<&DynTensor>,
         options: impl Into<ConvSettings>,
     ) -> Result<DynTensor> {
-        op("conv_transpose1d", || Operands::checked(self, weight, bias, 1)?.spread(options.into().along_one_axis()?))
+        op("conv_transpose1d", || Operands::checked(self, weight, bias, 1)?.spread(options.into()))
     }
 
     /// The transpose of [`DynTensor::conv2d`], with a weight of `(in, out / groups, rows, columns)`.
@@ -91,6 +142,86 @@ impl DynTensor {
     ) -> Result<DynTensor> {
         op("conv_transpose2d", || Operands::checked(self, weight, bias, 2)?.spread(options.into()))
     }
+
+    /// The transpose of [`DynTensor::conv3d`], with a weight of `(in, out / groups, planes, rows, columns)`.
+    /// See [`crate::Tensor::conv_transpose3d`].
+    ///
+    /// # Errors
+    /// As for [`DynTensor::conv_transpose2d`].
+    #[track_caller]
+    pub fn conv_transpose3d(
+        &self,
+        weight: &DynTensor,
+        bias: Option<&DynTensor>,
+        options: impl Into<ConvSettings>,
+    ) -> Result<DynTensor> {
+        op("conv_transpose3d", || Operands::checked(self, weight, bias, 3)?.spread(options.into()))
+    }
+
+    /// What a convolution's kernel would meet in `(.., channel, height, width)`, with a column for each of its
+    /// positions. See [`crate::Tensor::im2col`].
+    ///
+    /// # Errors
+    /// If there are fewer than three axes, the kernel does not fit, or the options have groups or an output padding.
+    #[track_caller]
+    pub fn im2col(&self, kernel: [usize; 2], options: impl Into<ConvSettings>) -> Result<DynTensor> {
+        let settings = options.into();
+        self.shape_op("im2col", || {
+            let channel = self.rank().saturating_sub(3);
+            self.patches(Lengths::of(&kernel), settings)?.merged(channel)?.merged(channel + 1)
+        })
+    }
+
+    /// As [`DynTensor::im2col`], but `(.., channel, tap, height, width)`.
+    #[track_caller]
+    pub(crate) fn patches(&self, kernel: Lengths, settings: ConvSettings) -> Result<DynTensor> {
+        self.shape_op("im2col", || {
+            let (rank, shape) = (self.rank(), self.describe());
+            ensure!(rank >= 3, Shape, "the input must be (.., channel, height, width), but it is {shape}");
+            ensure!(settings.groups == 1, Value, "only a convolution takes groups");
+            let (x, windows) = settings.padded(self, &kernel.along(2, "slide along", "kernel size")?[..2])?;
+            x.taps_of(rank - 2, &windows, rank - 2)
+        })
+    }
+
+    /// What each tap meets as `windows` slide along the axes from `first` on. The taps are a new axis at `place`.
+    ///
+    /// Joining them, where one overlapping view would do, makes the gradient a few strided additions and no scatter.
+    fn taps_of(&self, first: usize, windows: &[Window], place: usize) -> Result<DynTensor> {
+        let (mut counts, mut margins, mut kernel) = (Shape::new(), vec![(0, 0); self.rank() - first], Shape::new());
+        for (side, window) in windows.iter().enumerate() {
+            counts.push(window.count(self, first + side, false)?);
+            kernel.push(window.kernel);
+            margins[side] = (window.padding, window.padding);
+        }
+        let padded = self.surrounded(&margins, 0.0)?;
+        let met_by = |tap: usize| {
+            let select = selecting_tap(windows, first, tap, &counts);
+            padded.viewed(move |layout| {
+                select(layout);
+                layout.insert_axis(place, 1, 1);
+            })
+        };
+        let taps = tensor_list(element_count(&kernel)?, met_by)?;
+        DynTensor::joined(&taps.iter().collect::<Vec<_>>(), place)
+    }
+}
+
+/// Narrows the axes from `first` on to what the kernel's element `tap`, in row-major order, meets at `counts` positions.
+fn selecting_tap(
+    windows: &[Window],
+    first: usize,
+    tap: usize,
+    counts: &[usize],
+) -> impl Fn(&mut Layout) + Clone + use<> {
+    let (windows, counts) = (Windows::from_slice(windows), Shape::from_slice(counts));
+    move |layout| {
+        let mut rest = tap;
+        for (side, window) in windows.iter().enumerate().rev() {
+            window.select_tap(layout, first + side, rest % window.kernel, counts[side]);
+            rest /= window.kernel;
+        }
+    }
 }
 
 /// Operands of the right kind and rank, as the user gave them.
@@ -99,67 +230,102 @@ struct Operands<'a> {
     weight: &'a DynTensor,
     bias: Option<&'a DynTensor>,
     dtype: DType,
+    /// The input's axis of channels, which is 0 if it has no batch.
+    channel: usize,
 }
 
 impl<'a> Operands<'a> {
     fn checked(x: &'a DynTensor, weight: &'a DynTensor, bias: Option<&'a DynTensor>, sliding: usize) -> Result<Self> {
         ensure!(
-            x.rank() == sliding + 2 && weight.rank() == sliding + 2,
+            (sliding + 1..=sliding + 2).contains(&x.rank()) && weight.rank() == sliding + 2,
             Shape,
-            "the input must be (batch, channel, {}) and the weight of that rank, but they are {} and {}",
-            if sliding == 1 { "length" } else { "height, width" },
+            "the input must be (batch, channel, {}), with or without the batch, and the weight have {} axes, but they \
+             are {} and {}",
+            ["length", "height, width", "depth, height, width"][sliding - 1],
+            sliding + 2,
             x.describe(),
             weight.describe()
         );
-        Ok(Operands { x, weight, bias, dtype: x.float_dtype_with(&[Some(weight), bias])? })
+        let (dtype, channel) = (x.float_dtype_with(&[Some(weight), bias])?, x.rank() - sliding - 1);
+        Ok(Operands { x, weight, bias, dtype, channel })
     }
 
     fn convolve(self, settings: ConvSettings) -> Result<DynTensor> {
-        let (geometry, extra) = (settings.geometry, settings.output_padding);
-        ensure!(extra == [0, 0], Value, "only a transposed convolution takes an output padding");
-        self.check_channels(geometry.groups, self.weight.shape()[1].saturating_mul(geometry.groups))?;
+        let (x, windows) = settings.padded(self.x, &self.weight.shape()[2..])?;
+        let groups = settings.groups;
+        self.check_channels(groups, self.weight.shape()[1].saturating_mul(groups))?;
         self.weight.require_one_for_each(0, "the bias", self.bias)?;
-        let (x, weight) = (as_images(self.x, self.dtype)?, as_images(self.weight, self.dtype)?);
-        let mut shape = [x.shape()[0], weight.shape()[0], 1, 1];
-        let (windows, missing) = (windows(geometry, &weight), 4 - self.x.rank());
-        for axis in 2..self.x.rank() {
-            shape[axis + missing] = windows[axis + missing - 2].count(self.x, axis, false)?;
+        let mut shape = Shape::from_slice(x.shape());
+        shape[self.channel] = self.weight.shape()[0];
+        for (axis, window) in (self.channel + 1..).zip(&windows) {
+            shape[axis] = window.count(&x, axis, false)?;
         }
         element_count(&shape)?;
+
+        let (x, weight) = (self.with_batch(&x, self.dtype)?, self.weight.in_precision(self.dtype)?);
         let bias = optional_in_precision(self.bias, self.dtype)?;
-        self.in_own_rank(fast(FastForm::Conv(geometry), &[Some(&x), Some(&weight), bias.as_ref()], conv_composite)?)
+        let over_images = |x: &DynTensor, weight: &DynTensor, sides: [Window; 2]| {
+            let (stride, padding) = (sides.map(|side| side.stride), sides.map(|side| side.padding));
+            let geometry = ConvGeometry { stride, padding, dilation: sides.map(|side| side.dilation), groups };
+            fast(FastForm::Conv(geometry), &[Some(x), Some(weight), bias.as_ref()], conv_composite)
+        };
+        self.in_own_rank(match windows[..] {
+            [along] => {
+                let flat = Window { kernel: 1, stride: 1, padding: 0, dilation: 1 };
+                over_images(&x.unsqueezed(2)?, &weight.unsqueezed(2)?, [flat, along])?.squeezed(&[2])?
+            }
+            [down, across] => over_images(&x, &weight, [down, across])?,
+            // Each output plane is an image, whose channels are all the input planes that the kernel reaches there.
+            _ => {
+                let planes = x.swapped(1, 2).taps_of(1, &windows[..1], 3)?;
+                let outer = [planes.shape()[0], planes.shape()[1]];
+                let images = over_images(&planes.merged(2)?.merged(0)?, &weight.merged(1)?, [windows[1], windows[2]])?;
+                images.unmerged(0, outer)?.swapped(1, 2)
+            }
+        })
     }
 
     /// One product gives what each element sends to each tap. Those are then added up, tap by tap, where they land.
     fn spread(self, settings: ConvSettings) -> Result<DynTensor> {
-        let (groups, wide) = (settings.geometry.groups, self.dtype.accumulator());
+        ensure!(
+            !settings.keeps_size && settings.padding_mode == PadMode::Zeros,
+            Value,
+            "a transposed convolution's padding is a length to cut off, so it takes no mode and cannot be `same`"
+        );
+        let (groups, wide) = (settings.groups, self.dtype.accumulator());
+        let windows = settings.windows(&self.weight.shape()[2..])?;
+        let extra = settings.output_padding.along(windows.len(), "slide along", "output padding")?;
         self.check_channels(groups, self.weight.shape()[0])?;
-        let (x, weight) = (as_images(self.x, wide)?, as_images(self.weight, wide)?);
-        let ([batch, inputs, height, width], [_, per_group, rows, columns]) = (image_shape(&x), image_shape(&weight));
+        let (x, weight) = (self.with_batch(self.x, wide)?, self.weight.in_precision(wide)?);
+        let (batch, inputs, sizes) = (x.shape()[0], x.shape()[1], &x.shape()[2..]);
+        let (per_group, taps) = (weight.shape()[1], element_count(&weight.shape()[2..])?);
         let outputs = element_count(&[per_group, groups])?;
         if let Some(bias) = self.bias {
             let shape = bias.describe();
             ensure!(bias.shape() == [outputs], Shape, "there are {outputs} output channels, but the bias is {shape}");
         }
-        let [down, across] = windows(settings.geometry, &weight);
-        let (canvas_height, kept_height) = self.spread_sizes(down, height, settings.output_padding[0])?;
-        let (canvas_width, kept_width) = self.spread_sizes(across, width, settings.output_padding[1])?;
+        let (mut whole, mut kept) = (Shape::from_slice(&[batch, outputs]), Shape::new());
+        for (side, &window) in windows.iter().enumerate() {
+            let lengths = self.spread_sizes(window, sizes[side], extra[side])?;
+            whole.push(lengths.0);
+            kept.push(lengths.1);
+        }
 
-        let filters = weight.reshaped(&[groups, inputs / groups, per_group * rows * columns])?.transposed();
-        let sent = filters.product(&x.reshaped(&[batch, groups, inputs / groups, height * width])?)?;
-        let sent = sent.reshaped(&[batch, outputs, rows * columns, height, width])?;
-        let mut canvas = x.constant(&[batch, outputs, canvas_height, canvas_width], 0.0)?;
-        for tap in 0..rows * columns {
-            let landing = move |layout: &mut Layout| {
-                down.select_tap(layout, 2, tap / columns, height);
-                across.select_tap(layout, 3, tap % columns, width);
-            };
+        let filters = weight.reshaped(&[groups, inputs / groups, per_group * taps])?.transposed();
+        let sent = filters.product(&x.reshaped(&[batch, groups, inputs / groups, element_count(sizes)?])?)?;
+        let sent = sent.reshaped(&[&[batch, outputs, taps], sizes].concat())?;
+        let mut canvas = x.constant(&whole, 0.0)?;
+        for tap in 0..taps {
+            let landing = selecting_tap(&windows, 2, tap, sizes);
             canvas.write(landing, Write::Add, sent.viewed(move |layout| layout.select(2, tap)).into())?;
         }
 
-        let kept = canvas.narrowed(2, down.padding, kept_height).narrowed(3, across.padding, kept_width);
-        let bias: Operand = self.bias.map(|bias| bias.along_axis(1, 4)).transpose()?.map_or(0.0.into(), Into::into);
-        let operands = &mut [kept.into(), bias];
+        for (side, window) in windows.iter().enumerate() {
+            canvas = canvas.narrowed(2 + side, window.padding, kept[side]);
+        }
+        let bias = self.bias.map(|bias| bias.along_axis(1, x.rank())).transpose()?;
+        let bias: Operand = bias.map_or(0.0.into(), Into::into);
+        let operands = &mut [canvas.into(), bias];
         let output = Elementwise::new(composite!(Float, |x, bias| x + bias), operands)?.storing(self.dtype).run()?;
         self.in_own_rank(output)
     }
@@ -192,61 +358,41 @@ impl<'a> Operands<'a> {
             self.weight.axis_name(0)
         );
         ensure!(
-            self.x.shape()[1] == expected,
+            self.x.shape()[self.channel] == expected,
             Shape,
             "axis {} of the input {x} is {}, but the weight {weight}{} takes {expected} channels",
-            self.x.axis_name(1),
-            self.x.shape()[1],
+            self.x.axis_name(self.channel),
+            self.x.shape()[self.channel],
             if groups == 1 { String::new() } else { format!(" in {groups} groups") }
         );
         Ok(())
     }
 
-    fn in_own_rank(&self, images: DynTensor) -> Result<DynTensor> {
-        if self.x.rank() == 3 { images.squeezed(&[2]) } else { Ok(images) }
+    fn with_batch(&self, x: &DynTensor, dtype: DType) -> Result<DynTensor> {
+        let x = x.in_precision(dtype)?;
+        if self.channel == 0 { x.unsqueezed(0) } else { Ok(x) }
+    }
+
+    fn in_own_rank(&self, batch: DynTensor) -> Result<DynTensor> {
+        if self.channel == 0 { batch.squeezed(&[0]) } else { Ok(batch) }
     }
 }
 
-fn as_images(x: &DynTensor, dtype: DType) -> Result<DynTensor> {
-    let x = x.in_precision(dtype)?;
-    if x.rank() == 3 { x.unsqueezed(2) } else { Ok(x) }
-}
-
-fn image_shape(images: &DynTensor) -> [usize; 4] {
-    std::array::from_fn(|axis| images.shape()[axis])
-}
-
-/// The windows along the height and the width.
-fn windows(geometry: ConvGeometry, weight: &DynTensor) -> [Window; 2] {
-    std::array::from_fn(|side| Window {
-        kernel: weight.shape()[2 + side],
-        stride: geometry.stride[side],
-        padding: geometry.padding[side],
-        dilation: geometry.dilation[side],
-    })
-}
-
 /// Lays out what each tap meets as the rows of a matrix, and multiplies.
-///
-/// Joining the taps, where one overlapping view would do, makes the gradient a few strided additions and no scatter.
 fn conv_composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<DynTensor> {
     let (&FastForm::Conv(geometry), &[Some(x), Some(weight), bias]) = (form, inputs) else {
         unreachable!("a composite is given its own form")
     };
-    let ([outputs, per_group, rows, columns], groups) = (image_shape(weight), geometry.groups);
-    let [down, across] = windows(geometry, weight);
-    let (batch, height, width) = (x.shape()[0], down.count(x, 2, false)?, across.count(x, 3, false)?);
-    let padded = x.in_accumulator()?.surrounded(geometry.padding.map(|margin| (margin, margin)), 0.0)?;
-    let met_by = |tap: usize| {
-        padded.viewed(move |layout| {
-            down.select_tap(layout, 2, tap / columns, height);
-            across.select_tap(layout, 3, tap % columns, width);
-            layout.insert_axis(2, 1, 1);
-        })
-    };
-    let taps = tensor_list(rows * columns, met_by)?;
-    let depth = per_group * taps.len();
-    let patches = DynTensor::joined(&taps.iter().collect::<Vec<_>>(), 2)?;
+    let ConvGeometry { stride, padding, dilation, groups } = geometry;
+    let windows = [0, 1].map(|side| Window {
+        kernel: weight.shape()[2 + side],
+        stride: stride[side],
+        padding: padding[side],
+        dilation: dilation[side],
+    });
+    let patches = x.in_accumulator()?.taps_of(2, &windows, 2)?;
+    let [batch, _, taps, height, width] = std::array::from_fn(|axis| patches.shape()[axis]);
+    let (outputs, depth) = (weight.shape()[0], weight.shape()[1] * taps);
     let patches = patches.reshaped(&[batch, groups, depth, height * width])?;
 
     let (filters, one) = (weight.in_accumulator()?.reshaped(&[groups, outputs / groups, depth])?, Scalar::Int(1));

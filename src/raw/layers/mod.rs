@@ -7,6 +7,12 @@ mod ctc;
 mod likelihood;
 mod loss;
 mod margin_loss;
+mod dropout;
+mod embedding;
+mod gating;
+mod grid;
+mod loss;
+mod maxima;
 mod norm;
 mod pool;
 mod resample;
@@ -20,13 +26,17 @@ pub use ctc::CtcOptions;
 pub use likelihood::{LikelihoodOptions, LossDomain};
 pub use loss::{LossReduction, Unreduced};
 pub use margin_loss::TripletOptions;
+pub use embedding::{BagMode, EmbeddingOptions};
+pub use grid::GridOptions;
+pub use loss::{ClassLossOptions, LossReduction, Unreduced};
 pub use norm::BatchStatistics;
 pub use pool::PoolSettings;
 pub use resample::Interpolation;
 pub use rope::{Pairing, RopeOptions};
+pub(crate) use window::Lengths;
 
 use super::DynTensor;
-use crate::base::{Class, DType, Result, Shape, ensure};
+use crate::base::{Class, DType, Result, Shape, element_count, ensure};
 
 impl DynTensor {
     /// Refuses `values`, where given, unless they are a vector as long as `axis`. `role` is their name in the message.
@@ -53,6 +63,12 @@ impl DynTensor {
     /// This `Float` tensor in the precision that arithmetic on it runs in.
     pub(super) fn in_accumulator(&self) -> Result<DynTensor> {
         self.in_precision(self.dtype().accumulator())
+    }
+
+    /// With the axes from `first` on as one.
+    fn merged_from(&self, first: usize) -> Result<DynTensor> {
+        let (lead, rest) = self.shape().split_at(first);
+        self.reshaped(&[lead, &[element_count(rest)?]].concat())
     }
 
     /// This vector, shaped to broadcast along `axis` of a tensor of `rank` axes.

@@ -3,9 +3,9 @@
 use super::optional_in_precision;
 use crate::{
     backend::{FastForm, Reduction},
-    base::{DType, Result, ensure},
+    base::{Class, DType, Layout, Result, Shape, SliceRange, ensure},
     ir::composite,
-    raw::{AxisSet, BatchNormOp, DynTensor, Elementwise, Operand, fast, map, op},
+    raw::{AxisSet, BatchNormOp, DynTensor, Elementwise, Operand, Write, fast, map, op},
 };
 
 /// What batch normalisation measured, for updating running averages. No gradient flows through these.
@@ -37,6 +37,58 @@ impl DynTensor {
     #[track_caller]
     pub fn rms_norm(&self, weight: Option<&DynTensor>, eps: f64) -> Result<DynTensor> {
         op("rms_norm", || self.normalised_rows(false, weight, None, eps))
+    }
+
+    /// As [`DynTensor::layer_norm`], over `axes` together. The weight and the bias have those axes, in that order.
+    /// See [`crate::Tensor::layer_norm_over`].
+    ///
+    /// # Errors
+    /// If an operand is not `Float`, an axis is missing or named twice, or the weight or the bias has another shape.
+    #[track_caller]
+    pub fn layer_norm_over(
+        &self,
+        axes: &[isize],
+        weight: Option<&DynTensor>,
+        bias: Option<&DynTensor>,
+        eps: f64,
+    ) -> Result<DynTensor> {
+        op("layer_norm_over", || self.normalised_over(axes, true, weight, bias, eps))
+    }
+
+    /// As [`DynTensor::rms_norm`], over `axes` together. See [`crate::Tensor::rms_norm_over`].
+    ///
+    /// # Errors
+    /// As for [`DynTensor::layer_norm_over`].
+    #[track_caller]
+    pub fn rms_norm_over(&self, axes: &[isize], weight: Option<&DynTensor>, eps: f64) -> Result<DynTensor> {
+        op("rms_norm_over", || self.normalised_over(axes, false, weight, None, eps))
+    }
+
+    /// Divides by `(k + alpha * m) ^ beta`, where `m` is the mean square of `size` neighbours along `channel`.
+    /// See [`crate::Tensor::local_response_norm`].
+    ///
+    /// # Errors
+    /// If the tensor is not `Float`, there is no such axis, or `size` is 0.
+    #[track_caller]
+    pub fn local_response_norm(&self, channel: isize, size: usize, alpha: f64, beta: f64, k: f64) -> Result<DynTensor> {
+        op("local_response_norm", || {
+            self.require("the tensor", &[Class::Float])?;
+            ensure!(size > 0, Value, "the size must be above 0");
+            let channel = self.axis(channel)?;
+            let (squares, len) = (self.in_accumulator()?.square()?, self.shape()[channel]);
+            let mut total = squares.clone();
+            for distance in 1..len.min(size / 2 + 1) {
+                // An even window reaches one further back than forward.
+                let moves = [(0, distance), (distance, 0)];
+                for &(from, to) in &moves[..if 2 * distance < size { 2 } else { 1 }] {
+                    let place = move |layout: &mut Layout| layout.narrow(channel, SliceRange::span(to, len - distance));
+                    total.write(place, Write::Add, squares.narrowed(channel, from, len - distance).into())?;
+                }
+            }
+            let damped = composite!(Float, |x, total, share, power, k| x * (total * share + k).pow(power));
+            let operands = &mut [self.into(), total.into(), (alpha / size as f64).into(), (-beta).into(), k.into()];
+            Elementwise::new(damped, operands)?.storing(self.dtype()).run()
+        })
     }
 
     /// Normalises each group of channels of `(batch, channel, ..)`. See [`crate::Tensor::group_norm`].
@@ -116,7 +168,7 @@ impl DynTensor {
             let others: AxisSet = (0..self.rank()).filter(|&axis| axis != channel).collect();
             let count: usize = others.iter().map(|&axis| self.shape()[axis]).product();
             ensure!(
-                count > 1,
+                count > 1 || self.shape()[channel] == 0,
                 Shape,
                 "a variance needs at least 2 values, but {} has {count} for each position on axis {}",
                 self.describe(),
@@ -130,6 +182,32 @@ impl DynTensor {
             let (mean, variance) = (moments.mean.squeezed(&others)?, moments.variance.squeezed(&others)?);
             Ok((output, BatchStatistics { mean, variance }))
         })
+    }
+
+    fn normalised_over(
+        &self,
+        axes: &[isize],
+        centred: bool,
+        weight: Option<&DynTensor>,
+        bias: Option<&DynTensor>,
+        eps: f64,
+    ) -> Result<DynTensor> {
+        let axes = self.axes(axes)?;
+        let order: Shape = (0..self.rank()).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied()).collect();
+        let (moved, first) = (self.permuted(&order), self.rank() - axes.len());
+        let as_vector = |role: &str, values: Option<&DynTensor>| {
+            let Some(values) = values else { return Ok(None) };
+            let (wanted, shape, found) = (&moved.shape()[first..], self.describe(), values.describe());
+            ensure!(
+                values.shape() == wanted,
+                Shape,
+                "{role} must be {wanted:?}, as those axes of {shape} are, not {found}"
+            );
+            values.merged_from(0).map(Some)
+        };
+        let (weight, bias) = (as_vector("the weight", weight)?, as_vector("the bias", bias)?);
+        let rows = moved.merged_from(first)?.normalised_rows(centred, weight.as_ref(), bias.as_ref(), eps)?;
+        Ok(rows.reshaped(moved.shape())?.unpermuted(&order))
     }
 
     fn normalised_rows(

@@ -1,30 +1,33 @@
 //! Pooling, one axis at a time: a window of `k` by `k` then costs `2k` taps, and the second axis has less to read.
 
-use super::window::Window;
+use super::window::{Lengths, Window};
 use crate::{
     backend::{FastForm, PoolGeometry, Reduction},
     base::{Class, DType, Layout, Result, ensure},
     ir::{Sym, composite},
     raw::{DynTensor, Elementwise, Operand, fast, map, op},
 };
+use smallvec::SmallVec;
 
 /// The numbers in a [`PoolOptions`](crate::options::PoolOptions), which converts into this. A kernel size alone does too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PoolSettings {
-    pub(crate) kernel: [usize; 2],
-    pub(crate) stride: [usize; 2],
-    pub(crate) padding: [usize; 2],
+    pub(crate) kernel: Lengths,
+    pub(crate) stride: Lengths,
+    pub(crate) padding: Lengths,
+    pub(crate) dilation: Lengths,
+    pub(crate) divisor: Option<i64>,
     pub(crate) ceil_mode: bool,
     pub(crate) counts_padding: bool,
 }
 
 /// An axis with the window that slides along it.
 #[derive(Clone, Copy)]
-struct Slide {
-    axis: usize,
-    size: usize,
-    window: Window,
-    count: usize,
+pub(super) struct Slide {
+    pub axis: usize,
+    pub size: usize,
+    pub window: Window,
+    pub count: usize,
 }
 
 /// What one element of the kernel meets in each window, or several of those combined.
@@ -37,21 +40,26 @@ impl DynTensor {
     /// As for [`DynTensor::max_pool2d`].
     #[track_caller]
     pub fn max_pool1d(&self, window: impl Into<PoolSettings>) -> Result<DynTensor> {
-        op("max_pool1d", || self.window_maxima(self.slides::<1>(window.into())?))
+        op("max_pool1d", || self.window_maxima(&self.slides_for_maxima(1, window.into())?))
     }
 
     /// The largest value in each window over the last two axes. See [`crate::Tensor::max_pool2d`].
     ///
     /// # Errors
     /// If the tensor is not `Float` or has too few axes, the window does not fit, a kernel size or a stride is 0, or
-    /// the padding is more than half the kernel.
+    /// the padding is more than half the kernel. Also if a maximum is given a divisor, or a mean a dilation.
     #[track_caller]
     pub fn max_pool2d(&self, window: impl Into<PoolSettings>) -> Result<DynTensor> {
-        op("max_pool2d", || {
-            let settings @ PoolSettings { kernel, stride, padding, .. } = window.into();
-            let counts = self.slides::<2>(settings)?.map(|slide| slide.count);
-            fast(FastForm::MaxPool(PoolGeometry { kernel, stride, padding, counts }), &[Some(self)], max_pool_composite)
-        })
+        op("max_pool2d", || self.image_maxima(window.into()))
+    }
+
+    /// The largest value in each window through the last three axes. See [`crate::Tensor::max_pool3d`].
+    ///
+    /// # Errors
+    /// As for [`DynTensor::max_pool2d`].
+    #[track_caller]
+    pub fn max_pool3d(&self, window: impl Into<PoolSettings>) -> Result<DynTensor> {
+        op("max_pool3d", || self.window_maxima(&self.slides_for_maxima(3, window.into())?))
     }
 
     /// The mean of each window along the last axis. See [`crate::Tensor::avg_pool1d`].
@@ -60,7 +68,7 @@ impl DynTensor {
     /// As for [`DynTensor::max_pool2d`].
     #[track_caller]
     pub fn avg_pool1d(&self, window: impl Into<PoolSettings>) -> Result<DynTensor> {
-        op("avg_pool1d", || self.window_means::<1>(window.into()))
+        op("avg_pool1d", || self.window_means(1, window.into()))
     }
 
     /// The mean of each window over the last two axes. See [`crate::Tensor::avg_pool2d`].
@@ -69,18 +77,44 @@ impl DynTensor {
     /// As for [`DynTensor::max_pool2d`].
     #[track_caller]
     pub fn avg_pool2d(&self, window: impl Into<PoolSettings>) -> Result<DynTensor> {
-        op("avg_pool2d", || self.window_means::<2>(window.into()))
+        op("avg_pool2d", || self.window_means(2, window.into()))
+    }
+
+    /// The mean of each window through the last three axes. See [`crate::Tensor::avg_pool3d`].
+    ///
+    /// # Errors
+    /// As for [`DynTensor::max_pool2d`].
+    #[track_caller]
+    pub fn avg_pool3d(&self, window: impl Into<PoolSettings>) -> Result<DynTensor> {
+        op("avg_pool3d", || self.window_means(3, window.into()))
+    }
+
+    fn image_maxima(&self, settings: PoolSettings) -> Result<DynTensor> {
+        let slides = self.slides_for_maxima(2, settings)?;
+        if settings.dilation != Lengths::all(1) {
+            return self.window_maxima(&slides);
+        }
+        let each = |length: fn(&Slide) -> usize| [length(&slides[0]), length(&slides[1])];
+        let geometry = PoolGeometry {
+            kernel: each(|slide| slide.window.kernel),
+            stride: each(|slide| slide.window.stride),
+            padding: each(|slide| slide.window.padding),
+            counts: each(|slide| slide.count),
+        };
+        fast(FastForm::MaxPool(geometry), &[Some(self)], max_pool_composite)
     }
 
     /// The width goes first, so that of equal values the first in row-major order gets the gradient, as in PyTorch.
-    fn window_maxima<const N: usize>(&self, slides: [Slide; N]) -> Result<DynTensor> {
+    fn window_maxima(&self, slides: &[Slide]) -> Result<DynTensor> {
         let padded = self.padded_for(slides, f64::NEG_INFINITY)?;
         slides.iter().rev().try_fold(padded, |x, slide| slide.maxima(&x))
     }
 
-    fn window_means<const N: usize>(&self, settings: PoolSettings) -> Result<DynTensor> {
-        let slides = self.slides::<N>(settings)?;
-        let padded = self.in_accumulator()?.padded_for(slides, 0.0)?;
+    pub(super) fn window_means(&self, axes: usize, settings: PoolSettings) -> Result<DynTensor> {
+        ensure!(settings.dilation == Lengths::all(1), Value, "only max pooling takes a dilation");
+        ensure!(settings.divisor != Some(0), Value, "the divisor must not be 0");
+        let slides = self.slides(axes, settings)?;
+        let padded = self.in_accumulator()?.padded_for(&slides, 0.0)?;
         let add = |_, a: Tap, b: Tap, c: Option<Tap>| match c {
             Some(c) => map(composite!(Float, |a, b, c| a + b + c), [a, b, c]),
             None => map(composite!(Float, |a, b| a + b), [a, b]),
@@ -89,51 +123,49 @@ impl DynTensor {
             Some(tiles) => tiles.reduced(Reduction::Sum, &[x.rank()])?.squeezed(&[x.rank()]),
             None => slide.fold_taps(&x, add),
         })?;
-        let mut counts = totals.constant(&[], 1.0)?;
-        for slide in slides {
+        let mut counts = totals.constant(&[], settings.divisor.unwrap_or(1) as f64)?;
+        for slide in slides.iter().filter(|_| settings.divisor.is_none()) {
             counts = counts.mul(slide.divisors(&totals, settings.counts_padding)?)?;
         }
         let mean = composite!(Float, |total, count| total / count);
         Elementwise::new(mean, &mut [totals.into(), counts.into()])?.storing(self.dtype()).run()
     }
 
-    /// The checked windows of the last `N` axes.
-    fn slides<const N: usize>(&self, settings: PoolSettings) -> Result<[Slide; N]> {
-        let PoolSettings { kernel, stride, padding, ceil_mode, .. } = settings;
+    pub(super) fn slides_for_maxima(&self, axes: usize, settings: PoolSettings) -> Result<SmallVec<[Slide; 3]>> {
+        ensure!(settings.divisor.is_none(), Value, "only average pooling takes a divisor");
+        self.slides(axes, settings)
+    }
+
+    /// The checked windows of the last `axes` axes.
+    fn slides(&self, axes: usize, settings: PoolSettings) -> Result<SmallVec<[Slide; 3]>> {
         self.require("the tensor", &[Class::Float])?;
-        ensure!(self.rank() >= N, Shape, "{} has too few axes to pool over {N}", self.describe());
-        for (name, [first, second]) in [("kernel size", kernel), ("stride", stride), ("padding", padding)] {
-            ensure!(
-                N == 2 || first == second,
-                Value,
-                "there is one axis to pool, but the {name} is ({first}, {second})"
-            );
-        }
-        let mut slides = std::array::from_fn(|side| {
-            let window = Window { kernel: kernel[side], stride: stride[side], padding: padding[side], dilation: 1 };
-            let axis = self.rank() - N + side;
-            Slide { axis, size: self.shape()[axis], window, count: 0 }
-        });
-        for Slide { axis, window, count, .. } in &mut slides {
-            let Window { kernel, padding, .. } = *window;
+        ensure!(self.rank() >= axes, Shape, "{} has too few axes to pool over {axes}", self.describe());
+        let along = |lengths: Lengths, name| lengths.along(axes, "pool", name);
+        let (kernel, stride) = (along(settings.kernel, "kernel size")?, along(settings.stride, "stride")?);
+        let (padding, dilation) = (along(settings.padding, "padding")?, along(settings.dilation, "dilation")?);
+        let mut slides = SmallVec::new();
+        for (side, axis) in (self.rank() - axes..self.rank()).enumerate() {
+            let (kernel, padding) = (kernel[side], padding[side]);
             ensure!(
                 padding <= kernel / 2,
                 Value,
                 "the padding, {padding}, is more than half the kernel size, {kernel}"
             );
-            *count = window.count(self, *axis, ceil_mode)?;
-            window.span(*count)?;
+            let window = Window { kernel, stride: stride[side], padding, dilation: dilation[side] };
+            let count = window.count(self, axis, settings.ceil_mode)?;
+            window.span(count)?;
+            slides.push(Slide { axis, size: self.shape()[axis], window, count });
         }
         Ok(slides)
     }
 
     /// Padded just as far as the windows reach.
-    fn padded_for<const N: usize>(&self, slides: [Slide; N], fill: f64) -> Result<DynTensor> {
-        let margins = |Slide { size, window, count, .. }| {
-            let end = (count - 1) * window.stride + window.kernel;
-            (window.padding, end.saturating_sub(window.padding + size))
-        };
-        self.surrounded(slides.map(margins), fill)
+    fn padded_for(&self, slides: &[Slide], fill: f64) -> Result<DynTensor> {
+        let mut margins = SmallVec::<[_; 3]>::new();
+        for &Slide { size, window, count, .. } in slides {
+            margins.push((window.padding, window.span(count)?.saturating_sub(window.padding + size)));
+        }
+        self.surrounded(&margins, fill)
     }
 }
 
@@ -141,7 +173,7 @@ fn max_pool_composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<
     let (&FastForm::MaxPool(PoolGeometry { kernel, stride, padding, counts }), &[Some(x)]) = (form, inputs) else {
         unreachable!("a composite is given its own form")
     };
-    x.window_maxima([0, 1].map(|side| {
+    x.window_maxima(&[0, 1].map(|side| {
         let window = Window { kernel: kernel[side], stride: stride[side], padding: padding[side], dilation: 1 };
         let axis = x.rank() - 2 + side;
         Slide { axis, size: x.shape()[axis], window, count: counts[side] }
@@ -180,10 +212,10 @@ impl Slide {
 
     /// For each window, whether `tap` lies before the data, shaped to broadcast with `x`.
     fn in_leading_padding(self, tap: usize, x: &DynTensor) -> Result<DynTensor> {
-        let Window { stride, padding, .. } = self.window;
+        let Window { stride, padding, dilation, .. } = self.window;
         let is_before = composite!(Int, |position, stride, margin| (position * stride).lt(margin));
         let positions = Layout::contiguous(&[self.count]);
-        let operands = &mut [Operand::iota(&positions), stride.into(), padding.saturating_sub(tap).into()];
+        let operands = &mut [Operand::iota(&positions), stride.into(), padding.saturating_sub(tap * dilation).into()];
         Elementwise::over(&[self.count], x.device(), is_before, operands)?.run()?.along_axis(self.axis, x.rank())
     }
 

@@ -1,9 +1,44 @@
 //! A window that slides along one axis: what convolution and pooling share.
 
 use crate::{
-    base::{Layout, Result, Shape, SliceRange, ensure, error},
+    base::{Layout, PerAxis, Result, Scalar, Shape, SliceRange, ensure, error},
     raw::{DynTensor, Write},
 };
+
+/// A setting's length along each axis: one for all of them, or two or three that differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lengths {
+    values: [usize; 3],
+    given: usize,
+}
+
+impl Lengths {
+    pub(crate) const fn all(length: usize) -> Lengths {
+        Lengths { values: [length; 3], given: 1 }
+    }
+
+    /// From one to three lengths.
+    pub(crate) fn of(lengths: &[usize]) -> Lengths {
+        let mut all = Lengths::all(lengths[0]);
+        if lengths.iter().any(|&length| length != lengths[0]) {
+            all.values[..lengths.len()].copy_from_slice(lengths);
+            all.given = lengths.len();
+        }
+        all
+    }
+
+    /// The lengths, of which the first `axes` count. `verb` and `name` are for the message.
+    pub(crate) fn along(self, axes: usize, verb: &str, name: &str) -> Result<[usize; 3]> {
+        ensure!(
+            self.given == 1 || self.given == axes,
+            Value,
+            "there {} to {verb}, but the {name} is ({})",
+            ["is one axis", "are two axes", "are three axes"][axes - 1],
+            Vec::from_iter(self.values[..self.given].iter().map(usize::to_string)).join(", ")
+        );
+        Ok(self.values)
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Window {
@@ -64,22 +99,23 @@ impl Window {
 }
 
 impl DynTensor {
-    /// With `fill` before and after the last `N` axes, by the amounts given for each.
-    pub(super) fn surrounded<const N: usize>(&self, margins: [(usize, usize); N], fill: f64) -> Result<DynTensor> {
-        if margins == [(0, 0); N] {
+    /// With `fill` before and after the last axes, by the amounts given for each.
+    pub(super) fn surrounded(&self, margins: &[(usize, usize)], fill: f64) -> Result<DynTensor> {
+        if margins.iter().all(|&margins| margins == (0, 0)) {
             return Ok(self.clone());
         }
-        let (first, mut shape) = (self.rank() - N, Shape::from_slice(self.shape()));
-        for (size, (before, after)) in shape[first..].iter_mut().zip(margins) {
+        let (first, mut shape) = (self.rank() - margins.len(), Shape::from_slice(self.shape()));
+        for (size, &(before, after)) in shape[first..].iter_mut().zip(margins) {
             *size = size.saturating_add(before).saturating_add(after);
         }
-        let sizes = self.layout().shape.clone();
+        let (sizes, margins) = (self.layout().shape.clone(), PerAxis::from_slice(margins));
         let interior = move |layout: &mut Layout| {
-            for (axis, (before, _)) in (first..).zip(margins) {
+            for (axis, &(before, _)) in (first..).zip(&margins) {
                 layout.narrow(axis, SliceRange::span(before, sizes[axis]));
             }
         };
-        let mut padded = self.constant(&shape, fill)?;
+        let mut padded =
+            DynTensor::filled(&shape, Scalar::Float(fill).cast(self.class()), self.dtype(), self.device())?;
         padded.write(interior, Write::Replace, self.into())?;
         Ok(padded)
     }

@@ -1,10 +1,10 @@
 //! Strides and paddings are values. Their types say whether a fixed size stays fixed.
 
 use super::rules::Grouping;
-use crate::backend::ConvGeometry;
-use crate::raw::{ConvSettings, PoolSettings};
+use crate::raw::{ConvSettings, Lengths, PadMode, PoolSettings};
 use crate::shape::gate::Inferred;
 use crate::shape::{Const, Dim, Length};
+use std::marker::PhantomData;
 
 mod sealed {
     use super::{ConvOptions, Length, PoolOptions};
@@ -13,11 +13,13 @@ mod sealed {
 
     impl<L: Length> Sealed for L {}
     impl<Height, Width> Sealed for (Height, Width) {}
+    impl<Depth, Height, Width> Sealed for (Depth, Height, Width) {}
     impl<S, P, D, G, E> Sealed for ConvOptions<S, P, D, G, E> {}
     impl<K, S, P> Sealed for PoolOptions<K, S, P> {}
 }
 
-/// A [`Length`] for the height and one for the width: a pair, or one length for both.
+/// A [`Length`] for the height and one for the width: a pair, or one length for both. For volumes it is a triple, which
+/// starts with the depth.
 ///
 /// ```
 /// # use dimwise::{prelude::*, shape::PerSide};
@@ -29,13 +31,35 @@ mod sealed {
     label = "expected a `usize`, a constant such as `Const::<2>`, or a pair of these"
 )]
 pub trait PerSide: sealed::Sealed + Copy + std::fmt::Debug + Send + Sync + 'static {
+    /// The length along the depth of a volume.
+    type Depth: Length;
     /// The length along the height.
     type Height: Length;
     /// The length along the width, or along the only axis.
     type Width: Length;
 
+    /// The lengths as numbers.
+    #[doc(hidden)]
+    fn lengths(self) -> Lengths;
+
     /// The two lengths as numbers.
-    fn sides(self) -> [usize; 2];
+    ///
+    /// # Panics
+    /// If this is a triple of different lengths.
+    #[track_caller]
+    fn sides(self) -> [usize; 2] {
+        let [height, width, _] = lengths_along(self.lengths(), 2);
+        [height, width]
+    }
+
+    /// The three lengths as numbers, starting with the depth.
+    ///
+    /// # Panics
+    /// If this is a pair of different lengths.
+    #[track_caller]
+    fn sides3d(self) -> [usize; 3] {
+        lengths_along(self.lengths(), 3)
+    }
 
     /// The two lengths as unnamed axes.
     #[doc(hidden)]
@@ -45,24 +69,45 @@ pub trait PerSide: sealed::Sealed + Copy + std::fmt::Debug + Send + Sync + 'stat
     }
 }
 
+#[track_caller]
+fn lengths_along(lengths: Lengths, axes: usize) -> [usize; 3] {
+    match lengths.along(axes, "slide along", "length") {
+        Ok(lengths) => lengths,
+        Err(error) => panic!("{error}"),
+    }
+}
+
 // `Side` is `L` once that is known to be a length, so that no rule goes on to try a window of anything else.
 #[diagnostic::do_not_recommend]
 impl<L: Length<Axis: Inferred<Then<L> = Side>>, Side: Length> PerSide for L {
+    type Depth = Side;
     type Height = Side;
     type Width = Side;
 
-    fn sides(self) -> [usize; 2] {
-        [self.length(); 2]
+    fn lengths(self) -> Lengths {
+        Lengths::all(self.length())
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<Height: Length, Width: Length> PerSide for (Height, Width) {
+    type Depth = Height;
     type Height = Height;
     type Width = Width;
 
-    fn sides(self) -> [usize; 2] {
-        [self.0.length(), self.1.length()]
+    fn lengths(self) -> Lengths {
+        Lengths::of(&[self.0.length(), self.1.length()])
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<Depth: Length, Height: Length, Width: Length> PerSide for (Depth, Height, Width) {
+    type Depth = Depth;
+    type Height = Height;
+    type Width = Width;
+
+    fn lengths(self) -> Lengths {
+        Lengths::of(&[self.0.length(), self.1.length(), self.2.length()])
     }
 }
 
@@ -76,7 +121,7 @@ impl From<Ungrouped> for usize {
     }
 }
 
-/// The settings of a convolution. Each length is a [`PerSide`]: a `usize`, a [`Const`] or a pair.
+/// The settings of a convolution. Each length is a [`PerSide`]: a `usize`, a [`Const`], a pair or a triple.
 ///
 /// A fixed axis stays fixed if all the lengths along it are `Const`, as the defaults are.
 ///
@@ -91,17 +136,23 @@ impl From<Ungrouped> for usize {
 #[must_use]
 pub struct ConvOptions<Stride = Const<1>, Padding = Const<0>, Dilation = Const<1>, Groups = Ungrouped, Extra = Const<0>>
 {
-    stride: Stride,
-    padding: Padding,
-    dilation: Dilation,
-    groups: Groups,
-    output_padding: Extra,
+    settings: ConvSettings,
+    types: PhantomData<(Stride, Padding, Dilation, Groups, Extra)>,
 }
 
 impl ConvOptions {
     /// A stride and a dilation of 1, no padding, and one group.
     pub const fn new() -> Self {
-        ConvOptions { stride: Const, padding: Const, dilation: Const, groups: Ungrouped, output_padding: Const }
+        let (zero, one) = (Lengths::all(0), Lengths::all(1));
+        ConvOptions::of(ConvSettings {
+            stride: one,
+            padding: zero,
+            dilation: one,
+            output_padding: zero,
+            groups: 1,
+            keeps_size: false,
+            padding_mode: PadMode::Zeros,
+        })
     }
 }
 
@@ -112,68 +163,79 @@ impl Default for ConvOptions {
 }
 
 impl<S, P, D, G, E> ConvOptions<S, P, D, G, E> {
+    const fn of(settings: ConvSettings) -> Self {
+        ConvOptions { settings, types: PhantomData }
+    }
+
     /// How far the kernel moves at a step.
     pub fn stride<New: PerSide>(self, stride: New) -> ConvOptions<New, P, D, G, E> {
-        let ConvOptions { padding, dilation, groups, output_padding, .. } = self;
-        ConvOptions { stride, padding, dilation, groups, output_padding }
+        ConvOptions::of(ConvSettings { stride: stride.lengths(), ..self.settings })
     }
 
     /// The zeros on each side of the input. A transposed convolution cuts this much off each side of its output.
     pub fn padding<New: PerSide>(self, padding: New) -> ConvOptions<S, New, D, G, E> {
-        let ConvOptions { stride, dilation, groups, output_padding, .. } = self;
-        ConvOptions { stride, padding, dilation, groups, output_padding }
+        ConvOptions::of(ConvSettings { padding: padding.lengths(), keeps_size: false, ..self.settings })
+    }
+
+    /// Pads so that each axis keeps its size, with any odd element at the far end. The stride must be 1.
+    ///
+    /// The padding is then found at run time, so a fixed axis becomes `Dyn`.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let (signal, sum) = (tensor![[1.0, 2.0, 4.0]], tensor![[[1.0, 1.0]]]);
+    /// let same = ConvOptions::new().same_padding();
+    /// assert_eq!(signal.conv1d(&sum, None, same).to_vec::<f32>()?, [3.0, 6.0, 4.0]);
+    /// assert_eq!(signal.conv1d(&sum, None, same.padding_mode(PadMode::Circular)).to_vec::<f32>()?, [3.0, 6.0, 5.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[doc(alias = "same")]
+    pub fn same_padding(self) -> ConvOptions<S, usize, D, G, E> {
+        ConvOptions::of(ConvSettings { padding: Lengths::all(0), keeps_size: true, ..self.settings })
+    }
+
+    /// What the padding holds in place of zeros. A transposed convolution takes no other mode.
+    pub fn padding_mode(self, padding_mode: PadMode) -> Self {
+        ConvOptions::of(ConvSettings { padding_mode, ..self.settings })
     }
 
     /// The distance between the elements that the kernel reads.
     pub fn dilation<New: PerSide>(self, dilation: New) -> ConvOptions<S, P, New, G, E> {
-        let ConvOptions { stride, padding, groups, output_padding, .. } = self;
-        ConvOptions { stride, padding, dilation, groups, output_padding }
+        ConvOptions::of(ConvSettings { dilation: dilation.lengths(), ..self.settings })
     }
 
     /// Splits the channels into this many equal groups, each convolved on its own.
     ///
     /// The weight's second axis is then one group's channels, so it may have any name.
     pub fn groups(self, groups: usize) -> ConvOptions<S, P, D, usize, E> {
-        let ConvOptions { stride, padding, dilation, output_padding, .. } = self;
-        ConvOptions { stride, padding, dilation, groups, output_padding }
+        ConvOptions::of(ConvSettings { groups, ..self.settings })
     }
 
     /// Lengthens the far side of a transposed convolution's output, since with a stride several sizes would fit.
     pub fn output_padding<New: PerSide>(self, output_padding: New) -> ConvOptions<S, P, D, G, New> {
-        let ConvOptions { stride, padding, dilation, groups, .. } = self;
-        ConvOptions { stride, padding, dilation, groups, output_padding }
+        ConvOptions::of(ConvSettings { output_padding: output_padding.lengths(), ..self.settings })
+    }
+
+    pub(crate) fn at_run_time(self) -> RunTimeConvOptions<E> {
+        ConvOptions::of(self.settings)
+    }
+
+    pub(crate) fn transposed_at_run_time(self) -> RunTimeConvOptions<Sides> {
+        ConvOptions::of(self.settings)
     }
 }
 
 impl<S: PerSide, P: PerSide, D: PerSide, G: Into<usize>, E: PerSide> From<ConvOptions<S, P, D, G, E>> for ConvSettings {
     fn from(options: ConvOptions<S, P, D, G, E>) -> ConvSettings {
-        let geometry = ConvGeometry {
-            stride: options.stride.sides(),
-            padding: options.padding.sides(),
-            dilation: options.dilation.sides(),
-            groups: options.groups.into(),
-        };
-        ConvSettings { geometry, output_padding: options.output_padding.sides() }
+        options.settings
     }
 }
 
 /// [`ConvOptions`] whose lengths are all values, as a layer such as `Conv2d<In, Out>` holds them.
 pub type RunTimeConvOptions<Extra = Const<0>> = ConvOptions<Sides, Sides, Sides, usize, Extra>;
 
+/// Lengths that are known only at run time, along any number of axes.
 type Sides = (usize, usize);
-
-impl<S: PerSide, P: PerSide, D: PerSide, G: Into<usize>, E: PerSide> ConvOptions<S, P, D, G, E> {
-    pub(crate) fn at_run_time(self) -> RunTimeConvOptions<E> {
-        let [stride, padding, dilation] =
-            [self.stride.sides(), self.padding.sides(), self.dilation.sides()].map(Sides::from);
-        ConvOptions { stride, padding, dilation, groups: self.groups.into(), output_padding: self.output_padding }
-    }
-
-    pub(crate) fn transposed_at_run_time(self) -> RunTimeConvOptions<Sides> {
-        let extra = Sides::from(self.output_padding.sides());
-        self.at_run_time().output_padding(extra)
-    }
-}
 
 /// Any [`ConvOptions`], as a layer that holds them sees them.
 #[diagnostic::on_unimplemented(
@@ -201,7 +263,7 @@ where
     type Channels<A: Dim> = G::All<A>;
 
     fn group_count(self) -> usize {
-        self.groups.into()
+        self.settings.groups
     }
 
     fn channels<A: Dim>(all: A, size: usize) -> G::All<A> {
@@ -209,7 +271,7 @@ where
     }
 }
 
-/// The window of a pooling. Each length is a [`PerSide`]: a `usize`, a [`Const`] or a pair.
+/// The window of a pooling. Each length is a [`PerSide`]: a `usize`, a [`Const`], a pair or a triple.
 ///
 /// A kernel size alone serves in its place.
 ///
@@ -223,50 +285,64 @@ where
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct PoolOptions<Kernel, Stride = Kernel, Padding = Const<0>> {
-    kernel: Kernel,
-    stride: Stride,
-    padding: Padding,
-    ceil_mode: bool,
-    counts_padding: bool,
+    settings: PoolSettings,
+    types: PhantomData<(Kernel, Stride, Padding)>,
 }
 
 impl<K: PerSide> PoolOptions<K> {
     /// Windows of this size that lie side by side, with no padding.
     pub fn new(kernel: K) -> Self {
-        PoolOptions { kernel, stride: kernel, padding: Const, ceil_mode: false, counts_padding: true }
+        PoolOptions::of(PoolSettings {
+            kernel: kernel.lengths(),
+            stride: kernel.lengths(),
+            padding: Lengths::all(0),
+            dilation: Lengths::all(1),
+            divisor: None,
+            ceil_mode: false,
+            counts_padding: true,
+        })
     }
 }
 
 impl<K: PerSide, S, P> PoolOptions<K, S, P> {
+    fn of(settings: PoolSettings) -> Self {
+        PoolOptions { settings, types: PhantomData }
+    }
+
     /// How far the window moves at a step.
     pub fn stride<New: PerSide>(self, stride: New) -> PoolOptions<K, New, P> {
-        let PoolOptions { kernel, padding, ceil_mode, counts_padding, .. } = self;
-        PoolOptions { kernel, stride, padding, ceil_mode, counts_padding }
+        PoolOptions::of(PoolSettings { stride: stride.lengths(), ..self.settings })
     }
 
     /// How far the window may pass each edge, up to half its size. There it never finds a maximum, and averages zeros.
     pub fn padding<New: PerSide>(self, padding: New) -> PoolOptions<K, S, New> {
-        let PoolOptions { kernel, stride, ceil_mode, counts_padding, .. } = self;
-        PoolOptions { kernel, stride, padding, ceil_mode, counts_padding }
+        PoolOptions::of(PoolSettings { padding: padding.lengths(), ..self.settings })
+    }
+
+    /// The distance between the elements that a maximum is taken over. The result's sizes are then found at run time.
+    pub fn dilation(self, dilation: impl PerSide) -> PoolOptions<Sides, S, P> {
+        PoolOptions::of(PoolSettings { dilation: dilation.lengths(), ..self.settings })
     }
 
     /// Keeps a last window that is cut short by the far edge. The result's sizes are then found at run time.
-    pub fn ceil_mode(self) -> PoolOptions<(usize, usize), S, P> {
-        let PoolOptions { kernel, stride, padding, counts_padding, .. } = self;
-        PoolOptions { kernel: kernel.sides().into(), stride, padding, ceil_mode: true, counts_padding }
+    pub fn ceil_mode(self) -> PoolOptions<Sides, S, P> {
+        PoolOptions::of(PoolSettings { ceil_mode: true, ..self.settings })
     }
 
     /// Whether the zeros of the padding count towards an average. At first they do.
     pub fn count_include_pad(self, counts_padding: bool) -> Self {
-        PoolOptions { counts_padding, ..self }
+        PoolOptions::of(PoolSettings { counts_padding, ..self.settings })
+    }
+
+    /// What an average divides each window's sum by, in place of its number of elements. With 1 it gives the sum.
+    pub fn divisor_override(self, divisor: i64) -> Self {
+        PoolOptions::of(PoolSettings { divisor: Some(divisor), ..self.settings })
     }
 }
 
 impl<K: PerSide, S: PerSide, P: PerSide> From<PoolOptions<K, S, P>> for PoolSettings {
     fn from(options: PoolOptions<K, S, P>) -> PoolSettings {
-        let PoolOptions { kernel, stride, padding, ceil_mode, counts_padding } = options;
-        let (kernel, stride, padding) = (kernel.sides(), stride.sides(), padding.sides());
-        PoolSettings { kernel, stride, padding, ceil_mode, counts_padding }
+        options.settings
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{ConvOptions, PerSide, Pooling, Ungrouped};
 use crate::shape::gate::Inferred;
 use crate::shape::operands::Undecided;
-use crate::shape::{Axes, Const, Dim, Dims, Resizable, Resized, Seal, TransposedWindow, Window, With};
+use crate::shape::{Axes, Const, Dim, Dims, Length, Prod, Resizable, Resized, Seal, TransposedWindow, Window, With};
 
 /// An input's channel axis that a weight which takes the axis `Taken` can read: the same axis.
 pub trait FeedsChannels<Taken> {
@@ -152,7 +152,15 @@ convolutions!(
     2: Height by Rows along Height,
     1: Width by Columns along Width
 );
+convolutions!(
+    [Axes<Last = Width, Lead: Axes<Last = Height, Lead: Axes<Last = Depth, Lead: Axes<Last = In, Lead = Batch>>>>],
+    |dims| dims.lead().lead().lead().lead(),
+    3: Depth by Planes along Depth,
+    2: Height by Rows along Height,
+    1: Width by Columns along Width
+);
 
+type Through<Sides> = <Sides as PerSide>::Depth;
 type Down<Sides> = <Sides as PerSide>::Height;
 type Across<Sides> = <Sides as PerSide>::Width;
 
@@ -163,6 +171,8 @@ pub trait Pool1d<P>: Dims {
     const SEALED: Seal;
     /// The result's shape.
     type Pooled: Dims;
+    /// The axis that the position of a maximum points into: the last.
+    type Source: Dim;
 
     #[doc(hidden)]
     fn pooled(self, sizes: &[usize]) -> Self::Pooled;
@@ -174,6 +184,7 @@ where
 {
     const SEALED: Seal = Seal;
     type Pooled = With<D, Time::Out>;
+    type Source = Time;
 
     fn pooled(self, sizes: &[usize]) -> Self::Pooled {
         self.lead().push(Time::Out::nearest(sizes[D::RANK - 1]))
@@ -190,6 +201,8 @@ pub trait Pool2d<P>: Dims {
     const SEALED: Seal;
     /// The result's shape.
     type Pooled: Dims;
+    /// The axis that the position of a maximum points into: the last two as one.
+    type Source: Dim;
 
     #[doc(hidden)]
     fn pooled(self, sizes: &[usize]) -> Self::Pooled;
@@ -204,10 +217,121 @@ where
 {
     const SEALED: Seal = Seal;
     type Pooled = then!(Lead, Height::Out, Width::Out);
+    type Source = Prod<Height, Width>;
 
     fn pooled(self, sizes: &[usize]) -> Self::Pooled {
         self.lead().lead().push(Height::Out::nearest(sizes[D::RANK - 2])).push(Width::Out::nearest(sizes[D::RANK - 1]))
     }
+}
+
+/// A shape whose last three axes the [`Pooling`] `P` can slide through, as [`Window`] says.
+#[diagnostic::on_unimplemented(
+    message = "cannot pool the last three axes of `{Self}` with a window of `{P}`",
+    label = "this needs three axes, and a window that fits them, such as `2`, `Const::<2>`, `(1, 2, 2)` or `PoolOptions`"
+)]
+pub trait Pool3d<P>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
+    /// The result's shape.
+    type Pooled: Dims;
+    /// The axis that the position of a maximum points into: the last three as one.
+    type Source: Dim;
+
+    #[doc(hidden)]
+    fn pooled(self, sizes: &[usize]) -> Self::Pooled;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D, Lead: Dims, Depth, Height, Width, P: Pooling> Pool3d<P> for D
+where
+    D: Axes<Last = Width, Lead: Axes<Last = Height, Lead: Axes<Last = Depth, Lead = Lead>>>,
+    Depth: Window<Through<P::Kernel>, Through<P::Stride>, Through<P::Padding>, Const<1>>,
+    Height: Window<Down<P::Kernel>, Down<P::Stride>, Down<P::Padding>, Const<1>>,
+    Width: Window<Across<P::Kernel>, Across<P::Stride>, Across<P::Padding>, Const<1>>,
+{
+    const SEALED: Seal = Seal;
+    type Pooled = then!(Lead, Depth::Out, Height::Out, Width::Out);
+    type Source = Prod<Prod<Depth, Height>, Width>;
+
+    fn pooled(self, sizes: &[usize]) -> Self::Pooled {
+        let (lead, sizes) = (self.lead().lead().lead(), &sizes[Lead::RANK..]);
+        lead.push(Depth::Out::nearest(sizes[0]))
+            .push(Height::Out::nearest(sizes[1]))
+            .push(Width::Out::nearest(sizes[2]))
+    }
+}
+
+/// Images that can be cut into the patches that a `Kernel` meets under the [`ConvOptions`] `Options`.
+#[diagnostic::on_unimplemented(
+    message = "cannot cut `{Self}` into patches of `{Kernel}`",
+    label = "the input must end in channels, a height and a width, and the kernel must fit those two"
+)]
+pub trait Patches<Kernel, Options>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
+    /// The result's shape.
+    type Patched: Dims;
+
+    /// `sizes` ends in the number of positions down and across.
+    #[doc(hidden)]
+    fn patched(self, kernel: Kernel, sizes: &[usize]) -> Self::Patched;
+}
+
+type AxisOf<L> = <L as Length>::Axis;
+
+#[diagnostic::do_not_recommend]
+impl<X, Batch: Dims, Channel: Dim, Height, Width, K: PerSide, S: PerSide, P: PerSide, D: PerSide>
+    Patches<K, ConvOptions<S, P, D>> for X
+where
+    X: Axes<Last = Width, Lead: Axes<Last = Height, Lead: Axes<Last = Channel, Lead = Batch>>>,
+    Height: Window<K::Height, S::Height, P::Height, D::Height>,
+    Width: Window<K::Width, S::Width, P::Width, D::Width>,
+{
+    const SEALED: Seal = Seal;
+    type Patched =
+        then!(Batch, Prod<Prod<Channel, AxisOf<K::Height>>, AxisOf<K::Width>>, Prod<Height::Out, Width::Out>);
+
+    fn patched(self, kernel: K, sizes: &[usize]) -> Self::Patched {
+        let (images, (rows, columns)) = (self.lead().lead(), kernel.to_axes());
+        let positions = Prod(Height::Out::nearest(sizes[X::RANK - 1]), Width::Out::nearest(sizes[X::RANK]));
+        images.lead().push(Prod(Prod(images.last(), rows), columns)).push(positions)
+    }
+}
+
+/// Images or volumes that can be read at the points of a `Grid`.
+#[diagnostic::on_unimplemented(
+    message = "cannot read `{Self}` at a grid of `{Grid}`",
+    label = "`(Batch, Channel, Height, Width)` takes `(Batch, Rows, Columns, 2)`, and a volume one more axis in each"
+)]
+pub trait Samples<Grid>: Dims {
+    #[doc(hidden)]
+    const SEALED: Seal;
+    /// The result's shape.
+    type Sampled: Dims;
+
+    #[doc(hidden)]
+    fn sampled(self, grid: Grid) -> Self::Sampled;
+}
+
+macro_rules! samplings {
+    ($($($Old:ident $New:ident $position:tt),*;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<Batch: Dim, Channel: Dim, $($Old: Dim, $New: Dim,)* Coordinate: Dim> Samples<(Batch, $($New,)* Coordinate)>
+            for (Batch, Channel, $($Old),*)
+        {
+            const SEALED: Seal = Seal;
+            type Sampled = (Batch, Channel, $($New),*);
+
+            fn sampled(self, grid: (Batch, $($New,)* Coordinate)) -> Self::Sampled {
+                (self.0, self.1, $(grid.$position),*)
+            }
+        }
+    )*};
+}
+
+samplings! {
+    Height Rows 1, Width Columns 2;
+    Depth Planes 1, Height Rows 2, Width Columns 3;
 }
 
 /// The new size of the axis `A`: a `usize` or a [`Const`], which gives [`Resized`], or a [`Resizable`] axis, which
@@ -258,6 +382,10 @@ pub trait Resample<Sizes>: Dims {
     const SEALED: Seal;
     /// The result's shape.
     type Resampled: Dims;
+    /// The axes that get a new size, as one.
+    type Source: Dim;
+    /// Those axes afterwards, as one.
+    type Target: Dim;
 
     #[doc(hidden)]
     fn resampled(self, sizes: Sizes) -> Self::Resampled;
@@ -271,6 +399,8 @@ pub trait Resample<Sizes>: Dims {
 impl<D: Axes, L: NewSize<D::Last>> Resample<(L,)> for D {
     const SEALED: Seal = Seal;
     type Resampled = With<D, L::Out>;
+    type Source = D::Last;
+    type Target = L::Out;
     const COUNT: usize = 1;
 
     fn resampled(self, (size,): (L,)) -> Self::Resampled {
@@ -287,6 +417,8 @@ macro_rules! resamplings {
         {
             const SEALED: Seal = Seal;
             type Resampled = <<D::Lead as Resample<($($Before,)*)>>::Resampled as Dims>::Push<L::Out>;
+            type Source = Prod<<D::Lead as Resample<($($Before,)*)>>::Source, D::Last>;
+            type Target = Prod<<D::Lead as Resample<($($Before,)*)>>::Target, L::Out>;
             const COUNT: usize = $last + 1;
 
             fn resampled(self, sizes: ($($Before,)* L)) -> Self::Resampled {
@@ -297,3 +429,34 @@ macro_rules! resamplings {
 }
 
 resamplings! { (A 0) 1 (A 0, B 1) 2 }
+
+/// A factor for each of the last one, two or three axes, as in `[2.0, 2.0]`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a list of factors",
+    label = "expected an array with an `f64` for each of the last one, two or three axes"
+)]
+pub trait Factors: AsRef<[f64]> + Copy {
+    #[doc(hidden)]
+    const SEALED: Seal;
+    /// A `usize` for each factor.
+    type Sizes: Copy;
+
+    /// The last of `sizes`.
+    #[doc(hidden)]
+    fn last_of(sizes: &[usize]) -> Self::Sizes;
+}
+
+macro_rules! factors {
+    ($($count:literal: $Sizes:ty;)*) => {$(
+        impl Factors for [f64; $count] {
+            const SEALED: Seal = Seal;
+            type Sizes = $Sizes;
+
+            fn last_of(sizes: &[usize]) -> $Sizes {
+                std::array::from_fn::<_, $count, _>(|side| sizes[sizes.len() - $count + side]).into()
+            }
+        }
+    )*};
+}
+
+factors! { 1: (usize,); 2: (usize, usize); 3: (usize, usize, usize); }

@@ -3,8 +3,8 @@
 use crate::backend::Device;
 use crate::base::{Kind, Result};
 use crate::raw::{ConvSettings, DynTensor};
-use crate::shape::{Convolve, ConvolveTransposed, Dim, Dims};
-use crate::tensor::{Tensor, bounds::IsFloat};
+use crate::shape::{Convolve, ConvolveTransposed, Dim, Dims, Patches, PerSide};
+use crate::tensor::{Tensor, bounds::IsFloat, or_panic};
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// Slides each filter of `weight` along the last axis, without flipping it, and adds `bias`.
@@ -75,6 +75,41 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::wrap_with(convolved, |sizes| self.dims.convolved(weight.dims, sizes))
     }
 
+    /// Slides each filter of `weight` through the last three axes, without flipping it, and adds `bias`.
+    ///
+    /// `(.., In, Depth, Height, Width)` with a weight of `(Out, In, Planes, Rows, Columns)` is
+    /// `(.., Out, Depth, Height, Width)`. The last three axes are resized as in [`Tensor::conv2d`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let volume = Float::ones((One, Const::<4>, Const::<4>, Const::<4>), &Cpu);
+    /// let weight = Float::ones((One, One, Const::<2>, Const::<3>, Const::<4>), &Cpu);
+    /// let sums = volume.conv3d(&weight, None, ConvOptions::new().stride((Const::<2>, Const::<1>, 1)));
+    /// assert_eq!(sums.dims(), (One, Const::<2>, Const::<2>, Dyn(1)));
+    /// assert_eq!(sums.to_vec::<f32>()?, [24.0; 4]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::conv1d`].
+    #[track_caller]
+    #[allow(clippy::type_complexity, reason = "the signature states the shape rule")]
+    pub fn conv3d<Out: Dim, In: Dim, Planes: Dim, Rows: Dim, Columns: Dim, Options: Into<ConvSettings>, Output: Dims>(
+        &self,
+        weight: &Tensor<K, (Out, In, Planes, Rows, Columns), Dev>,
+        bias: Option<&Tensor<K, (Out,), Dev>>,
+        options: Options,
+    ) -> Tensor<K, Output, Dev>
+    where
+        K: IsFloat,
+        D: Convolve<(Out, In, Planes, Rows, Columns), Options, Convolved = Output>,
+    {
+        let bias = self.vector_along("conv3d", bias, weight.dims.0, weight.dims);
+        let kernel = self.meet("conv3d", weight);
+        let convolved = in_one_batch(&self.raw, kernel, |x| x.conv3d(kernel, bias, options));
+        Tensor::wrap_with(convolved, |sizes| self.dims.convolved(weight.dims, sizes))
+    }
+
     /// The transpose of [`Tensor::conv1d`]: each element adds a scaled copy of the kernel to the output.
     ///
     /// `(.., In, Time)` with a weight of `(In, Out, Kernel)` is `(.., Out, Time)`, with the last axis resized.
@@ -139,6 +174,76 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         let kernel = self.meet("conv_transpose2d", weight);
         let spread = in_one_batch(&self.raw, kernel, |x| x.conv_transpose2d(kernel, bias, options));
         Tensor::wrap_with(spread, |sizes| self.dims.spread(weight.dims, sizes))
+    }
+
+    /// The transpose of [`Tensor::conv3d`]: each element adds a scaled copy of the kernel to the output.
+    ///
+    /// `(.., In, Depth, Height, Width)` with a weight of `(In, Out, Planes, Rows, Columns)` is
+    /// `(.., Out, Depth, Height, Width)`, with the last three axes resized.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let (volume, weight) = (tensor![[[[1.0]], [[10.0]]]], Float::ones((Const::<1>, One, Const::<2>, One, One), &Cpu));
+    /// assert_eq!(volume.conv_transpose3d(&weight, None, ConvOptions::new()).to_vec::<f32>()?, [1.0, 11.0, 10.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::conv_transpose1d`].
+    #[track_caller]
+    #[allow(clippy::type_complexity, reason = "the signature states the shape rule")]
+    pub fn conv_transpose3d<
+        In: Dim,
+        Out: Dim,
+        Planes: Dim,
+        Rows: Dim,
+        Columns: Dim,
+        Options: Into<ConvSettings>,
+        Output: Dims,
+    >(
+        &self,
+        weight: &Tensor<K, (In, Out, Planes, Rows, Columns), Dev>,
+        bias: Option<&Tensor<K, (D::Channel,), Dev>>,
+        options: Options,
+    ) -> Tensor<K, Output, Dev>
+    where
+        K: IsFloat,
+        D: ConvolveTransposed<(In, Out, Planes, Rows, Columns), Options, Spread = Output>,
+    {
+        let bias = self.meet_optional("conv_transpose3d", bias);
+        let kernel = self.meet("conv_transpose3d", weight);
+        let spread = in_one_batch(&self.raw, kernel, |x| x.conv_transpose3d(kernel, bias, options));
+        Tensor::wrap_with(spread, |sizes| self.dims.spread(weight.dims, sizes))
+    }
+
+    /// What a convolution's kernel would meet, with a column for each of its positions: PyTorch's `nn.functional.unfold`.
+    ///
+    /// `(.., Channel, Height, Width)` is `(.., Prod<Prod<Channel, Rows>, Columns>, Prod<Height, Width>)`, where `Rows` and
+    /// `Columns` are the kernel's, and the height and the width are resized as in [`Tensor::conv2d`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let patches = tensor![[[1, 2, 3], [4, 5, 6]]].im2col(Const::<2>, ConvOptions::new());
+    /// assert_eq!(patches.shape(), [4, 2]);
+    /// assert_eq!(patches.to_vec::<i64>()?, [1, 2, 2, 3, 4, 5, 5, 6]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If the kernel does not fit the padded input, or a kernel size, a stride or a dilation is 0.
+    #[track_caller]
+    #[doc(alias = "unfold")]
+    pub fn im2col<Kernel: PerSide, Options: Into<ConvSettings>, Output: Dims>(
+        &self,
+        kernel: Kernel,
+        options: Options,
+    ) -> Tensor<K, Output, Dev>
+    where
+        D: Patches<Kernel, Options, Patched = Output>,
+    {
+        let patches = or_panic(self.raw.patches(kernel.lengths(), options.into()));
+        let dims = self.dims.patched(kernel, patches.shape());
+        Tensor::wrap(patches.reshaped(dims.sizes().as_ref()), dims)
     }
 }
 

@@ -2,13 +2,18 @@
 
 mod attention;
 mod conv;
+mod dropout;
+mod embedding;
+mod gating;
 mod heads;
 pub(crate) mod likelihood;
 mod loss;
 pub(crate) mod margin_loss;
 mod mask;
+mod maxima;
 mod norm;
 mod pool;
+mod resample;
 mod rope;
 mod usual_masks;
 pub(crate) mod weighted_loss;

@@ -2,8 +2,8 @@
 
 use crate::backend::Device;
 use crate::base::Kind;
-use crate::raw::BatchStatistics;
-use crate::shape::{Axis, Dim, Dims, EndsWith, HasAxis, Selector, matching};
+use crate::raw::{BatchStatistics, DynTensor};
+use crate::shape::{Along, Axis, Dim, Dims, EndsWith, HasAxes, HasAxis, Selector, matching};
 use crate::tensor::{Tensor, bounds::IsFloat, or_panic};
 
 type Vector<K, A, Dev> = Tensor<K, (A,), Dev>;
@@ -12,7 +12,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// Gives the last axis mean 0 and variance 1, then multiplies by `weight` and adds `bias`.
     ///
     /// The shape stays. `eps` is added to the variance, which is the biased one. To normalise several axes together,
-    /// flatten them first.
+    /// use [`Tensor::layer_norm_over`].
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -59,6 +59,95 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     {
         let weight = self.vector_along("rms_norm", weight, self.dims.end(), self.dims);
         Tensor::wrap(self.raw.rms_norm(weight, eps), self.dims)
+    }
+
+    /// As [`Tensor::layer_norm`], over `axes` together. The weight and the bias have those axes, in that order.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let (x, both) = (tensor![[1.0, 1.0], [3.0, 3.0]], (Axis::<0>, Axis::<1>));
+    /// let y = x.layer_norm_over(both, Some(&tensor![[1.0, 2.0], [3.0, 4.0]]), None, 0.0);
+    /// assert_close!(y, tensor![[-1.0, -2.0], [3.0, 4.0]]);
+    /// ```
+    ///
+    /// # Panics
+    /// If the weight or the bias has other sizes than the axes, or `eps` is negative.
+    #[track_caller]
+    #[doc(alias = "normalized_shape")]
+    pub fn layer_norm_over<S: Along, At>(
+        &self,
+        _axes: S,
+        weight: Option<&Tensor<K, D::Chosen, Dev>>,
+        bias: Option<&Tensor<K, D::Chosen, Dev>>,
+        eps: f64,
+    ) -> Self
+    where
+        K: IsFloat,
+        D: HasAxes<S::Keys, At>,
+    {
+        let weight = self.affine_over("layer_norm_over", weight, self.dims.chosen());
+        let bias = self.affine_over("layer_norm_over", bias, self.dims.chosen());
+        Tensor::wrap(self.raw.layer_norm_over(D::POSITIONS, weight, bias, eps), self.dims)
+    }
+
+    /// As [`Tensor::rms_norm`], over `axes` together. The weight has those axes, in that order.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let y = tensor![[4.0, 0.0], [0.0, 0.0]].rms_norm_over((Axis::<0>, Axis::<1>), None, 0.0);
+    /// assert_close!(y, tensor![[2.0, 0.0], [0.0, 0.0]]);
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::layer_norm_over`].
+    #[track_caller]
+    pub fn rms_norm_over<S: Along, At>(&self, _axes: S, weight: Option<&Tensor<K, D::Chosen, Dev>>, eps: f64) -> Self
+    where
+        K: IsFloat,
+        D: HasAxes<S::Keys, At>,
+    {
+        let weight = self.affine_over("rms_norm_over", weight, self.dims.chosen());
+        Tensor::wrap(self.raw.rms_norm_over(D::POSITIONS, weight, eps), self.dims)
+    }
+
+    /// An optional operand for the core, after checking it against the axes `chosen`, and this precision.
+    #[track_caller]
+    fn affine_over<'a, Chosen: Dims>(
+        &self,
+        op: &'static str,
+        values: Option<&'a Tensor<K, Chosen, Dev>>,
+        chosen: Chosen,
+    ) -> Option<&'a DynTensor> {
+        let values = values?;
+        matching::same_axes(op, (chosen, values.dims), (self.dims, values.dims));
+        Some(self.meet(op, values))
+    }
+
+    /// Divides by `(k + alpha * m) ^ beta`, where `m` is the mean square of `size` neighbours along `channel`.
+    ///
+    /// The shape stays. Past either end the neighbours are zeros. PyTorch's defaults are 1e-4, 0.75 and 1.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// assert_close!(tensor![1.0, 2.0].local_response_norm(Last, 2, 2.0, 1.0, 0.0), tensor![1.0, 0.4]);
+    /// ```
+    ///
+    /// # Panics
+    /// If `size` is 0.
+    #[track_caller]
+    pub fn local_response_norm<S: Selector + Along, At>(
+        &self,
+        _channel: S,
+        size: usize,
+        alpha: f64,
+        beta: f64,
+        k: f64,
+    ) -> Self
+    where
+        K: IsFloat,
+        D: HasAxis<S::Key, At>,
+    {
+        Tensor::wrap(self.raw.local_response_norm(D::POSITION as isize, size, alpha, beta, k), self.dims)
     }
 
     /// Normalises each example's channels in `groups` equal groups, then scales and shifts each channel.

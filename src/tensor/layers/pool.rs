@@ -3,7 +3,7 @@
 use crate::backend::Device;
 use crate::base::Kind;
 use crate::raw::Interpolation;
-use crate::shape::{Dims, Pool1d, Pool2d, Pooling, Resample};
+use crate::shape::{Dims, Pool1d, Pool2d, Pool3d, Pooling, Resample};
 use crate::tensor::{Tensor, bounds::IsFloat};
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -41,7 +41,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     ///
     /// # Panics
-    /// If the window does not fit, a kernel size or a stride is 0, or the padding is more than half the kernel.
+    /// If the window does not fit, a kernel size or a stride is 0, or the padding is more than half the kernel. Also if a
+    /// maximum is given a divisor, or a mean a dilation.
     #[track_caller]
     pub fn max_pool2d<P: Pooling, Output: Dims>(&self, window: P) -> Tensor<K, Output, Dev>
     where
@@ -91,6 +92,48 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::wrap_with(self.raw.avg_pool2d(window), |sizes| self.dims.pooled(sizes))
     }
 
+    /// The largest value in each window through the last three axes, which are resized as in [`Tensor::max_pool2d`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let pooled = tensor![[[1.0, 2.0]], [[5.0, 4.0]]].max_pool3d((Const::<2>, Const::<1>, 1));
+    /// assert_eq!(pooled.dims(), (Const::<1>, Const::<1>, Dyn(2)));
+    /// assert_eq!(pooled.to_vec::<f32>()?, [5.0, 4.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::max_pool2d`].
+    #[track_caller]
+    pub fn max_pool3d<P: Pooling, Output: Dims>(&self, window: P) -> Tensor<K, Output, Dev>
+    where
+        K: IsFloat,
+        D: Pool3d<P, Pooled = Output>,
+    {
+        Tensor::wrap_with(self.raw.max_pool3d(window), |sizes| self.dims.pooled(sizes))
+    }
+
+    /// The mean of each window through the last three axes, which are resized as in [`Tensor::max_pool2d`].
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let pooled = tensor![[[1.0, 2.0]], [[5.0, 4.0]]].avg_pool3d((Const::<2>, Const::<1>, 1));
+    /// assert_eq!(pooled.dims(), (Const::<1>, Const::<1>, Dyn(2)));
+    /// assert_eq!(pooled.to_vec::<f32>()?, [3.0, 3.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`Tensor::max_pool2d`].
+    #[track_caller]
+    pub fn avg_pool3d<P: Pooling, Output: Dims>(&self, window: P) -> Tensor<K, Output, Dev>
+    where
+        K: IsFloat,
+        D: Pool3d<P, Pooled = Output>,
+    {
+        Tensor::wrap_with(self.raw.avg_pool3d(window), |sizes| self.dims.pooled(sizes))
+    }
+
     /// Averages the last two axes down to `sizes`, over bins that overlap where the sizes do not divide.
     ///
     /// An axis that is sized at run time keeps its name. A fixed one becomes `Const` or `Dyn`, as its new size is.
@@ -136,7 +179,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If a new or an old size is 0.
     #[track_caller]
-    #[doc(alias = "upsample", alias = "resize")]
+    #[doc(alias = "upsample", alias = "resize", alias = "upsample_nearest", alias = "upsample_bilinear")]
     pub fn interpolate<Sizes: Copy, Output: Dims>(&self, sizes: Sizes, mode: Interpolation) -> Tensor<K, Output, Dev>
     where
         K: IsFloat,
