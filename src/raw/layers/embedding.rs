@@ -97,7 +97,9 @@ impl DynTensor {
             }
             let (lead, bags) = match offsets {
                 Some(offsets) => (offsets.shape(), self.bags_from(offsets)?),
-                None => (&self.shape()[..last], self.counting(self.numel(), 0)?.div(self.shape()[last].max(1))?),
+                None => {
+                    (&self.shape()[..last], self.counting(self.numel(), 0)?.trunc_divide(self.shape()[last].max(1))?)
+                }
             };
             // Padding goes into one more bag, which is then left off.
             let (count, features) = (element_count(lead)?, table.shape()[1]);

@@ -1,5 +1,6 @@
-//! Norms, rope, attention, convolution, pooling and losses.
+//! Rope, and the typed calls of layers.
 
+use super::{networks::attention, windows::interpolation};
 use crate::{
     call::{Call, Outcome, Stop},
     typed::{boolean, float},
@@ -8,26 +9,8 @@ use dimwise::prelude::*;
 
 pub fn dynamic(call: &Call) -> Outcome {
     let (x, other) = (|| call.tensor(0), || call.tensor(1));
-    let optional = |position, name| call.optional::<DynTensor>(position, name);
-    let (weight, bias) = (|position| optional(position, "weight"), |position| optional(position, "bias"));
     Ok(vec![match call.op.as_str() {
-        "layer_norm" => x().layer_norm(weight(2).as_ref(), bias(3).as_ref(), last_axis_eps(call))?,
-        "rms_norm" => x().rms_norm(weight(2).as_ref(), last_axis_eps(call))?,
-        "group_norm" => x().group_norm(call.get(1, "num_groups"), weight(2).as_ref(), bias(3).as_ref(), eps(call))?,
-        "batch_norm_train" => x().batch_norm_train(1, weight(1).as_ref(), bias(2).as_ref(), eps(call))?.0,
         "rope" => x().rope(-2, rope(call))?,
-        "scaled_dot_product_attention" => {
-            let mask: Option<DynTensor> = call.named("attn_mask");
-            x().scaled_dot_product_attention(&other(), &call.tensor(2), attention(call).mask(mask.as_ref()))?
-        }
-        "conv1d" => x().conv1d(&other(), bias(2).as_ref(), conv(call))?,
-        "conv2d" => x().conv2d(&other(), bias(2).as_ref(), conv(call))?,
-        "conv_transpose1d" => x().conv_transpose1d(&other(), bias(2).as_ref(), conv(call))?,
-        "conv_transpose2d" => x().conv_transpose2d(&other(), bias(2).as_ref(), conv(call))?,
-        "max_pool2d" => x().max_pool2d(pool(call))?,
-        "avg_pool2d" => x().avg_pool2d(pool(call))?,
-        "adaptive_avg_pool2d" => x().adaptive_avg_pool2d(new_sizes(call).into())?,
-        "interpolate" => x().interpolate(&call.get::<Vec<usize>>(1, "size"), interpolation(call))?,
         "mse_loss" => x().mse_loss(&other(), reduction(call))?,
         "l1_loss" => x().l1_loss(&other(), reduction(call))?,
         "huber_loss" => x().huber_loss(&other(), delta(call), reduction(call))?,
@@ -104,23 +87,10 @@ fn eps(call: &Call) -> f64 {
     call.named("eps").unwrap_or(1e-5)
 }
 
-/// `eps`, for a norm whose case must normalise the last axis alone.
-fn last_axis_eps(call: &Call) -> f64 {
-    assert_eq!(call.get::<Vec<usize>>(1, "normalized_shape"), [call.tensor(0).size(-1).unwrap()]);
-    eps(call)
-}
-
 fn rope(call: &Call) -> RopeOptions {
     let pairing = if call.get(4, "interleaved") { Pairing::Interleaved } else { Pairing::Halves };
     let options = RopeOptions::new().rotary_dim(call.get(1, "rotary_dim")).offset(call.get(2, "offset"));
     options.theta(call.get(3, "theta")).pairing(pairing)
-}
-
-fn attention(call: &Call) -> AttentionOptions {
-    // Grouping follows from the shapes.
-    assert_ne!(call.named("enable_gqa"), Some(false));
-    let options = call.named("scale").map_or(AttentionOptions::new(), |scale| AttentionOptions::new().scale(scale));
-    if call.named("is_causal") == Some(true) { options.causal() } else { options }
 }
 
 fn conv(call: &Call) -> ConvOptions<usize, usize, usize, usize> {
@@ -139,15 +109,6 @@ fn pool(call: &Call) -> PoolOptions<(usize, usize), usize, usize> {
 fn new_sizes(call: &Call) -> (usize, usize) {
     let sizes: [usize; 2] = call.get::<Vec<usize>>(1, "size").try_into().expect("there are two sizes");
     sizes.into()
-}
-
-fn interpolation(call: &Call) -> Interpolation {
-    match call.named::<String>("mode").as_deref() {
-        None | Some("nearest") => Interpolation::Nearest,
-        Some("bilinear") => Interpolation::Linear,
-        Some("bicubic") => Interpolation::Cubic,
-        Some(other) => panic!("`{other}` is not a mode"),
-    }
 }
 
 fn reduction(call: &Call) -> Option<LossReduction> {

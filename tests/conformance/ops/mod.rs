@@ -10,11 +10,13 @@ mod indexing;
 mod layers;
 mod linalg;
 mod losses;
+mod networks;
 mod reductions;
 mod shape_forms;
 mod shapes;
 mod statistics;
 mod unary;
+mod windows;
 
 use crate::call::{Call, Outcome, Stop};
 
@@ -33,11 +35,13 @@ const DYNAMIC: &[Mapping] = &[
     losses::dynamic,
     layers::dynamic,
     linalg::dynamic,
+    networks::dynamic,
     reductions::dynamic,
     shape_forms::dynamic,
     shapes::dynamic,
     statistics::dynamic,
     unary::dynamic,
+    windows::dynamic,
 ];
 
 /// Only the ops in `cases/` need one of these.

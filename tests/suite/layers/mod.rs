@@ -2,8 +2,10 @@
 
 mod attention;
 mod generic;
+mod lookups;
 mod losses;
 mod norms;
+mod volumes;
 mod windows;
 
 use crate::support::normal;

@@ -220,6 +220,14 @@ fn the_ops_of_layers_and_losses_refuse() {
     let (plain, unmasked) = (ConvOptions::new(), AttentionOptions::new());
     panics(|o| o.cube().conv1d(&o.cube(), Some(&o.vector()), plain));
     panics(|o| o.images().conv2d(&o.images(), Some(&o.vector()), plain));
+    panics(|o| {
+        o.images().conv3d(&o.images().reshape((Dyn(2), Dyn(2), Dyn(2), Dyn(2), Dyn(1))), Some(&o.vector()), plain)
+    });
+    panics(|o| o.images().grid_sample(&o.images(), GridOptions::new()));
+    panics(|o| o.matrix().bilinear(&o.matrix(), &o.cube(), Some(&o.vector())));
+    panics(|o| o.matrix().prelu(Last, &o.vector()));
+    panics(|o| o.cube().layer_norm_over((Axis::<0>, Last), Some(&o.matrix()), Some(&o.matrix()), 1e-5));
+    fails(|o| positions().embedding_bag(&o.matrix(), Some(&o.vector()), BagMode::Sum, EmbeddingOptions::new()));
     panics(|o| o.cube().conv_transpose1d(&o.cube(), Some(&o.vector()), plain));
     panics(|o| o.images().conv_transpose2d(&o.images(), Some(&o.vector()), plain));
     panics(|o| o.matrix().layer_norm(Some(&o.vector()), Some(&o.vector()), 0.1));
