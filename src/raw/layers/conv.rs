@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     backend::{ConvGeometry, FastForm},
-    base::{DType, Layout, Result, Scalar, Shape, element_count, ensure},
+    base::{Class, DType, Layout, Result, Scalar, Shape, element_count, ensure},
     ir::composite,
     raw::{DynTensor, Elementwise, Operand, PadMode, Write, access::tensor_list, fast, op},
 };
@@ -78,14 +78,14 @@ impl DynTensor {
         bias: Option<&DynTensor>,
         options: impl Into<ConvSettings>,
     ) -> Result<DynTensor> {
-        op("conv1d", || Operands::checked(self, weight, bias, 1)?.convolve(options.into()))
+        op("conv1d", || convolution([self, weight], bias, 1, Direction::Forward, options.into()))
     }
 
     /// Slides `weight`, `(out, in / groups, rows, columns)`, over `(batch, in, height, width)`.
     /// The batch may be left out. See [`crate::Tensor::conv2d`].
     ///
     /// # Errors
-    /// If an operand is not `Float`, the shapes are not as above, the bias is not `(out,)`, the groups do not divide
+    /// If an operand is not `Float` or `Complex`, the shapes are not as above, the bias is not `(out,)`, the groups do not divide
     /// the channels, the kernel does not fit the padded input, or a stride or a dilation is 0.
     #[track_caller]
     pub fn conv2d(
@@ -94,7 +94,7 @@ impl DynTensor {
         bias: Option<&DynTensor>,
         options: impl Into<ConvSettings>,
     ) -> Result<DynTensor> {
-        op("conv2d", || Operands::checked(self, weight, bias, 2)?.convolve(options.into()))
+        op("conv2d", || convolution([self, weight], bias, 2, Direction::Forward, options.into()))
     }
 
     /// Slides `weight`, `(out, in / groups, planes, rows, columns)`, through `(batch, in, depth, height, width)`.
@@ -109,7 +109,7 @@ impl DynTensor {
         bias: Option<&DynTensor>,
         options: impl Into<ConvSettings>,
     ) -> Result<DynTensor> {
-        op("conv3d", || Operands::checked(self, weight, bias, 3)?.convolve(options.into()))
+        op("conv3d", || convolution([self, weight], bias, 3, Direction::Forward, options.into()))
     }
 
     /// The transpose of [`DynTensor::conv1d`], with a weight of `(in, out / groups, kernel)`.
@@ -124,7 +124,7 @@ impl DynTensor {
         bias: Option<&DynTensor>,
         options: impl Into<ConvSettings>,
     ) -> Result<DynTensor> {
-        op("conv_transpose1d", || Operands::checked(self, weight, bias, 1)?.spread(options.into()))
+        op("conv_transpose1d", || convolution([self, weight], bias, 1, Direction::Transposed, options.into()))
     }
 
     /// The transpose of [`DynTensor::conv2d`], with a weight of `(in, out / groups, rows, columns)`.
@@ -140,7 +140,7 @@ impl DynTensor {
         bias: Option<&DynTensor>,
         options: impl Into<ConvSettings>,
     ) -> Result<DynTensor> {
-        op("conv_transpose2d", || Operands::checked(self, weight, bias, 2)?.spread(options.into()))
+        op("conv_transpose2d", || convolution([self, weight], bias, 2, Direction::Transposed, options.into()))
     }
 
     /// The transpose of [`DynTensor::conv3d`], with a weight of `(in, out / groups, planes, rows, columns)`.
@@ -155,7 +155,7 @@ impl DynTensor {
         bias: Option<&DynTensor>,
         options: impl Into<ConvSettings>,
     ) -> Result<DynTensor> {
-        op("conv_transpose3d", || Operands::checked(self, weight, bias, 3)?.spread(options.into()))
+        op("conv_transpose3d", || convolution([self, weight], bias, 3, Direction::Transposed, options.into()))
     }
 
     /// What a convolution's kernel would meet in `(.., channel, height, width)`, with a column for each of its
@@ -222,6 +222,41 @@ fn selecting_tap(
             rest /= window.kernel;
         }
     }
+}
+
+#[derive(Clone, Copy)]
+enum Direction {
+    Forward,
+    Transposed,
+}
+
+/// Over `sliding` axes. Complex operands go part by part, so that each product of parts runs on the device's kernels.
+fn convolution(
+    [x, weight]: [&DynTensor; 2],
+    bias: Option<&DynTensor>,
+    sliding: usize,
+    direction: Direction,
+    settings: ConvSettings,
+) -> Result<DynTensor> {
+    let of_reals = |x: &DynTensor, weight: &DynTensor, bias: Option<&DynTensor>| {
+        let operands = Operands::checked(x, weight, bias, sliding)?;
+        match direction {
+            Direction::Forward => operands.convolve(settings),
+            Direction::Transposed => operands.spread(settings),
+        }
+    };
+    if !(x.is_complex() || weight.is_complex() || bias.is_some_and(DynTensor::is_complex)) {
+        return of_reals(x, weight, bias);
+    }
+    let parts = |operand: &DynTensor| {
+        operand.require("each operand", &[Class::Float, Class::Complex])?;
+        let planes = operand.to_complex()?;
+        Ok([0, 1].map(|part| planes.planes()[part].clone().labelled(operand.labels())))
+    };
+    let ([a, b], [c, d], bias) = (parts(x)?, parts(weight)?, bias.map(parts).transpose()?);
+    let shift = |part: usize| bias.as_ref().map(|parts| &parts[part]);
+    let real = of_reals(&a, &c, shift(0))?.sub(of_reals(&b, &d, None)?)?;
+    DynTensor::complex(&real, &of_reals(&a, &d, shift(1))?.add(of_reals(&b, &c, None)?)?)
 }
 
 /// Operands of the right kind and rank, as the user gave them.

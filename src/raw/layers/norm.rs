@@ -33,7 +33,7 @@ impl DynTensor {
     /// Divides the last axis by its root mean square, then scales it. See [`crate::Tensor::rms_norm`].
     ///
     /// # Errors
-    /// As for [`DynTensor::layer_norm`].
+    /// As for [`DynTensor::layer_norm`], but the operands may be `Complex`.
     #[track_caller]
     pub fn rms_norm(&self, weight: Option<&DynTensor>, eps: f64) -> Result<DynTensor> {
         op("rms_norm", || self.normalised_rows(false, weight, None, eps))
@@ -217,6 +217,11 @@ impl DynTensor {
         bias: Option<&DynTensor>,
         eps: f64,
     ) -> Result<DynTensor> {
+        if self.is_complex() && !centred {
+            self.real()?.check_affine(self.axis(-1)?, weight.map(DynTensor::real).transpose()?.as_ref(), None, eps)?;
+            let normal = self.div(self.square()?.mean_keep(&[-1])?.add(eps)?.sqrt()?)?;
+            return weight.map_or(Ok(normal.clone()), |weight| normal.mul(weight));
+        }
         let dtype = self.check_affine(self.axis(-1)?, weight, bias, eps)?;
         let (weight, bias) = (optional_in_precision(weight, dtype)?, optional_in_precision(bias, dtype)?);
         let inputs = [Some(&self.in_precision(dtype)?), weight.as_ref(), bias.as_ref()];

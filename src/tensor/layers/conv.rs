@@ -4,7 +4,7 @@ use crate::backend::Device;
 use crate::base::{Kind, Result};
 use crate::raw::{ConvSettings, DynTensor};
 use crate::shape::{Convolve, ConvolveTransposed, Dim, Dims, Patches, PerSide};
-use crate::tensor::{Tensor, bounds::IsFloat, or_panic};
+use crate::tensor::{Tensor, bounds::Inexact, or_panic};
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// Slides each filter of `weight` along the last axis, without flipping it, and adds `bias`.
@@ -29,7 +29,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         options: Options,
     ) -> Tensor<K, Output, Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: Convolve<(Out, In, Kernel), Options, Convolved = Output>,
     {
         let bias = self.vector_along("conv1d", bias, weight.dims.0, weight.dims);
@@ -66,7 +66,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         options: Options,
     ) -> Tensor<K, Output, Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: Convolve<(Out, In, Rows, Columns), Options, Convolved = Output>,
     {
         let bias = self.vector_along("conv2d", bias, weight.dims.0, weight.dims);
@@ -101,7 +101,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         options: Options,
     ) -> Tensor<K, Output, Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: Convolve<(Out, In, Planes, Rows, Columns), Options, Convolved = Output>,
     {
         let bias = self.vector_along("conv3d", bias, weight.dims.0, weight.dims);
@@ -132,7 +132,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         options: Options,
     ) -> Tensor<K, Output, Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: ConvolveTransposed<(In, Out, Kernel), Options, Spread = Output>,
     {
         let bias = self.meet_optional("conv_transpose1d", bias);
@@ -167,7 +167,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         options: Options,
     ) -> Tensor<K, Output, Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: ConvolveTransposed<(In, Out, Rows, Columns), Options, Spread = Output>,
     {
         let bias = self.meet_optional("conv_transpose2d", bias);
@@ -207,7 +207,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         options: Options,
     ) -> Tensor<K, Output, Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: ConvolveTransposed<(In, Out, Planes, Rows, Columns), Options, Spread = Output>,
     {
         let bias = self.meet_optional("conv_transpose3d", bias);

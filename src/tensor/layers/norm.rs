@@ -4,7 +4,11 @@ use crate::backend::Device;
 use crate::base::Kind;
 use crate::raw::{BatchStatistics, DynTensor};
 use crate::shape::{Along, Axis, Dim, Dims, EndsWith, HasAxes, HasAxis, Selector, matching};
-use crate::tensor::{Tensor, bounds::IsFloat, or_panic};
+use crate::tensor::{
+    Tensor,
+    bounds::{Inexact, IsFloat},
+    or_panic,
+};
 
 type Vector<K, A, Dev> = Tensor<K, (A,), Dev>;
 
@@ -41,7 +45,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// Divides the last axis by its root mean square, then multiplies by `weight`.
     ///
-    /// The shape stays. `eps` is added to the mean square.
+    /// The shape stays. `eps` is added to the mean square. As in PyTorch, `Complex` values are squared as they are, with
+    /// no conjugate.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -54,7 +59,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn rms_norm<Feature: Dim>(&self, weight: Option<&Tensor<K, (Feature,), Dev>>, eps: f64) -> Self
     where
-        K: IsFloat,
+        K: Inexact,
         D: EndsWith<Feature>,
     {
         let weight = self.vector_along("rms_norm", weight, self.dims.end(), self.dims);
@@ -103,7 +108,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn rms_norm_over<S: Along, At>(&self, _axes: S, weight: Option<&Tensor<K, D::Chosen, Dev>>, eps: f64) -> Self
     where
-        K: IsFloat,
+        K: Inexact,
         D: HasAxes<S::Keys, At>,
     {
         let weight = self.affine_over("rms_norm_over", weight, self.dims.chosen());

@@ -78,3 +78,8 @@ def undropped_attention(sample: Sample) -> Any:
 
 
 rules.reference("scaled_dot_product_attention multi_head_attention_forward", undropped_attention)
+rules.skip(
+    "feature_alpha_dropout",
+    "alpha dropout takes no Complex tensor, and PyTorch's takes one only to return it",
+    when=lambda s: s.kind == "complex",
+)
