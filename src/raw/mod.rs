@@ -28,8 +28,8 @@ pub use inspect::{Tolerance, anomaly::detect_anomalies, assert_close};
 pub(crate) use inspect::{anomaly, profile};
 pub(crate) use layers::Lengths;
 pub use layers::{AttentionOptions, BatchStatistics, ClassLossOptions, ConvSettings, Interpolation, LossReduction};
-pub use layers::{CtcOptions, LikelihoodOptions, LossDomain, TripletOptions};
 pub use layers::{BagMode, EmbeddingOptions, GridOptions};
+pub use layers::{CtcOptions, LikelihoodOptions, LossDomain, TripletOptions};
 pub use layers::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};
 pub use linalg::MatrixNorm;
 #[cfg(feature = "linalg")]

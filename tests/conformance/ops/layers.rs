@@ -8,37 +8,16 @@ use crate::{
 use dimwise::prelude::*;
 
 pub fn dynamic(call: &Call) -> Outcome {
-    let (x, other) = (|| call.tensor(0), || call.tensor(1));
-    Ok(vec![match call.op.as_str() {
-        "rope" => x().rope(-2, rope(call))?,
-        "mse_loss" => x().mse_loss(&other(), reduction(call))?,
-        "l1_loss" => x().l1_loss(&other(), reduction(call))?,
-        "huber_loss" => x().huber_loss(&other(), delta(call), reduction(call))?,
-        "binary_cross_entropy_with_logits" => x().binary_cross_entropy_with_logits(&other(), reduction(call))?,
-        "cross_entropy" => x().cross_entropy(&other(), 1, classes(call).reduction(reduction(call)))?,
-        "soft_cross_entropy" => x().soft_cross_entropy(&other(), 1, reduction(call))?,
-        "nll_loss" => x().nll_loss(&other(), 1, classes(call).reduction(reduction(call)))?,
-        _ => return Err(Stop::Unknown),
-    }])
+    match call.op.as_str() {
+        "rope" => Ok(vec![call.tensor(0).rope(-2, rope(call))?]),
+        _ => Err(Stop::Unknown),
+    }
 }
 
 pub fn typed(call: &Call) -> Outcome {
     let (vector, matrix) = (|position| call.float::<Rank1>(position), |position| call.float::<Rank2>(position));
     let (signals, images) = (|position| call.float::<Rank3>(position), |position| call.float::<Rank4>(position));
     let optional = |position| vector(position).ok();
-    let labels = || call.int::<Rank1>(1);
-    // The reduction decides the result's type, so each loss is written out for both.
-    macro_rules! loss {
-        (|$reduction:ident| $loss:expr) => {
-            match reduction(call) {
-                Some($reduction) => $loss.into_dyn(),
-                None => {
-                    let $reduction = Unreduced;
-                    $loss.into_dyn()
-                }
-            }
-        };
-    }
     Ok(vec![match call.op.as_str() {
         "layer_norm" => matrix(0)?.layer_norm(optional(2).as_ref(), optional(3).as_ref(), eps(call)).into_dyn(),
         "rms_norm" => matrix(0)?.rms_norm(optional(2).as_ref(), eps(call)).into_dyn(),
@@ -68,17 +47,6 @@ pub fn typed(call: &Call) -> Outcome {
         "avg_pool2d" => images(0)?.avg_pool2d(pool(call)).into_dyn(),
         "adaptive_avg_pool2d" => images(0)?.adaptive_avg_pool2d(new_sizes(call)).into_dyn(),
         "interpolate" => images(0)?.interpolate(new_sizes(call), interpolation(call)).into_dyn(),
-        "mse_loss" => loss!(|how| mse_loss_with(&matrix(0)?, &matrix(1)?, how)),
-        "l1_loss" => loss!(|how| l1_loss_with(&matrix(0)?, &matrix(1)?, how)),
-        "huber_loss" => loss!(|how| huber_loss_with(&matrix(0)?, &matrix(1)?, delta(call), how)),
-        "binary_cross_entropy_with_logits" => {
-            loss!(|how| binary_cross_entropy_with_logits_with(&matrix(0)?, &matrix(1)?, how))
-        }
-        "cross_entropy" => {
-            loss!(|how| cross_entropy_with(&matrix(0)?, &labels()?, Last, classes(call).reduction(how))?)
-        }
-        "soft_cross_entropy" => loss!(|how| soft_cross_entropy_with(&signals(0)?, &signals(1)?, Axis::<1>, how)),
-        "nll_loss" => loss!(|how| nll_loss_with(&matrix(0)?, &labels()?, Last, classes(call).reduction(how))?),
         _ => return Err(Stop::Unknown),
     }])
 }
@@ -109,22 +77,4 @@ fn pool(call: &Call) -> PoolOptions<(usize, usize), usize, usize> {
 fn new_sizes(call: &Call) -> (usize, usize) {
     let sizes: [usize; 2] = call.get::<Vec<usize>>(1, "size").try_into().expect("there are two sizes");
     sizes.into()
-}
-
-fn reduction(call: &Call) -> Option<LossReduction> {
-    match call.named::<String>("reduction").as_deref() {
-        None | Some("mean") => Some(LossReduction::Mean),
-        Some("sum") => Some(LossReduction::Sum),
-        Some("none") => None,
-        Some(other) => panic!("`{other}` is not a reduction"),
-    }
-}
-
-fn delta(call: &Call) -> f64 {
-    call.named("delta").unwrap_or(1.0)
-}
-
-fn classes(call: &Call) -> ClassLossOptions {
-    let options = ClassLossOptions::new().label_smoothing(call.named("label_smoothing").unwrap_or(0.0));
-    call.named("ignore_index").map_or(options, |label| options.ignore_index(label))
 }
