@@ -14,7 +14,7 @@ macro_rules! files {
 pub const PRELUDE: &str = files!("prelude.cuh");
 
 /// What the printed form of a scalar program is written with. That form goes between this and [`MAP`] or [`REDUCE`].
-pub const BEFORE_PROGRAM: &str = files!("strided.cuh", "primitives.cuh", "operands.cuh");
+pub const BEFORE_PROGRAM: &str = files!("strided.cuh", "primitives.cuh", "special.cuh", "operands.cuh");
 /// Runs a scalar program for each element.
 pub const MAP: &str = files!("map.cu");
 /// Runs a scalar program, and reduces its result.

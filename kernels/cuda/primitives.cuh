@@ -23,6 +23,18 @@ INLINE i64 quotient(i64 a, i64 b) { return b == 0 ? 0 : b == -1 ? negated(a) : a
 template <class T> INLINE T left_over(T a, T b) { return fmod(a, b); }
 INLINE i64 left_over(i64 a, i64 b) { return b == 0 || b == -1 ? 0 : a % b; }
 
+INLINE i64 shifted_left(i64 a, i64 b) { return (u64)b < 64 ? (i64)((u64)a << b) : 0; }
+INLINE i64 shifted_right(i64 a, i64 b) { return a >> ((u64)b < 64 ? b : 63); }
+INLINE i64 common_divisor(i64 a, i64 b) {
+    u64 divisor = magnitude(a);
+    for (u64 rest = magnitude(b); rest != 0;) {
+        const u64 next = divisor % rest;
+        divisor = rest;
+        rest = next;
+    }
+    return (i64)divisor;
+}
+
 // The CPU's formula, at half the cost of normcdff, which would keep gelu in half precision from running at the speed of
 // memory. The exponent is carried in two parts, since exp2 magnifies its rounding up to a hundredfold.
 INLINE f32 normal_cdf(f32 a) {

@@ -23,6 +23,7 @@ pub mod scan;
 mod scratch;
 mod simd;
 pub mod sort;
+mod special;
 pub mod streaming;
 #[cfg(test)]
 mod testing;

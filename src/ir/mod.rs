@@ -11,6 +11,7 @@ mod graph;
 mod interned;
 mod primitive;
 mod program;
+mod slopes;
 mod sym;
 
 pub(crate) use builder::ProgramBuilder;
@@ -18,4 +19,5 @@ pub(crate) use composite::{Composite, composite};
 pub(crate) use derivative::{Derivative, Mask, Source};
 pub(crate) use primitive::{CpuRoutine, Primitive};
 pub(crate) use program::{Program, Step};
+pub(crate) use slopes::winnings;
 pub(crate) use sym::{Sym, Term};

@@ -1,9 +1,12 @@
 //! The table of scalar primitives. One row says all that there is to know about one of them.
 
-use super::Sym;
+use super::{
+    Sym,
+    slopes::{chebyshev_slope, erfcx_slope, monomial, over_root_of_square_plus, over_squared_radius, unknown, winnings},
+};
 use crate::base::{Class, DType};
-use dimwise_kernels::elementwise::{Comparison, FloatBinary, FloatUnary, IntBinary, IntUnary, MaskBinary};
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LN_10};
+use dimwise_kernels::elementwise::{Comparison, FloatBinary, FloatUnary, IntBinary, IntUnary, MaskBinary, Polynomial};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LN_10, SQRT_2};
 
 /// What a derivative rule sees: the arguments `a` to `c`, the result `y`, and the gradient `g` of the result.
 #[derive(Clone, Copy)]
@@ -22,6 +25,7 @@ pub(crate) type Rule = for<'g> fn(At<'g>) -> Sym<'g>;
 #[derive(Clone, Copy)]
 enum Takes {
     Floats,
+    Ints,
     Numbers,
     Bits,
     Anything,
@@ -32,6 +36,8 @@ enum Takes {
 pub(crate) enum CpuRoutine {
     FloatUnary(FloatUnary),
     FloatBinary(FloatBinary),
+    /// For `Float`.
+    Polynomial(Polynomial),
     IntUnary(IntUnary),
     IntBinary(IntBinary),
     MaskNot,
@@ -152,6 +158,54 @@ primitives! {
         |at| (at.a.eq(0.0) & at.b.ge(0.0)).select(0.0, at.g * at.y * at.a.log())
     ];
     Atan2(Floats) {FloatBinary::Atan2} "atan2(a, b)" [|at| over_squared_radius(at, at.b), |at| over_squared_radius(at, -at.a)];
+    Copysign(Floats) {FloatBinary::Copysign} "copysign(a, b)" [|at| at.g * at.a.sign() * at.y.sign()];
+    Hypot(Floats) {FloatBinary::Hypot} "hypot(a, b)" [|at| at.g * (at.a / at.y), |at| at.g * (at.b / at.y)];
+    /// `⌊log₂|a|⌋`, exactly. It is 0 for zero and for what is not finite.
+    Exponent(Floats) {FloatUnary::Exponent} "a == 0 || !isfinite(a) ? 0 : logb(a)" [];
+    /// `a` times 2 to the power `b`, which is whole and fits in an i32.
+    Ldexp(Floats) {FloatBinary::Ldexp} "ldexp(a, (int)b)" [|at| at.g.ldexp(at.b)];
+
+    Erfc(Floats) {FloatUnary::Erfc} "erfc(a)" [|at| at.g * (-at.a * at.a).exp() * -FRAC_2_SQRT_PI];
+    Erfcx(Floats) {FloatUnary::Erfcx} "erfcx(a)" [erfcx_slope];
+    Erfinv(Floats) {FloatUnary::Erfinv} "erfinv(a)" [|at| at.g * (at.y * at.y).exp() * (1.0 / FRAC_2_SQRT_PI)];
+    NormalQuantile(Floats) {FloatUnary::NormalQuantile} "normcdfinv(a)" [
+        |at| at.g * (at.y * at.y * 0.5).exp() * (2.0 * SQRT_2 / FRAC_2_SQRT_PI)
+    ];
+    Lgamma(Floats) {FloatUnary::Lgamma} "lgamma(a)" [|at| at.g * at.a.polygamma(0.0)];
+    /// Of the whole order `b`. Order 0 is the digamma function.
+    Polygamma(Floats) {FloatBinary::Polygamma} "special::polygamma(a, b)" [|at| at.g * at.a.polygamma(at.b + 1.0)];
+    Zeta(Floats) {FloatBinary::Zeta} "special::zeta(a, b)" [unknown, |at| -at.g * at.a * (at.a + 1.0).zeta(at.b)];
+    /// Of the gamma distribution of shape `a`, at `b`.
+    GammaDensity(Floats) {FloatBinary::GammaDensity} "special::gamma_density(a, b)" [
+        |at| at.g * at.y * (at.b.log() - at.a.polygamma(0.0)), |at| at.g * at.y * (at.a - 1.0 - at.b) / at.b
+    ];
+    LowerGamma(Floats) {FloatBinary::LowerGamma} "special::incomplete_gamma(a, b, false)" [
+        unknown, |at| at.g * at.a.gamma_density(at.b)
+    ];
+    UpperGamma(Floats) {FloatBinary::UpperGamma} "special::incomplete_gamma(a, b, true)" [
+        unknown, |at| -at.g * at.a.gamma_density(at.b)
+    ];
+    /// Of the small whole order `b`, as the next two are. Their derivatives need no division by `a`.
+    BesselJ(Floats) {FloatBinary::BesselJ} "special::bessel_j(a, b)" [
+        |at| at.g * 0.5 * (at.a.bessel_j(at.b - 1.0) - at.a.bessel_j(at.b + 1.0))
+    ];
+    BesselY(Floats) {FloatBinary::BesselY} "special::bessel_y(a, b)" [
+        |at| at.g * 0.5 * (at.a.bessel_y(at.b - 1.0) - at.a.bessel_y(at.b + 1.0))
+    ];
+    ScaledBesselI(Floats) {FloatBinary::ScaledBesselI} "special::scaled_bessel_i(a, b)" [
+        |at| at.g * (0.5 * (at.a.scaled_bessel_i(at.b - 1.0) + at.a.scaled_bessel_i(at.b + 1.0)) - at.a.sign() * at.y)
+    ];
+    /// Of the whole degree `b`, as the next three are. `c` is a constant, which [`Polynomial`] explains.
+    Chebyshev(Floats) {Polynomial::Chebyshev} "special::chebyshev(a, b, c)" [chebyshev_slope];
+    Gegenbauer(Floats) {Polynomial::Gegenbauer} "special::gegenbauer(a, b, c)" [
+        |at| at.g * 2.0 * at.c * at.a.gegenbauer(at.b - 1.0, at.c + 1.0)
+    ];
+    Hermite(Floats) {Polynomial::Hermite} "special::hermite(a, b, c)" [
+        |at| at.g * at.b * at.c * at.a.hermite(at.b - 1.0, at.c)
+    ];
+    Laguerre(Floats) {Polynomial::Laguerre} "special::laguerre(a, b, c)" [
+        |at| -at.g * at.a.laguerre(at.b - 1.0, at.c + 1.0)
+    ];
 
     Eq(Anything) {Comparison::Eq} "a == b" [];
     Ne(Anything) {Comparison::Ne} "a != b" [];
@@ -162,41 +216,11 @@ primitives! {
     And(Bits) {IntBinary::And, MaskBinary::And} "a & b" [];
     Or(Bits) {IntBinary::Or, MaskBinary::Or} "a | b" [];
     Xor(Bits) {IntBinary::Xor, MaskBinary::Xor} "a ^ b" [];
-}
-
-/// `g` where `low` is below `high`, and half of it on a tie.
-fn winnings<'g>(g: Sym<'g>, low: Sym<'g>, high: Sym<'g>) -> Sym<'g> {
-    high.lt(low).select(0.0, high.eq(low).select(g * 0.5, g))
-}
-
-/// `factor * base.pow(exponent)`, which is 0 where `factor` is, whatever the power. So are its derivatives by `base`.
-fn monomial<'g>(factor: Sym<'g>, base: Sym<'g>, exponent: Sym<'g>) -> Sym<'g> {
-    factor.eq(0.0).select(0.0, factor * base.pow(exponent)).with_derivative(
-        &[factor, base, exponent],
-        &[
-            |at| at.g * at.b.pow(at.c),
-            |at| at.g * monomial(at.a * at.c, at.b, at.c - 1.0),
-            |at| (at.b.eq(0.0) & at.c.gt(0.0)).select(0.0, at.g * at.y * at.b.log()),
-        ],
-    )
-}
-
-/// A constant to divide values of this `size` by, so that their squares neither overflow nor vanish.
-fn unit_for(size: Sym) -> Sym {
-    (size.gt(0.0) & size.lt(f64::INFINITY)).select(size, 1.0).detach()
-}
-
-fn over_root_of_square_plus(x: Sym, addend: f64) -> Sym {
-    // Near 1 the division would round away what is left of `x² - 1`.
-    let unit = unit_for(x.abs().gt(1e9).select(x.abs(), 1.0));
-    ((x / unit) * (x / unit) + addend / unit / unit).rsqrt() / unit
-}
-
-/// The derivative of `atan2`, which is taken to be zero at the origin.
-fn over_squared_radius<'g>(at: At<'g>, numerator: Sym<'g>) -> Sym<'g> {
-    let unit = unit_for(at.a.abs().max(at.b.abs()));
-    let squared = (at.a / unit) * (at.a / unit) + (at.b / unit) * (at.b / unit);
-    at.g * (numerator / unit) / squared.eq(0.0).select(1.0, squared) / unit
+    /// A count outside `0..64` shifts every bit out.
+    ShiftLeft(Ints) {IntBinary::ShiftLeft} "shifted_left(a, b)" [];
+    /// The sign is kept. A count outside `0..64` shifts every other bit out.
+    ShiftRight(Ints) {IntBinary::ShiftRight} "shifted_right(a, b)" [];
+    Gcd(Ints) {IntBinary::Gcd} "common_divisor(a, b)" [];
 }
 
 impl Primitive {
@@ -204,12 +228,15 @@ impl Primitive {
     pub(super) fn has_poles(self) -> bool {
         use Primitive::*;
         matches!(self, Sqrt | Rsqrt | Reciprocal | Log | Log2 | Log10 | Log1p | Asin | Acos | Acosh | Atanh | Div | Pow)
+            || matches!(self, Hypot | Erfinv | NormalQuantile | Lgamma | Polygamma | Zeta | BesselY)
+            || matches!(self, GammaDensity | LowerGamma | UpperGamma)
     }
 
     /// The kind of the result when the first argument is of `class`, or `None` if that kind is not taken.
     pub fn result(self, class: Class) -> Option<Class> {
         let taken = match self.takes() {
             Takes::Floats => class == Class::Float,
+            Takes::Ints => class == Class::Int,
             Takes::Numbers => class != Class::Bool,
             Takes::Bits => class != Class::Float,
             Takes::Anything => true,

@@ -53,6 +53,14 @@ macro_rules! binary_methods {
     )*};
 }
 
+macro_rules! polynomial_methods {
+    ($($method:ident $primitive:ident),*) => {$(
+        pub fn $method(self, degree: Self, parameter: impl Into<Term<'g>>) -> Self {
+            Sym::apply(Primitive::$primitive, &[self, degree, self.lift(parameter.into())])
+        }
+    )*};
+}
+
 impl<'g> Sym<'g> {
     unary_methods! {
         abs Abs, sign Sign, floor Floor, ceil Ceil, round Round, trunc Trunc,
@@ -60,10 +68,18 @@ impl<'g> Sym<'g> {
         exp Exp, exp2 Exp2, expm1 Expm1, log Log, log2 Log2, log10 Log10, log1p Log1p,
         sin Sin, cos Cos, tan Tan, asin Asin, acos Acos, atan Atan,
         sinh Sinh, cosh Cosh, tanh Tanh, asinh Asinh, acosh Acosh, atanh Atanh,
-        erf Erf, normal_cdf NormalCdf, sigmoid Sigmoid
+        erf Erf, normal_cdf NormalCdf, sigmoid Sigmoid,
+        exponent Exponent, erfc Erfc, erfcx Erfcx, erfinv Erfinv, normal_quantile NormalQuantile, lgamma Lgamma
     }
 
-    binary_methods! { fmod Fmod, max Max, min Min, pow Pow, atan2 Atan2, eq Eq, ne Ne, lt Lt, le Le }
+    binary_methods! {
+        fmod Fmod, max Max, min Min, pow Pow, atan2 Atan2, eq Eq, ne Ne, lt Lt, le Le,
+        copysign Copysign, hypot Hypot, ldexp Ldexp, shift_left ShiftLeft, shift_right ShiftRight, gcd Gcd,
+        polygamma Polygamma, zeta Zeta, gamma_density GammaDensity, lower_gamma LowerGamma, upper_gamma UpperGamma,
+        bessel_j BesselJ, bessel_y BesselY, scaled_bessel_i ScaledBesselI
+    }
+
+    polynomial_methods! { chebyshev Chebyshev, gegenbauer Gegenbauer, hermite Hermite, laguerre Laguerre }
 
     pub fn gt(self, other: impl Into<Term<'g>>) -> Self {
         self.lift(other.into()).lt(self)

@@ -2,8 +2,8 @@
 
 use super::loops::{blockwise, scalarwise, vectorwise};
 use super::{Binary, Compute, Ternary, Unary};
-use crate::math;
 use crate::simd::{Float, Vector};
+use crate::{math, special};
 
 /// A function of one float. [`math`] gives the accuracy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,6 +72,18 @@ pub enum FloatUnary {
     NormalCdf,
     /// `1 / (1 + e⁻ˣ)`.
     Sigmoid,
+    /// `⌊log₂|x|⌋`, exactly. It is 0 for zero and for what is not finite.
+    Exponent,
+    /// `1 - erf(x)`.
+    Erfc,
+    /// `exp(x²) erfc(x)`.
+    Erfcx,
+    /// The inverse of the error function.
+    Erfinv,
+    /// The inverse of the standard normal distribution function.
+    NormalQuantile,
+    /// `ln |Γ(x)|`.
+    Lgamma,
 }
 
 /// A function of two floats.
@@ -95,6 +107,41 @@ pub enum FloatBinary {
     Atan2,
     /// The remainder of `a / b`, with the sign of `a`.
     Fmod,
+    /// The magnitude of `a`, with the sign of `b`.
+    Copysign,
+    /// `√(a² + b²)`, without overflow on the way.
+    Hypot,
+    /// `a` times 2 to the whole power `b`, rounded once.
+    Ldexp,
+    /// The derivative of the digamma function at `a`, of the whole order `b`.
+    Polygamma,
+    /// Hurwitz's `ζ(a, b)`.
+    Zeta,
+    /// The density at `b` of the gamma distribution of shape `a`.
+    GammaDensity,
+    /// The integral of that density up to `b`.
+    LowerGamma,
+    /// The integral of that density from `b` on.
+    UpperGamma,
+    /// The Bessel function of the first kind at `a`, of the small whole order `b`.
+    BesselJ,
+    /// As `BesselJ`, of the second kind.
+    BesselY,
+    /// As `BesselJ`, the modified function times `exp(-|a|)`.
+    ScaledBesselI,
+}
+
+/// A family of orthogonal polynomials at `a`, of the whole degree `b`. A negative degree gives 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Polynomial {
+    /// Of the kind `c`, from 1 to 4.
+    Chebyshev,
+    /// With the parameter `c`.
+    Gegenbauer,
+    /// The probabilists' if `c` is 1, and the physicists' if it is 2.
+    Hermite,
+    /// With the parameter `c`.
+    Laguerre,
 }
 
 /// A sum or a difference of a product and a third float.
@@ -114,6 +161,8 @@ pub trait FloatCompute: Compute + Float {
     fn unary(op: FloatUnary) -> Unary<Self>;
     /// The routine for `op`.
     fn binary(op: FloatBinary) -> Binary<Self>;
+    /// The routine for `family`.
+    fn polynomial(family: Polynomial) -> Ternary<Self>;
     /// The routine for `op`. It rounds the product, so it gives just what two routines would.
     fn with_product(op: WithProduct) -> Ternary<Self>;
 }
@@ -125,6 +174,16 @@ macro_rules! function {
     };
     (f64, $function:ident) => {
         scalarwise!(Unary<f64>, |x| <math::$function as crate::simd::Function>::double(x))
+    };
+}
+
+/// A routine from an expression over `f64`, whose result is rounded once.
+macro_rules! in_f64 {
+    ($routine:ident<$type:ty>, |$($operand:ident),+| $body:expr) => {
+        scalarwise!($routine<$type>, |$($operand),+| {
+            $(let $operand = $operand.to_f64();)+
+            <$type as Float>::from_f64($body)
+        })
     };
 }
 
@@ -168,6 +227,12 @@ macro_rules! float_compute {
                         scalarwise!(Unary<$type>, |x| if x < 1.0 { $type::NAN } else { libm::Libm::<$type>::acosh(x) })
                     }
                     FloatUnary::Atanh => scalarwise!(Unary<$type>, |x| libm::Libm::<$type>::atanh(x)),
+                    FloatUnary::Exponent => in_f64!(Unary<$type>, |x| exponent(x)),
+                    FloatUnary::Erfc => in_f64!(Unary<$type>, |x| libm::erfc(x)),
+                    FloatUnary::Erfcx => in_f64!(Unary<$type>, |x| special::erfcx(x)),
+                    FloatUnary::Erfinv => in_f64!(Unary<$type>, |x| special::erfinv(x)),
+                    FloatUnary::NormalQuantile => in_f64!(Unary<$type>, |x| special::normal_quantile(x)),
+                    FloatUnary::Lgamma => in_f64!(Unary<$type>, |x| libm::lgamma(x)),
                 }
             }
 
@@ -182,6 +247,26 @@ macro_rules! float_compute {
                     FloatBinary::Pow => scalarwise!(Binary<$type>, |a, b| a.powf(b)),
                     FloatBinary::Atan2 => scalarwise!(Binary<$type>, |a, b| a.atan2(b)),
                     FloatBinary::Fmod => scalarwise!(Binary<$type>, |a, b| a % b),
+                    FloatBinary::Copysign => scalarwise!(Binary<$type>, |a, b| a.copysign(b)),
+                    FloatBinary::Hypot => scalarwise!(Binary<$type>, |a, b| a.hypot(b)),
+                    FloatBinary::Ldexp => in_f64!(Binary<$type>, |a, b| libm::ldexp(a, b as i32)),
+                    FloatBinary::Polygamma => in_f64!(Binary<$type>, |a, b| special::polygamma(a, b)),
+                    FloatBinary::Zeta => in_f64!(Binary<$type>, |a, b| special::zeta(a, b)),
+                    FloatBinary::GammaDensity => in_f64!(Binary<$type>, |a, b| special::gamma_density(a, b)),
+                    FloatBinary::LowerGamma => in_f64!(Binary<$type>, |a, b| special::incomplete_gamma(a, b, false)),
+                    FloatBinary::UpperGamma => in_f64!(Binary<$type>, |a, b| special::incomplete_gamma(a, b, true)),
+                    FloatBinary::BesselJ => in_f64!(Binary<$type>, |a, b| libm::jn(b as i32, a)),
+                    FloatBinary::BesselY => in_f64!(Binary<$type>, |a, b| libm::yn(b as i32, a)),
+                    FloatBinary::ScaledBesselI => in_f64!(Binary<$type>, |a, b| special::scaled_bessel_i(a, b)),
+                }
+            }
+
+            fn polynomial(family: Polynomial) -> Ternary<Self> {
+                match family {
+                    Polynomial::Chebyshev => in_f64!(Ternary<$type>, |a, b, c| special::chebyshev(a, b, c)),
+                    Polynomial::Gegenbauer => in_f64!(Ternary<$type>, |a, b, c| special::gegenbauer(a, b, c)),
+                    Polynomial::Hermite => in_f64!(Ternary<$type>, |a, b, c| special::hermite(a, b, c)),
+                    Polynomial::Laguerre => in_f64!(Ternary<$type>, |a, b, c| special::laguerre(a, b, c)),
                 }
             }
 
@@ -197,6 +282,10 @@ macro_rules! float_compute {
 }
 float_compute!(f32);
 float_compute!(f64);
+
+fn exponent(x: f64) -> f64 {
+    if x == 0.0 || !x.is_finite() { 0.0 } else { libm::ilogb(x).into() }
+}
 
 /// `result`, or `x` where that is NaN.
 #[inline(always)]

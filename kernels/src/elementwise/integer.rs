@@ -51,6 +51,12 @@ pub enum IntBinary {
     Or,
     /// `a ^ b`.
     Xor,
+    /// `a << b`, or 0 unless `b` is in `0..64`.
+    ShiftLeft,
+    /// `a >> b`, which leaves only the sign unless `b` is in `0..64`.
+    ShiftRight,
+    /// The greatest common divisor of the magnitudes.
+    Gcd,
 }
 
 impl IntBinary {
@@ -67,8 +73,15 @@ impl IntBinary {
             Self::And => blockwise!(Binary<i64>, |a, b| a & b),
             Self::Or => blockwise!(Binary<i64>, |a, b| a | b),
             Self::Xor => blockwise!(Binary<i64>, |a, b| a ^ b),
+            Self::ShiftLeft => scalarwise!(Binary<i64>, |a, b| if b.cast_unsigned() < 64 { a << b } else { 0 }),
+            Self::ShiftRight => scalarwise!(Binary<i64>, |a, b| a >> b.cast_unsigned().min(63)),
+            Self::Gcd => scalarwise!(Binary<i64>, |a, b| gcd(a.unsigned_abs(), b.unsigned_abs()).cast_signed()),
         }
     }
+}
+
+fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// A function of two masks.

@@ -23,6 +23,6 @@ mod tests;
 
 pub use ahead::Ahead;
 pub use compare::{Comparison, Compute};
-pub use float::{FloatBinary, FloatCompute, FloatUnary, WithProduct};
+pub use float::{FloatBinary, FloatCompute, FloatUnary, Polynomial, WithProduct};
 pub use integer::{IntBinary, IntUnary, MaskBinary, mask_not};
 pub use routine::{Binary, Operand, Select, Ternary, Unary};

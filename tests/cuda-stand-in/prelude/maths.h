@@ -41,6 +41,7 @@ extern "C" {
 int ilogb(double), ilogbf(float);
 long lrint(double), lrintf(float), lround(double), lroundf(float);
 long long llrint(double), llrintf(float), llround(double), llroundf(float);
+double jn(int, double), yn(int, double);
 double nan(const char*);
 float nanf(const char*);
 }

@@ -161,6 +161,7 @@ fn float_routine<T: FloatCompute>(routine: CpuRoutine) -> Option<Typed<T>> {
     match routine {
         CpuRoutine::FloatUnary(op) => Some(Typed::Unary(T::unary(op))),
         CpuRoutine::FloatBinary(op) => Some(Typed::Binary(T::binary(op))),
+        CpuRoutine::Polynomial(family) => Some(Typed::Ternary(T::polynomial(family))),
         _ => None,
     }
 }
@@ -237,8 +238,11 @@ pub(super) fn cost(primitive: Primitive) -> usize {
     let of_routine = |routine: &CpuRoutine| match routine {
         CpuRoutine::FloatUnary(Neg | Abs | Sign | Floor | Ceil | Round | Trunc) => 1,
         CpuRoutine::FloatUnary(Sqrt | Rsqrt | Reciprocal) | CpuRoutine::IntBinary(IntBinary::Div) => 2,
+        CpuRoutine::FloatUnary(Erfc | Erfcx | Erfinv | NormalQuantile | Lgamma) | CpuRoutine::Polynomial(_) => 100,
         CpuRoutine::FloatUnary(_) => 6,
-        CpuRoutine::FloatBinary(Pow | Atan2 | Fmod) => 40,
+        CpuRoutine::FloatBinary(Add | Sub | Mul | Div | Max | Min | Copysign) => 1,
+        CpuRoutine::FloatBinary(Pow | Atan2 | Fmod | Hypot | Ldexp) | CpuRoutine::IntBinary(IntBinary::Gcd) => 40,
+        CpuRoutine::FloatBinary(_) => 200,
         _ => 1,
     };
     primitive.cpu_routines().iter().map(of_routine).max().unwrap_or(1)
