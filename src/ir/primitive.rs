@@ -2,7 +2,9 @@
 
 use super::{
     Sym,
-    slopes::{chebyshev_slope, erfcx_slope, monomial, over_root_of_square_plus, over_squared_radius, unknown, winnings},
+    slopes::{
+        chebyshev_slope, erfcx_slope, monomial, over_root_of_square_plus, over_squared_radius, unknown, winnings,
+    },
 };
 use crate::base::{Class, DType};
 use dimwise_kernels::elementwise::{Comparison, FloatBinary, FloatUnary, IntBinary, IntUnary, MaskBinary, Polynomial};

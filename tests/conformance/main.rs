@@ -5,6 +5,7 @@ mod case;
 mod check;
 mod layout;
 mod ops;
+mod special;
 mod transforms;
 mod typed;
 

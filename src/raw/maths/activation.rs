@@ -14,6 +14,8 @@ impl DynTensor {
         relu() for Float Int: |x| relu(x);
         /// `x` where it is positive, and `negative_slope * x` elsewhere.
         leaky_relu(negative_slope) for Float: |x| leaky_relu(x, negative_slope);
+        /// `elu`, with the constants that keep a mean of 0 and a variance of 1.
+        selu() for Float: |x| 1.0507009873554805 * exponential_unit(x, x.constant(1.6732632423543772), x);
         /// `x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere.
         elu(alpha) for Float: |x| exponential_unit(x, alpha, x);
         /// `1 / (1 + exp(-x))`.
@@ -30,6 +32,12 @@ impl DynTensor {
         gelu_tanh() for Float: |x| gelu_tanh(x);
         /// `x / 6 + 1 / 2`, clamped to `0..=1`.
         hardsigmoid() for Float: |x| hardsigmoid(x);
+        /// 0 where `|x|` is at most `lambda`, and `x` elsewhere.
+        hardshrink(lambda) for Float: |x| shrunk(x, lambda, x);
+        /// `x - tanh(x)`.
+        tanhshrink() for Float: |x| x - x.tanh();
+        /// `softplus(beta * x) / beta`, or `x` where `beta * x` is above `threshold`.
+        softplus_with(beta, threshold) for Float: |x| (x * beta).gt(threshold).select(x, softplus(x * beta) / beta);
         /// `x * hardsigmoid(x)`.
         hardswish() for Float: |x| x * hardsigmoid(x);
         /// `x * tanh(softplus(x))`.
@@ -62,6 +70,19 @@ impl DynTensor {
         })
     }
 
+    /// Moves each element towards zero by `lambda`, but not past it.
+    /// See [`Tensor::softshrink`](crate::Tensor::softshrink).
+    ///
+    /// # Errors
+    /// If the tensor is not `Float`, or `lambda` is negative or NaN.
+    #[track_caller]
+    pub fn softshrink(&self, lambda: f64) -> Result<DynTensor> {
+        op("softshrink", || {
+            ensure!(lambda >= 0.0, Value, "lambda is a distance, so it cannot be {lambda}");
+            map(composite!(Float, |x, lambda| shrunk(x, lambda, x - lambda.copysign(x))), [self.into(), lambda.into()])
+        })
+    }
+
     /// `leaky_relu` with slopes drawn from `lower` to `upper`, or with their mean if there is no generator.
     /// See [`Tensor::rrelu`](crate::Tensor::rrelu).
     ///
@@ -88,17 +109,26 @@ pub(in crate::raw) fn relu(x: Sym) -> Sym {
 }
 
 fn hardsigmoid(x: Sym) -> Sym {
-    x.le(-3.0).select(0.0, x.ge(3.0).select(1.0, x / 6.0 + 0.5))
+    (x / 6.0 + 0.5).max(0.0).min(1.0).with_derivative(&[x], &[|at| at.a.abs().lt(3.0).select(at.g / 6.0, 0.0)])
+}
+
+/// 0 within `lambda` of zero, and `outside` beyond, which has a slope of 1.
+fn shrunk<'g>(x: Sym<'g>, lambda: Sym<'g>, outside: Sym<'g>) -> Sym<'g> {
+    let value = x.abs().le(lambda).select(0.0, outside);
+    value.with_derivative(&[x, lambda], &[|at| at.a.abs().gt(at.b).select(at.g, 0.0)])
 }
 
 fn leaky_relu<'g>(x: Sym<'g>, slope: Sym<'g>) -> Sym<'g> {
     x.gt(0.0).select(x, x * slope)
 }
 
-/// The exponential is kept from overflowing where it is not taken, or its gradient of zero would become NaN.
+/// The exponential is kept from overflowing where it is not taken, or its gradient of zero would become NaN. At zero
+/// the slope is that from the left, and the curvature that from the right, as in PyTorch.
 fn exponential_unit<'g>(x: Sym<'g>, alpha: Sym<'g>, exponent: Sym<'g>) -> Sym<'g> {
     let is_positive = x.gt(0.0);
-    is_positive.select(x, alpha * is_positive.select(0.0, exponent).expm1())
+    let exponent = is_positive.select(0.0, exponent);
+    let curve = exponent.expm1().with_derivative(&[exponent], &[|at| at.g * at.a.eq(0.0).select(0.0, at.a).exp()]);
+    is_positive.select(x, alpha * curve)
 }
 
 /// The kinks of `max` and `abs` cancel in the value, but would not in a mechanical second derivative.

@@ -3,7 +3,7 @@
 use crate::{
     base::{Class, Result, Scalar, bail},
     ir::{Composite, composite},
-    raw::{DynTensor, Operand, map, op, operand::Bound},
+    raw::{DynTensor, Operand, map, op},
 };
 
 /// Declares methods that apply a scalar function to the tensor and one more operand.
@@ -19,12 +19,14 @@ macro_rules! binary_methods {
             let other = $other.into()$(.$prepare(self.dtype()))?;
             op(stringify!($name), || {
                 other.require_comparable(self.dtype())?;
-                $(other.require_bound(Bound::$side, self.dtype())?;)?
+                $(other.require_bound($crate::raw::operand::Bound::$side, self.dtype())?;)?
                 map($function, [self.into(), other])
             })
         }
     )*};
 }
+
+pub(super) use binary_methods;
 
 #[track_caller]
 fn apply<const N: usize>(

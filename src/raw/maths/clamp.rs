@@ -1,11 +1,11 @@
 //! Holding values within bounds.
 //!
 //! An element that is exactly on a bound shares its gradient evenly with a bound that is a tensor, as in `maximum`.
-//! Where the bounds are numbers it gets none, as in `relu`.
+//! Where the bounds are numbers it gets none, as in `relu`. Between two tensors that are equal it keeps it all.
 
 use crate::{
     base::Result,
-    ir::{Composite, composite},
+    ir::{Composite, Sym, composite},
     raw::{DynTensor, Operand, map, op, operand::Bound, update},
 };
 
@@ -62,9 +62,22 @@ fn has_tensor(bounds: &[Operand]) -> bool {
     bounds.iter().any(|bound| bound.tensor().is_some())
 }
 
+fn share<'g>(gradient: Sym<'g>, takes_all: Sym<'g>, takes_half: Sym<'g>) -> Sym<'g> {
+    takes_half.select(gradient * 0.5, takes_all.select(gradient, 0.0))
+}
+
 fn between(bounds: &[Operand]) -> &'static Composite {
     if has_tensor(bounds) {
-        return composite!(Float Int, |x, min, max| x.max(min).min(max));
+        return composite!(Float Int, |x, min, max| {
+            x.max(min).min(max).with_derivative(
+                &[x, min, max],
+                &[
+                    |at| share(at.g, !(at.a.lt(at.b) | at.a.gt(at.c)), (at.a.eq(at.b) | at.a.eq(at.c)) & at.b.lt(at.c)),
+                    |at| share(at.g, at.a.lt(at.b) & at.b.le(at.c), at.a.eq(at.b) & at.b.lt(at.c)),
+                    |at| share(at.g, (at.a.gt(at.c) & at.b.le(at.c)) | at.c.lt(at.b), at.a.eq(at.c) & at.b.lt(at.c)),
+                ],
+            )
+        });
     }
     composite!(Float Int, |x, min, max| {
         x.max(min).min(max).with_derivative(&[x, min, max], &[|at| (at.a.gt(at.b) & at.a.lt(at.c)).select(at.g, 0.0)])

@@ -14,11 +14,15 @@ mod fake_quantize;
 mod histogram;
 mod in_place;
 mod rank;
+mod floats;
+mod formulas;
+mod integers;
 mod reduction;
 mod scan;
 mod search;
 mod softmax;
 mod sort;
+mod special;
 mod statistics;
 mod unary;
 

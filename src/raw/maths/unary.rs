@@ -110,7 +110,7 @@ impl DynTensor {
 
 /// Near zero the quotient's derivatives cancel to noise, so its series stands in. Each branch is given a harmless
 /// argument where it is not taken, or its gradient of zero could become NaN.
-fn sine_over_angle(angle: Sym) -> Sym {
+pub(super) fn sine_over_angle(angle: Sym) -> Sym {
     let is_small = angle.abs().lt(0.25);
     let (small, large) = (is_small.select(angle, 0.0), is_small.select(1.0, angle));
     let squared = small * small;

@@ -23,6 +23,10 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         fn threshold(threshold, value) for IsFloat -> K,
         "assert_close!(tensor![1.0, 2.0].threshold(1.0, 9.0), tensor![9.0, 2.0]);";
 
+        /// `1.0507 * elu(1.6733)`, with the constants that keep a mean of 0 and a variance of 1 from layer to layer.
+        fn selu() for IsFloat -> K,
+        "assert_close!(tensor![-1.0, 2.0].selu(), tensor![-1.111331, 2.101402]);";
+
         /// `x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere. PyTorch's default `alpha` is 1.
         fn elu(alpha) for IsFloat -> K,
         "assert_close!(tensor![-1.0, 2.0].elu(1.0), tensor![-0.632121, 2.0]);";
@@ -37,7 +41,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         fn logsigmoid() for IsFloat -> K,
         "assert_close!(tensor![-200.0, 0.0].logsigmoid(), tensor![-200.0, -0.693147]);";
 
-        /// `log(1 + exp(x))`, without overflow. For PyTorch's `beta`, write `(x * beta).softplus() / beta`.
+        /// `log(1 + exp(x))`, without overflow. [`softplus_with`](Tensor::softplus_with) takes PyTorch's `beta`.
         fn softplus() for IsFloat -> K,
         "assert_close!(tensor![0.0, 200.0].softplus(), tensor![0.693147, 200.0]);";
 
@@ -59,6 +63,18 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         /// `x / 6 + 1 / 2`, clamped to `0..=1`.
         fn hardsigmoid() for IsFloat -> K,
         "assert_close!(tensor![-4.0, 1.5, 4.0].hardsigmoid(), tensor![0.0, 0.75, 1.0]);";
+
+        /// 0 where `|x|` is at most `lambda`, and `x` elsewhere. PyTorch's default is 0.5.
+        fn hardshrink(lambda) for IsFloat -> K,
+        "assert_close!(tensor![-2.0, 0.5].hardshrink(0.5), tensor![-2.0, 0.0]);";
+
+        /// `x - tanh(x)`.
+        fn tanhshrink() for IsFloat -> K,
+        "assert_close!(tensor![0.0, 1.0].tanhshrink(), tensor![0.0, 0.238406]);";
+
+        /// `softplus(beta * x) / beta`, or `x` where `beta * x` is above `threshold`. PyTorch's defaults are 1 and 20.
+        fn softplus_with(beta, threshold) for IsFloat -> K,
+        "assert_close!(tensor![0.0, 1.0].softplus_with(2.0, 1.5), tensor![0.346574, 1.0]);";
 
         /// `x * hardsigmoid(x)`, as in MobileNetV3.
         fn hardswish() for IsFloat -> K,
@@ -83,6 +99,19 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         K: IsFloat,
     {
         Tensor::wrap(self.raw.celu(alpha), self.dims)
+    }
+
+    /// Moves each element towards zero by `lambda`, but not past it. PyTorch's default is 0.5.
+    #[doc = example!("assert_close!(tensor![-2.0, 0.25].softshrink(0.5), tensor![-1.5, 0.0]);")]
+    /// # Panics
+    /// If `lambda` is negative or NaN.
+    #[track_caller]
+    #[doc(alias = "soft_threshold")]
+    pub fn softshrink(&self, lambda: f64) -> Self
+    where
+        K: IsFloat,
+    {
+        Tensor::wrap(self.raw.softshrink(lambda), self.dims)
     }
 
     /// [`leaky_relu`](Tensor::leaky_relu) with a random slope, from `lower` to `upper`, for each element.

@@ -23,10 +23,15 @@ mod counting;
 mod distance;
 mod division;
 mod fake_quantize;
+mod floats;
+mod formulas;
 mod in_place;
+mod integers;
+mod polynomial;
 mod reduction;
 mod samples;
 mod statistics;
+mod special;
 mod unary;
 
 pub use choice::CommonKind;

@@ -15,6 +15,7 @@ mod reductions;
 mod shape_forms;
 mod shapes;
 mod statistics;
+pub mod special;
 mod unary;
 mod windows;
 
@@ -40,6 +41,7 @@ const DYNAMIC: &[Mapping] = &[
     shape_forms::dynamic,
     shapes::dynamic,
     statistics::dynamic,
+    special::dynamic,
     unary::dynamic,
     windows::dynamic,
 ];

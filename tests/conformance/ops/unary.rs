@@ -52,7 +52,15 @@ pub(super) fn one_typed<K: Kind, D: Dims>(result: Tensor<K, D, AnyDevice>) -> Ou
 pub fn dynamic(call: &Call) -> Outcome {
     match call.op.as_str() {
         "neg" => one(call.tensor(0).neg()),
-        "bitwise_not" | "logical_not" => one(call.tensor(0).bitwise_not()),
+        "bitwise_not" => one(call.tensor(0).bitwise_not()),
+        "logical_not" => one(call.tensor(0).to_bool()?.bitwise_not()),
+        "sgn" => one(call.tensor(0).sign()),
+        "round" if call.named::<i64>("decimals").is_some() => {
+            one(call.tensor(0).round_decimals(call.get::<i64>(1, "decimals") as i32))
+        }
+        "softplus" if call.named::<f64>("beta").is_some() => {
+            one(call.tensor(0).softplus_with(call.get(1, "beta"), call.get(2, "threshold")))
+        }
         "to_float" => one(call.tensor(0).to_float()?.to_dtype(call.precision)),
         "to_int" => one(call.tensor(0).to_int()),
         _ => on_floats!(call, call.tensor(0), one),
