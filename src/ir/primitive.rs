@@ -3,7 +3,8 @@
 use super::{
     Sym,
     slopes::{
-        chebyshev_slope, erfcx_slope, monomial, over_root_of_square_plus, over_squared_radius, unknown, winnings,
+        chebyshev_slope, erfcx_slope, gamma_density_slope, monomial, over_root_of_square_plus, over_squared_radius,
+        unknown, winnings,
     },
 };
 use crate::base::{Class, DType};
@@ -179,7 +180,7 @@ primitives! {
     Zeta(Floats) {FloatBinary::Zeta} "special::zeta(a, b)" [unknown, |at| -at.g * at.a * (at.a + 1.0).zeta(at.b)];
     /// Of the gamma distribution of shape `a`, at `b`.
     GammaDensity(Floats) {FloatBinary::GammaDensity} "special::gamma_density(a, b)" [
-        |at| at.g * at.y * (at.b.log() - at.a.polygamma(0.0)), |at| at.g * at.y * (at.a - 1.0 - at.b) / at.b
+        |at| at.g * at.y * (at.b.log() - at.a.polygamma(0.0)), gamma_density_slope
     ];
     LowerGamma(Floats) {FloatBinary::LowerGamma} "special::incomplete_gamma(a, b, false)" [
         unknown, |at| at.g * at.a.gamma_density(at.b)

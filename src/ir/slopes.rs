@@ -47,6 +47,13 @@ pub(super) fn erfcx_slope(at: At) -> Sym {
     at.g * is_far.select(-2.0 * rest * at.y, 2.0 * near * at.y - FRAC_2_SQRT_PI)
 }
 
+/// Near zero the density may have vanished while its slope has not, so that of one shape less stands in where it can.
+pub(super) fn gamma_density_slope(at: At) -> Sym {
+    let has_lower = at.a.gt(1.0);
+    let lower = has_lower.select(at.a - 1.0, 1.0).gamma_density(at.b);
+    at.g * (has_lower.select(lower, at.y * (at.a - 1.0) / at.a.ge(1.0).select(1.0, at.b)) - at.y)
+}
+
 /// The third and fourth kinds are the second, minus or plus that of one degree less.
 pub(super) fn chebyshev_slope(at: At) -> Sym {
     let of_second_kind = |lower: f64| 2.0 * at.a.gegenbauer(at.b - lower, 2.0);

@@ -35,7 +35,7 @@ impl DynTensor {
         /// 0 where `|x|` is at most `lambda`, and `x` elsewhere.
         hardshrink(lambda) for Float: |x| shrunk(x, lambda, x);
         /// `x - tanh(x)`.
-        tanhshrink() for Float: |x| x - x.tanh();
+        tanhshrink() for Float Complex: |x| x - x.tanh();
         /// `softplus(beta * x) / beta`, or `x` where `beta * x` is above `threshold`.
         softplus_with(beta, threshold) for Float: |x| (x * beta).gt(threshold).select(x, softplus(x * beta) / beta);
         /// `x * hardsigmoid(x)`.

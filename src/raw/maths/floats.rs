@@ -102,25 +102,28 @@ impl DynTensor {
     pub fn frexp(&self) -> Result<(DynTensor, DynTensor)> {
         let function = composite!(Float, |x| => {
             let exponent = (x.ne(0.0) & x.abs().lt(f64::INFINITY)).select(x.exponent() + 1.0, 0.0);
-            [x.ldexp(-exponent), exponent.cast(DType::I64)]
+            [x.ldexp(-exponent), exponent.cast(DType::I32)]
         });
         op("frexp", || {
-            let parts = Elementwise::new(function, &mut [self.into()])?.run_all()?;
+            let parts = Elementwise::new(function, &mut [self.into()])?.storing(DType::I32).run_all()?;
             Ok((parts[0].clone(), parts[1].clone()))
         })
     }
 
-    /// Each element times 2 to the power of `exponent`, which is `Int` or `Float`.
+    /// Each element times 2 to the power of `exponent`, which may be `Int`.
     /// See [`Tensor::ldexp`](crate::Tensor::ldexp).
     ///
     /// # Errors
-    /// If the tensor is not `Float`, `exponent` is `Bool`, the devices differ, or the shapes do not broadcast.
+    /// If the tensor is not `Float` or `Complex`, `exponent` is `Bool`, the devices differ, or the shapes do not broadcast.
     #[track_caller]
     pub fn ldexp(&self, exponent: &DynTensor) -> Result<DynTensor> {
         let function = match exponent.class() {
-            Class::Int => composite!(Float, |x, exponent: Int| x.ldexp(whole_exponent(exponent.cast(DType::F64)))),
-            _ => composite!(Float, |x, exponent| {
-                x.ldexp(whole_exponent(exponent)) * (exponent - whole_exponent(exponent)).exp2()
+            Class::Int => {
+                composite!(Float Complex, |x, exponent: Int| scaled(x, whole_exponent(exponent.cast(DType::F64))))
+            }
+            _ => composite!(Float Complex, |x, exponent| {
+                let whole = whole_exponent(exponent.real());
+                scaled(x, whole) * (exponent - whole).exp2()
             }),
         };
         op("ldexp", || map(function, [self.into(), exponent.into()]))
@@ -130,7 +133,7 @@ impl DynTensor {
     /// See [`Tensor::isclose`](crate::Tensor::isclose).
     ///
     /// # Errors
-    /// If an operand is not `Float`, the devices differ, the shapes do not broadcast, or a tolerance is negative.
+    /// If an operand is `Int` or `Bool`, the devices differ, the shapes do not broadcast, or a tolerance is negative.
     #[track_caller]
     pub fn isclose<'a>(&self, other: impl Into<Operand<'a>>, rtol: f64, atol: f64) -> Result<DynTensor> {
         self.closeness("isclose", other.into(), [rtol, atol], false)
@@ -148,7 +151,7 @@ impl DynTensor {
 
     #[track_caller]
     fn closeness(&self, name: &'static str, other: Operand, [rtol, atol]: [f64; 2], nan: bool) -> Result<DynTensor> {
-        let function = composite!(Float, |a, b, rtol, atol, nan: Bool| {
+        let function = composite!(Float Complex, |a, b, rtol, atol, nan: Bool| {
             let distance = (a - b).abs();
             a.eq(b) | (distance.lt(f64::INFINITY) & distance.le(atol + rtol * b.abs())) | (nan & a.ne(a) & b.ne(b))
         });
@@ -177,4 +180,9 @@ fn unless_nan<'g>(a: Sym<'g>, b: Sym<'g>, otherwise: Sym<'g>) -> Sym<'g> {
 /// Beyond these bounds every result has overflowed or vanished.
 fn whole_exponent(exponent: Sym) -> Sym {
     exponent.max(-4096.0).min(4096.0).trunc()
+}
+
+fn scaled<'g>(x: Sym<'g>, exponent: Sym<'g>) -> Sym<'g> {
+    let [re, im] = x.planes().map(|part| part.ldexp(exponent));
+    if x.class() == Class::Complex { Sym::complex(re, im) } else { re }
 }

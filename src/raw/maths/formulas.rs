@@ -2,7 +2,7 @@
 
 use super::{binary::binary_methods, unary::elementwise_methods};
 use crate::{
-    base::{DType, Result},
+    base::{Class, DType, Result},
     ir::{Sym, composite},
     raw::{DynTensor, Operand, map, op},
 };
@@ -28,11 +28,8 @@ impl DynTensor {
     binary_methods! {
         /// `sqrt(self² + other²)` without overflow, for `Float`.
         hypot(other) = composite!(Float, |a, b| a.hypot(b));
-        /// `log(exp(self) + exp(other))` without overflow, for `Float`.
-        logaddexp(other) = composite!(Float, |a, b| {
-            (a.max(b) + minus_distance(a, b).exp().log1p())
-                .with_derivative(&[a, b], &[|at| at.g * (at.a - at.b).sigmoid(), |at| at.g * (at.b - at.a).sigmoid()])
-        });
+        /// `log(exp(self) + exp(other))` without overflow, for `Float` and `Complex`.
+        logaddexp(other) = composite!(Float Complex, |a, b| log_add_exp(a, b));
         /// `log2(exp2(self) + exp2(other))` without overflow, for `Float`.
         logaddexp2(other) = composite!(Float, |a, b| {
             (a.max(b) + minus_distance(a, b).exp2().log1p() * LOG2_E).with_derivative(
@@ -54,7 +51,7 @@ impl DynTensor {
     /// See [`Tensor::lerp`](crate::Tensor::lerp).
     ///
     /// # Errors
-    /// If an operand is not `Float`, the devices differ, or the shapes do not broadcast.
+    /// If an operand is `Int` or `Bool`, the devices differ, or the shapes do not broadcast.
     #[track_caller]
     pub fn lerp<'a>(&self, end: impl Into<Operand<'a>>, weight: impl Into<Operand<'a>>) -> Result<DynTensor> {
         self.between(end.into(), weight.into())
@@ -62,9 +59,12 @@ impl DynTensor {
 
     #[track_caller]
     fn between(&self, end: Operand, weight: Operand) -> Result<DynTensor> {
-        let function = composite!(Float, |start, end, weight| {
+        let function = composite!(Float Complex, |start, end, weight| {
             let is_early = weight.abs().lt(0.5);
             let value = is_early.select(start, end) + is_early.select(weight, weight - 1.0) * (end - start);
+            if value.class() == Class::Complex {
+                return vec![value];
+            }
             value.with_derivative(
                 &[start, end, weight],
                 &[|at| at.g * (1.0 - at.c), |at| at.g * at.c, |at| at.g * (at.b - at.a)],
@@ -73,7 +73,7 @@ impl DynTensor {
         op("lerp", || map(function, [self.into(), end, weight]))
     }
 
-    /// `pow` in f64, whatever the kinds and precisions. See [`Tensor::float_power`](crate::Tensor::float_power).
+    /// `pow` in 64 bits, whatever the kinds and precisions. See [`Tensor::float_power`](crate::Tensor::float_power).
     ///
     /// # Errors
     /// If the devices differ, or the shapes do not broadcast.
@@ -84,7 +84,7 @@ impl DynTensor {
 
     #[track_caller]
     fn power_in_f64(&self, exponent: Operand) -> Result<DynTensor> {
-        let widened = |x: &DynTensor| x.cast(DType::F64);
+        let widened = |x: &DynTensor| x.cast(if x.is_complex() { DType::C128 } else { DType::F64 });
         op("float_power", || {
             let wide_exponent = exponent.tensor().map(widened).transpose()?;
             widened(self)?.pow(wide_exponent.map_or(exponent, Operand::from))
@@ -101,12 +101,23 @@ fn logit(x: Sym) -> Sym {
     )
 }
 
+fn log_add_exp<'g>(a: Sym<'g>, b: Sym<'g>) -> Sym<'g> {
+    if a.class() == Class::Float && b.class() == Class::Float {
+        return (a.max(b) + minus_distance(a, b).exp().log1p())
+            .with_derivative(&[a, b], &[|at| at.g * (at.a - at.b).sigmoid(), |at| at.g * (at.b - at.a).sigmoid()]);
+    }
+    let is_less = a.real().lt(b.real());
+    let (low, high) = (is_less.select(a, b), is_less.select(b, a));
+    let are_infinite = low.real().eq(high.real()) & low.real().abs().eq(f64::INFINITY);
+    high + Sym::complex(are_infinite.select(0.0, (low - high).real()), low.imag() - high.imag()).exp().log1p()
+}
+
 /// Equal infinities are no distance apart.
 fn minus_distance<'g>(a: Sym<'g>, b: Sym<'g>) -> Sym<'g> {
     a.eq(b).select(0.0, -(a - b).abs())
 }
 
-/// `x * log`, where `log` is that of `y`. Along `x = 0` it is zero unless `y` is NaN, and so flat where it has no logarithm.
+/// `x * log`, where `log` is that of `y`. It is zero along `x = 0`, and taken to be flat there if `y` has no logarithm.
 fn times_log<'g>(x: Sym<'g>, y: Sym<'g>, log: Sym<'g>) -> Sym<'g> {
     (x.eq(0.0) & y.eq(y)).select(0.0, x * log).with_derivative(
         &[x, y, log.detach()],

@@ -69,7 +69,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         "assert_close!(tensor![-2.0, 0.5].hardshrink(0.5), tensor![-2.0, 0.0]);";
 
         /// `x - tanh(x)`.
-        fn tanhshrink() for IsFloat -> K,
+        fn tanhshrink() for Inexact -> K,
         "assert_close!(tensor![0.0, 1.0].tanhshrink(), tensor![0.0, 0.238406]);";
 
         /// `softplus(beta * x) / beta`, or `x` where `beta * x` is above `threshold`. PyTorch's defaults are 1 and 20.

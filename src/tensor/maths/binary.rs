@@ -43,7 +43,7 @@ macro_rules! clamp_methods {
         $(#[$attribute])*
         ///
         /// A bound is a number, or a tensor that broadcasts to this shape. NaN stays NaN. An element that is exactly on
-        /// a bound gets no gradient if the bounds are numbers, and half of it otherwise.
+        /// a bound gets no gradient if the bounds are numbers, and half of it otherwise, or all if it is on both.
         #[doc = example!($example)]
         /// # Panics
         /// If two axes that [broadcasting](BroadcastsTo) matches differ in size.

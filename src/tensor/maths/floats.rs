@@ -5,7 +5,7 @@ use crate::backend::Device;
 use crate::base::{Bool, Int, Kind};
 use crate::shape::{Broadcast, Broadcasted, Dims, matching};
 use crate::tensor::Tensor;
-use crate::tensor::bounds::{IsFloat, Numeric, TensorOrNumber};
+use crate::tensor::bounds::{Inexact, IsFloat, Numeric, TensorOrNumber};
 
 /// Signs, exponents and neighbours, and the values that are no numbers.
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -71,7 +71,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::wrap(self.raw.round_decimals(decimals), self.dims)
     }
 
-    /// Each element as a mantissa, of a magnitude in `0.5..1`, and a power of two. Both have this shape.
+    /// Each element as a mantissa, of a magnitude in `0.5..1`, and an i32 power of two. Both have this shape.
     ///
     /// Zero, NaN and the infinities are their own mantissas, with an exponent of 0.
     #[doc = example!(
@@ -97,7 +97,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[doc(alias = "scalbn")]
     pub fn ldexp<E: Dims>(&self, exponent: &Tensor<impl Numeric, E, Dev>) -> Tensor<K, Broadcasted<D, E>, Dev>
     where
-        K: IsFloat,
+        K: Inexact,
         D: Broadcast<E>,
     {
         let dims = matching::broadcast("ldexp", self.dims, exponent.dims);
@@ -114,7 +114,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     pub fn isclose<R>(&self, other: R, rtol: f64, atol: f64) -> Tensor<Bool, Broadcasted<D, R::Shape>, Dev>
     where
         R: TensorOrNumber<K, Dev>,
-        K: IsFloat,
+        K: Inexact,
         D: Broadcast<R::Shape>,
     {
         let dims = matching::broadcast("isclose", self.dims, other.operand_dims());
@@ -129,7 +129,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     pub fn isclose_equal_nan<R>(&self, other: R, rtol: f64, atol: f64) -> Tensor<Bool, Broadcasted<D, R::Shape>, Dev>
     where
         R: TensorOrNumber<K, Dev>,
-        K: IsFloat,
+        K: Inexact,
         D: Broadcast<R::Shape>,
     {
         let dims = matching::broadcast("isclose_equal_nan", self.dims, other.operand_dims());

@@ -5,7 +5,7 @@ use crate::backend::Device;
 use crate::base::Kind;
 use crate::shape::{Broadcast, Broadcast3, Broadcasted, Dims, matching};
 use crate::tensor::Tensor;
-use crate::tensor::bounds::{IsFloat, Numeric, TensorOrNumber};
+use crate::tensor::bounds::{Inexact, IsFloat, Numeric, TensorOrNumber};
 
 /// Short formulas, each in one pass and accurate at its edges.
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -41,7 +41,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         "assert_close!(tensor![3.0, 0.0].hypot(4.0), tensor![5.0, 4.0]);";
 
         /// `log(exp(self) + exp(other))`, without overflow.
-        fn logaddexp(other) for IsFloat -> K,
+        fn logaddexp(other) for Inexact -> K,
         "assert_close!(tensor![0.0, 500.0].logaddexp(500.0), tensor![500.0, 500.6931]);";
 
         /// `log2(exp2(self) + exp2(other))`, without overflow.
@@ -60,8 +60,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         fn heaviside(at_zero) for Numeric -> K,
         "assert_close!(tensor![-2.0, 0.0, 2.0].heaviside(0.5), tensor![0.0, 0.5, 1.0]);";
 
-        /// [`pow`](Tensor::pow) computed in f64, which the result is too.
-        fn float_power(exponent) for IsFloat -> K,
+        /// [`pow`](Tensor::pow) computed in 64 bits, which the result has too.
+        fn float_power(exponent) for Inexact -> K,
         "assert_close!(tensor![2.0, 3.0].float_power(200).log2(), tensor![200.0, 316.9925].to_dtype(F64), rtol = 1e-6);";
     }
 
@@ -74,7 +74,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     where
         E: TensorOrNumber<K, Dev>,
         W: TensorOrNumber<K, Dev>,
-        K: IsFloat,
+        K: Inexact,
         D: Broadcast3<E::Dims, W::Dims>,
     {
         let dims = self.dims.broadcast3("lerp", end.operand_dims(), weight.operand_dims());

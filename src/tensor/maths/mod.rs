@@ -30,8 +30,8 @@ mod integers;
 mod polynomial;
 mod reduction;
 mod samples;
-mod statistics;
 mod special;
+mod statistics;
 mod unary;
 
 pub use choice::CommonKind;

@@ -14,8 +14,8 @@ mod networks;
 mod reductions;
 mod shape_forms;
 mod shapes;
-mod statistics;
 pub mod special;
+mod statistics;
 mod unary;
 mod windows;
 
