@@ -35,6 +35,29 @@ fn each_index_is_checked_against_its_own_axis() {
 }
 
 #[test]
+fn indices_and_masks_pick_from_any_axis() -> Result<()> {
+    let (x, rows, columns) = (counting(&[2, 3, 4, 1]), ints(&[2, 0], &[2, 1]), list(&[-1]));
+    let picked = x.index_from(1, &[&rows, &columns])?;
+    assert_eq!((picked.shape(), picked.to_vec::<i64>()?), (&[2, 2, 1, 1][..], vec![11, 3, 23, 15]));
+    let marked = x.index_put_from(1, &[&rows, &columns], -1)?.lt(0)?;
+    assert_eq!(values(x.masked_select(&marked)), [3, 11, 15, 23]);
+
+    let mask = counting(&[3, 4]).remainder(5)?.eq(0)?;
+    assert_eq!(values(x.index_from(1, &[&mask])), [0, 5, 10, 12, 17, 22]);
+    assert_eq!(values(x.index(&[&list(&[1]), &mask])), [12, 17, 22]);
+    let message = "index: the mask (3, 4) must have the sizes of one or more axes of (2, 3, 4, 1), from axis 0";
+    assert_eq!(refusal(x.index(&[&mask])), message);
+    assert!(refusal(x.index_from(1, &[&rows, &list(&[4])])).ends_with("axis 2 of (2, 3, 4, 1)"));
+    assert!(x.index_from(-1, &[&columns, &columns]).is_err() && x.take(&mask).is_err() && x.put(&mask, 0).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_filling_value_gets_the_gradient_of_each_position_once() {
+    assert_gradients(&[normal(&[2, 3], 1), normal(&[], 2)], |x| x[0].index_fill(1, &list(&[2, 0, -1]), &x[1]));
+}
+
+#[test]
 fn an_index_may_cover_only_a_corner() {
     let (x, index) = (counting(&[2, 3]), ints(&[1, 0], &[1, 2]));
     assert_eq!(values(x.scatter(0, &index, ints(&[7, 8, 9], &[1, 3]))), [0, 8, 2, 7, 4, 5]);

@@ -1,6 +1,7 @@
 //! Shape, layout and indexing ops, where the conformance cases do not reach.
 
 mod edges;
+mod grids;
 mod indexing;
 mod layout;
 mod models;
