@@ -7,7 +7,7 @@ use crate::shape::{Broadcast, Broadcasted, Label, Labels};
 use crate::shape::{BroadcastsTo, Dim, Dims, HasAxes, HasAxis, IntoDims, Length, Scale, Selector, matching};
 use crate::tensor::{
     Tensor,
-    bounds::{IsInt, Numeric},
+    bounds::{Arithmetic, IsInt},
 };
 
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
@@ -121,7 +121,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     #[track_caller]
     pub fn sum_to_size<To: BroadcastsTo<D>>(&self, dims: impl IntoDims<To>) -> Tensor<K, To, Dev>
     where
-        K: Numeric,
+        K: Arithmetic,
     {
         let dims = dims.into_dims();
         matching::broadcast_to("sum_to_size", self.dims, dims);
