@@ -43,6 +43,10 @@ pub mod attention {}
 #[doc = include_str!("../docs/linalg.md")]
 pub mod linalg {}
 
+#[cfg(feature = "fft")]
+#[doc = include_str!("../docs/signals.md")]
+pub mod signals {}
+
 #[doc = include_str!("../docs/files.md")]
 pub mod files {}
 

@@ -35,6 +35,7 @@
 //! | feature | adds |
 //! |---|---|
 //! | `cuda` | the device `Cuda`, for NVIDIA GPUs |
+//! | `fft` | Fourier transforms, such as `fft`, `rfft` and `stft` |
 //! | `linalg` | factorisations, such as `solve`, `inv` and `det` |
 //! | `mpi` | worlds of several processes, in [`distributed`] |
 //! | `ndarray` | `from_ndarray` and `to_ndarray` |
@@ -96,6 +97,7 @@ pub use rand_core;
 pub(crate) use raw::ParameterLeaf;
 pub use raw::{BatchStatistics, DynTensor, NoGradGuard, Operand, Rng, TensorId, is_grad_enabled, no_grad};
 pub use shape::{Across, Axes, Axis, Const, Dim, Dims, Dyn, EndsWith2, EndsWith3, Last, One, Positions};
+pub use shape::{Freq, HalfFreq};
 pub use shape::{Plus, Prime, Prod, Resizable, Reversed, With, With2};
 pub use shape::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
 pub(crate) use tensor::autograd::scan_in_segments;
@@ -125,6 +127,13 @@ pub mod options {
     pub use crate::raw::{RankOptions, Triangle};
     pub use crate::shape::sliding::{ConvOptions, PoolOptions, RunTimeConvOptions, Ungrouped};
     pub use crate::tensor::layers::KeyMasked;
+}
+
+/// The settings of windows, mel filters and Fourier transforms.
+pub mod signal {
+    #[cfg(feature = "fft")]
+    pub use crate::raw::{FftNorm, StftOptions};
+    pub use crate::raw::{MelOptions, MelScale, Symmetry, Window};
 }
 
 /// Where a program's time and memory go, and what a [`Lazy`] device is about to run.

@@ -21,6 +21,8 @@ pub use crate::{
     num_complex::{Complex32, Complex64},
 };
 #[doc(no_inline)]
+pub use crate::{Freq, HalfFreq};
+#[doc(no_inline)]
 pub use crate::{assert_close, checked, dims, einsum, eval, rearrange, reduce, repeat, s, tensor};
 #[doc(no_inline)]
 pub use crate::{cat, fused::fuse, loss::*, no_grad, rope_tables, scaled_dot_product_attention, stack};

@@ -61,6 +61,8 @@ pub fn prepare(job: &Job, device: &AnyDevice) -> Result<Option<Work>> {
             op!(x = matrix(m, n), w = (Column(n),), b = (Column(n),) => x.layer_norm(Some(w), Some(b), 1e-5))
         }
         ("transpose", &[m, n]) => op!(x = matrix(m, n) => x.t().contiguous()),
+        #[cfg(feature = "fft")]
+        ("rfft2", &[m, n]) => op!(x = matrix(m, n) => x.rfft((Row, Column))),
         ("conv2d", &[batch, channels, filters, height, width]) => {
             let images = (Batch(batch), Channel(channels), Row(height), Column(width));
             op!(x = images, w = (Filter(filters), Channel(channels), Dyn(3), Dyn(3)) => {

@@ -43,6 +43,10 @@ pub(crate) enum Kernel<'a> {
     /// Optional: if it is declined, the CPU runs it on copies. Each job lists its inputs and outputs.
     #[cfg(feature = "linalg")]
     Factorise(super::Factorisation),
+    /// Optional: if it is declined, the CPU runs it on copies. The inputs are the planes of what is transformed, both f32
+    /// or both f64, and the outputs are the contiguous planes of the result.
+    #[cfg(feature = "fft")]
+    Fourier(super::Transform),
     /// Optional: if it is declined, the form's composite runs. Each form lists its inputs, and none is empty.
     ///
     /// The first output is the result. If it `saves`, any others are what the device wants for its backward pass.
@@ -70,6 +74,8 @@ impl<'a> Kernel<'a> {
             Kernel::Random(distribution) => Kernel::Random(distribution),
             #[cfg(feature = "linalg")]
             Kernel::Factorise(job) => Kernel::Factorise(job),
+            #[cfg(feature = "fft")]
+            Kernel::Fourier(ref transform) => Kernel::Fourier(transform.clone()),
             Kernel::Fast { form, saves } => Kernel::Fast { form, saves },
             Kernel::FastBackward { form, ref wanted } => Kernel::FastBackward { form, wanted: wanted.clone() },
         }
@@ -100,6 +106,8 @@ impl<'a> Kernel<'a> {
             Kernel::Random(distribution) => format!("random_{}", variant(distribution)),
             #[cfg(feature = "linalg")]
             Kernel::Factorise(all) => all.job().map_or_else(|| variant(all), |(job, _)| variant(&job)),
+            #[cfg(feature = "fft")]
+            Kernel::Fourier(_) => "fft".into(),
             Kernel::Fast { form, .. } => variant(form),
             Kernel::FastBackward { form, .. } => variant(form) + "_backward",
         }

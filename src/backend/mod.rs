@@ -10,6 +10,8 @@ mod device;
 #[cfg(feature = "linalg")]
 mod factor;
 mod fast;
+#[cfg(feature = "fft")]
+mod fourier;
 mod input;
 mod kernel;
 mod lazy;
@@ -30,6 +32,8 @@ pub use device::{AnyDevice, Device};
 pub(crate) use factor::{Decomposition, Factorisation, Job};
 use fast::FastBackward;
 pub(crate) use fast::{ConvGeometry, FastForm, PoolGeometry, Rotation};
+#[cfg(feature = "fft")]
+pub(crate) use fourier::{Form, Transform};
 use input::{Indexing, Matmul};
 pub(crate) use input::{Input, Map, Random};
 pub(crate) use kernel::{Code, Combine, Distribution, Kernel, Reduction, Scan};

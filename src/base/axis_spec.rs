@@ -22,6 +22,10 @@ pub enum AxisSpec {
     Prime(&'static AxisSpec),
     /// `Reversed<A>`.
     Reversed(&'static AxisSpec),
+    /// `Freq<A>`.
+    Freq(&'static AxisSpec),
+    /// `HalfFreq<A>`.
+    HalfFreq(&'static AxisSpec),
 }
 
 impl AxisSpec {
@@ -32,7 +36,11 @@ impl AxisSpec {
             AxisSpec::Const(size) => Some(size),
             AxisSpec::Dyn => None,
             AxisSpec::One => Some(1),
-            AxisSpec::Prime(base) | AxisSpec::Reversed(base) => base.size(),
+            AxisSpec::Prime(base) | AxisSpec::Reversed(base) | AxisSpec::Freq(base) => base.size(),
+            AxisSpec::HalfFreq(base) => match base.size() {
+                Some(points) => Some(points / 2 + 1),
+                None => None,
+            },
             AxisSpec::Plus(first, second) => match (first.size(), second.size()) {
                 (Some(first), Some(second)) => first.checked_add(second),
                 _ => None,
@@ -61,6 +69,8 @@ impl fmt::Display for AxisSpec {
             AxisSpec::Plus(first, second) => write!(f, "({first}+{second})"),
             AxisSpec::Prime(base) => write!(f, "{base}'"),
             AxisSpec::Reversed(base) => write!(f, "Reversed<{base}>"),
+            AxisSpec::Freq(base) => write!(f, "Freq<{base}>"),
+            AxisSpec::HalfFreq(base) => write!(f, "HalfFreq<{base}>"),
         }
     }
 }

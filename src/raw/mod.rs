@@ -18,6 +18,7 @@ mod quantized;
 mod random;
 mod scope;
 mod shapes;
+mod signal;
 pub(crate) mod tape;
 mod tensor;
 pub(crate) mod transform;
@@ -45,6 +46,9 @@ pub(crate) use random::Draws;
 pub use random::{Replacement, Rng};
 pub(crate) use scope::{Site, op};
 pub use shapes::PadMode;
+#[cfg(feature = "fft")]
+pub use signal::{FftNorm, StftOptions};
+pub use signal::{MelOptions, MelScale, Symmetry, Window};
 pub(crate) use tape::{Lineage, ParameterLeaf, with_grad_mode};
 pub use tape::{NoGradGuard, is_grad_enabled, no_grad};
 pub use tensor::{DynTensor, TensorId};

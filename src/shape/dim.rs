@@ -33,8 +33,8 @@ macro_rules! __declared {
     };
 }
 
-/// An axis: a name from [`dims!`](crate::dims), [`Const`], [`Dyn`], [`One`], [`Prod`], [`Plus`](super::Plus), [`Prime`]
-/// or [`Reversed`](super::Reversed).
+/// An axis: a name from [`dims!`](crate::dims), [`Const`], [`Dyn`], [`One`], [`Prod`], [`Plus`](super::Plus), [`Prime`],
+/// [`Reversed`](super::Reversed), [`Freq`](super::Freq) or [`HalfFreq`](super::HalfFreq).
 ///
 /// Two axes match only if they are the same type. Code that is generic over `B: Dim` needs no other bound to
 /// broadcast `B` with itself or with [`One`], or to choose it by its value.

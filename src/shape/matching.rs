@@ -206,7 +206,9 @@ impl Mismatch {
     fn fail(&self, clash: Option<Clash>) -> ! {
         let Mismatch { op, left, right } = self;
         let Some(Clash { left: left_axis, right: right_axis, stretching }) = clash else {
-            panic!("{op}: the shapes {left} and {right} do not fit")
+            let is_halved = left.specs.iter().any(|spec| matches!(spec, AxisSpec::HalfFreq(_)));
+            let cause = if is_halved { ". They may be the spectra of signals of different lengths." } else { "" };
+            panic!("{op}: the shapes {left} and {right} do not fit{cause}")
         };
         let (name, left_size, right_size) = (left_axis.spec, left_axis.size_text(), right_axis.size_text());
         let axis = if name.has_name() { format!("axis {name}") } else { format!("a {name} axis") };

@@ -15,6 +15,7 @@
 //! | mix along a chosen axis | [`Along`], [`Normalises`] |
 //! | combine shapes | [`Broadcast`], [`Broadcast3`], [`BroadcastsTo`], [`MatMul`], [`Dot`], [`Concat`] |
 //! | work on square matrices | [`Square`], [`Solves`], [`Sides`], [`Doubles`] |
+//! | take a Fourier transform | [`Transforms`] |
 //! | move or add axes | [`Swap`], [`Permute`], [`Splice`], [`Unreverses`] |
 //! | slide a window, or resample | [`Convolve`], [`ConvolveTransposed`], [`Pool1d`], [`Pool2d`], [`Pool3d`], [`Patches`], [`Resample`], [`Samples`] |
 //! | merge, split or insert axes | [`Reshapes`], [`PartsMustKeepTheirOrder`], [`Flatten`], [`FlattenLead`], [`IsProd`], [`Insert`] |
@@ -61,6 +62,7 @@ mod select;
 mod several;
 mod slice;
 pub(crate) mod sliding;
+mod spectrum;
 mod spelling;
 mod square;
 mod text;
@@ -99,6 +101,7 @@ pub use slice::{FitsSlice, Slice, Sliced, Slices};
 pub use sliding::{Convolution, PerSide, Pooling};
 pub use sliding::{Convolve, ConvolveTransposed, FeedsChannels, NewSize, Pool1d, Pool2d, Resample};
 pub use sliding::{Factors, Patches, Pool3d, Samples};
+pub use spectrum::{Fft, Freq, HalfFreq, Ifft, Irfft, Rfft, Transforms};
 pub(crate) use square::HasTwins;
 pub use square::{Doubles, Sides, Solves, Square};
 pub use twin::Prime;

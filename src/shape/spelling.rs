@@ -53,6 +53,8 @@ macro_rules! digits {
 pub type Blank = (Digit<0>, Digit<0>, Digit<0>, Digit<0>, Digit<0>, Digit<0>, Digit<0>, Digit<0>);
 pub type Mingled<X, Y> = digits!(X A, X C, X E, X G, Y A, Y C, Y E, Y G);
 pub type Rotated<X> = digits!(X B, X C, X D, X E, X F, X G, X H, X A);
+pub type Riffled<X> = digits!(X E, X A, X F, X B, X G, X C, X H, X D);
+pub type Scrambled<X> = digits!(X D, X G, X B, X H, X C, X A, X E, X F);
 /// Written out, so that it can be compared even for a generic axis.
 type Spelt<X> = digits!(X A, X B, X C, X D, X E, X F, X G, X H);
 

@@ -40,6 +40,8 @@ impl Message {
             AxisSpec::Plus(first, second) => self.text("Plus<").axis(first).text(", ").axis(second).text(">"),
             AxisSpec::Prime(base) => self.text("Prime<").axis(base).text(">"),
             AxisSpec::Reversed(base) => self.text("Reversed<").axis(base).text(">"),
+            AxisSpec::Freq(base) => self.text("Freq<").axis(base).text(">"),
+            AxisSpec::HalfFreq(base) => self.text("HalfFreq<").axis(base).text(">"),
         }
     }
 

@@ -30,6 +30,7 @@ mod ranges;
 mod relabel;
 mod shaped_bounds;
 mod shapes;
+mod signal;
 mod slice;
 
 pub use fused::fuse;

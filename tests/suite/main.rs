@@ -34,6 +34,7 @@ mod pytorch_table;
 mod quantized;
 mod shape_rules;
 mod shapes;
+mod signals;
 mod support;
 mod tape;
 mod transforms;

@@ -5,6 +5,8 @@ mod direct;
 #[cfg(feature = "linalg")]
 mod factor;
 mod fast;
+#[cfg(feature = "fft")]
+mod fourier;
 mod index;
 mod lines;
 mod map;
@@ -90,6 +92,8 @@ impl Backend for CpuBackend {
         match kernel {
             #[cfg(feature = "linalg")]
             Kernel::Factorise(job) => job.outputs(inputs),
+            #[cfg(feature = "fft")]
+            Kernel::Fourier(transform) => super::fourier::outputs(transform, inputs),
             Kernel::Fast { form, saves } => fast::outline::forward(form, *saves, inputs),
             Kernel::FastBackward { form, wanted } => fast::outline::backward(form, wanted, inputs),
             _ => None,
@@ -120,6 +124,8 @@ impl Backend for CpuBackend {
             Kernel::Random(distribution) => random::fill(Random::of(distribution, inputs), outputs[0]),
             #[cfg(feature = "linalg")]
             Kernel::Factorise(job) => factor::factorise(job, inputs, outputs),
+            #[cfg(feature = "fft")]
+            Kernel::Fourier(ref transform) => fourier::transform(transform, inputs, outputs),
             Kernel::Fast { ref form, .. } => fast::forward(form, inputs, outputs),
             Kernel::FastBackward { ref form, ref wanted } => fast::backward(form, wanted, inputs, outputs),
         }

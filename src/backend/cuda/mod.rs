@@ -80,6 +80,8 @@ impl Backend for Stream {
             Kernel::Random(distribution) => self.run_random(Random::of(distribution, inputs), outputs[0]),
             #[cfg(feature = "linalg")]
             Kernel::Factorise(job) => unreachable!("{job:?} was declined"),
+            #[cfg(feature = "fft")]
+            Kernel::Fourier(ref transform) => unreachable!("{transform:?} was declined"),
             Kernel::Fast { ref form, .. } => fast::forward(self, form, inputs, &outputs),
             Kernel::FastBackward { ref form, ref wanted } => fast::backward(self, form, wanted, inputs, &outputs),
         }

@@ -58,11 +58,13 @@ impl Backend for MetaBackend {
         Ok(())
     }
 
-    #[cfg_attr(not(feature = "linalg"), expect(unused_variables))]
+    #[cfg_attr(not(any(feature = "fft", feature = "linalg")), expect(unused_variables))]
     fn outline(&self, kernel: &Kernel, inputs: &[InputOutline]) -> Option<Outlines> {
         match kernel {
             #[cfg(feature = "linalg")]
             Kernel::Factorise(job) => job.outputs(inputs),
+            #[cfg(feature = "fft")]
+            Kernel::Fourier(transform) => super::fourier::outputs(transform, inputs),
             _ => None,
         }
     }

@@ -9,6 +9,8 @@ mod elementwise;
 #[cfg(feature = "linalg")]
 pub(super) mod factor;
 mod fast;
+#[cfg(feature = "fft")]
+mod fourier;
 mod identity;
 mod index;
 mod join;
@@ -29,6 +31,8 @@ pub(crate) use bind::{Primitive, Results, Rules, bind};
 use bind::{bind_one, needs_rules, one, rules};
 pub(crate) use elementwise::{Elementwise, map, map_taking};
 pub(crate) use fast::fast;
+#[cfg(feature = "fft")]
+pub(super) use fourier::fourier;
 pub(super) use launch::allocate;
 use launch::{computed_as, launch};
 pub(crate) use reduce::AxisSet;

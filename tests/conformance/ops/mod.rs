@@ -14,6 +14,7 @@ mod networks;
 mod reductions;
 mod shape_forms;
 mod shapes;
+mod signals;
 pub mod special;
 mod statistics;
 mod unary;
@@ -40,6 +41,7 @@ const DYNAMIC: &[Mapping] = &[
     reductions::dynamic,
     shape_forms::dynamic,
     shapes::dynamic,
+    signals::dynamic,
     statistics::dynamic,
     special::dynamic,
     unary::dynamic,

@@ -1,0 +1,9 @@
+// Says: `independent items`, `Batch`
+use dimwise::prelude::*;
+
+dims! { Batch: Items, Time }
+
+fn main() {
+    let signals = Float::ones((Batch(2), Time(8)), &Cpu);
+    let _ = signals.fft(Batch);
+}

@@ -1,0 +1,9 @@
+// Says: `cannot broadcast`, `Freq<Time>`
+use dimwise::prelude::*;
+
+dims! { Time }
+
+fn main() {
+    let signal = Float::ones((Time(8),), &Cpu);
+    let _ = signal.fft(Time) + &signal;
+}
