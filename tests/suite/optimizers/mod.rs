@@ -1,6 +1,7 @@
 //! Optimisers, against PyTorch's steps as `generate.py` records them.
 
 mod identity;
+mod lbfgs;
 mod muon;
 mod scaling;
 
