@@ -101,6 +101,7 @@ pub use shape::{Freq, HalfFreq};
 pub use shape::{Plus, Prime, Prod, Resizable, Reversed, With, With2};
 pub use shape::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, Rank7, Rank8};
 pub(crate) use tensor::autograd::scan_in_segments;
+pub use tensor::distributions;
 pub use tensor::layers::{Bias, Hide, Keep, rope_tables, scaled_dot_product_attention};
 pub use tensor::{Idx, Quantized, Tensor, bounds, cat, stack};
 pub use tensor::{block_diag, cartesian_prod, meshgrid};

@@ -42,7 +42,7 @@ pub(crate) use primitive::{
     AxisSet, BatchNormOp, Elementwise, Primitive, Results, Rules, Write, bind, fast, map, update,
 };
 pub use quantized::{Bits, DynQuantized, Granularity, Mapping, Scheme};
-pub(crate) use random::Draws;
+pub(crate) use random::{Draws, Statistic, Univariate, laws};
 pub use random::{Replacement, Rng};
 pub(crate) use scope::{Site, op};
 pub use shapes::PadMode;

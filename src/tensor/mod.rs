@@ -6,6 +6,7 @@ pub mod bounds;
 mod cast;
 mod complex;
 mod create;
+pub mod distributions;
 mod dot_general;
 mod eval;
 mod fused;

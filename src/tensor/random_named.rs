@@ -16,6 +16,7 @@ macro_rules! constructors {
             /// # use dimwise::prelude::*;
             #[doc = concat!("let x = Float::", stringify!($name), "((Dyn(10_000),), ", $numbers, ", &mut Rng::new(0), &Cpu);")]
             #[doc = $check]
+            /// # Ok::<(), dimwise::Error>(())
             /// ```
             ///
             /// # Panics
@@ -59,15 +60,15 @@ macro_rules! constructors {
 constructors! {
     /// f32 values from Cauchy's distribution. Half of them lie within `scale` of `median`.
     fn cauchy(median, scale), "scale", "3.0, 2.0",
-    "assert_close!((x - 3.0).abs().lt(2.0).to_float().mean_all(), tensor!(0.5), atol = 0.02);";
+    "assert!(((x - 3.0).abs().lt(2.0).to_float().mean_all().item::<f32>()? - 0.5).abs() < 0.02);";
 
     /// f32 values from the exponential distribution, whose mean is `1 / rate`.
     fn exponential(rate), "rate", "4.0",
-    "assert_close!(x.mean_all(), tensor!(0.25), atol = 0.01);";
+    "assert!((x.mean_all().item::<f32>()? - 0.25).abs() < 0.01);";
 
     /// f32 values whose logarithms are normal, with this mean and standard deviation.
     fn log_normal(mean, std), "std", "1.0, 0.5",
-    "assert_close!(x.log().mean_all(), tensor!(1.0), atol = 0.02);";
+    "assert!((x.log().mean_all().item::<f32>()? - 1.0).abs() < 0.02);";
 }
 
 impl Int {
@@ -76,7 +77,8 @@ impl Int {
     /// ```
     /// # use dimwise::prelude::*;
     /// let trials = Int::geometric((Dyn(10_000),), 0.25, &mut Rng::new(0), &Cpu);
-    /// assert_close!(trials.to_float().mean_all(), tensor!(4.0), atol = 0.15);
+    /// assert!((trials.to_float().mean_all().item::<f32>()? - 4.0).abs() < 0.15);
+    /// # Ok::<(), dimwise::Error>(())
     /// ```
     ///
     /// # Panics

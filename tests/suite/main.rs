@@ -5,6 +5,7 @@ mod complex;
 mod constructors;
 mod custom_ops;
 mod derivatives;
+mod distributions;
 mod draws;
 mod every_op;
 mod extremes;

@@ -1,11 +1,18 @@
 //! Random tensors.
 
+pub(crate) mod laws;
+mod multivariate;
 mod named;
 mod replay;
 mod rng;
+mod univariate;
+mod variates;
+#[cfg(feature = "linalg")]
+mod vector_normal;
 
 pub(crate) use replay::Draws;
 pub use rng::Rng;
+pub(crate) use univariate::{Statistic, Univariate};
 
 use crate::{
     backend::{AnyDevice, Device, Distribution, Reduction, Scan},
