@@ -82,6 +82,7 @@ use std::marker::PhantomData;
 #[must_use = "an operation returns a new tensor, and leaves its operands as they were"]
 #[doc(alias = "logical_and", alias = "logical_or", alias = "logical_xor", alias = "logical_not")]
 #[doc(alias = "bitwise_and", alias = "bitwise_or", alias = "bitwise_xor", alias = "bitwise_not")]
+#[doc(alias = "positive")]
 #[doc(alias = "negative", alias = "subtract", alias = "multiply", alias = "divide", alias = "true_divide")]
 #[doc(alias = "add_", alias = "sub_", alias = "mul_", alias = "div_")]
 pub struct Tensor<K: Kind, D: Dims, Dev: Device = Cpu> {

@@ -2,6 +2,8 @@
 //!
 //! An error is counted in roundings of the result and of the argument, since no method can undo the second.
 
+mod edges;
+
 use crate::{device, ops::special::by_name, report};
 use dimwise::{DType, Result, autograd::GradOptions, prelude::*};
 use serde::Deserialize;

@@ -118,6 +118,8 @@ fn elementwise_ops_refuse() {
     panics(|o| o.vector().addcdiv(o.vector(), o.vector(), 2));
     panics(|o| o.vector().clamp(o.vector(), o.vector()));
     panics(|o| o.vector().clamp_min(o.vector()));
+    panics(|o| o.vector().lerp(o.vector(), o.vector()));
+    panics(|o| o.vector().ldexp(&o.vector()));
     panics(|o| o.vector().clamp_max(o.vector()));
     panics(|o| positions().gt(0).if_else(o.vector(), o.vector()));
     panics(|o| o.vector().zip_map(o.vector(), |a, b| a * b));
