@@ -124,5 +124,8 @@ def generate(op: str, rules: Rules, settings: Settings) -> Generated:
     made = Generated(left_out=next(iter(rules.of(op, "").values("leave_out")), None))
     with warnings.catch_warnings(action="ignore"):
         for info in VARIANTS[op] if made.left_out is None else []:
-            add_variant(made, op, info, rules.of(op, info.variant_test_name), settings)
+            try:
+                add_variant(made, op, info, rules.of(op, info.variant_test_name), settings)
+            except Exception as error:  # noqa: BLE001 (it fails this op alone)
+                made.errors.append(f"drawing or choosing the samples failed: {type(error).__name__}: {error}")
     return made

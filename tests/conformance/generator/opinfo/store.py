@@ -5,7 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -89,7 +89,7 @@ class Store:
         summary, cases = self.folder / f"{stem}.json", self.folder / f"{stem}.jsonl"
         key, kept = digest([], self.generator, self.rules_by_op[op], self.settings), read(summary)
         if kept.pop("key", None) == key and cases.exists():
-            return Generated(**kept | {"cases": cases.read_text().splitlines()})
+            return replace(Generated(**kept), cases=cases.read_text().splitlines())
 
         from opinfo.database import generate
         from opinfo.rules import Rules, load
