@@ -13,6 +13,8 @@ use dimwise::{
 };
 
 const ITEMS: usize = 2;
+/// A Jacobian runs the op once for each element of an input, so larger ones are checked only along a direction.
+const LARGEST_JACOBIAN: usize = 4096;
 /// The size of their results depends on the data.
 const OF_ANY_SIZE: &[&str] = &[
     "argwhere",
@@ -181,7 +183,10 @@ fn both_ways(function: &dyn Fn(&Vec<DynTensor>) -> Result<DynTensor>, inputs: &V
                 probed([&gradient], 2)?.expect("one"),
             ));
             // Zero times an infinite slope is NaN, so forward mode cannot then tell the other slopes.
-            if input.dtype().is_float() && gradient.isfinite()?.all_all()?.item::<bool>()? {
+            if input.dtype().is_float()
+                && input.numel() <= LARGEST_JACOBIAN
+                && gradient.isfinite()?.all_all()?.item::<bool>()?
+            {
                 // With more outputs than inputs, a Jacobian is made of tangents.
                 let more = input.numel() as isize + 1;
                 let columns = jacobian(|x| of_one(x)?.expand(&[more]), input)?;

@@ -236,7 +236,7 @@ fn bernoulli_slope<'g>(p: Sym<'g>, target: Sym<'g>) -> Sym<'g> {
         &[p, target],
         &[
             |at| at.g * ((at.a - at.b) * (at.a - at.b) + at.b * (1.0 - at.b)) / (spread(at.a) * spread(at.a)),
-            |at| -at.g / spread(at.a),
+            |at| -at.g / (at.a * (1.0 - at.a)).max(MARGIN),
         ],
     )
 }

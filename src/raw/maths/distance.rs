@@ -28,16 +28,10 @@ impl DynTensor {
     /// See [`Tensor::allclose`](crate::Tensor::allclose).
     ///
     /// # Errors
-    /// If an operand is `Int` or `Bool`, the shapes do not broadcast, the devices differ, or a tolerance is negative.
+    /// As for [`DynTensor::isclose`].
     #[track_caller]
     pub fn allclose(&self, other: &DynTensor, rtol: f64, atol: f64) -> Result<DynTensor> {
-        op("allclose", || {
-            ensure!(rtol >= 0.0 && atol >= 0.0, Value, "the tolerances must not be negative: {rtol} and {atol}");
-            let is_close = composite!(Float Complex, |a, b, rtol, atol| {
-                a.eq(b) | ((a - b).abs().lt(f64::INFINITY) & (a - b).abs().le(atol + rtol * b.abs()))
-            });
-            map(is_close, [self.into(), other.into(), rtol.into(), atol.into()])?.all_all()
-        })
+        op("allclose", || self.isclose(other, rtol, atol)?.all_all())
     }
 
     /// The norm of the given `order` of `self - other`, over every axis. See [`Tensor::dist`](crate::Tensor::dist).

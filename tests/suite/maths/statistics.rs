@@ -113,3 +113,13 @@ fn mistakes_name_their_cause() -> Result<()> {
     assert_refused(x.renorm(0, 0.0, 1.0), "the order must be above 0");
     Ok(())
 }
+
+#[test]
+fn a_spread_is_real_and_keeps_a_generic_float_kind() {
+    fn spread<K: dimwise::bounds::IsFloat, D: Dims>(x: &Tensor<K, D>) -> Tensor<K, ()> {
+        x.std_all(0)
+    }
+    let x = tensor![3.0, -3.0];
+    let of_complex: Tensor<Float, ()> = x.to_complex().std_all(0);
+    assert_close!(of_complex, spread(&x));
+}
