@@ -252,7 +252,8 @@ pub fn triplet_margin_loss_with<D: HasAxis<S::Key, At>, S: Selector, At, Dev: De
 /// ```
 /// # use dimwise::prelude::*;
 /// let (anchor, positive, negative) = (tensor![[0.0, 0.0]], tensor![[3.0, 4.0]], tensor![[0.0, 2.0]]);
-/// let squared = |a: &Tensor<Float, (One, Const<2>)>, b: &Tensor<Float, (One, Const<2>)>| a.pairwise_distance(b, Last, 2.0, 0.0).square();
+/// type Points = Tensor<Float, (Const<1>, Const<2>)>;
+/// let squared = |a: &Points, b: &Points| (a - b).square().sum(Last);
 /// let options = TripletOptions::new();
 /// let losses = triplet_margin_with_distance_loss(&anchor, &positive, &negative, squared, options, Unreduced);
 /// assert_close!(losses, tensor![22.0]);
