@@ -124,7 +124,8 @@ impl DynTensor {
     /// See [`gaussian_nll_loss`](crate::loss::gaussian_nll_loss).
     ///
     /// # Errors
-    /// As for [`DynTensor::mse_loss`], and if the variance does not broadcast to this tensor, or it or `eps` is negative.
+    /// As for [`DynTensor::mse_loss`], and if the variance does not broadcast to this tensor, or it or `eps` is
+    /// negative.
     #[track_caller]
     pub fn gaussian_nll_loss<'a>(
         &self,

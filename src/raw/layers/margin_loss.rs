@@ -144,7 +144,8 @@ impl DynTensor {
         })
     }
 
-    /// One less the cosine with `other` along `axis` where the target is 1, and its excess over `margin` where that is -1.
+    /// One less the cosine with `other` along `axis` where the target is 1, and its excess over `margin` where
+    /// that is -1.
     /// See [`cosine_embedding_loss`](crate::loss::cosine_embedding_loss).
     ///
     /// # Errors

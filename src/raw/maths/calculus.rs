@@ -13,7 +13,8 @@ impl DynTensor {
     /// a vector along `axis`, or a tensor that broadcasts to this one and is as long on that axis.
     ///
     /// # Errors
-    /// If an operand is neither `Float` nor `Complex`, or is on another device, there is no such axis, or the coordinates do not fit.
+    /// If an operand is neither `Float` nor `Complex`, or is on another device, there is no such axis, or the
+    /// coordinates do not fit.
     #[track_caller]
     #[doc(alias = "trapz")]
     pub fn trapezoid<'a>(&self, axis: isize, spacing: impl Into<Operand<'a>>) -> Result<DynTensor> {

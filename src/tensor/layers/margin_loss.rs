@@ -135,7 +135,8 @@ pub fn margin_ranking_loss_with<D: Dims, T: TargetFits<D>, Dev: Device, R: Reduc
     Tensor::wrap(first.raw.margin_ranking_loss(second, target, margin, reduction), R::out(first.dims))
 }
 
-/// The mean of one less the cosine between two vectors whose target is 1, and of its excess over `margin` where that is -1.
+/// The mean of one less the cosine between two vectors whose target is 1, and of its excess over `margin` where
+/// that is -1.
 ///
 /// The vectors lie along the axis `feature`, and the target has their shape without it.
 ///

@@ -343,8 +343,8 @@ pub fn weighted_binary_cross_entropy<
 
 /// [`binary_cross_entropy_with_logits_with`](crate::loss::binary_cross_entropy_with_logits_with), with weights.
 ///
-/// `weights` multiplies each loss, and `positive_weights` only the term for a target of 1. Each is a number, or a tensor
-/// that broadcasts to the logits. As in PyTorch, the mean is over the number of elements.
+/// `weights` multiplies each loss, and `positive_weights` only the term for a target of 1. Each is a number, or
+/// a tensor that broadcasts to the logits. As in PyTorch, the mean is over the number of elements.
 ///
 /// ```
 /// # use dimwise::prelude::*;

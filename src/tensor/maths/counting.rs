@@ -21,7 +21,8 @@ macro_rules! distinct_methods {
         /// into that axis. No two NaNs are equal.
         #[doc = example!($($example),+)]
         /// # Errors
-        /// If `found` has a size, and not the one found. Also within a `vmap` or on `Meta`, as the size depends on the data.
+        /// If `found` has a size, and not the one found. Also within a `vmap` or on `Meta`, as the size depends
+        /// on the data.
         #[track_caller]
         #[allow(clippy::type_complexity, reason = "the signature states the shape rule")]
         pub fn $name<L: Label>(

@@ -18,9 +18,11 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::wrap(self.raw.equal(self.meet("equal", other)), ())
     }
 
-    /// Whether every element is within `atol + rtol * |other|` of `other`'s. The shapes broadcast, and the result has rank 0.
+    /// Whether every element is within `atol + rtol * |other|` of `other`'s. The shapes broadcast, and the
+    /// result has rank 0.
     ///
-    /// PyTorch's defaults are 1e-5 and 1e-8. NaN is close to nothing. In a test, use [`assert_close!`](crate::assert_close).
+    /// PyTorch's defaults are 1e-5 and 1e-8. NaN is close to nothing. In a test, use
+    /// [`assert_close!`](crate::assert_close).
     #[doc = example!("assert!(tensor![1.0, 100.0].allclose(&tensor![1.0, 100.5], 0.01, 0.0).item::<bool>()?);")]
     /// # Panics
     /// If two axes that are matched differ in size, or a tolerance is negative.

@@ -75,7 +75,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         "assert_close!(squares.gradient(Last, 1.0, 2), tensor![0.0, 2.0, 4.0, 6.0]);"
     )]
     /// # Panics
-    /// If the coordinates differ from the axis in size, `edge_order` is another number, or the axis is no longer than it.
+    /// If the coordinates differ from the axis in size, `edge_order` is another number, or the axis is no
+    /// longer than it.
     #[track_caller]
     pub fn gradient<S: Selector + Along, At, V: TensorOrNumber<K, Dev>>(
         &self,

@@ -35,7 +35,8 @@ macro_rules! quantiles_methods {
     )*};
 }
 
-/// Statistics. As [`sum`](Tensor::sum) does, each takes one axis or a tuple of them, and has a `_keep` and an `_all` form.
+/// Statistics. As [`sum`](Tensor::sum) does, each takes one axis or a tuple of them, and has a `_keep` and an
+/// `_all` form.
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     reduction_methods! {
         shape (HasAxes<S::Keys, At>);
@@ -133,7 +134,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     }
 
     quantiles_methods! {
-        /// The [`quantile`](Tensor::quantile) at each of `levels`, whose axes come first, over the axes, which are dropped.
+        /// The [`quantile`](Tensor::quantile) at each of `levels`, whose axes come first, over the axes, which
+        /// are dropped.
         fn quantiles,
         "let quartiles = tensor![8.0, 0.0, 4.0].quantiles(Last, &tensor![0.25, 0.75], QuantileMethod::Linear)?;",
         "assert_close!(quartiles, tensor![2.0, 6.0]);";
