@@ -17,8 +17,8 @@ type Weight<All, PerGroup, Kernel, Options> = (
     AxisOf<<Kernel as PerSide>::Width>,
 );
 
-/// Learned filters that slide through volumes: `(.., In, Depth, Height, Width)` gives `(.., Out, Depth, Height, Width)`,
-/// resized.
+/// Learned filters that slide through volumes: `(.., In, Depth, Height, Width)` gives
+/// `(.., Out, Depth, Height, Width)`, resized.
 ///
 /// The type parameters are as for [`Conv2d`](super::Conv2d).
 ///
@@ -104,7 +104,9 @@ impl<In: Dim, Out: Dim, Dev: Device> ConvTranspose3d<In, Out, Dev> {
 }
 
 constructors! {
-    Conv3d<PerSide> {} = |inputs, outputs, kernel, (read, _)| (weight_dims::<_, In, _, Options>(outputs, read, kernel), outputs);
+    Conv3d<PerSide> {} = |inputs, outputs, kernel, (read, _)| {
+        (weight_dims::<_, In, _, Options>(outputs, read, kernel), outputs)
+    };
     ConvTranspose3d<PerSide> { outputs } = |inputs, outputs, kernel, (_, written)| {
         (weight_dims::<_, Out, _, Options>(inputs, written, kernel), outputs)
     };

@@ -36,7 +36,8 @@ impl<Id: Dim, Feature: Dim, Dev: Device> Embedding<Id, Feature, Dev> {
     ///
     /// ```
     /// # use dimwise::{nn::Embedding, prelude::*};
-    /// let tokens = Embedding::new_with(Dyn(5), Dyn(2), EmbeddingOptions::new().padding_idx(0), &mut Rng::new(0), &Cpu);
+    /// let padded = EmbeddingOptions::new().padding_idx(0);
+    /// let tokens = Embedding::new_with(Dyn(5), Dyn(2), padded, &mut Rng::new(0), &Cpu);
     /// assert_eq!(tokens.forward(&tensor![0])?.to_vec::<f32>()?, [0.0, 0.0]);
     /// # Ok::<(), dimwise::Error>(())
     /// ```

@@ -174,7 +174,8 @@ adaptive_poolings! {
     AdaptiveMaxPool = adaptive_max_pool => 0;
 }
 
-/// The largest value in windows that lie at random steps, in training and evaluation alike. The last axes get given sizes.
+/// The largest value in windows that lie at random steps, in training and evaluation alike. The last axes get given
+/// sizes.
 ///
 /// ```
 /// # use dimwise::{nn::FractionalMaxPool, prelude::*};

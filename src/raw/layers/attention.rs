@@ -77,8 +77,8 @@ impl<Mask> AttentionOptions<Mask> {
 
     /// Zeroes each attention weight with this probability, and scales up the others.
     ///
-    /// The choices come from a generator that is forked from `rng` here, so set this anew for each call. Above 0, all the
-    /// scores are held in memory at once.
+    /// The choices come from a generator that is forked from `rng` here, so set this anew for each call. Above 0, all
+    /// the scores are held in memory at once.
     ///
     /// ```
     /// # use dimwise::prelude::*;

@@ -72,12 +72,12 @@ impl DynTensor {
     /// Reduces the rows of `table` for each bag of these ids, after multiplying each by its one of `weights`.
     /// See [`crate::Tensor::embedding_bag`].
     ///
-    /// Without `offsets`, the bags are the last axis. With them, the ids are a vector, and each bag runs from its offset
-    /// to the next.
+    /// Without `offsets`, the bags are the last axis. With them, the ids are a vector, and each bag runs from its
+    /// offset to the next.
     ///
     /// # Errors
-    /// As for [`DynTensor::embedding_with`], and if the weights are not `Float` or have another shape than the ids, or the
-    /// offsets are not an `Int` vector that starts at 0, never falls and stays within the ids.
+    /// As for [`DynTensor::embedding_with`], and if the weights are not `Float` or have another shape than the ids, or
+    /// the offsets are not an `Int` vector that starts at 0, never falls and stays within the ids.
     #[track_caller]
     pub fn embedding_bag(
         &self,

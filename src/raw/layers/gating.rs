@@ -54,8 +54,8 @@ impl DynTensor {
     /// See [`crate::Tensor::bilinear`].
     ///
     /// # Errors
-    /// If an operand is not `Float`, the inputs are not `(.., left)` and `(.., right)` with the same leading axes, or the
-    /// bias is not `(out,)`.
+    /// If an operand is not `Float`, the inputs are not `(.., left)` and `(.., right)` with the same leading axes, or
+    /// the bias is not `(out,)`.
     #[track_caller]
     pub fn bilinear(&self, other: &DynTensor, weight: &DynTensor, bias: Option<&DynTensor>) -> Result<DynTensor> {
         op("bilinear", || {

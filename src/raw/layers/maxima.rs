@@ -124,8 +124,8 @@ impl DynTensor {
     /// See [`crate::Tensor::max_unpool`].
     ///
     /// # Errors
-    /// If the tensor is not `Float`, there are no sizes or more than axes, a new or an old size is 0, or `indices` is not
-    /// `Int`, has another shape or holds a value out of range.
+    /// If the tensor is not `Float`, there are no sizes or more than axes, a new or an old size is 0, or `indices` is
+    /// not `Int`, has another shape or holds a value out of range.
     #[track_caller]
     pub fn max_unpool(&self, indices: &DynTensor, sizes: &[usize]) -> Result<DynTensor> {
         op("max_unpool", || {
@@ -169,8 +169,9 @@ impl DynTensor {
 
     /// The largest value in each window over the axes from `first` on, and its row-major position among them.
     ///
-    /// `members` gives an axis's positions as `(.., window, slot)`, where `..` broadcasts to the axes before it. A short
-    /// window repeats a member. The last axis goes first, so that of equal values the first in row-major order wins.
+    /// `members` gives an axis's positions as `(.., window, slot)`, where `..` broadcasts to the axes before it. A
+    /// short window repeats a member. The last axis goes first, so that of equal values the first in row-major order
+    /// wins.
     fn maxima_among(
         &self,
         first: usize,

@@ -13,6 +13,7 @@ mod loss;
 mod margin_loss;
 mod maxima;
 mod norm;
+mod patches;
 mod pool;
 mod resample;
 mod rope;

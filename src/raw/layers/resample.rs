@@ -202,7 +202,8 @@ impl DynTensor {
             let distance = (place - source).abs() / width;
             let angle = distance * std::f64::consts::PI;
             let lobes = angle.eq(0.0).select(1.0, angle.sin() * (angle / 3.0).sin() * 3.0 / (angle * angle));
-            let weight = radius.eq(1.0).select(1.0 - distance, radius.eq(2.0).select(cubic_weight(distance, -0.5), lobes));
+            let curved = radius.eq(2.0).select(cubic_weight(distance, -0.5), lobes);
+            let weight = radius.eq(1.0).select(1.0 - distance, curved);
             [place.min(last).cast(DType::I64), (distance.lt(radius) & place.le(last)).select(weight, 0.0)]
         });
         let settings = &[taps.into(), step.into(), start.into(), width.into(), radius.into(), (old - 1).into()];

@@ -4,6 +4,7 @@ use crate::{
     base::{Layout, PerAxis, Result, Scalar, Shape, SliceRange, ensure, error},
     raw::{DynTensor, Write},
 };
+use smallvec::SmallVec;
 
 /// A setting's length along each axis: one for all of them, or two or three that differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +48,9 @@ pub(super) struct Window {
     pub padding: usize,
     pub dilation: usize,
 }
+
+/// One for each axis that is slid along.
+pub(super) type Windows = SmallVec<[Window; 3]>;
 
 impl Window {
     /// The distance from the first tap to just past the last. It also checks the settings.

@@ -1,8 +1,9 @@
 //! The shapes that convolution, pooling and interpolation give, and the options whose types decide them.
 
 mod options;
+mod resampling;
 mod rules;
 
 pub use options::{ConvOptions, Convolution, PerSide, PoolOptions, Pooling, RunTimeConvOptions, Ungrouped};
-pub use rules::{Convolve, ConvolveTransposed, FeedsChannels, NewSize, Pool1d, Pool2d, Resample};
-pub use rules::{Factors, Patches, Pool3d, Samples};
+pub use resampling::{Factors, NewSize, Resample, Samples};
+pub use rules::{Convolve, ConvolveTransposed, FeedsChannels, Patches, Pool1d, Pool2d, Pool3d};

@@ -183,7 +183,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     ///
     /// ```
     /// # use dimwise::prelude::*;
-    /// let (volume, weight) = (tensor![[[[1.0]], [[10.0]]]], Float::ones((Const::<1>, One, Const::<2>, One, One), &Cpu));
+    /// let volume = tensor![[[[1.0]], [[10.0]]]];
+    /// let weight = Float::ones((Const::<1>, One, Const::<2>, One, One), &Cpu);
     /// assert_eq!(volume.conv_transpose3d(&weight, None, ConvOptions::new()).to_vec::<f32>()?, [1.0, 11.0, 10.0]);
     /// # Ok::<(), dimwise::Error>(())
     /// ```
@@ -216,10 +217,11 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::wrap_with(spread, |sizes| self.dims.spread(weight.dims, sizes))
     }
 
-    /// What a convolution's kernel would meet, with a column for each of its positions: PyTorch's `nn.functional.unfold`.
+    /// What a convolution's kernel would meet, with a column for each of its positions: PyTorch's
+    /// `nn.functional.unfold`.
     ///
-    /// `(.., Channel, Height, Width)` is `(.., Prod<Prod<Channel, Rows>, Columns>, Prod<Height, Width>)`, where `Rows` and
-    /// `Columns` are the kernel's, and the height and the width are resized as in [`Tensor::conv2d`].
+    /// `(.., Channel, Height, Width)` is `(.., Prod<Prod<Channel, Rows>, Columns>, Prod<Height, Width>)`, where `Rows`
+    /// and `Columns` are the kernel's, and the height and the width are resized as in [`Tensor::conv2d`].
     ///
     /// ```
     /// # use dimwise::prelude::*;

@@ -34,8 +34,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// Looks up the ids along the last axis, multiplies each row by its one of `weights`, and reduces them to one row.
     ///
-    /// Ids of `(Batch, Word)` and a table of `(Vocab, Hidden)` give `(Batch, Hidden)`. For bags of different sizes, fill
-    /// them with a [padding id](EmbeddingOptions::padding_idx), or use [`Tensor::embedding_bag_at`].
+    /// Ids of `(Batch, Word)` and a table of `(Vocab, Hidden)` give `(Batch, Hidden)`. For bags of different sizes,
+    /// fill them with a [padding id](EmbeddingOptions::padding_idx), or use [`Tensor::embedding_bag_at`].
     ///
     /// ```
     /// # use dimwise::prelude::*;

@@ -32,7 +32,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     ///
     /// ```
     /// # use dimwise::prelude::*;
-    /// assert_close!(tensor![[-4.0, -4.0], [1.0, 2.0]].prelu(Last, &tensor![0.5, 0.25]), tensor![[-2.0, -1.0], [1.0, 2.0]]);
+    /// let y = tensor![[-4.0, -4.0], [1.0, 2.0]].prelu(Last, &tensor![0.5, 0.25]);
+    /// assert_close!(y, tensor![[-2.0, -1.0], [1.0, 2.0]]);
     /// ```
     ///
     /// # Panics

@@ -113,8 +113,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// The largest value in windows of `kernel` that lie at random steps, and its position.
     ///
-    /// The shapes are as for [`Tensor::adaptive_max_pool`]. Each image has its own steps, of two sizes that differ by 1,
-    /// and its first and last windows touch the edges.
+    /// The shapes are as for [`Tensor::adaptive_max_pool`]. Each image has its own steps, of two sizes that differ by
+    /// 1, and its first and last windows touch the edges.
     ///
     /// ```
     /// # use dimwise::prelude::*;

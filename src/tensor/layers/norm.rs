@@ -45,8 +45,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// Divides the last axis by its root mean square, then multiplies by `weight`.
     ///
-    /// The shape stays. `eps` is added to the mean square. As in PyTorch, `Complex` values are squared as they are, with
-    /// no conjugate.
+    /// The shape stays. `eps` is added to the mean square. As in PyTorch, `Complex` values are squared as they are,
+    /// with no conjugate.
     ///
     /// ```
     /// # use dimwise::prelude::*;

@@ -41,8 +41,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     ///
     /// # Panics
-    /// If the window does not fit, a kernel size or a stride is 0, or the padding is more than half the kernel. Also if a
-    /// maximum is given a divisor, or a mean a dilation.
+    /// If the window does not fit, a kernel size or a stride is 0, or the padding is more than half the kernel. Also if
+    /// a maximum is given a divisor, or a mean a dilation.
     #[track_caller]
     pub fn max_pool2d<P: Pooling, Output: Dims>(&self, window: P) -> Tensor<K, Output, Dev>
     where

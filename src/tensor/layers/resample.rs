@@ -55,9 +55,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// Reads each image at the points in `grid`, whose coordinates run from -1 to 1 across it.
     ///
-    /// `(Batch, Channel, Height, Width)` with a grid of `(Batch, Rows, Columns, 2)` is `(Batch, Channel, Rows, Columns)`.
-    /// Volumes have one more axis in each. A point is `(x, y)` or `(x, y, z)`, so it starts with the width. Gradients
-    /// reach both the images and the grid.
+    /// `(Batch, Channel, Height, Width)` with a grid of `(Batch, Rows, Columns, 2)` is
+    /// `(Batch, Channel, Rows, Columns)`. Volumes have one more axis in each. A point is `(x, y)` or `(x, y, z)`, so it
+    /// starts with the width. Gradients reach both the images and the grid.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -67,8 +67,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// ```
     ///
     /// # Panics
-    /// If the batches differ, a point has another number of coordinates, an image is empty, or a mode is not one of those
-    /// that [`GridOptions`] lists.
+    /// If the batches differ, a point has another number of coordinates, an image is empty, or a mode is not one of
+    /// those that [`GridOptions`] lists.
     #[track_caller]
     #[doc(alias = "grid_sampler_2d", alias = "grid_sampler_3d")]
     pub fn grid_sample<Grid: Dims, Output: Dims>(

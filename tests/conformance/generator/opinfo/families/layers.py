@@ -7,6 +7,7 @@ from reference import attention
 from torch import Tensor
 from torch.nn import functional
 
+from opinfo.answers import with_tensors
 from opinfo.rules import Rules, Sample
 
 # The mapping has the same number.
@@ -56,6 +57,14 @@ def cut_down(sample: Sample) -> None:
 rules.rewrite("grid_sampler_3d", cut_down)
 
 
+def in_f64(sample: Sample) -> Any:
+    """PyTorch's second gradient of a grid fails in any precision but its default, which is f64 here."""
+    return with_tensors(sample, Tensor.double).run().to(sample.input.dtype)
+
+
+rules.reference("grid_sampl*", in_f64)
+
+
 def extremes_of_dropout(sample: Sample) -> list[Tensor]:
     """The lowest and the highest value that each element takes. op_db's wrapper would repeat one draw."""
     function = getattr(functional, sample.op)
@@ -68,6 +77,15 @@ rules.reference(
     extremes_of_dropout,
     when=lambda s: s.kwargs.get("training", "alpha" not in s.op) and 0 < s.kwargs.get("p", 0.5) < 1,
 )
+
+
+def unsaturated(sample: Sample) -> None:
+    """op_db's values give scores in the thousands. The second gradients are then mostly the error of a cancellation."""
+    shrunk = with_tensors(sample, lambda x: x / 8)
+    sample.args, sample.kwargs = shrunk.args, shrunk.kwargs
+
+
+rules.rewrite("multi_head_attention_forward", unsaturated)
 
 
 def undropped_attention(sample: Sample) -> Any:
