@@ -98,10 +98,11 @@ pub(super) fn apply<'g>(primitive: Primitive, args: &[Sym<'g>]) -> Sym<'g> {
         Primitive::Sinh => (a.sinh() * b.cos(), times_sine(a.cosh(), b)),
         Primitive::Cosh => (a.cosh() * b.cos(), times_sine(a.sinh(), b)),
         Primitive::Tanh => {
-            let (t, tangent, decay) = (a.tanh(), b.tan(), (a * sign_of(a) * -2.0).exp());
-            let (sech_squared, divisor) =
-                (decay * 4.0 / (decay + 1.0).abs_squared(), (t * tangent).abs_squared() + 1.0);
-            (t * (tangent * tangent + 1.0) / divisor, tangent * sech_squared / divisor)
+            // With `tan(b)`, the derivatives would cancel near its poles, where the function itself has none.
+            let exponent = a * sign_of(a) * -2.0;
+            let (decay, rest, cosine) = (exponent.exp(), -exponent.expm1(), b.cos());
+            let divisor = rest * rest + decay * 4.0 * cosine * cosine;
+            (sign_of(a) * rest * (decay + 1.0) / divisor, decay * 4.0 * b.sin() * cosine / divisor)
         }
         Primitive::Sin => return turned(z, Sym::sinh),
         Primitive::Cos => return Sym::complex(-b, a).cosh(),
