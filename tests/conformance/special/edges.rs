@@ -1,6 +1,6 @@
 //! Elementwise ops at the ends of their ranges, which op_db's samples do not reach.
 
-use crate::device;
+use super::device;
 use dimwise::{DType, Result, autograd::GradOptions, prelude::*};
 
 const NAN: f64 = f64::NAN;

@@ -4,10 +4,16 @@
 
 mod edges;
 
-use crate::{device, ops::special::by_name, report};
-use dimwise::{DType, Result, autograd::GradOptions, prelude::*};
+use crate::{ops::special::by_name, report};
+use dimwise::{AnyDevice, DType, Result, autograd::GradOptions, prelude::*};
 use serde::Deserialize;
 use std::collections::BTreeMap;
+
+/// One for the whole of a test, since each `Lazy` that is made is another device.
+fn device() -> AnyDevice {
+    thread_local!(static DEVICE: AnyDevice = crate::device());
+    DEVICE.with(AnyDevice::clone)
+}
 
 #[derive(Deserialize)]
 struct Table {
