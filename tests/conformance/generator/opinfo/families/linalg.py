@@ -74,9 +74,17 @@ def projector_beyond(columns: Tensor, count: int) -> Tensor:
     return rest if columns.shape[-1] > count else torch.zeros_like(rest)
 
 
+def sketch(sample: Sample) -> tuple[Tensor, Tensor, Tensor]:
+    """At a scale near 1. The rounding in PyTorch's second gradient of a complex `svd` grows with the values' squares."""
+    (left, right), scale = sample.args, 256
+    kwargs = {name: value / scale if isinstance(value, Tensor) else value for name, value in sample.kwargs.items()}
+    u, s, v = sample.function(left / scale, right, **kwargs)
+    return u, s * scale, v.mH
+
+
 def singular(sample: Sample) -> list[Tensor]:
-    u, s, vh = sample.run()
-    count, vh = s.shape[-1], vh.mH if "lowrank" in sample.op else vh
+    u, s, vh = sketch(sample) if "lowrank" in sample.op else sample.run()
+    count = s.shape[-1]
     return [s, terms(u[..., :count], vh[..., :count, :]), projector_beyond(u, count), projector_beyond(vh.mH, count)]
 
 
@@ -110,6 +118,19 @@ def eig(sample: Sample) -> list[Tensor]:
     return [values.gather(-1, order), terms(vectors, vectors.mH)]
 
 
+def reflections(sample: Sample) -> Tensor:
+    """One at a time. PyTorch's gradient inverts each, which loses digits when a scale is not that of a reflection."""
+    packed, scales = sample.args
+    identity = torch.eye(*packed.shape[-2:], dtype=packed.dtype)
+    vectors, product = packed.tril(-1) + identity, identity + 0 * packed
+    for step in reversed(range(scales.shape[-1])):
+        vector = vectors[..., step : step + 1]
+        product = product - scales[..., step, None, None] * vector @ (vector.mH @ product)
+    assert torch.allclose(product, sample.run(), atol=1e-3)
+    return product
+
+
+rules.reference("linalg.householder_product", reflections)
 rules.rewrite("svd", as_linalg_svd)
 rules.rewrite("svd_lowrank", with_every_value, lambda s: s.kwargs["M"] is not None)
 rules.reference("svd linalg.svd svd_lowrank pca_lowrank", singular)
