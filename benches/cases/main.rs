@@ -82,7 +82,12 @@ fn run() -> Outcome<()> {
     for name in if named.is_empty() { &all } else { &named } {
         let job = job_of(name).unwrap_or(name);
         let unknown = || format!("`{name}` is no case, nor a workload and its sizes. The cases are {}", all.join(", "));
-        let mut work = side.prepare(&Job::parse(job)?)?.ok_or_else(unknown)?;
+        let work = side.prepare(&Job::parse(job)?)?;
+        if work.is_none() && all.contains(name) {
+            println!("{name:<20} needs a feature that is off");
+            continue;
+        }
+        let mut work = work.ok_or_else(unknown)?;
         let seconds = serve::median_seconds(&mut work, BUDGET_SECONDS, side.waiter());
         println!("{name:<20} {:>10.2?}", Duration::from_secs_f64(seconds));
     }

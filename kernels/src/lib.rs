@@ -5,11 +5,7 @@ pub mod attention;
 pub mod conv;
 pub mod convert;
 pub mod copy;
-#[cfg(feature = "linalg")]
-pub mod decompose;
 pub mod elementwise;
-#[cfg(feature = "linalg")]
-pub mod factor;
 pub mod index;
 pub mod math;
 pub mod matmul;
