@@ -105,7 +105,7 @@ impl<'a> Kernel<'a> {
             Kernel::Sort { .. } => "sort".into(),
             Kernel::Random(distribution) => format!("random_{}", variant(distribution)),
             #[cfg(feature = "linalg")]
-            Kernel::Factorise(all) => all.job().map_or_else(|| variant(all), |(job, _)| variant(&job)),
+            Kernel::Factorise(all) => all.job().map_or_else(|| variant(all), |(job, _)| variant(job)),
             #[cfg(feature = "fft")]
             Kernel::Fourier(_) => "fft".into(),
             Kernel::Fast { form, .. } => variant(form),

@@ -4,6 +4,8 @@ use crate::support::{assert_gradients, normal};
 use dimwise::options::{MatrixNorm, Triangle};
 use dimwise::{ErrorKind, Result, autograd::GradOptions, prelude::*};
 
+type Op<'a> = &'a dyn Fn(&DynTensor) -> Result<DynTensor>;
+
 /// A real and a complex batch.
 fn both_kinds(shape: &[usize], seed: u64) -> [DynTensor; 2] {
     [normal(shape, seed), DynTensor::complex(&normal(shape, seed), &normal(shape, seed + 100)).unwrap()]
@@ -128,7 +130,7 @@ fn complete_factors_are_unitary() -> Result<()> {
 fn functions_of_the_values_have_derivatives_where_those_are_equal() -> Result<()> {
     let (square, tall) = (DynTensor::eye(3, 3, F64, &Cpu)?, DynTensor::eye(3, 2, F64, &Cpu)?);
     let symmetric = |x: &DynTensor| x.add(x.adjoint()?);
-    let ops: [(&DynTensor, &dyn Fn(&DynTensor) -> Result<DynTensor>); 5] = [
+    let ops: [(&DynTensor, Op); 5] = [
         (&tall, &|x| x.pinv()),
         (&tall, &|x| Ok(x.polar_decomposition()?.0)),
         (&square, &|x| symmetric(x)?.matrix_sqrth()),

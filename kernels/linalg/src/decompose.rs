@@ -11,8 +11,8 @@ use faer::{
 
 use crate::{Outcome, lu, matrix::Matrix, number::Number, triangular::Triangle};
 
-/// What a matrix of `m` by `n` is taken apart into: `left`, of `m` by `n` with orthonormal columns; `n` real values; and
-/// `right`, of `n` by `n`. A part that is not mentioned is zeros.
+/// What a matrix of `m` by `n` is taken apart into: `left`, of `m` by `n` with orthonormal columns; `n` real values;
+/// and `right`, of `n` by `n`. A part that is not mentioned is zeros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decomposition {
     /// `left · right`, where `right` is upper triangular with a real diagonal.

@@ -84,7 +84,8 @@ impl<T: Number> Block<T> {
         Block::Two([[matrix.get(start, start), above], [below, matrix.get(start + 1, start + 1)]])
     }
 
-    /// `self⁻¹ · values`. The elements off the diagonal are the large ones, so each equation is first divided by its own.
+    /// `self⁻¹ · values`. The elements off the diagonal are the large ones, so each equation is first divided by its
+    /// own.
     fn solve(&self, values: [T; 2]) -> [T; 2] {
         match *self {
             Block::One(value) => [values[0].over(value); 2],

@@ -90,5 +90,5 @@ impl Number for c64 {
 /// Takes `factor` times `source` from `target`.
 #[inline]
 pub(crate) fn subtract_multiple<T: Number>(target: &mut [T], factor: T, source: &[T]) {
-    target.iter_mut().zip(source).for_each(|(target, &source)| *target = *target - factor * source);
+    target.iter_mut().zip(source).for_each(|(target, &source)| *target -= factor * source);
 }

@@ -80,7 +80,8 @@ impl DynTensor {
         }
         let stacked = packed_by(Job::Reflect, &[&columns.detach()])?.remove(0);
         let others = stacked.narrow(-2, 0, size)?.ormqr(&stacked.select(-2, -1)?, &others)?;
-        // They are orthogonal to the given ones already. Making them so again is what lets them follow a change in those.
+        // They are orthogonal to the given ones already. Making them so again is what lets them follow a change in
+        // those.
         let others = others.sub(columns.matmul(&columns.adjoint()?.matmul(&others)?)?)?;
         DynTensor::cat(&[&columns, &self.decomposed(Decomposition::Qr, &others)?.left], -1)
     }

@@ -13,7 +13,8 @@ impl DynTensor {
     /// The lower Cholesky factor of each matrix. See [`crate::Tensor::cholesky`].
     ///
     /// # Errors
-    /// If the tensor is not `Float` or `Complex`, its last two axes differ in size, or a matrix is not positive definite.
+    /// If the tensor is not `Float` or `Complex`, its last two axes differ in size, or a matrix is not positive
+    /// definite.
     #[track_caller]
     pub fn cholesky(&self) -> Result<DynTensor> {
         op("cholesky", || {

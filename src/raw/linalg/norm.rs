@@ -76,7 +76,8 @@ impl DynTensor {
     /// The condition number of each matrix in a norm. See [`crate::Tensor::cond`].
     ///
     /// # Errors
-    /// As for [`DynTensor::svd`]. In a norm other than `Spectral` or `MinSingular`, also if the last two axes differ in size.
+    /// As for [`DynTensor::svd`]. In a norm other than `Spectral` or `MinSingular`, also if the last two axes differ in
+    /// size.
     #[track_caller]
     pub fn cond(&self, norm: MatrixNorm) -> Result<DynTensor> {
         op("cond", || {

@@ -22,7 +22,8 @@ impl DynTensor {
         Ok(wide)
     }
 
-    /// Whether `values` holds vectors for these matrices: as in PyTorch, if it has one axis, or their shape less the last.
+    /// Whether `values` holds vectors for these matrices: as in PyTorch, if it has one axis, or their shape less the
+    /// last.
     pub(super) fn takes_as_vectors(&self, values: &DynTensor) -> bool {
         values.rank() == 1 || self.shape().split_last().is_some_and(|(_, rows)| rows == values.shape())
     }

@@ -44,8 +44,8 @@ impl DynTensor {
     /// The product of these reflections, times the matrices `values`. See [`crate::Tensor::ormqr`].
     ///
     /// # Errors
-    /// If an operand is not `Float` or `Complex`, `scales` has another batch or more entries than there are reflections,
-    /// or `values` has other rows.
+    /// If an operand is not `Float` or `Complex`, `scales` has another batch or more entries than there are
+    /// reflections, or `values` has other rows.
     #[track_caller]
     pub fn ormqr(&self, scales: &DynTensor, values: &DynTensor) -> Result<DynTensor> {
         op("ormqr", || self.reflected(scales, values, false))
@@ -60,7 +60,8 @@ impl DynTensor {
         op("ormqr_adjoint", || self.reflected(scales, values, true))
     }
 
-    /// The product of all `1 - τ · v · vᴴ` is `1 - V · T · Vᴴ`, where `T⁻¹` is `1 / τ` plus `Vᴴ · V` above the diagonal.
+    /// The product of all `1 - τ · v · vᴴ` is `1 - V · T · Vᴴ`, where `T⁻¹` is `1 / τ` plus `Vᴴ · V` above the
+    /// diagonal.
     fn reflected(&self, scales: &DynTensor, values: &DynTensor, by_adjoint: bool) -> Result<DynTensor> {
         self.require_inexact()?;
         self.in_precision(self.common_dtype(scales)?)?.solving(values, false, &|packed, values| {

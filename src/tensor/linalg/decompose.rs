@@ -55,8 +55,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// As [`Tensor::svd`], with vectors added to make `u` and `vh` square.
     ///
-    /// `(.., M, N)` gives `(.., M, M')`, `(.., Inner)` and `(.., N', N)`, where a prime marks a [twin](crate::Prime). The added
-    /// vectors are any basis of what remains, so only what does not depend on that choice has a meaningful gradient.
+    /// `(.., M, N)` gives `(.., M, M')`, `(.., Inner)` and `(.., N', N)`, where a prime marks a [twin](crate::Prime).
+    /// The added vectors are any basis of what remains, so only what does not depend on that choice has a meaningful
+    /// gradient.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -114,7 +115,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Ok((Tensor::typed(q, left), Tensor::typed(r, right)))
     }
 
-    /// As [`Tensor::qr`], with columns added to make `q` square, as in [`Tensor::svd_full`], and rows of zeros added to `r`.
+    /// As [`Tensor::qr`], with columns added to make `q` square, as in [`Tensor::svd_full`], and rows of zeros added to
+    /// `r`.
     ///
     /// `(.., M, N)` gives `(.., M, M')` and `(.., M', N)`, where `M'` is the [twin](crate::Prime) of `M`.
     ///
@@ -203,8 +205,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// The `Complex` eigenvalues of each square matrix, in no set order, and its eigenvectors as columns of length 1.
     ///
-    /// `(.., Row, Column)` gives `(.., Inner)` and `(.., Row, Inner)`. Those of a real matrix are real or come in conjugate
-    /// pairs. The gradient needs independent vectors, and one through the vectors needs values that differ.
+    /// `(.., Row, Column)` gives `(.., Inner)` and `(.., Row, Inner)`. Those of a real matrix are real or come in
+    /// conjugate pairs. The gradient needs independent vectors, and one through the vectors needs values that differ.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -234,7 +236,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// The positive semidefinite square root of each such matrix. The shape stays.
     ///
-    /// The lower triangle is decomposed, as in [`Tensor::eigh_of`]. The gradient holds at equal eigenvalues, unless they are zero.
+    /// The lower triangle is decomposed, as in [`Tensor::eigh_of`]. The gradient holds at equal eigenvalues, unless
+    /// they are zero.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -253,10 +256,11 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Tensor::try_wrap(self.raw.matrix_sqrth(), self.dims)
     }
 
-    /// Each matrix as `u · h`, where `u` has orthonormal columns and `h` is positive semidefinite: PyTorch's `linalg.polar`.
+    /// Each matrix as `u · h`, where `u` has orthonormal columns and `h` is positive semidefinite: PyTorch's
+    /// `linalg.polar`.
     ///
-    /// `(.., M, N)` gives `(.., M, N')` and `(.., N', N)`, where `N'` is the [twin](crate::Prime) of `N`. The gradient holds at
-    /// equal singular values, unless they are zero.
+    /// `(.., M, N)` gives `(.., M, N')` and `(.., N', N)`, where `N'` is the [twin](crate::Prime) of `N`. The gradient
+    /// holds at equal singular values, unless they are zero.
     ///
     /// ```
     /// # use dimwise::prelude::*;

@@ -44,8 +44,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// Factorises each square matrix, with its rows swapped, as `L · U`.
     ///
-    /// `(.., Row, Column)` gives factors of that shape, with `U` on and above the diagonal and `L`, whose diagonal is ones,
-    /// below it. The pivots are `Int`s of `(.., Row)`: step `i` swapped rows `i` and `pivots[i]`, counting from 1.
+    /// `(.., Row, Column)` gives factors of that shape, with `U` on and above the diagonal and `L`, whose diagonal is
+    /// ones, below it. The pivots are `Int`s of `(.., Row)`: step `i` swapped rows `i` and `pivots[i]`, counting from
+    /// 1.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -97,8 +98,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// Each matrix as `p · l · u`: a permutation, a lower triangle whose diagonal is ones, and an upper triangle.
     ///
-    /// `(.., M, N)` gives `(.., M, M')`, `(.., M', Inner)` and `(.., Inner, N)`, where `M'` is the [twin](crate::Prime) of `M`.
-    /// A singular matrix is no error, but has no gradient.
+    /// `(.., M, N)` gives `(.., M, M')`, `(.., M', Inner)` and `(.., Inner, N)`, where `M'` is the [twin](crate::Prime)
+    /// of `M`. A singular matrix is no error, but has no gradient.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -157,10 +158,11 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         (Tensor::typed(p, self.dims.factors(twin).0), lower, Tensor::typed(u, self.dims.factors(inner).2))
     }
 
-    /// Factorises each symmetric matrix as `L · D · Lᵀ`, or each `hermitian` one as `L · D · Lᴴ`. It need not be definite.
+    /// Factorises each symmetric matrix as `L · D · Lᵀ`, or each `hermitian` one as `L · D · Lᴴ`. It need not be
+    /// definite.
     ///
-    /// Only the lower triangle is read. The factors have this shape and the pivots are `(.., Row)`, both in LAPACK's form
-    /// for [`Tensor::ldl_solve`]. As in PyTorch there is no gradient: a backward pass through it is an error.
+    /// Only the lower triangle is read. The factors have this shape and the pivots are `(.., Row)`, both in LAPACK's
+    /// form for [`Tensor::ldl_solve`]. As in PyTorch there is no gradient: a backward pass through it is an error.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -206,7 +208,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// The sign of each determinant, and the logarithm of its magnitude, which stays in range at any size.
     ///
-    /// `(.., Row, Column)` gives `(..)` twice. A complex sign has magnitude 1. A singular matrix gives 0 and minus infinity.
+    /// `(.., Row, Column)` gives `(..)` twice. A complex sign has magnitude 1. A singular matrix gives 0 and minus
+    /// infinity.
     ///
     /// ```
     /// # use dimwise::prelude::*;

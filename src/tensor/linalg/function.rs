@@ -31,8 +31,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// The exponential of each [`Square`] matrix. The shape stays.
     ///
-    /// It computes in f64 whatever the precision. The number of products grows with the logarithm of the largest norm, so this
-    /// waits for the device.
+    /// It computes in f64 whatever the precision. The number of products grows with the logarithm of the largest norm,
+    /// so this waits for the device.
     ///
     /// ```
     /// # use dimwise::prelude::*;

@@ -34,9 +34,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// The distance from each row to each row of `other`, in the norm of this `order`: 2 for the Euclidean one.
     ///
-    /// `(.., P, Coordinate)` and `(.., R, Coordinate)` give `(.., P, R)`, with the leading axes broadcast. The gradient at a
-    /// distance of zero is zero. Euclidean distances among over 25 points of over 4 coordinates come from a matrix product in
-    /// f64, so those below about 1e-7 of the points' spread are lost.
+    /// `(.., P, Coordinate)` and `(.., R, Coordinate)` give `(.., P, R)`, with the leading axes broadcast. The gradient
+    /// at a distance of zero is zero. Euclidean distances among over 25 points of over 4 coordinates come from a matrix
+    /// product in f64, so those below about 1e-7 of the points' spread are lost.
     ///
     /// ```
     /// # use dimwise::prelude::*;

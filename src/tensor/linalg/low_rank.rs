@@ -13,8 +13,8 @@ type Singular<K, D, Inner, Dev> = (Left<K, D, Inner, Dev>, Middle<Float, D, Inne
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// The pseudo-inverse of each matrix: `(.., M, N)` gives `(.., N, M)`.
     ///
-    /// Singular values within rounding of zero are left out, as [`RankOptions`] says. The gradient is that among matrices
-    /// of the same rank, and holds at equal singular values.
+    /// Singular values within rounding of zero are left out, as [`RankOptions`] says. The gradient is that among
+    /// matrices of the same rank, and holds at equal singular values.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -94,7 +94,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// The norm of each matrix times that of its inverse: `(.., M, N)` gives `(..)`. PyTorch's default is `Spectral`.
     ///
-    /// That and `MinSingular` are ratios of singular values, so they take any shape. In the others a singular matrix gives infinity.
+    /// That and `MinSingular` are ratios of singular values, so they take any shape. In the others a singular matrix
+    /// gives infinity.
     ///
     /// ```
     /// # use dimwise::{options::MatrixNorm, prelude::*};
@@ -115,8 +116,9 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// About the largest parts of the [`svd`](Tensor::svd), as many as `rank` is long, from a random projection.
     ///
-    /// The shapes are those of `svd`, so the last part is `vh`, where PyTorch gives `v`. It is exact for a matrix of that rank.
-    /// Otherwise ask for a few more values than you need. More `iterations` are more accurate, and PyTorch's default is 2.
+    /// The shapes are those of `svd`, so the last part is `vh`, where PyTorch gives `v`. It is exact for a matrix of
+    /// that rank. Otherwise ask for a few more values than you need. More `iterations` are more accurate, and PyTorch's
+    /// default is 2.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -143,7 +145,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Ok(self.singular(self.raw.svd_lowrank(rank.size(), iterations, rng)?, rank))
     }
 
-    /// Principal components: [`Tensor::svd_lowrank`] once each column's mean is taken from it. The rows of `vh` are the directions.
+    /// Principal components: [`Tensor::svd_lowrank`] once each column's mean is taken from it. The rows of `vh` are the
+    /// directions.
     ///
     /// ```
     /// # use dimwise::prelude::*;

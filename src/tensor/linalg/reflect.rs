@@ -8,13 +8,15 @@ use crate::tensor::{Tensor, bounds::Inexact};
 
 /// These need the `linalg` feature. They compute in f64 whatever the precision, and round once.
 ///
-/// Reflection `i` is `1 - scales[i] · v · vᴴ`, where `v` is 1 in row `i`, and below that is column `i` of the packed matrix.
+/// Reflection `i` is `1 - scales[i] · v · vᴴ`, where `v` is 1 in row `i`, and below that is column `i` of the packed
+/// matrix.
 #[allow(clippy::type_complexity, reason = "the parts are a tuple, as in PyTorch")]
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
-    /// The QR factors of each matrix in LAPACK's form: `r` on and above the diagonal, and the reflections of `q` below it.
+    /// The QR factors of each matrix in LAPACK's form: `r` on and above the diagonal, and the reflections of `q` below
+    /// it.
     ///
-    /// `(.., M, N)` gives that shape, and scales of `(.., Inner)`. As in PyTorch there is no gradient: a backward pass through
-    /// it is an error.
+    /// `(.., M, N)` gives that shape, and scales of `(.., Inner)`. As in PyTorch there is no gradient: a backward pass
+    /// through it is an error.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -37,7 +39,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         Ok((Tensor::typed(packed, self.dims), Tensor::typed(scales, steps)))
     }
 
-    /// The first `N` columns of the product of these reflections. The shape `(.., M, N)` stays, and the scales are `(.., Inner)`.
+    /// The first `N` columns of the product of these reflections. The shape `(.., M, N)` stays, and the scales are
+    /// `(.., Inner)`.
     ///
     /// ```
     /// # use dimwise::prelude::*;

@@ -128,7 +128,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
         self.solved(System::Lu { pivots: &pivots.raw, of_adjoint: false }, self.dims.inverse(), self.dims, values)
     }
 
-    /// As [`Tensor::lu_solve`], for the adjoints of those matrices. So the values run along `Column`, and the result along `Row`.
+    /// As [`Tensor::lu_solve`], for the adjoints of those matrices. So the values run along `Column`, and the result
+    /// along `Row`.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -187,7 +188,8 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 
     /// The `x` that brings `self.matmul(&x)` nearest to `values`, and the shortest one if there are many.
     ///
-    /// The matrices may have any shape and rank. This is their [`pinv`](Tensor::pinv) times `values`, and has its gradient.
+    /// The matrices may have any shape and rank. This is their [`pinv`](Tensor::pinv) times `values`, and has its
+    /// gradient.
     ///
     /// ```
     /// # use dimwise::prelude::*;

@@ -9,7 +9,8 @@ use crate::{
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Field {
     Real,
-    /// `(.., m, n)` is stored as `(.., m, 2n)`, each real part before its imaginary one. Rows and batches are unchanged.
+    /// `(.., m, n)` is stored as `(.., m, 2n)`, each real part before its imaginary one. Rows and batches are
+    /// unchanged.
     Complex,
 }
 
