@@ -41,6 +41,8 @@ def without_choice_of_method(sample: Sample) -> None:
 rules.rewrite("cdist lu linalg.lu linalg.lu_factor linalg.lstsq", without_choice_of_method)
 rules.reference("linalg.lstsq", lambda s: torch.linalg.lstsq(*s.args, driver="gelsd").solution)
 rules.reference("triangular_solve", lambda s: s.run()[0])
+# While the default dtype is f64, PyTorch's gradient in f32 can mix the two and fail.
+rules.reference("linalg.det", lambda s: s.function(s.input.to(torch.promote_types(s.input.dtype, torch.float64))))
 
 
 def on_one_triangle(sample: Sample) -> Any:
