@@ -1,11 +1,11 @@
 //! The scalar arithmetic that reductions, scans and scatters share, in forms that the compiler can vectorise.
 
+use num_traits::{ConstOne, ConstZero};
+
 /// `f32`, `f64`, a wrapping `i64`, or a mask: a `u8` of 0 or 1, whose sum is "or" and whose product is "and".
-pub(crate) trait Arithmetic: bytemuck::Pod + PartialOrd {
+pub(crate) trait Arithmetic: ConstZero + ConstOne + bytemuck::Pod + PartialOrd {
     /// The type that running totals are kept in.
     type Wide: Arithmetic<Wide = Self::Wide>;
-    const ZERO: Self;
-    const ONE: Self;
     const LOWEST: Self;
     const HIGHEST: Self;
     /// Whether nothing rounds, so that values may be combined in any order.
@@ -38,8 +38,6 @@ macro_rules! arithmetic {
     ($type:ident in $wide:ident, $lowest:expr, $highest:expr, |$a:ident, $b:ident| $sum:expr, $product:expr) => {
         impl Arithmetic for $type {
             type Wide = $wide;
-            const ZERO: Self = 0 as $type;
-            const ONE: Self = 1 as $type;
             const LOWEST: Self = $lowest;
             const HIGHEST: Self = $highest;
             const IS_EXACT: bool = 0.5 as $type == Self::ZERO;

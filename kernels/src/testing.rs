@@ -60,7 +60,7 @@ pub(crate) fn identical(a: f64, b: f64) -> bool {
 #[track_caller]
 pub(crate) fn assert_close<T: Float>(what: &str, actual: &[T], expected: &[f64], tolerance: f64) {
     assert_eq!(actual.len(), expected.len(), "{what}");
-    for (index, (actual, &expected)) in actual.iter().map(|value| value.to_f64()).zip(expected).enumerate() {
+    for (index, (actual, &expected)) in actual.iter().map(|value| value.as_()).zip(expected).enumerate() {
         let near = expected.is_finite() && (actual - expected).abs() <= tolerance * expected.abs().max(1.0);
         assert!(near || identical(actual, expected), "{what}: element {index} is {actual:e}, not {expected:e}");
     }

@@ -82,7 +82,7 @@ fn attend_to_span<T: Real>(
 
     for (row, (scores, record)) in scores.chunks_mut(score_stride).zip(records.chunks_mut(record_len)).enumerate() {
         let visible = inputs.visible_keys(row % queries).clamp(keys.start, keys.end) - keys.start;
-        scores[visible..].fill(-T::INFINITY);
+        scores[visible..].fill(-T::infinity());
         record[value_width..].copy_from_slice(&with_simd!(isa, |simd| to_weights(simd, scores)));
     }
     let weights = Matrix::new(&scores, [rows, keys.len()], score_stride);
@@ -94,7 +94,7 @@ fn attend_to_span<T: Real>(
 #[inline(always)]
 fn to_weights<T: Real, S: Simd>(simd: S, scores: &mut [T]) -> [T; 2] {
     let lanes = T::Vector::<S>::LANES;
-    let mut greatest = T::Vector::<S>::splat(simd, -T::INFINITY);
+    let mut greatest = T::Vector::<S>::splat(simd, -T::infinity());
     for scores in scores.chunks_exact(lanes) {
         greatest = T::Vector::<S>::load(simd, scores).max(greatest);
     }
@@ -112,11 +112,11 @@ fn to_weights<T: Real, S: Simd>(simd: S, scores: &mut [T]) -> [T; 2] {
 /// Merges one query's records, each at the start of a slice, and gives its normalizer.
 fn merge<'a, T: Real>(records: impl Iterator<Item = &'a [T]> + Clone, sums: &mut [T]) -> [T; 2] {
     let width = sums.len();
-    let greatest = records.clone().map(|record| record[width].to_f64()).fold(f64::NEG_INFINITY, f64::max);
+    let greatest = records.clone().map(|record| record[width].as_()).fold(f64::NEG_INFINITY, f64::max);
     let mut total = T::ZERO;
     sums.fill(T::ZERO);
     for record in records {
-        let own = record[width].to_f64();
+        let own = record[width].as_();
         let factor = if own == greatest { T::ONE } else { T::from_f64((own - greatest).exp()) };
         total += factor * record[width + 1];
         sums.iter_mut().zip(record).for_each(|(sum, &part)| *sum += factor * part);

@@ -57,7 +57,7 @@ fn attend<T: Real>(
     let (isa, count) = (inputs.isa, queries.rows.len());
     let (mut tile, mut buffer) = (Scratch::new(TILE_KEYS * TILE_QUERIES)?, inputs.operand_buffer(TILE_KEYS)?);
     let values = inputs.value.get(queries.head / inputs.sizes.group());
-    let mut softmax = RunningSoftmax { greatest: [-T::INFINITY; TILE_QUERIES], total: [T::ZERO; TILE_QUERIES] };
+    let mut softmax = RunningSoftmax { greatest: [-T::infinity(); TILE_QUERIES], total: [T::ZERO; TILE_QUERIES] };
     let mut plus = Plus::Nothing;
     for keys in ranges(inputs.visible_keys(queries.rows.end - 1), TILE_KEYS) {
         let tile = &mut tile[..keys.len() * TILE_QUERIES];

@@ -3,6 +3,7 @@
 //! A tile has a row for each key and a lane for each query. So keys are read where they lie, and a softmax runs down
 //! the rows with no sum across lanes.
 
+use num_traits::float::FloatCore;
 use std::ops::Range;
 
 use super::{Attention, Sizes};
@@ -78,7 +79,7 @@ impl<'a, T: Real> Inputs<'a, T> {
         let mut plus = Plus::Nothing;
         if let Some(mask) = &self.mask {
             mask.get(head).block(rows.clone(), keys.clone()).transposed().to_rows(self.isa, tile, TILE_QUERIES);
-            if tile.chunks(TILE_QUERIES).all(|row| row[..rows.len()].iter().all(|&value| value == -T::INFINITY)) {
+            if tile.chunks(TILE_QUERIES).all(|row| row[..rows.len()].iter().all(|&value| value == -T::infinity())) {
                 return false;
             }
             plus = Plus::Output(T::ONE);
@@ -89,7 +90,7 @@ impl<'a, T: Real> Inputs<'a, T> {
         // Each key past those that the first query sees is hidden from one more query.
         for key in self.visible_keys(rows.start).max(keys.start)..keys.end {
             let blind_queries = key + self.sizes.queries - self.sizes.keys - rows.start;
-            tile[(key - keys.start) * TILE_QUERIES..][..blind_queries].fill(-T::INFINITY);
+            tile[(key - keys.start) * TILE_QUERIES..][..blind_queries].fill(-T::infinity());
         }
         true
     }
@@ -142,7 +143,7 @@ pub(super) fn weight<V: Vector>(score: V, shift: V) -> V {
 #[inline(always)]
 pub(super) fn shift_for<V: Vector>(greatest: V) -> V {
     let simd = greatest.simd();
-    V::select(greatest.equal(V::splat(simd, -V::Element::INFINITY)), V::zero(simd), greatest)
+    V::select(greatest.equal(V::splat(simd, -V::Element::infinity())), V::zero(simd), greatest)
 }
 
 /// Divides a query's weighted sum of values by the `total` of its weights, and gives its normalizer.

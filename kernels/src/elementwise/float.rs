@@ -4,6 +4,7 @@ use super::loops::{blockwise, scalarwise, vectorwise};
 use super::{Binary, Compute, Ternary, Unary};
 use crate::simd::{Float, Vector};
 use crate::{math, special};
+use num_traits::ConstOne;
 
 /// A function of one float. [`math`] gives the accuracy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

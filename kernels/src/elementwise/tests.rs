@@ -78,14 +78,14 @@ fn check_float_arithmetic<T: FloatCompute>(tolerance: f64) {
         (FloatBinary::Atan2, f64::atan2),
         (FloatBinary::Fmod, |a, b| a % b),
     ];
-    let rounded = |value: f64| T::from_f64(value).to_f64();
+    let rounded = |value: f64| T::from_f64(value).as_();
     for (left, right) in float_pairs::<T>() {
         for (op, reference) in unary {
-            let expected: Vec<f64> = left.iter().map(|x| rounded(reference(x.to_f64()))).collect();
+            let expected: Vec<f64> = left.iter().map(|x| rounded(reference(x.as_()))).collect();
             assert_close(&format!("{op:?}"), &run_unary(T::unary(op), &left), &expected, tolerance);
         }
         for (op, reference) in binary {
-            let expected = zip_with(&left, &right, |a, b| rounded(reference(a.to_f64(), b.to_f64())));
+            let expected = zip_with(&left, &right, |a, b| rounded(reference(a.as_(), b.as_())));
             assert_close(&format!("{op:?}"), &run_binary(T::binary(op), &left, &right), &expected, tolerance);
         }
         let factor = T::from_f64(0.3);
@@ -95,7 +95,7 @@ fn check_float_arithmetic<T: FloatCompute>(tolerance: f64) {
             let mut results = right.clone();
             T::with_product(op).call(Slice(&left), Uniform(factor), Output, &mut results);
             let expected =
-                zip_with(&left, &right, |a, c| rounded(of_product * (a * factor).to_f64() + of_third * c.to_f64()));
+                zip_with(&left, &right, |a, c| rounded(of_product * (a * factor).as_() + of_third * c.as_()));
             assert_close(&format!("{op:?}"), &results, &expected, 0.0);
         }
     }

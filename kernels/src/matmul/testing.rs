@@ -116,7 +116,7 @@ pub fn storage() -> impl Strategy<Value = Storage> {
 #[track_caller]
 pub fn assert_close<T: crate::Float>(what: &str, actual: &[T], expected: &[f64], tolerance: f64) {
     assert_eq!(actual.len(), expected.len(), "{what}");
-    for (position, (actual, &expected)) in actual.iter().map(|value| value.to_f64()).zip(expected).enumerate() {
+    for (position, (actual, &expected)) in actual.iter().map(|value| value.as_()).zip(expected).enumerate() {
         let close = actual == expected || (actual - expected).abs() <= tolerance * expected.abs().max(1.0);
         assert!(close, "{what}: element {position} is {actual}, not {expected}");
     }

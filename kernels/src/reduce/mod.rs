@@ -121,7 +121,7 @@ fn start<T: Arithmetic>(fold: Fold, totals: &mut Totals<T::Wide>) {
     };
     totals.values.fill(identity.widen());
     match fold {
-        Fold::Sum => totals.errors.fill(Arithmetic::ZERO),
+        Fold::Sum => totals.errors.fill(num_traits::ConstZero::ZERO),
         Fold::ArgMax | Fold::ArgMin => totals.positions.fill(0),
         Fold::Prod | Fold::Max | Fold::Min => {}
     }

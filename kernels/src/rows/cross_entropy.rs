@@ -60,7 +60,7 @@ impl CrossEntropy<'_> {
             };
             let max = passes.max(logits);
             let sum = sum_of_exp(passes, logits, passes.splat(max));
-            losses[row] = T::from_f64(max.to_f64() - logits[class].to_f64() + sum.ln());
+            losses[row] = T::from_f64(max.as_() - logits[class].as_() + sum.ln());
             saved[row] = [max, T::from_f64(sum)];
         }
     }

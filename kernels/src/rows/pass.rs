@@ -1,5 +1,6 @@
 //! Passes over one row, with the partial vector at its end handled once for all kernels.
 
+use num_traits::{AsPrimitive, float::FloatCore};
 use std::ops::Range;
 
 use crate::simd::{Float, Vector, prefetch};
@@ -84,7 +85,7 @@ impl<V: Vector> Passes<V> {
     pub(super) fn max(self, row: &[V::Element]) -> V::Element {
         let [[a], [b]] = self.fold(
             0..self.width,
-            self.splat(-V::Element::INFINITY),
+            self.splat(-V::Element::infinity()),
             #[inline(always)]
             |span, [greatest]| [span.load(row).max(greatest)],
         );
@@ -115,7 +116,7 @@ impl<V: Vector> Passes<V> {
                 for chain in &chains[1..] {
                     sum = sum + chain[which];
                 }
-                *total += sum.reduce_sum().to_f64();
+                *total += sum.reduce_sum().as_();
             }
             start = end;
         }

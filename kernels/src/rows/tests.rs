@@ -16,7 +16,7 @@ macro_rules! at_every_width {
 }
 
 fn widen<T: Float>(values: &[T]) -> Vec<f64> {
-    values.iter().map(|value| value.to_f64()).collect()
+    values.iter().map(|value| value.as_()).collect()
 }
 
 /// An output that holds rubbish, so that an element left unwritten shows.
@@ -52,7 +52,7 @@ fn naive_norm(rows: &[f64], weight: &[f64], bias: &[f64], centred: bool, eps: f6
 #[track_caller]
 fn assert_gradient<T: Float>(actual: &[T], point: &[f64], upstream: &[T], function: impl Fn(&[f64]) -> Vec<f64>) {
     const STEP: f64 = 1e-4;
-    assert!(actual.iter().all(|value| value.to_f64().is_finite()));
+    assert!(actual.iter().all(|value| value.as_().is_finite()));
     let upstream = widen(upstream);
     for index in (0..point.len()).rev().step_by(point.len() / 7 + 1) {
         let moved = |step: f64| {

@@ -1,25 +1,13 @@
 //! The element types of vectors.
 
+use num_traits::{AsPrimitive, ConstOne, ConstZero, NumAssign, float::FloatCore};
 use std::fmt::Debug;
-use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub};
 
 use super::{Simd, Vector};
 
 /// The types that kernels compute in: `f32` and `f64`.
 pub trait Float:
-    bytemuck::Pod
-    + Debug
-    + Default
-    + PartialOrd
-    + Send
-    + Sync
-    + Add<Output = Self>
-    + Sub<Output = Self>
-    + Mul<Output = Self>
-    + Div<Output = Self>
-    + Neg<Output = Self>
-    + AddAssign
-    + MulAssign
+    FloatCore + NumAssign + ConstZero + ConstOne + AsPrimitive<f64> + bytemuck::Pod + Debug + Default + Send + Sync
 {
     /// The register that holds this type. Its bounds cannot be named outside this crate, which seals the trait.
     #[doc(hidden)]
@@ -27,17 +15,9 @@ pub trait Float:
     /// The vector that loops over long runs of this type are fastest with.
     #[doc(hidden)]
     type Unrolled<S: Simd>: Vector<Simd = S, Element = Self>;
-    /// `0.0`.
-    const ZERO: Self;
-    /// `1.0`.
-    const ONE: Self;
-    /// Positive infinity.
-    const INFINITY: Self;
 
     /// Rounds to this type.
     fn from_f64(value: f64) -> Self;
-    /// Widens exactly.
-    fn to_f64(self) -> f64;
 }
 
 macro_rules! float {
@@ -45,17 +25,10 @@ macro_rules! float {
         impl Float for $type {
             type Vector<S: Simd> = S::$vector;
             type Unrolled<S: Simd> = S::$unrolled;
-            const ZERO: Self = 0.0;
-            const ONE: Self = 1.0;
-            const INFINITY: Self = $type::INFINITY;
 
             #[inline(always)]
             fn from_f64(value: f64) -> Self {
                 value as $type
-            }
-            #[inline(always)]
-            fn to_f64(self) -> f64 {
-                self.into()
             }
         }
     };

@@ -24,6 +24,7 @@ mod portable;
 #[cfg(test)]
 mod tests;
 
+use num_traits::ConstZero;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
 
 use half::{bf16, f16};

@@ -6,8 +6,8 @@ fn check_vector<T: Float, S: Simd>(simd: S) {
     for count in 0..=lanes + 1 {
         let kept = count.min(lanes);
         let vector = T::Vector::<S>::load_partial(simd, &values[..count]);
-        assert_eq!(vector.reduce_sum().to_f64(), (kept * (kept + 1) / 2) as f64);
-        assert_eq!(vector.reduce_max().to_f64(), kept as f64);
+        assert_eq!(vector.reduce_sum().as_(), (kept * (kept + 1) / 2) as f64);
+        assert_eq!(vector.reduce_max().as_(), kept as f64);
         let (first, whole) = (T::Vector::<S>::first_lanes(simd, count), T::Vector::<S>::load(simd, &values));
         assert_eq!(T::Vector::<S>::select(first, whole, Vector::zero(simd)).to_array(), vector.to_array());
 
@@ -20,7 +20,7 @@ fn check_vector<T: Float, S: Simd>(simd: S) {
     let vector = T::Vector::<S>::load(simd, &values);
     let nan = T::Vector::<S>::splat(simd, T::from_f64(f64::NAN));
     assert_eq!(nan.max(vector).to_array(), vector.to_array());
-    assert!(vector.min(nan).reduce_sum().to_f64().is_nan());
+    assert!(vector.min(nan).reduce_sum().as_().is_nan());
     assert!(!T::Vector::<S>::any(nan.less(vector)));
     assert!(T::Vector::<S>::any(vector.equal((vector * vector).sqrt())));
 }
