@@ -57,7 +57,7 @@ fn slopes_on_the_axes_are_those_of_the_function() -> dimwise::Result<()> {
         (Vector::atan, |z| 1.0 / (1.0 + z.square())),
         (Vector::sigmoid, |z| z.sigmoid() * (1.0 - z.sigmoid())),
     ];
-    let z = vector(&[(0.0, 0.5), (0.5, 0.0), (-0.5, 0.0), (0.0, -0.5), (0.3, -0.7)]);
+    let z = vector(&[(0.0, 0.5), (0.5, 0.0), (-0.5, 0.0), (0.0, -0.5), (0.3, -0.7), (5.0, FRAC_PI_2)]);
     let direction = C128.full(z.dims(), Complex64::new(0.6, -0.8), &Cpu);
     for (function, slope) in cases {
         assert_close!(jvp(function, &z, &direction)?.1, slope(&z) * &direction);

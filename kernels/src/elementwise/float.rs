@@ -182,7 +182,7 @@ macro_rules! function {
 macro_rules! in_f64 {
     ($routine:ident<$type:ty>, |$($operand:ident),+| $body:expr) => {
         scalarwise!($routine<$type>, |$($operand),+| {
-            $(let $operand = $operand.to_f64();)+
+            $(let $operand = f64::from($operand);)+
             <$type as Float>::from_f64($body)
         })
     };
