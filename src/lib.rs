@@ -127,7 +127,7 @@ pub mod options {
     #[cfg(feature = "linalg")]
     pub use crate::raw::{RankOptions, Triangle};
     pub use crate::shape::sliding::{ConvOptions, PoolOptions, RunTimeConvOptions, Ungrouped};
-    pub use crate::tensor::layers::KeyMasked;
+    pub use crate::{raw::WithDropout, tensor::layers::KeyMasked};
 }
 
 /// The settings of windows, mel filters and Fourier transforms.

@@ -31,7 +31,7 @@ pub(crate) use layers::Lengths;
 pub use layers::{AttentionOptions, BatchStatistics, ClassLossOptions, ConvSettings, Interpolation, LossReduction};
 pub use layers::{BagMode, EmbeddingOptions, GridOptions};
 pub use layers::{CtcOptions, LikelihoodOptions, LossDomain, TripletOptions};
-pub use layers::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced};
+pub use layers::{NoMask, Pairing, PoolSettings, RopeOptions, Unreduced, WithDropout};
 pub use linalg::MatrixNorm;
 #[cfg(feature = "linalg")]
 pub(crate) use linalg::System;

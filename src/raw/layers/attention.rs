@@ -18,6 +18,16 @@ impl From<NoMask> for Option<&DynTensor> {
     }
 }
 
+/// The mask of [`AttentionOptions`] that have dropout. It cannot be copied, so no two calls drop the same weights.
+#[derive(Debug)]
+pub struct WithDropout<Mask>(pub(crate) Mask);
+
+impl<'a, Mask: Into<Option<&'a DynTensor>>> From<WithDropout<Mask>> for Option<&'a DynTensor> {
+    fn from(mask: WithDropout<Mask>) -> Self {
+        mask.0.into()
+    }
+}
+
 /// The settings of [`crate::scaled_dot_product_attention`].
 ///
 /// ```
@@ -88,8 +98,9 @@ impl<Mask> AttentionOptions<Mask> {
     /// # Ok::<(), dimwise::Error>(())
     /// ```
     #[doc(alias = "dropout_p")]
-    pub fn dropout(self, probability: f64, rng: &mut Rng) -> Self {
-        AttentionOptions { dropout: (probability != 0.0).then(|| (probability, rng.fork().state())), ..self }
+    pub fn dropout(self, probability: f64, rng: &mut Rng) -> AttentionOptions<WithDropout<Mask>> {
+        let dropout = (probability != 0.0).then(|| (probability, rng.fork().state()));
+        AttentionOptions { dropout, ..self }.map_mask(WithDropout)
     }
 
     pub(crate) fn map_mask<NewMask>(self, change: impl FnOnce(Mask) -> NewMask) -> AttentionOptions<NewMask> {

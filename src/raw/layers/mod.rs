@@ -19,7 +19,7 @@ mod resample;
 mod rope;
 mod window;
 
-pub use attention::{AttentionOptions, NoMask};
+pub use attention::{AttentionOptions, NoMask, WithDropout};
 pub use class_loss::ClassLossOptions;
 pub use conv::ConvSettings;
 pub use ctc::CtcOptions;

@@ -389,6 +389,15 @@ mod plumbing {
     }
 
     #[diagnostic::do_not_recommend]
+    impl<M: Masks> Masks for crate::raw::WithDropout<M> {
+        type Main = M::Main;
+        type Keys = M::Keys;
+        fn masks(&self) -> (&M::Main, &M::Keys) {
+            self.0.masks()
+        }
+    }
+
+    #[diagnostic::do_not_recommend]
     impl<Main, Keys> Masks for KeyMasked<Main, Keys> {
         type Main = Main;
         type Keys = Keys;

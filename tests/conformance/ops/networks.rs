@@ -110,19 +110,23 @@ pub fn attention(call: &Call) -> AttentionOptions {
 }
 
 /// The weights that attention gives the keys.
-fn attention_weights(q: &DynTensor, k: &DynTensor, options: AttentionOptions<Option<&DynTensor>>) -> Result<DynTensor> {
+fn attention_weights<'a>(
+    q: &DynTensor,
+    k: &DynTensor,
+    options: AttentionOptions<impl Into<Option<&'a DynTensor>>>,
+) -> Result<DynTensor> {
     let keys = k.size(-2)?;
     q.scaled_dot_product_attention(k, &DynTensor::eye(keys, keys, k.dtype(), k.device())?, options)
 }
 
 /// Attention with dropout, which is then undone: the scale is taken off, and what was dropped is added back.
 fn attend([q, k, v]: [&DynTensor; 3], plain: AttentionOptions<Option<&DynTensor>>, dropout: f64) -> Result<DynTensor> {
-    let options = plain.dropout(dropout, &mut Rng::new(0));
-    let mixed = q.scaled_dot_product_attention(k, v, options)?;
+    let options = || plain.dropout(dropout, &mut Rng::new(0));
+    let mixed = q.scaled_dot_product_attention(k, v, options())?;
     if dropout == 0.0 {
         return Ok(mixed);
     }
-    let dropped = attention_weights(q, k, options)?.eq(0.0)?.if_else(attention_weights(q, k, plain)?, 0.0)?;
+    let dropped = attention_weights(q, k, options())?.eq(0.0)?.if_else(attention_weights(q, k, plain)?, 0.0)?;
     mixed.mul(1.0 - dropout)?.add(dropped.matmul(v)?)
 }
 

@@ -28,10 +28,10 @@ def parse_options() -> argparse.Namespace:
     add("--transforms", action="store_true", help="also check vmap and forward mode, in f64")
     add("--real", action="store_true", help="leave out the complex samples")
     add("--cases", type=Path, default=ROOT / "target/opinfo", metavar="DIR", help="where cases are kept")
-    add("--cargo", default="cargo test -p dimwise --features linalg", help="the command that builds the runner")
+    add("--cargo", default="cargo test -p dimwise --features fft,linalg", help="the command that builds the runner")
     add("--executable", type=Path, help="a runner that is built already")
     add("--show", type=int, default=3, metavar="N", help="print up to this many kinds of failure for each op")
-    add("--jobs", type=int, default=1, help="how many ops run at once")
+    add("--jobs", type=int, default=os.cpu_count(), help="how many ops run at once")
     add("--timeout", type=float, default=900, metavar="SECONDS", help="an op that takes longer fails")
     options = parser.parse_args()
     if not 0 < options.share <= 1:
