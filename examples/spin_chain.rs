@@ -25,7 +25,8 @@ fn gate(time: f64) -> Result<Gate> {
 
 /// Applies the gate to two sites, and cuts the bond between them back. The weight moves on in the sweep's direction.
 fn evolve(sites: &mut [Site], gate: &Gate, rightwards: bool) -> Result<()> {
-    let pair = einsum!("l s b, b t r -> l (s t) r", sites[0], sites[1].with_axis(Left, Right)).with_axis(Axis::<1>, Pair);
+    let pair =
+        einsum!("l s b, b t r -> l (s t) r", sites[0], sites[1].with_axis(Left, Right)).with_axis(Axis::<1>, Pair);
     let evolved = einsum!("p' p, l p r -> l p' r", gate, pair);
     let (u, s, vh) = rearrange!("l (s t) r -> (l s) (t r)", evolved, s = Spin, t = Spin).svd(Bond)?;
     let kept = s.size(Bond).min(LARGEST_BOND);
