@@ -2,13 +2,14 @@
 
 use crate::{
     backend::{AnyDevice, Cpu, Reduction},
-    base::{Class, DType, Result, ensure, inserted},
+    base::{Class, DType, Result, ensure},
     ir::{Composite, composite},
     raw::{
         DynTensor, Elementwise, Lineage, TensorId, map, op,
         tape::{Leaf, Order},
         update,
     },
+    sorting::inserted,
 };
 use std::{
     collections::{BTreeMap, btree_map::Entry},

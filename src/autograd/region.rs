@@ -2,12 +2,13 @@
 
 use crate::{
     backend::{Cpu, Device},
-    base::{DType, Result, sort_by_number},
+    base::{DType, Result},
     raw::{
         DynTensor, Site,
         tape::{Edge, Node, Order, Tangents, UserCode},
         with_grad_mode,
     },
+    sorting::sort_by_number,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;

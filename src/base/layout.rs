@@ -1,6 +1,7 @@
 //! Where each element of a tensor lies in its buffer. Views only edit this.
 
-use super::{Result, ShapeText, SliceRange, error, sort_by_number};
+use super::{Result, ShapeText, SliceRange, error};
+use crate::sorting::sort_by_number;
 use smallvec::{SmallVec, smallvec};
 
 /// One value for each axis, off the heap at the usual ranks.

@@ -10,7 +10,6 @@ mod mixes;
 mod scalar;
 mod slice;
 
-pub(crate) use crate::sorting::{inserted, sort_by_number};
 pub use axis_spec::AxisSpec;
 pub(crate) use axis_spec::ShapeText;
 pub use dtype::{BoolType, ComplexType, DType, FloatType, IntType};

@@ -22,7 +22,6 @@ impl Complex {
     /// If two axes that are matched differ in size.
     #[track_caller]
     #[doc(alias = "complex")]
-    #[expect(clippy::new_ret_no_self, reason = "a kind names the constructors of its tensors")]
     pub fn new<D: Dims + Broadcast<Other>, Other: Dims, Dev: Device>(
         real: &Tensor<Float, D, Dev>,
         imag: &Tensor<Float, Other, Dev>,

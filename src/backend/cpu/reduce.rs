@@ -14,7 +14,8 @@ use super::{
 };
 use crate::{
     backend::{Array, Map, Reduction},
-    base::{DType, Layout, PerAxis, Result, sort_by_number},
+    base::{DType, Layout, PerAxis, Result},
+    sorting::sort_by_number,
 };
 use dimwise_kernels::{
     memory::OutOfMemory,

@@ -1,10 +1,7 @@
 //! Recorded calls and planned kernels, for people to read.
 
 use super::call::{Call, Operand, ValueId, View};
-use crate::{
-    base::{Scalar, inserted},
-    ir::Step,
-};
+use crate::{base::Scalar, ir::Step, sorting::inserted};
 use std::{
     collections::{BTreeSet, HashMap},
     fmt,

@@ -1,7 +1,7 @@
 //! Where a program's time goes, op by op.
 
 use crate::backend::Array;
-use crate::base::sort_by_number;
+use crate::sorting::sort_by_number;
 use std::{
     cell::{Cell, RefCell},
     collections::HashMap,

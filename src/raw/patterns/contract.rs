@@ -3,8 +3,9 @@
 use super::{Labelled, Labels, shape_of};
 use crate::{
     backend::Reduction,
-    base::{Class, DType, PerAxis, Result, Shape, sort_by_number},
+    base::{Class, DType, PerAxis, Result, Shape},
     raw::DynTensor,
+    sorting::sort_by_number,
 };
 use dimwise_pattern::{Label, List, contraction_order};
 use smallvec::{SmallVec, smallvec};

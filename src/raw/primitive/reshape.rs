@@ -2,13 +2,14 @@
 
 use super::{Primitive, Results, Rules, bind_one, one, rules};
 use crate::{
-    base::{Layout, PerAxis, Result, Shape, ShapeText, element_count, ensure, sort_by_number},
+    base::{Layout, PerAxis, Result, Shape, ShapeText, element_count, ensure},
     ir::Mask,
     raw::{
         DynTensor, Operand,
         tape::{Derivative, Needs, Push, Saved, Step, Tangents},
         transform::Items,
     },
+    sorting::sort_by_number,
 };
 
 struct Reshape<'a>(&'a [usize]);

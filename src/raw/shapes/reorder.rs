@@ -1,8 +1,9 @@
 //! Reordering axes, and the elements along them.
 
 use crate::{
-    base::{PerAxis, Result, ensure, sort_by_number},
+    base::{PerAxis, Result, ensure},
     raw::DynTensor,
+    sorting::sort_by_number,
 };
 
 impl DynTensor {

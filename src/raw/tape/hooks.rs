@@ -3,8 +3,9 @@
 use super::Node;
 use crate::{
     backend::AnyDevice,
-    base::{Result, Shape, ShapeText, ensure, error, sort_by_number},
+    base::{Result, Shape, ShapeText, ensure, error},
     raw::{DynTensor, Site, op, transform::Level},
+    sorting::sort_by_number,
 };
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 

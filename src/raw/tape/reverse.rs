@@ -2,9 +2,10 @@
 
 use super::{Call, Edge, Node, Order, Slot, hooks, with_grad_mode};
 use crate::{
-    base::{Class, DType, Result, Scalar, ensure, error, sort_by_number},
+    base::{Class, DType, Result, Scalar, ensure, error},
     ir::composite,
     raw::{DynTensor, Elementwise, Site, anomaly, profile::Span},
+    sorting::sort_by_number,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};

@@ -111,6 +111,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Errors
     /// If `order` is negative, or `pairs` has a size that is not their number.
     #[track_caller]
+    #[allow(clippy::type_complexity, reason = "the signature states the shape rule")]
     pub fn pdist<L: Label>(&self, pairs: L, order: f64) -> Result<Tensor<K, With<D::Lead, L::Dim>, Dev>>
     where
         K: IsFloat,

@@ -49,6 +49,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// # Panics
     /// If the coordinates differ from the axis in size.
     #[track_caller]
+    #[allow(clippy::type_complexity, reason = "the signature states the shape rule")]
     pub fn cumulative_trapezoid<S: Selector + Along, At, V: TensorOrNumber<K, Dev>>(
         &self,
         _axis: S,

@@ -206,6 +206,7 @@ impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
 /// # Panics
 /// If there are no blocks.
 #[track_caller]
+#[allow(clippy::type_complexity, reason = "the signature states the shape rule")]
 pub fn block_diag<K: Kind, Row: Dim, Column: Dim, Dev: Device>(
     blocks: impl TensorList<Kind = K, Dims = (Row, Column), Device = Dev>,
 ) -> Tensor<K, (Resized<Row, usize>, Resized<Column, usize>), Dev> {

@@ -174,6 +174,7 @@ fn encode(value: Scalar, dtype: DType) -> Vec<u8> {
         U32 => bytes_as!(u32),
         U8 => bytes_as!(u8),
         Bool => vec![u8::from(value.to_f64() != 0.0)],
+        DType::C128 | DType::C64 => unreachable!("a device sees only the planes"),
     }
 }
 
@@ -189,6 +190,7 @@ fn decode(bytes: &[u8], dtype: DType) -> Scalar {
         U32 => read::<u32>(bytes).into(),
         U8 => bytes[0].into(),
         Bool => [false, true][usize::from(bytes[0])].into(),
+        DType::C128 | DType::C64 => unreachable!("a device sees only the planes"),
     }
 }
 
