@@ -17,10 +17,11 @@
 //!
 //! | to | see |
 //! |---|---|
-//! | make a tensor | [`Float`], [`Int`], [`Bool`], [`tensor!`], [`Rng`] |
+//! | make a tensor | [`Float`], [`Complex`], [`Int`], [`Bool`], [`tensor!`], [`Rng`] |
 //! | work in f64 or half precision | [`FloatType`], [`guide::precision`] |
 //! | name its axes | [`dims!`], [`Dim`], [`Const`], [`Dyn`], [`Prod`] |
 //! | compute | the methods of [`Tensor`], with their [`options`]; [`s!`], [`einsum!`], [`rearrange!`], [`cat`], [`fused`] |
+//! | window a signal, or draw from a distribution | [`signal`], [`distributions`] |
 //! | leave every check to run time | [`DynTensor`] |
 //! | choose a device | [`Cpu`], [`Lazy`], [`Meta`], [`AnyDevice`], and `Cuda` |
 //! | train | [`nn`], [`loss`], [`autograd`], [`optim`], [`distributed`] |
