@@ -139,20 +139,11 @@ impl DynTensor {
     /// A tensor of rank 0 with this one's precision, device and labels, for a caller that then gives it the same axes.
     #[inline(always)]
     pub(super) fn scalar_like(&self, buffer: Arc<dyn Buffer>) -> DynTensor {
-        let (Inner { device, labels, .. }, id) = (&*self.0, TensorId::next());
-        // Unlike `Arc::new`, this builds the value where it stays.
+        let (device, dtype, labels, id) = (self.device().clone(), self.dtype(), self.labels(), TensorId::next());
+        // Unlike `Arc::new`, this builds the value where it stays, so long as the closure is small enough to inline.
         DynTensor(Arc::new_cyclic(|_| {
-            let array = Array { buffer, layout: Layout::scalar(), dtype: self.dtype() };
-            Inner {
-                array,
-                device: device.clone(),
-                id,
-                labels,
-                origin: None,
-                layer: None,
-                planes: None,
-                forced_copies: 0,
-            }
+            let array = Array { buffer, layout: Layout::scalar(), dtype };
+            Inner { array, device, id, labels, origin: None, layer: None, planes: None, forced_copies: 0 }
         }))
     }
 

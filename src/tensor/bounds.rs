@@ -24,7 +24,7 @@ pub(crate) use plumbing::{Anywhere, Value};
 /// The kind [`Float`].
 #[diagnostic::on_unimplemented(
     message = "this needs a `Float` tensor, but this one is `{Self}`",
-    label = "convert it with `.to_float()`"
+    label = "convert it with `.to_float()`; of a `Complex`, take `.real()` or `.abs()`"
 )]
 pub trait IsFloat: Numeric + Inexact {
     #[doc(hidden)]

@@ -79,6 +79,7 @@ pub(super) fn meet_all<'a, 't>(op: &'static str, operands: &'a [&'t DynTensor]) 
 #[inline]
 pub(super) fn require_mixable(op: &'static str, left: &DynTensor, right: &DynTensor) -> Result<()> {
     match (left.dtype().real(), right.dtype().real()) {
+        _ if left.dtype() == right.dtype() => Ok(()),
         (DType::F64, other) | (other, DType::F64) if other != DType::F64 && other.is_float() => {
             Err(refusal(op, left, right))
         }

@@ -29,7 +29,7 @@ macro_rules! kinds {
 kinds! {
     FloatIn: IsFloat<FloatProof>,
         "this needs a `Float` tensor, but the one of `{D}` is `{Self}`",
-        "convert it with `.to_float()`";
+        "convert it with `.to_float()`; of a `Complex`, take `.real()` or `.abs()`";
     InexactIn: Inexact<InexactProof>,
         "this needs a `Float` tensor, but the one of `{D}` is `{Self}`",
         "convert it with `.to_float()`";

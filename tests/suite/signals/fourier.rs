@@ -65,7 +65,7 @@ fn one_part_alone_carries_a_gradient() {
 fn transforms_follow_vmap_and_forward_mode() -> Result<()> {
     let (x, fixed) = (F64.randn((Batch(3), Time(6)), &mut Rng::new(0), &Cpu), normal(&[6], 1));
     let linear = |x: &DynTensor, other: &DynTensor| DynTensor::complex(&other.expand_as(x)?, x)?.fft(&[-1])?.real();
-    let mapped = vmap(Batch, &x, |row| Ok(Float::from_dyn(linear(row.as_dyn(), &fixed)?, (Time,), &Cpu)?))?;
+    let mapped = vmap(Batch, &x, |row| Float::from_dyn(linear(row.as_dyn(), &fixed)?, (Time,), &Cpu))?;
     assert_close!(mapped, linear(x.as_dyn(), &fixed)?);
     let (_, tangent) = jvp(|x| linear(x, &fixed), x.as_dyn(), x.as_dyn())?;
     assert_close!(tangent, linear(x.as_dyn(), &fixed.zeros_like()?)?);

@@ -1,3 +1,4 @@
+// Says: `Complex`, `no order`
 use dimwise::prelude::*;
 
 dims! { Batch, Mode }

@@ -1,3 +1,4 @@
+// Says: `Complex`, `.real()`
 use dimwise::prelude::*;
 
 dims! { Batch, Mode }

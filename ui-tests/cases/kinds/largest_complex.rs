@@ -1,3 +1,4 @@
+// Says: `(Batch, Mode)`, `no order`
 use dimwise::prelude::*;
 
 dims! { Batch, Mode }

@@ -1,3 +1,4 @@
+// Says: `Complex`, `.abs()`
 use dimwise::prelude::*;
 
 dims! { Batch, Mode }

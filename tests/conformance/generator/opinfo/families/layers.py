@@ -92,7 +92,8 @@ def undropped_attention(sample: Sample) -> Any:
     """The mapping adds back what its dropout took."""
     if sample.op == "multi_head_attention_forward":
         return sample.function(*sample.args, **sample.kwargs | {"training": False})
-    return attention(*sample.args, **sample.kwargs | {"dropout_p": 0.0})
+    options: dict[str, Any] = sample.kwargs | {"dropout_p": 0.0}
+    return attention(*sample.args, **options)
 
 
 rules.reference("scaled_dot_product_attention multi_head_attention_forward", undropped_attention)
