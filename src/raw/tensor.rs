@@ -137,10 +137,11 @@ impl DynTensor {
     }
 
     /// A tensor of rank 0 with this one's precision, device and labels, for a caller that then gives it the same axes.
-    #[inline(always)]
+    // As the only caller of its `new_cyclic`, it always has that inlined.
+    #[inline(never)]
     pub(super) fn scalar_like(&self, buffer: Arc<dyn Buffer>) -> DynTensor {
         let (device, dtype, labels, id) = (self.device().clone(), self.dtype(), self.labels(), TensorId::next());
-        // Unlike `Arc::new`, this builds the value where it stays, so long as the closure is small enough to inline.
+        // Unlike `Arc::new`, this builds the value where it stays.
         DynTensor(Arc::new_cyclic(|_| {
             let array = Array { buffer, layout: Layout::scalar(), dtype };
             Inner { array, device, id, labels, origin: None, layer: None, planes: None, forced_copies: 0 }
