@@ -12,8 +12,20 @@ use crate::{
 const STEP: f64 = 1e-6;
 const TOLERANCE: f64 = 1e-5;
 
-/// Compares the derivative of each output element by each input element.
+/// Compares the derivative of each output element by each input element. A complex one counts as its two parts.
 pub(crate) fn gradcheck(function: Function, inputs: &[DynTensor]) -> Result<()> {
+    let as_reals = |tensors: &[DynTensor]| -> Result<Vec<_>> {
+        tensors.iter().map(|x| if x.is_complex() { x.interleaved() } else { Ok(x.clone()) }).collect()
+    };
+    let mut of_reals = |reals: &[DynTensor]| {
+        let given =
+            reals.iter().zip(inputs).map(|(x, like)| if like.is_complex() { x.deinterleaved() } else { x.clone() });
+        as_reals(&function(&Vec::from_iter(given))?)
+    };
+    check_reals(&mut of_reals, &as_reals(inputs)?)
+}
+
+fn check_reals(function: Function, inputs: &[DynTensor]) -> Result<()> {
     let leaf = |input: &DynTensor| input.detach().in_precision(DType::F64)?.requires_grad();
     let inputs = inputs.iter().map(leaf).collect::<Result<Vec<_>>>()?;
     let outputs = call_user(true, || function(&inputs))?;

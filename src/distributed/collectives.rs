@@ -125,21 +125,21 @@ impl World {
     pub(super) fn broadcast_dyn(&self, op: &str, x: &DynTensor, root: usize, terms: &str) -> Result<DynTensor> {
         let operand = match self.size() {
             size if root >= size => Err(job_error(format!("there is no rank {root} in a world of {size}"))),
-            _ => untracked(x).and_then(without_bool),
+            _ => untracked(x).and_then(packed),
         };
         let values = self.link.transfer(op, terms, operand, |to, x| to.broadcast(x, root))?;
-        self.deliver(op, values.to_dtype(x.dtype()), x)
+        self.deliver(op, unpacked(&values, x.dtype()), x)
     }
 
     fn all_gather_dyn(&self, x: &DynTensor, axis: usize, terms: &str) -> Result<DynTensor> {
         let op = "all_gather";
-        let rows = self.link.agree(op, terms, untracked(x).and_then(|x| swap_first(&without_bool(x)?, axis)))?;
+        let rows = self.link.agree(op, terms, untracked(x).and_then(|x| swap_first(&packed(x)?, axis)))?;
         let lengths = self.link.exchange(op, &rows.shape()[..1]);
         let block = lengths.iter().copied().fold(0, usize::max);
         let blocks = self.link.transfer(op, terms, padded(&rows, block), |to, x| to.all_gather(x))?;
         let part = |(rank, &length)| blocks.narrow(0, (rank * block) as isize, length);
         let joined = cat_all(lengths.iter().enumerate().map(part));
-        self.deliver(op, joined.and_then(|joined| swap_first(&joined, axis)?.to_dtype(x.dtype())), x)
+        self.deliver(op, joined.and_then(|joined| unpacked(&swap_first(&joined, axis)?, x.dtype())), x)
     }
 
     fn reduce_scatter_dyn(&self, x: &DynTensor, axis: usize, rule: Rule, terms: &str) -> Result<DynTensor> {
@@ -174,8 +174,17 @@ fn untracked(x: &DynTensor) -> Result<DynTensor> {
     Ok(x.detach())
 }
 
-fn without_bool(x: DynTensor) -> Result<DynTensor> {
-    if x.dtype() == DType::Bool { x.to_dtype(DType::U8) } else { Ok(x) }
+/// In a precision that a transport carries.
+fn packed(x: DynTensor) -> Result<DynTensor> {
+    match x.dtype() {
+        DType::Bool => x.to_dtype(DType::U8),
+        dtype if dtype.is_complex() => x.view_as_real(),
+        _ => Ok(x),
+    }
+}
+
+fn unpacked(x: &DynTensor, dtype: DType) -> Result<DynTensor> {
+    if dtype.is_complex() { x.view_as_complex() } else { x.to_dtype(dtype) }
 }
 
 /// Exchanges `axis` with the first, so doing it twice undoes it.

@@ -1,7 +1,7 @@
 //! The ways to reduce over ranks, each in terms of the few that a transport has.
 
 use super::transport::Combine;
-use crate::{Bool, DType, DynTensor, Float, FloatType, Int, IntType, Kind, Result};
+use crate::{Bool, Complex, DType, DynTensor, Float, FloatType, Int, IntType, Kind, Result};
 use std::fmt::Debug;
 
 /// A way to join the ranks' tensors of kind `K`, element by element.
@@ -21,7 +21,7 @@ use std::fmt::Debug;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not reduce a `{K}` tensor",
-    note = "`Float` has `Sum`, `Mean`, `Max` and `Min`; `Int` has those but `Mean`; `Bool` has `Any` and `All`"
+    note = "`Float` has `Sum`, `Mean`, `Max` and `Min`; `Complex` the first two; `Int` all but `Mean`; `Bool` has `Any` and `All`"
 )]
 pub trait Reduction<K: Kind>: Sealed {}
 
@@ -48,9 +48,9 @@ macro_rules! reductions {
 
 reductions! {
     /// The [`Reduction`] to a sum. That of integers is i64, and half precision is added in f32.
-    Sum for Float, Int: Sum, false;
+    Sum for Float, Complex, Int: Sum, false;
     /// The [`Reduction`] to a mean, in which each rank counts the same. Half precision is added in f32.
-    Mean for Float: Sum, true;
+    Mean for Float, Complex: Sum, true;
     /// The [`Reduction`] to the largest value, or to NaN if there is one.
     Max for Float, Int: Max, false;
     /// The [`Reduction`] to the smallest value, or to NaN if there is one.
@@ -70,6 +70,9 @@ pub struct Rule {
 impl Rule {
     /// What the transport reduces in place of `x`. Its axes start with those of `x`.
     pub(super) fn encode(self, x: &DynTensor) -> Result<DynTensor> {
+        if x.dtype().is_complex() {
+            return x.view_as_real();
+        }
         let wide = x.to_dtype(reduced_in(x.dtype()))?;
         if !self.flags_nan(x.dtype()) {
             return Ok(wide);
@@ -86,6 +89,9 @@ impl Rule {
         }
         if self.divides {
             reduced.div_(ranks as f64)?;
+        }
+        if dtype.is_complex() {
+            return reduced.view_as_complex();
         }
         let stays_wide = self.combine == Combine::Sum && IntType::try_from(dtype).is_ok();
         if stays_wide { Ok(reduced) } else { reduced.to_dtype(dtype) }

@@ -55,6 +55,12 @@ fn check_every_precision<Dev: Device>(world: &World, rows: usize, columns: usize
         check_reductions!(all: Sum sum, Max amax, Min amin);
         assert_close!(world.all_reduce(&all.slice(s![rank]), Mean)?, all.mean(Rank));
     }
+    for precision in [C128, C64] {
+        let all = Complex::new(&numbers.to_float(), &(7.0 - numbers.to_float())).to_dtype(precision);
+        check_moves(world, &all)?;
+        check_reductions!(all: Sum sum);
+        assert_close!(world.all_reduce(&all.slice(s![rank]), Mean)?, all.mean(Rank));
+    }
     for precision in [I64, I32, U32, U8] {
         // Negative values wrap to large ones where there is no sign.
         let all = (&numbers - 25).to_dtype(precision);

@@ -1,7 +1,7 @@
 //! What PyTorch's samples do not reach: branch cuts, extreme sizes, writes, transforms, files and refusals.
 
 use dimwise::{
-    autograd::{grad, jacobian, jvp, vmap},
+    autograd::{grad, gradcheck, jacobian, jvp, scan, scan_recomputed, vmap},
     io::{Weights, Writer},
     prelude::*,
 };
@@ -97,6 +97,17 @@ fn transforms_take_complex_tensors() -> dimwise::Result<()> {
     let slopes = jacobian(|w| w.abs().sum_all() * F64.ones((Row(2),), &Cpu), &w)?;
     assert_eq!(slopes.to_vec::<Complex64>()?.len(), 2);
     assert_close!(slopes.sum(Row), vector(&[(1.2, 1.6)]));
+    Ok(())
+}
+
+#[test]
+fn a_scan_carries_a_complex_state_and_may_recompute_it() -> dimwise::Result<()> {
+    let rng = &mut Rng::new(3);
+    let (angles, start) = (F64.randn((Row(5),), rng, &Cpu), C128.randn((Item(2),), rng, &Cpu));
+    let turn = |state: Vector, angle: &Tensor<Float, ()>| (state * (Complex64::I * angle).exp(), ());
+    assert_close!(scan(Row, &angles, start.clone(), turn)?.0, &start * (Complex64::I * angles.sum_all()).exp());
+    gradcheck(|(angles, start)| Ok(scan_recomputed(Row, angles, start.clone(), turn)?.0), (&angles, &start))?;
+    assert!(gradcheck(|z| z * z.detach(), &start).is_err());
     Ok(())
 }
 
