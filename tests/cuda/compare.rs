@@ -80,7 +80,7 @@ pub fn same_with_gradients(what: &str, inputs: &[DynTensor], function: impl Fn(&
         let leaves = inputs.iter().map(leaf).collect::<Result<Vec<_>>>()?;
         let result = function(&leaves)?;
         let gradients = result.backward_with(&sample(result.shape(), result.dtype(), 99).to(&device)?)?;
-        Ok([result].into_iter().chain(leaves.iter().filter_map(|leaf| gradients.get_dyn(leaf).cloned())).collect())
+        Ok([result].into_iter().chain(leaves.iter().filter_map(|leaf| gradients.get_dyn(leaf))).collect())
     };
     let [found, expected] = [gpu().to_any(), Cpu.to_any()].map(|device| run(device).expect(what));
     assert_eq!(found.len(), expected.len(), "{what}: the number of gradients");
