@@ -1,0 +1,16 @@
+//! The axes that the models share, so that one's output fits another's input.
+
+use dimwise::{Cpu, prelude::*};
+
+dims! { pub Batch: Items, pub Head: Items, pub KvHead: Items }
+dims! { pub Seq: Causal, pub Token: Positions }
+dims! { pub Vocab, pub Hidden, pub Inner, pub HeadDim, pub Label }
+
+/// A decoder's tokens, each of which sees only those before it.
+pub type Tokens<Dev = Cpu> = Tensor<Idx<Vocab>, (Batch, Seq), Dev>;
+/// A score for each token that could come next.
+pub type NextLogits<Dev = Cpu> = Tensor<Float, (Batch, Vocab), Dev>;
+/// True at the positions along `P` that only fill a row up.
+pub type Padding<P, Dev = Cpu> = Hide<Tensor<Bool, (Batch, P), Dev>>;
+/// A row of the batch for each row of a new one.
+pub type Rows<Dev = Cpu> = Tensor<Idx<Batch>, (Batch,), Dev>;

@@ -1,0 +1,15 @@
+#![doc = include_str!("../README.md")]
+
+pub mod axes;
+mod config;
+mod decoding;
+mod error;
+#[cfg(feature = "hub")]
+mod hub;
+mod pretrained;
+mod repository;
+
+pub use config::Config;
+pub use decoding::Decoding;
+pub use pretrained::Pretrained;
+pub use repository::Repository;

@@ -1,0 +1,4 @@
+//! Each architecture against transformers, on tiny random models that it writes, over the variations of the config.
+
+#[path = "../support/mod.rs"]
+mod support;

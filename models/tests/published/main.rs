@@ -1,0 +1,4 @@
+//! Published models against transformers. These tests download them. `.ci/run` runs those named `small_`.
+
+#[path = "../support/mod.rs"]
+mod support;
