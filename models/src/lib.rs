@@ -6,10 +6,12 @@ mod decoding;
 mod error;
 #[cfg(feature = "hub")]
 mod hub;
+mod peft;
 mod pretrained;
 mod repository;
 
 pub use config::Config;
 pub use decoding::Decoding;
+pub use peft::Adaptable;
 pub use pretrained::Pretrained;
 pub use repository::Repository;

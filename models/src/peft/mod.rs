@@ -1,0 +1,5 @@
+//! LoRA adapters in the format of Hugging Face's PEFT.
+
+mod adaptable;
+
+pub use adaptable::Adaptable;
