@@ -4,6 +4,7 @@ use crate::Repository;
 use dimwise::io::{LoadOptions, Weights};
 use dimwise::nn::{Module, ToDevice};
 use dimwise::{Device, Result};
+use std::path::Path;
 
 /// What can be read from a published model's files.
 pub trait Pretrained<Dev: Device>: Sized {
@@ -18,7 +19,7 @@ pub trait Pretrained<Dev: Device>: Sized {
     /// # Errors
     /// As for [`Repository::open`] and [`Pretrained::load`].
     #[doc(alias = "from_pretrained")]
-    fn open(model: &str, device: &Dev) -> Result<Self> {
+    fn open(model: impl AsRef<Path>, device: &Dev) -> Result<Self> {
         Self::load(&Repository::open(model)?, device)
     }
 }

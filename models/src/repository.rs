@@ -20,7 +20,8 @@ impl Repository {
     ///
     /// # Errors
     /// If it is neither.
-    pub fn open(model: &str) -> Result<Repository> {
+    pub fn open(model: impl AsRef<Path>) -> Result<Repository> {
+        let model = &*model.as_ref().to_string_lossy();
         let is_folder = Path::new(model).is_dir();
         ensure!(is_folder || cfg!(feature = "hub"), Io, "{model} is not a folder, and the feature `hub` is off");
         Ok(Repository { model: model.to_owned(), is_folder })

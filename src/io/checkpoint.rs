@@ -1,6 +1,7 @@
 //! Training checkpoints: all that a run needs to go on exactly as it would have, in one safetensors file.
 
 use super::error::{Cause, cannot_read, cannot_write, explained, quoted};
+use super::frozen::{Snapshot, frozen_in, weights_of};
 use super::load::{Plan, key_of};
 use super::{LoadOptions, Weights, Writer, version::Versioned};
 use crate::{
@@ -14,10 +15,14 @@ use std::{
 };
 
 /// `docs/files.md` describes it.
-const LAYOUT: Versioned = Versioned { key: "dimwise.checkpoint.version", newest: 2, described_as: "a checkpoint of" };
+const LAYOUT: Versioned = Versioned { key: "dimwise.checkpoint.version", newest: 3, described_as: "a checkpoint of" };
+/// What is written unless weights are left out, so that releases from before version 3 read it.
+const WHOLE_VERSION: u64 = 2;
 const RESERVED: &str = "dimwise.";
 /// What the metadata keys of the optimiser's settings start with. Version 1 has none.
 const SETTING: &str = "dimwise.optimizer.";
+/// What the metadata keys of the weights that are left out start with.
+const FROZEN: &str = "dimwise.frozen.";
 
 const MOST_SHOWN: usize = 6;
 
@@ -48,6 +53,7 @@ pub struct CheckpointWriter {
     writer: Writer,
     generators: BTreeMap<String, [u64; 2]>,
     values: BTreeMap<String, String>,
+    left_out: BTreeMap<String, Snapshot>,
 }
 
 impl CheckpointWriter {
@@ -56,9 +62,48 @@ impl CheckpointWriter {
     /// # Errors
     /// As for [`Optimizer::state`].
     pub fn new(model: &dyn Module, optimizer: &dyn Optimizer) -> Result<CheckpointWriter> {
+        CheckpointWriter::without(BTreeMap::new(), model, optimizer)
+    }
+
+    /// As [`CheckpointWriter::new`], with only a checksum of each frozen parameter and quantized weight.
+    ///
+    /// [`Checkpoint::restore`] then needs a model that has those weights already, and refuses one that has others. Saved
+    /// buffers are kept, and so is a frozen parameter for which the optimiser has state, since training changed it.
+    ///
+    /// ```
+    /// # use dimwise::{io::{Checkpoint, CheckpointWriter}, nn::Linear, optim::AdamW, prelude::*};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("run.safetensors");
+    /// let model = |seeds: [u64; 2]| seeds.map(|seed| Linear::new(Dyn(3), Dyn(3), &mut Rng::new(seed), &Cpu));
+    /// let (mut tuned, mut optimizer) = (model([0, 1]), AdamW::new(1e-3));
+    /// tuned[0].freeze();
+    /// CheckpointWriter::trainable(&tuned, &optimizer)?.save(&path)?;
+    ///
+    /// let checkpoint = Checkpoint::open(&path)?;
+    /// checkpoint.restore(&mut model([0, 2]), &mut optimizer)?;
+    /// let error = checkpoint.restore(&mut model([7, 1]), &mut optimizer).unwrap_err();
+    /// assert!(error.to_string().contains("was trained on other frozen weights"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Optimizer::state`].
+    pub fn trainable(model: &dyn Module, optimizer: &dyn Optimizer) -> Result<CheckpointWriter> {
+        let state = optimizer.state(model)?;
+        let trained: BTreeSet<_> = inserted(state.keys().map(|key| key.rsplit_once('.').map_or("", |(name, _)| name)));
+        let frozen = frozen_in(model).filter(|(name, _)| !trained.contains(name.as_str()));
+        CheckpointWriter::without(inserted(frozen.map(|(name, it)| (name, Snapshot::of(it)))), model, optimizer)
+    }
+
+    fn without(
+        left_out: BTreeMap<String, Snapshot>,
+        model: &dyn Module,
+        optimizer: &dyn Optimizer,
+    ) -> Result<CheckpointWriter> {
         let lr = DynTensor::from_slice(&[optimizer.lr()], &[], &Cpu)?;
-        let mut writer =
-            Writer::new().metadata(LAYOUT.key, LAYOUT.newest).module_under(MODEL, model).tensor(LEARNING_RATE, &lr);
+        let version = if left_out.is_empty() { WHOLE_VERSION } else { LAYOUT.newest };
+        let mut writer = Writer::new().metadata(LAYOUT.key, version).tensor(LEARNING_RATE, &lr);
+        writer = writer.module_without(MODEL, model, &inserted(left_out.keys().cloned()));
         for (name, state) in optimizer.state(model)? {
             writer = writer.tensor(format!("{OPTIMIZER}{name}"), &state);
         }
@@ -67,7 +112,7 @@ impl CheckpointWriter {
         }
         let generators = model.generators().into_iter();
         let generators = inserted(generators.map(|(name, generator)| (key_of(MODEL_RNG, &name), generator.state())));
-        Ok(CheckpointWriter { writer, generators, values: BTreeMap::new() })
+        Ok(CheckpointWriter { writer, generators, values: BTreeMap::new(), left_out })
     }
 
     /// Sets a generator of the training loop's own, such as the one that draws batches.
@@ -93,6 +138,10 @@ impl CheckpointWriter {
                 return Err(cannot_write(path, format!("{} starts with `{RESERVED}`, which is reserved", quoted(key))));
             }
             writer = writer.metadata(key, value);
+        }
+        for (name, weight) in &self.left_out {
+            let fingerprint = weight.fingerprint(name).map_err(|cause| cannot_write(path, cause))?;
+            writer = writer.metadata(format!("{FROZEN}{name}"), fingerprint);
         }
         for (key, state) in &self.generators {
             writer = writer.tensor(key, &DynTensor::from_slice(&state.map(u64::cast_signed), &[2], &Cpu)?);
@@ -132,7 +181,7 @@ impl Checkpoint {
     /// # Errors
     /// If the checkpoint is that of another model, was written by another optimiser or one with other
     /// [settings](Optimizer::settings), or [`Optimizer::load_state`] refuses it. Also as for [`Weights::load_into`].
-    /// Then neither has changed.
+    /// If it is from [`CheckpointWriter::trainable`] and the model has other frozen weights. Then neither has changed.
     pub fn restore(&self, model: &mut dyn Module, optimizer: &mut dyn Optimizer) -> Result<()> {
         let plan = self.plan(model)?;
         self.require_settings(&optimizer.settings(model))?;
@@ -162,13 +211,40 @@ impl Checkpoint {
     }
 
     fn plan(&self, model: &dyn Module) -> Result<Plan<'_>> {
-        Plan::new(&self.weights, model, &LoadOptions::new().prefix(MODEL).keep_dtype())
+        let left_out = self.metadata_under(FROZEN);
+        let options = LoadOptions::new().prefix(MODEL).keep_dtype();
+        let options = options.leaving_out(inserted(left_out.keys().map(|&name| name.to_owned())));
+        let plan = Plan::new(&self.weights, model, &options)?;
+        self.require_base(&left_out, model)?;
+        Ok(plan)
+    }
+
+    fn metadata_under(&self, prefix: &str) -> BTreeMap<&str, &String> {
+        inserted(self.weights.metadata().iter().filter_map(|(key, value)| Some((key.strip_prefix(prefix)?, value))))
+    }
+
+    fn require_base(&self, left_out: &BTreeMap<&str, &String>, model: &dyn Module) -> Result<()> {
+        let (own, mut differences): (BTreeMap<_, _>, _) = (inserted(weights_of(model)), Vec::new());
+        for (&name, &then) in left_out {
+            let now = own.get(name).map(|&weight| Snapshot::of(weight).fingerprint(name)).transpose();
+            let now = now.map_err(|cause| self.cannot_restore(cause))?;
+            if now.as_ref() != Some(then) {
+                let now = now.map_or("not in the model".to_owned(), |now| quoted(&now));
+                differences.push(format!("{} was {}, and is now {now}", quoted(name), quoted(then)));
+            }
+        }
+        if differences.is_empty() {
+            return Ok(());
+        }
+        Err(self.cannot_restore(format!(
+            "it holds only the trainable parameters, and was trained on other frozen weights: {}. Load the same base \
+             model first, in the same precision",
+            abridged(differences)
+        )))
     }
 
     fn require_settings(&self, own: &BTreeMap<String, String>) -> Result<()> {
-        let metadata = self.weights.metadata().iter();
-        let saved: BTreeMap<_, _> =
-            inserted(metadata.filter_map(|(key, value)| Some((key.strip_prefix(SETTING)?, value))));
+        let saved = self.metadata_under(SETTING);
         let names: BTreeSet<&str> = inserted(saved.keys().copied().chain(own.keys().map(String::as_str)));
         let shown = |value: Option<&String>| value.map_or("not set".to_owned(), |value| quoted(value).to_string());
         let difference = |name: &str| {
@@ -176,20 +252,16 @@ impl Checkpoint {
             (then != now).then(|| format!("{} was {}, and is now {}", quoted(name), shown(then), shown(now)))
         };
         // Beside another algorithm, its settings are noise.
-        let mut differences = match difference("algorithm") {
+        let differences = match difference("algorithm") {
             Some(algorithm) => vec![algorithm],
             None => names.into_iter().filter_map(difference).collect(),
         };
         if saved.is_empty() || differences.is_empty() {
             return Ok(());
         }
-        if differences.len() > MOST_SHOWN {
-            let more = differences.drain(MOST_SHOWN..).count();
-            differences.push(format!("and {more} more"));
-        }
         Err(self.cannot_restore(format!(
             "the optimiser is not the one that was saved: {}. If that is meant, use `restore_with_new_settings`",
-            differences.join("; ")
+            abridged(differences)
         )))
     }
 
@@ -255,4 +327,12 @@ impl Checkpoint {
     fn cannot_restore(&self, cause: impl Into<Cause>) -> Error {
         explained(format_args!("cannot restore {}", self.weights.path().display()), cause)
     }
+}
+
+fn abridged(mut differences: Vec<String>) -> String {
+    if differences.len() > MOST_SHOWN {
+        let more = differences.drain(MOST_SHOWN..).count();
+        differences.push(format!("and {more} more"));
+    }
+    differences.join("; ")
 }

@@ -15,6 +15,7 @@ mod decode;
 mod error;
 mod file;
 mod format;
+mod frozen;
 mod json;
 mod leftovers;
 mod load;

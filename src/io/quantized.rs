@@ -57,12 +57,13 @@ impl Weights {
         self.read_quantized(name, &Cpu.to_any()).map_err(|cause| explained(context, cause))
     }
 
+    pub(super) fn quantized_names(&self) -> impl Iterator<Item = &str> {
+        let rests = self.metadata().keys().filter_map(|key| key.strip_prefix(SCHEME));
+        rests.filter_map(|rest| if rest.is_empty() { Some(rest) } else { rest.strip_prefix('.') })
+    }
+
     /// The weights that are to replace `current` in a module.
     pub(super) fn quantized_for(&self, key: &str, current: WeightForm) -> Result<DynQuantized, Cause> {
-        require!(
-            self.is_quantized(key) || !self.contains(key),
-            "the module has it quantized, and the file does not. Load the weights first, and then quantize them"
-        );
         let weights = self.read_quantized(key, current.device())?;
         let (found, own) = (weights.shape(), current.shape());
         require!(found == own, "the file has {}, and the module {}", shape_text(found), shape_text(own));

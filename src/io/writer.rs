@@ -1,9 +1,9 @@
 //! Named tensors on their way to a file.
 
 use super::error::{cannot_write, quoted};
-use super::{atomic, load::key_of, npz, safetensors, shards, stored::Metadata};
+use super::{atomic, frozen::frozen_in, load::key_of, npz, safetensors, shards, stored::Metadata};
 use crate::nn::{Module, WeightForm};
-use crate::{DynTensor, Result};
+use crate::{DynTensor, Result, sorting::inserted};
 use std::{collections::BTreeSet, fmt::Display, path::Path};
 
 /// Collects named tensors and metadata, and saves them as safetensors, as shards or as npz.
@@ -53,11 +53,43 @@ impl Writer {
 
     /// As [`Writer::module`], with `weight` saved as `PREFIX.weight`.
     pub fn module_under(self, prefix: &str, module: &dyn Module) -> Writer {
-        let writer = module.layer_weights().into_iter().fold(self, |writer, (name, weight)| match weight.form() {
+        self.module_without(prefix, module, &BTreeSet::new())
+    }
+
+    /// Adds what training changes in a module: the parameters that are not frozen, and the saved buffers.
+    ///
+    /// Buffers are there because a batch norm's statistics move even while its parameters are frozen.
+    ///
+    /// ```
+    /// # use dimwise::{io::{LoadOptions, Weights, Writer}, nn::Linear, prelude::*};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("head.safetensors");
+    /// let mut model = [0, 1].map(|seed| Linear::new(Dyn(3), Dyn(3), &mut Rng::new(seed), &Cpu));
+    /// model[0].freeze();
+    /// Writer::new().trainable(&model).save_safetensors(&path)?;
+    ///
+    /// let weights = Weights::open(&path)?;
+    /// assert_eq!(weights.names().collect::<Vec<_>>(), ["1.bias", "1.weight"]);
+    /// weights.load_into_with(&mut model, LoadOptions::new().trainable_only())?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn trainable(self, module: &dyn Module) -> Writer {
+        self.trainable_under("", module)
+    }
+
+    /// As [`Writer::trainable`], with `weight` saved as `PREFIX.weight`.
+    pub fn trainable_under(self, prefix: &str, module: &dyn Module) -> Writer {
+        self.module_without(prefix, module, &inserted(frozen_in(module).map(|(name, _)| name)))
+    }
+
+    pub(super) fn module_without(self, prefix: &str, module: &dyn Module, left_out: &BTreeSet<String>) -> Writer {
+        let weights = module.layer_weights().into_iter().filter(|(name, _)| !left_out.contains(name));
+        let writer = weights.fold(self, |writer, (name, weight)| match weight.form() {
             WeightForm::Quantized(weights) => writer.quantized(key_of(prefix, &name), weights),
             WeightForm::Float(_) => writer,
         });
-        saved_members(module).fold(writer, |writer, (name, values)| writer.tensor(key_of(prefix, &name), &values))
+        let members = saved_members(module).filter(|(name, _)| !left_out.contains(name));
+        members.fold(writer, |writer, (name, values)| writer.tensor(key_of(prefix, &name), &values))
     }
 
     /// Sets an entry of the safetensors metadata.

@@ -1,111 +1,23 @@
 //! Filling a module from a file.
 
+mod options;
+mod pattern;
 mod plan;
+mod recipe;
+mod rules;
 mod source;
+mod target;
 
 use super::Weights;
 use crate::{Error, ErrorKind, Result, nn::Module};
+pub use options::LoadOptions;
 pub(super) use plan::Plan;
-
-/// How [`Weights::load_into_with`] matches a file to a module.
-///
-/// A pattern is a whole key as the file has it, prefix included, in which `*` stands for any text.
-///
-/// ```
-/// # use dimwise::{io::{LoadOptions, Weights, Writer}, nn::Linear, prelude::*};
-/// # let folder = tempfile::tempdir()?;
-/// # let path = folder.path().join("model.safetensors");
-/// let mut layer = Linear::new(Dyn(3), Dyn(2), &mut Rng::new(0), &Cpu);
-/// let mut published = layer.clone();
-/// published.set_dtype(BF16);
-/// let ids = Int::arange(Dyn(8), &Cpu);
-/// Writer::new().module_under("bert", &published).tensor("bert.position_ids", &ids).save_safetensors(&path)?;
-///
-/// let options = LoadOptions::new().prefix("bert").ignore_unexpected("*.position_ids").keep_dtype();
-/// Weights::open(&path)?.load_into_with(&mut layer, options)?;
-/// assert_eq!(layer.weight.dtype(), BF16);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct LoadOptions {
-    prefix: String,
-    ignored: Vec<String>,
-    skipped: Vec<String>,
-    keep_dtype: bool,
-    free_first: bool,
-}
-
-impl LoadOptions {
-    /// The file and the module must have the same keys, and values are converted to the module's precision.
-    pub fn new() -> LoadOptions {
-        LoadOptions::default()
-    }
-
-    /// Looks for `weight` under `PREFIX.weight`. Keys outside the prefix are passed over. The dot is optional.
-    pub fn prefix(self, prefix: &str) -> LoadOptions {
-        LoadOptions { prefix: prefix.to_owned(), ..self }
-    }
-
-    /// Lets the file have keys like `pattern` that the module lacks, such as a tied `lm_head.weight`.
-    #[doc(alias = "strict")]
-    pub fn ignore_unexpected(mut self, pattern: &str) -> LoadOptions {
-        self.ignored.push(pattern.to_owned());
-        self
-    }
-
-    /// Does not load keys like `pattern`, whether or not the file has them. A new head keeps its initial values so.
-    pub fn skip(mut self, pattern: &str) -> LoadOptions {
-        self.skipped.push(pattern.to_owned());
-        self
-    }
-
-    /// Gives the module the file's precisions, instead of converting to its own.
-    pub fn keep_dtype(self) -> LoadOptions {
-        LoadOptions { keep_dtype: true, ..self }
-    }
-
-    /// Frees the module's old values once the keys and shapes are seen to fit, so that it is never in memory twice.
-    ///
-    /// Use it when you have no need of those values. After an `Err`, the tensors that were to be loaded may be
-    /// [empty](crate::Tensor::to_empty).
-    ///
-    /// ```
-    /// # use dimwise::{io::{LoadOptions, Weights, Writer}, nn::Param, prelude::*};
-    /// # let folder = tempfile::tempdir()?;
-    /// # let path = folder.path().join("model.safetensors");
-    /// Writer::new().module(&[Param::new(tensor![2.0])]).save_safetensors(&path)?;
-    /// let mut model = [Param::new(tensor![1.0])];
-    /// Weights::open(&path)?.load_into_with(&mut model, LoadOptions::new().free_first())?;
-    /// assert_eq!(model[0].item::<f32>()?, 2.0);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn free_first(self) -> LoadOptions {
-        LoadOptions { free_first: true, ..self }
-    }
-
-    fn skips(&self, key: &str) -> bool {
-        self.skipped.iter().any(|pattern| matches(pattern, key))
-    }
-
-    fn passes_over(&self, key: &str) -> bool {
-        let is_under_prefix = self.prefix.is_empty() || key.starts_with(&format!("{}.", key_of(&self.prefix, "")));
-        !is_under_prefix || self.skips(key) || self.ignored.iter().any(|pattern| matches(pattern, key))
-    }
-}
 
 /// A member's key in a file. An empty name adds no level, as in a module.
 pub(super) fn key_of(prefix: &str, name: &str) -> String {
     let prefix = prefix.strip_suffix('.').unwrap_or(prefix);
     let separator = if prefix.is_empty() || name.is_empty() { "" } else { "." };
     format!("{prefix}{separator}{name}")
-}
-
-fn matches(pattern: &str, key: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == key };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = key.strip_prefix(start).and_then(|key| key.strip_suffix(end));
-    between.and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1))).is_some()
 }
 
 impl Weights {
@@ -157,19 +69,16 @@ impl Weights {
             staged => staged?.apply(module),
         }
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::matches;
-
-    #[test]
-    fn a_star_stands_for_any_text() {
-        for pattern in ["a.0.b", "*", "a.*", "*.b", "a.*.b", "a*0*b", "a.0.b*", "**", "*.*.*"] {
-            assert!(matches(pattern, "a.0.b"), "{pattern}");
-        }
-        for pattern in ["", "a", "0.b", "*.c", "a.0*0.b", "*b*a*", "*.*.*.*"] {
-            assert!(!matches(pattern, "a.0.b"), "{pattern}");
-        }
+    /// The names of the members of `module` for which the file has nothing.
+    ///
+    /// They are listed whether or not `options` allows that. No values are read, and `module` may be on `Meta`. See
+    /// [`LoadOptions::allow_missing`] for an example.
+    ///
+    /// # Errors
+    /// If a rule of `options` is malformed.
+    #[doc(alias = "missing_keys")]
+    pub fn missing_members(&self, module: &dyn Module, options: &LoadOptions) -> Result<Vec<String>> {
+        plan::missing_members(self, module, options)
     }
 }

@@ -1,10 +1,13 @@
 //! A load in three steps: the keys are matched, all the values are read, and only then does the module change.
 
-use super::{LoadOptions, key_of, source::Source};
+use super::recipe::{Maker, Recipe};
+use super::rules::{Offer, Rewriter, Rule};
+use super::target::{Held, Target};
+use super::{LoadOptions, options::Progress, source::Source};
 use crate::io::error::{Cause, cannot_read, explained, quoted};
-use crate::io::{Weights, quantized::part_keys, stored, writer::saved_members};
-use crate::nn::{Module, WeightForm};
-use crate::{Cpu, DType, DynTensor, Error, ErrorKind, Result, quantized::DynQuantized};
+use crate::io::{Weights, frozen::frozen_in, quantized::part_keys, stored};
+use crate::nn::Module;
+use crate::{Cpu, DType, DynTensor, Error, ErrorKind, Result, quantized::DynQuantized, sorting::inserted};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Old values of more bytes than this go back to the system, and do not wait in the pool.
@@ -13,8 +16,9 @@ const MOST_BYTES_POOLED: usize = 16 << 20;
 /// A file whose keys and shapes fit a module, by the members' names.
 pub(in crate::io) struct Plan<'a> {
     weights: &'a Weights,
-    unread: BTreeMap<String, Source<'a>>,
+    unread: BTreeMap<String, Source>,
     staged: Staged,
+    progress: Progress,
 }
 
 /// New values as the module is to have them, by the members' names.
@@ -29,14 +33,14 @@ pub(in crate::io) struct Staged {
 struct Faults(Vec<String>);
 
 impl Faults {
-    /// Notes why `key` cannot be loaded. A lack of memory is no fault of the file's, and ends the load at once.
-    fn unless<T>(&mut self, key: &str, outcome: Result<T, Cause>) -> Result<Option<T>> {
+    /// Notes why what `label` names cannot be loaded. A lack of memory is no fault of the file's, and ends the load.
+    fn unless<T>(&mut self, label: &str, outcome: Result<T, Cause>) -> Result<Option<T>> {
         match outcome {
             Ok(value) => return Ok(Some(value)),
             Err(cause) if cause.downcast_ref().is_some_and(|error: &Error| error.kind() == ErrorKind::Fault) => {
-                return Err(explained(quoted(key), cause));
+                return Err(explained(label.trim_end_matches(','), cause));
             }
-            Err(cause) => self.0.push(format!("{} does not fit: {cause}", quoted(key))),
+            Err(cause) => self.0.push(format!("{label} does not fit: {cause}")),
         }
         Ok(None)
     }
@@ -55,57 +59,133 @@ impl Faults {
     }
 }
 
+/// What the file offers once the rules have been applied, by key less any optional prefix.
+type Offers = BTreeMap<String, Vec<Offer>>;
+
+fn offers(weights: &Weights, targets: &[Target], options: &LoadOptions, faults: &mut Faults) -> Result<Offers> {
+    let prefixes = &options.optional_prefixes;
+    let shapes = targets
+        .iter()
+        .map(|it| (prefixes.stripped(&it.key), it.current().map_or_else(DynQuantized::shape, DynTensor::shape)));
+    let rewriter = Rewriter { weights, prefixes, shapes: inserted(shapes) };
+    let mut offers = rewriter.stored();
+    for rule in &options.rules {
+        rule.check().map_err(|cause| Error::new(ErrorKind::Value, cause.to_string()))?;
+        if let Rule::Transpose(pattern) = rule
+            && !offers.iter().any(|offer| prefixes.capture(pattern, &offer.name).is_some())
+        {
+            faults.0.push(format!("{} is to be transposed, but no key is like that", quoted(pattern)));
+        }
+        offers = rewriter.applied(rule, offers).map_err(|cause| Error::new(ErrorKind::Io, cause.to_string()))?;
+    }
+    let mut by_key = Offers::new();
+    offers
+        .into_iter()
+        .for_each(|offer| by_key.entry(prefixes.stripped(&offer.name).to_owned()).or_default().push(offer));
+    Ok(by_key)
+}
+
+pub(super) fn missing_members(weights: &Weights, module: &dyn Module, options: &LoadOptions) -> Result<Vec<String>> {
+    let targets = Target::all_in(module, options);
+    let offers = offers(weights, &targets, options, &mut Faults::default());
+    let offers = offers.map_err(|cause| cannot_read(weights.path(), cause))?;
+    let is_missing = |target: &Target| !offers.contains_key(options.optional_prefixes.stripped(&target.key));
+    Ok(targets.into_iter().filter(is_missing).map(|target| target.name).collect())
+}
+
+/// Whether one of `patterns` has this offer, by its new name or by its keys in the file.
+fn is_listed(offer: &Offer, patterns: &[String], options: &LoadOptions) -> bool {
+    let lists = |key: &str| options.lists(patterns, key);
+    let by_values = matches!(&*offer.recipe, Recipe::Quantized(key) if lists(&part_keys(key)[0]));
+    by_values || lists(&offer.name) || offer.recipe.keys().into_iter().all(lists)
+}
+
 impl<'a> Plan<'a> {
     pub fn new(weights: &'a Weights, module: &dyn Module, options: &LoadOptions) -> Result<Plan<'a>> {
         weights.check_quantized_version().map_err(|cause| cannot_read(weights.path(), cause))?;
-        let mut plan = Plan { weights, unread: BTreeMap::new(), staged: Staged::default() };
+        let progress = options.progress.clone();
+        let mut plan = Plan { weights, unread: BTreeMap::new(), staged: Staged::default(), progress };
         Faults::during(weights, |faults| plan.match_keys(module, options, faults))?;
         Ok(plan)
     }
 
     fn match_keys(&mut self, module: &dyn Module, options: &LoadOptions, faults: &mut Faults) -> Result<()> {
-        let (weights, mut wanted, mut settled) = (self.weights, BTreeSet::new(), BTreeSet::new());
-        for (name, weight) in module.layer_weights() {
-            let (key, current) = (key_of(&options.prefix, &name), weight.form());
-            if weights.is_quantized(&key) || matches!(current, WeightForm::Quantized(_)) {
-                wanted.extend(part_keys(&key));
-                if !weights.is_quantized(&key) {
-                    wanted.insert(key.clone());
-                }
-                if options.skips(&key) {
-                    continue;
-                }
-                let found = faults.unless(&key, weights.quantized_for(&key, current))?;
-                self.staged.quantized.extend(found.map(|found| (name, found)));
-                if !settled.insert(key.clone()) {
-                    faults.0.push(format!("the module has two members called {}", quoted(&key)));
-                }
-            }
-        }
-        for (name, current) in saved_members(module) {
-            let key = key_of(&options.prefix, &name);
-            if options.skips(&key) || settled.contains(&key) {
+        let targets = Target::all_in(module, options);
+        let (mut offers, mut seen) = (offers(self.weights, &targets, options, faults)?, BTreeSet::new());
+        let frozen: BTreeSet<String> = inserted(frozen_in(module).map(|(name, _)| name));
+        let may_lack = |target: &Target| {
+            let is_left_out = options.left_out.contains(&target.name);
+            let is_frozen = options.trainable_only && frozen.contains(&target.name);
+            is_left_out || is_frozen || options.lists(&options.optional, &target.key)
+        };
+        for target in &targets {
+            let key = options.optional_prefixes.stripped(&target.key);
+            let found = offers.remove(key).unwrap_or_default();
+            let kept: Vec<_> = found.iter().filter(|offer| !is_listed(offer, &options.skipped, options)).collect();
+            if options.lists(&options.skipped, &target.key) || (kept.is_empty() && !found.is_empty()) {
                 continue;
             }
-            if !wanted.insert(key.clone()) {
-                faults.0.push(format!("the module has two members called {}", quoted(&key)));
-            } else if weights.contains(&key) {
-                let stored = weights.stored(&key).map_err(Cause::from);
-                let source = stored.and_then(|stored| Source::new(&key, stored, &current, options.keep_dtype));
-                self.unread.extend(faults.unless(&key, source)?.map(|source| (name, source)));
-            } else if !is_batch_counter(&name, &current) {
-                faults.0.push(format!("{} is missing: the module has it as {}", quoted(&key), current.shape_text()));
-            } else if current.eval().is_err() {
-                let count = DynTensor::zeros(&[], DType::I64, current.device())?;
-                count.eval()?;
-                self.staged.tensors.insert(name, count);
+            match kept[..] {
+                _ if !seen.insert(key) => {
+                    faults.0.push(format!("the module has two members called {}", quoted(&target.key)));
+                }
+                [] if target.is_batch_counter() => self.start_counter(target)?,
+                [] if may_lack(target) => {}
+                [] => faults.0.push(self.missing(target, options)),
+                [offer] => self.take(offer, target, options, faults)?,
+                [first, second, ..] => {
+                    let [first, second] = [first, second].map(|offer| quoted(offer.recipe.keys()[0]));
+                    let name = quoted(&target.key);
+                    faults.0.push(format!("{second} is unexpected: it and {first} would both be loaded into {name}"));
+                }
             }
         }
-        for key in weights.names().filter(|&key| !wanted.contains(key) && !options.passes_over(key)) {
-            let shape = weights.shape(key).map(|shape| format!(": the file has it as {}", stored::shape_text(shape)));
-            faults.0.push(format!("{} is unexpected{}", quoted(key), shape.unwrap_or_default()));
+        for offer in offers.values().flatten().filter(|offer| options.is_under_prefix(&offer.name)) {
+            if !is_listed(offer, &options.skipped, options) && !is_listed(offer, &options.ignored, options) {
+                let shape = self.weights.shape(offer.recipe.keys()[0]).map(stored::shape_text);
+                let shape = shape.map(|shape| format!(": the file has it as {shape}")).unwrap_or_default();
+                faults.0.push(format!("{} is unexpected{shape}", offer.recipe.label(&offer.name)));
+            }
         }
         Ok(())
+    }
+
+    fn take(&mut self, offer: &Offer, target: &Target, options: &LoadOptions, faults: &mut Faults) -> Result<()> {
+        let (label, name) = (offer.recipe.label(&target.key), target.name.clone());
+        if let (Recipe::Quantized(key), Held::Weight(form)) = (&*offer.recipe, &target.held) {
+            let found = faults.unless(&label, self.weights.quantized_for(key, *form))?;
+            self.staged.quantized.extend(found.map(|found| (name, found)));
+            return Ok(());
+        }
+        let source = || -> Result<_, Cause> {
+            let advice =
+                "the module has it quantized, and the file does not. Load the weights first, and then quantize them";
+            let (current, blank) = (target.current().map_err(|_| advice)?, offer.recipe.blank(self.weights)?);
+            let may_reshape = is_listed(offer, &options.reshaped, options);
+            Source::new(&label, offer.recipe.clone(), &blank, current, may_reshape)
+        };
+        let source = faults.unless(&label, source())?;
+        self.unread.extend(source.map(|source| (name, source.keeping_dtype(options.keep_dtype))));
+        Ok(())
+    }
+
+    /// A counter that has no value, as in a model from `Meta`, starts at zero.
+    fn start_counter(&mut self, target: &Target) -> Result<()> {
+        if let Some(empty) = target.current().ok().filter(|current| current.eval().is_err()) {
+            let count = DynTensor::zeros(&[], DType::I64, empty.device())?;
+            count.eval()?;
+            self.staged.tensors.insert(target.name.clone(), count);
+        }
+        Ok(())
+    }
+
+    fn missing(&self, target: &Target, options: &LoadOptions) -> String {
+        let undo = |name: String, rule: &Rule| rule.undone(&name, &options.optional_prefixes).unwrap_or(name);
+        let origin = options.rules.iter().rev().fold(target.key.clone(), undo);
+        let is_news = origin != target.key && !self.weights.contains(&origin);
+        let also = if is_news { format!(", and so is {}", quoted(&origin)) } else { String::new() };
+        let shape = target.current().map_or_else(|it| it.shape_text().to_string(), |it| it.shape_text().to_string());
+        format!("{} is missing{also}: the module has it as {shape}", quoted(&target.key))
     }
 
     /// Empties the members whose new values are still to be read.
@@ -118,13 +198,24 @@ impl<'a> Plan<'a> {
 
     /// Does all that is left that can fail.
     pub fn read(self, module: &dyn Module) -> Result<Staged> {
-        let Plan { weights, mut unread, mut staged } = self;
+        let Plan { weights, mut unread, mut staged, progress } = self;
         for (name, buffer) in module.buffers().into_iter().filter(|(_, buffer)| buffer.is_saved()) {
             unread.entry(name).and_modify(|source| source.wanted = buffer.kept_as(source.wanted));
         }
+        // The parts of one stored tensor come together, so that it is read once and soon freed.
+        let mut by_origin = BTreeMap::<_, Vec<_>>::new();
+        unread.iter().for_each(|entry| by_origin.entry(entry.1.recipe.keys()[0]).or_default().push(entry));
+        let (mut done, total) = (0_u64, unread.values().map(Source::byte_len).fold(0, u64::saturating_add));
+        progress.report(done, total);
         Faults::during(weights, |faults| {
-            for (name, source) in unread {
-                staged.tensors.extend(faults.unless(&source.key, source.read())?.map(|values| (name, values)));
+            for sources in by_origin.into_values() {
+                let mut maker = Maker::new(weights, &Cpu);
+                for (name, source) in sources {
+                    let values = faults.unless(&source.label, source.read(&mut maker))?;
+                    staged.tensors.extend(values.map(|values| (name.clone(), values)));
+                    done = done.saturating_add(source.byte_len());
+                    progress.report(done, total);
+                }
             }
             staged.quantized.values().try_for_each(DynQuantized::eval)
         })?;
@@ -150,9 +241,4 @@ impl Staged {
         }
         Ok(())
     }
-}
-
-/// Batch norm's count of batches, which many published files lack. It affects no result, and PyTorch does without it.
-fn is_batch_counter(name: &str, current: &DynTensor) -> bool {
-    name.rsplit('.').next() == Some("num_batches_tracked") && current.dtype().is_int() && current.rank() == 0
 }

@@ -1,42 +1,74 @@
 //! One tensor on its way from a file into a module.
 
+use super::recipe::{Maker, Recipe};
 use crate::io::error::{Cause, require};
-use crate::io::stored::{self, StoredTensor};
+use crate::io::stored;
 use crate::{AnyDevice, Cpu, DType, Device, DynTensor, Meta, Result};
+use std::rc::Rc;
 
-/// A stored tensor of a member's shape and kind.
-pub(super) struct Source<'a> {
-    pub key: String,
+/// Stored tensors that make values of a member's shape and kind.
+pub(super) struct Source {
+    /// What messages call it.
+    pub label: String,
+    pub recipe: Rc<Recipe>,
     pub wanted: DType,
-    stored: &'a StoredTensor,
     found: DType,
+    shape: Vec<usize>,
     device: AnyDevice,
 }
 
-impl<'a> Source<'a> {
-    pub fn new(key: &str, stored: &'a StoredTensor, current: &DynTensor, keep_dtype: bool) -> Result<Self, Cause> {
-        let (found, own) = (stored.encoding.element.dtype()?, current.dtype());
+impl Source {
+    /// `blank` is what the recipe makes. The values are to have the precision of `current`.
+    pub fn new(
+        label: &str,
+        recipe: Rc<Recipe>,
+        blank: &DynTensor,
+        current: &DynTensor,
+        may_reshape: bool,
+    ) -> Result<Source, Cause> {
+        let (found, own) = (blank.dtype(), current.dtype());
         let is_same_kind =
             (found.is_float(), found.is_complex(), found.is_int()) == (own.is_float(), own.is_complex(), own.is_int());
-        if !is_same_kind || stored.encoding.shape != current.shape() {
-            let (shape, own_shape) = (stored::shape_text(&stored.encoding.shape), current.shape_text());
+        let fits = if may_reshape { blank.numel() == current.numel() } else { blank.shape() == current.shape() };
+        if !is_same_kind || !fits {
+            let (shape, own_shape) = (stored::shape_text(blank.shape()), current.shape_text());
             return Err(format!("the file has {found} {shape}, and the module {own} {own_shape}").into());
         }
-        let wanted = if keep_dtype { found } else { own };
-        Ok(Source { key: key.to_owned(), stored, found, wanted, device: current.device().clone() })
+        let (shape, device) = (current.shape().to_vec(), current.device().clone());
+        Ok(Source { label: label.to_owned(), recipe, wanted: own, found, shape, device })
+    }
+
+    pub fn keeping_dtype(self, keep: bool) -> Source {
+        Source { wanted: if keep { self.found } else { self.wanted }, ..self }
+    }
+
+    pub fn byte_len(&self) -> u64 {
+        (self.shape.iter().product::<usize>() as u64).saturating_mul(self.found.size_in_bytes() as u64)
     }
 
     /// The values as the module is to have them. No failure is left for a later read to find.
-    pub fn read(&self) -> Result<DynTensor, Cause> {
-        let values = if self.is_for_meta() { self.stored.read(&self.device)? } else { self.read_checked()? };
-        let values = values.to(&self.device)?.to_dtype(self.wanted)?;
+    pub fn read(&self, maker: &mut Maker) -> Result<DynTensor, Cause> {
+        if Meta::from_any(&self.device).is_some() {
+            return Ok(DynTensor::zeros(&self.shape, self.wanted, &self.device)?);
+        }
+        let values = self.checked(self.made(maker)?)?.to(&self.device)?.to_dtype(self.wanted)?;
         values.eval()?;
         Ok(values)
     }
 
+    /// The values in the file's precision, contiguous and in memory of their own.
+    fn made(&self, maker: &mut Maker) -> Result<DynTensor, Cause> {
+        let mut values = maker.make(&self.recipe)?;
+        if self.recipe.is_cut_out() {
+            let mut own = DynTensor::zeros(values.shape(), self.found, &Cpu)?;
+            own.assign(&values)?;
+            values = own;
+        }
+        Ok(values.contiguous()?.reshape(&self.shape.iter().map(|size| size.cast_signed()).collect::<Vec<_>>())?)
+    }
+
     /// Floats round, but one that became infinite, or an integer that wrapped, would be a wrong number.
-    fn read_checked(&self) -> Result<DynTensor, Cause> {
-        let values = self.stored.read(&Cpu.to_any())?;
+    fn checked(&self, values: DynTensor) -> Result<DynTensor, Cause> {
         if self.may_overflow() && values.numel() > 0 {
             let parts = if self.found.is_complex() { values.view_as_real()? } else { values.clone() };
             require_within(&parts, self.wanted.real())?;
@@ -47,10 +79,6 @@ impl<'a> Source<'a> {
     fn may_overflow(&self) -> bool {
         let narrows = self.wanted.size_in_bytes() < self.found.size_in_bytes();
         self.found.real().is_float() && (narrows || (self.found, self.wanted) == (DType::BF16, DType::F16))
-    }
-
-    fn is_for_meta(&self) -> bool {
-        Meta::from_any(&self.device).is_some()
     }
 }
 

@@ -147,7 +147,7 @@ fn only_a_known_version_opens() -> Outcome {
     let path = folder.path().join("run.safetensors");
     Writer::new().save_safetensors(&path)?;
     assert_says(Checkpoint::open(&path), &["run.safetensors", "not a training checkpoint"]);
-    for (version, cause) in [("3", "format version 3"), ("one", "not a format version")] {
+    for (version, cause) in [("4", "format version 4"), ("one", "not a format version")] {
         Writer::new().metadata("dimwise.checkpoint.version", version).save_safetensors(&path)?;
         assert_says(Checkpoint::open(&path), &["run.safetensors", cause]);
     }

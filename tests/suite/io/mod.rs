@@ -16,8 +16,10 @@ mod modules;
 mod overwritten;
 #[cfg(unix)]
 mod rivals;
+mod rules;
 mod shards;
 mod stored;
+mod trainable;
 
 use dimwise::io::{Weights, Writer};
 use dimwise::prelude::*;

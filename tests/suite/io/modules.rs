@@ -31,7 +31,7 @@ fn values(net: &Net) -> Result<(Vec<f32>, i64)> {
     Ok((net.head.weight.to_vec()?, net.calls.get().item()?))
 }
 
-fn saved(writer: Writer) -> Result<(TempDir, Weights)> {
+pub fn saved(writer: Writer) -> Result<(TempDir, Weights)> {
     let folder = tempdir().unwrap();
     writer.save_safetensors(folder.path().join("model.safetensors"))?;
     Weights::open(&folder).map(|weights| (folder, weights))

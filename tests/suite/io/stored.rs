@@ -94,7 +94,7 @@ fn contents(tensor: &DynTensor) -> Result<(DType, Vec<usize>, Vec<u8>)> {
     Ok((tensor.dtype(), tensor.shape().to_vec(), tensor.to_bytes()?))
 }
 
-fn assert_alike(found: &Weights, expected: &Weights) -> Result<()> {
+pub fn assert_alike(found: &Weights, expected: &Weights) -> Result<()> {
     let file = expected.path().display();
     assert_eq!(found.names().collect::<Vec<_>>(), expected.names().collect::<Vec<_>>(), "{file}");
     assert_eq!(found.metadata(), expected.metadata(), "{file}");
