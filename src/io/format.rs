@@ -4,13 +4,11 @@ use super::error::{Cause, refuse, require};
 use super::file::{self, OpenFile};
 use super::{json, npy, safetensors};
 use rawzip::FileReader;
-use std::fmt;
-
-pub(super) const PICKLE: &str = "a Python pickle, which can run code and is never loaded. \
-                                 Use a safetensors copy of it: `safetensors.torch.save_file` writes one";
+use std::{fmt, ops::Range};
 
 /// Enough of a file to tell what it is.
 const START_BYTES: usize = 1024;
+const TAR_MAGIC: Range<usize> = 257..262;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {
@@ -18,6 +16,7 @@ pub(super) enum Format {
     Json,
     Npy,
     Zip,
+    Pickle,
 }
 
 impl Format {
@@ -32,7 +31,10 @@ impl Format {
         Ok(match (bytes, start.trim_start()) {
             _ if bytes.starts_with(npy::MAGIC) => Some(Format::Npy),
             ([b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..], _) => Some(Format::Zip),
-            ([0x80, 2..=5, ..], _) => refuse!("it is {PICKLE}"),
+            ([0x80, 2..=5, ..], _) => Some(Format::Pickle),
+            _ if bytes.get(TAR_MAGIC) == Some(b"ustar") => {
+                refuse!("it is a tar archive. Unpack it, or if it is from PyTorch 0.1, save it again with a later one")
+            }
             ([0x1f, 0x8b, 8, ..], _) => refuse!("it is compressed with gzip. Unpack it first"),
             ([b'G', b'G', b'U', b'F', ..], _) => refuse!("it is a GGUF file, which dimwise does not read"),
             ([0x89, b'H', b'D', b'F', ..], _) => refuse!("it is an HDF5 file, which dimwise does not read"),
@@ -62,6 +64,7 @@ impl fmt::Display for Format {
             Format::Json => "a JSON file",
             Format::Npy => "an npy file",
             Format::Zip => "an npz or other zip archive",
+            Format::Pickle => "a Python pickle",
         })
     }
 }

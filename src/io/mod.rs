@@ -1,4 +1,5 @@
-//! Files: safetensors, NumPy's npy and npz, and training checkpoints. The [guide](crate::guide::files) has the details.
+//! Files: safetensors, NumPy's npy and npz, PyTorch's state dicts, and training checkpoints. The
+//! [guide](crate::guide::files) has the details.
 //!
 //! | to | use |
 //! |---|---|
@@ -26,9 +27,11 @@ mod quantized;
 mod safetensors;
 mod shards;
 mod stored;
+mod torch;
 mod version;
 mod weights;
 mod writer;
+mod zip;
 
 pub use checkpoint::{Checkpoint, CheckpointWriter};
 pub use load::LoadOptions;

@@ -2,12 +2,12 @@
 
 use super::error::{Cause, explained, quoted, refuse, require};
 use super::file::{self, OpenFile};
-use super::{decode, npz};
+use super::{decode, torch, zip};
 use crate::{AnyDevice, DType, Device, DynTensor, Error, Meta, Result};
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 /// The most axes that a stored tensor may have, as in NumPy.
-const MOST_AXES: usize = 64;
+pub(super) const MOST_AXES: usize = 64;
 
 pub(super) type Metadata = BTreeMap<String, String>;
 
@@ -28,10 +28,12 @@ pub(super) struct StoredTensor {
 
 pub(super) enum Place {
     Plain(Range<usize>),
-    Zipped { member: npz::Member, header_len: usize },
+    Zipped { member: zip::Member, header_len: usize },
+    Strided(torch::Window),
 }
 
 /// How a run of bytes is to be understood.
+#[derive(Clone)]
 pub(super) struct Encoding {
     pub element: StoredType,
     pub shape: Vec<usize>,
@@ -106,7 +108,10 @@ impl StoredTensor {
         }
         let values = self.file.read(|bytes| match &self.place {
             Place::Plain(range) => decode::tensor(&mut file::stream_of(bytes, range.clone()), &self.encoding),
-            Place::Zipped { member, header_len } => member.read(bytes, *header_len, &self.encoding),
+            Place::Zipped { member, header_len } => {
+                member.read(bytes, *header_len, |source| decode::tensor(source, &self.encoding))
+            }
+            Place::Strided(window) => window.read(bytes, &self.encoding),
         })?;
         let values = values.to(device)?;
         values.eval()?;

@@ -2,7 +2,7 @@
 
 use super::error::{Cause, cannot_read, explained, quoted, refuse};
 use super::stored::{Contents, StoredTensor};
-use super::{file::OpenFile, format::Format, npz, safetensors, shards};
+use super::{file::OpenFile, format::Format, npz, safetensors, shards, torch, zip};
 use crate::{Cpu, DType, Device, DynTensor, Error, ErrorKind, Kind, Result, Tensor, shape::Labels, sorting::inserted};
 use rawzip::FileReader;
 use std::{
@@ -12,7 +12,7 @@ use std::{
     sync::Arc,
 };
 
-/// The named tensors of a safetensors file, a set of shards or an npz file.
+/// The named tensors of a safetensors file, a set of shards, an npz file or a PyTorch state dict.
 ///
 /// Opening checks the files' headers. A tensor's values are read when it is asked for, into memory of its own, and are
 /// those that it had at the opening. Saving over the files with this library does not disturb that. Overwriting one in
@@ -32,6 +32,7 @@ use std::{
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[doc(alias = "state_dict", alias = "safe_open", alias = "load_npz", alias = "load_safetensors")]
+#[doc(alias = "torch.load", alias = "pth", alias = "pickle")]
 pub struct Weights {
     path: PathBuf,
     contents: Contents,
@@ -40,10 +41,11 @@ pub struct Weights {
 }
 
 impl Weights {
-    /// Opens a safetensors file, an index of shards, an npz file, or a folder that holds one of these.
+    /// Opens a safetensors file, an index of shards, an npz file, a file of `torch.save`, or a folder with one.
     ///
     /// A file's contents decide its format, not its name. In a folder, `model.safetensors` comes first, then
-    /// `model.safetensors.index.json`, and then the only index, safetensors file or npz file that there is.
+    /// `model.safetensors.index.json`, and then the only index, safetensors file or npz file that there is. After those
+    /// come `pytorch_model.bin`, its index, and the only other PyTorch file. Nothing in a pickle is ever run.
     ///
     /// # Errors
     /// If a file is missing, is something else, or contradicts itself, or if a folder's single file would hide newer
@@ -147,6 +149,8 @@ impl Weights {
     }
 
     /// A safetensors file's `__metadata__`. For shards it is that of them all, and that of the index.
+    ///
+    /// For a PyTorch file it is the numbers and strings in its dicts, under dotted keys.
     pub fn metadata(&self) -> &BTreeMap<String, String> {
         &self.contents.metadata
     }
@@ -182,7 +186,16 @@ fn list_contents(file: &Arc<OpenFile>, bytes: &FileReader) -> Result<Contents, C
     match Format::of(file, bytes)? {
         Some(Format::Safetensors) | None => safetensors::read(file, bytes),
         Some(Format::Json) => shards::read(file),
-        Some(Format::Zip) => npz::read(file, bytes),
+        Some(Format::Pickle) => torch::read_legacy(file, bytes),
+        Some(Format::Zip) => {
+            let members = zip::members_in(file.len, bytes)?;
+            let has_arrays = members.iter().any(|(path, _)| npz::array_name(path).is_some());
+            if !has_arrays && torch::folder_in(&members).is_some() {
+                torch::read_zip(file, bytes, members)
+            } else {
+                npz::read(file, bytes, members)
+            }
+        }
         Some(Format::Npy) => refuse!("it is an npy file, whose one array has no name. Read it with `io::load_npy`"),
     }
 }

@@ -1,5 +1,6 @@
-"""The Python side of files.rs: `files.py write FOLDER` and `files.py check FOLDER`."""
+"""The Python side of files.rs: `files.py ACTION FOLDER`, where the action is `write`, `check` or `pickle`."""
 
+import argparse
 import itertools
 import json
 import math
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors import safe_open
-from safetensors.torch import load_file, save
+from safetensors.torch import load_file, save, save_file
 
 NATIVE = {
     "f64": torch.float64,
@@ -59,6 +60,85 @@ def write(folder: Path) -> None:
     np.savez_compressed(folder / "compressed.npz", allow_pickle=False, **arrays)
 
 
+def views() -> dict[str, torch.Tensor]:
+    """Give tensors that share storage, have strides and offsets, or are yet to be conjugated or negated."""
+    base = torch.arange(60.0).reshape(3, 4, 5)
+    waves = torch.complex(base, -base / 2)
+    noted = torch.ones(2)
+    vars(noted)["note"] = "an attribute"
+    return {
+        "base": base,
+        "tied": base,
+        "permuted": base.permute(2, 0, 1),
+        "sliced": base[1:, ::2, 1:4],
+        "element": base[2, 3, 4],
+        "nothing": base[3:],
+        "expanded": base[1, :, :1].expand(2, 4, 3),
+        "windows": base.flatten().unfold(0, 4, 2),
+        "channels_last": base.reshape(1, 3, 4, 5).to(torch.bfloat16, memory_format=torch.channels_last),
+        "mask": (base % 3 == 0)[:, 1],
+        "waves": waves[1].T,
+        "conjugated": waves.conj(),
+        "negated": waves.clone().conj().imag,
+        "parameter": torch.nn.Parameter(base[0].double()),
+        "noted": noted,
+    }
+
+
+def flattened(value: object, name: str = "") -> dict[str, torch.Tensor]:
+    """Give the tensors in dicts and lists their dotted names, and the types that dimwise reads them as."""
+    if isinstance(value, torch.Tensor):
+        wider = {
+            torch.int8: torch.int32,
+            torch.int16: torch.int32,
+            torch.uint16: torch.int32,
+            torch.uint64: torch.int64,
+        }
+        plain = value.detach().resolve_conj().resolve_neg().to(wider.get(value.dtype, value.dtype))
+        return {name.removeprefix("."): plain.clone(memory_format=torch.contiguous_format)}
+    if not isinstance(value, (dict, list, tuple)):
+        return {}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {path: tensor for key, item in items for path, tensor in flattened(item, f"{name}.{key}").items()}
+
+
+def pickle(folder: Path) -> None:
+    """Write one training checkpoint in each of PyTorch's formats, what it holds, and files that must be refused."""
+    model = torch.nn.Sequential(torch.nn.Linear(3, 2), torch.nn.BatchNorm1d(2))
+    optimizer = torch.optim.AdamW(model.parameters())
+    schedule = torch.optim.lr_scheduler.MultiStepLR(optimizer, [3, 5])
+    model(torch.randn(4, 3)).square().sum().backward()
+    optimizer.step()
+    checkpoint = {
+        "model": model.state_dict(),
+        "optimizer": optimizer.state_dict(),
+        "schedule": schedule.state_dict(),
+        "types": samples(NATIVE | WIDENED),
+        "views": [views(), (torch.get_rng_state(), None)],
+        "run": {"epoch": 3, "loss": 0.1, "name": "ü", "done": False, "seed": -(2**70), "losses": [0.5, 0.1]},
+        "settings": [torch.float16, torch.device("cpu"), torch.Size([2, 3])],
+    }
+    save_file(flattened(checkpoint), folder / "expected.safetensors")
+    for protocol, is_zip in itertools.product((2, 4), (True, False)):
+        path = folder / f"sound.{protocol}.{is_zip}.pt"
+        torch.save(checkpoint, path, pickle_protocol=protocol, _use_new_zipfile_serialization=is_zip)
+    torch.serialization.set_crc32_options(compute_crc32=False)
+    torch.save(checkpoint, folder / "sound.unchecked.pt")
+
+    torch.save(
+        {"c128": torch.tensor([1 + 2j], dtype=torch.complex128), "fp8": torch.ones(2).to(torch.float8_e5m2)},
+        folder / "rare.pt",
+    )
+    others = {
+        "Sequential": model,
+        "Namespace": argparse.Namespace(),
+        "sparse": torch.eye(2).to_sparse(),
+        "numpy": np.ones(2),
+    }
+    for name, other in others.items():
+        torch.save({"w": torch.ones(2), "other": other}, folder / f"{name}.pt")
+
+
 def assert_same(found: dict[str, torch.Tensor], expected: dict[str, torch.Tensor]) -> None:
     """Compare names, types, shapes and values."""
     assert found.keys() == expected.keys(), found.keys() ^ expected.keys()
@@ -84,4 +164,4 @@ def check(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    {"write": write, "check": check}[sys.argv[1]](Path(sys.argv[2]))
+    {"write": write, "check": check, "pickle": pickle}[sys.argv[1]](Path(sys.argv[2]))

@@ -82,3 +82,32 @@ fn dimwise_reads_what_python_writes() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn dimwise_reads_what_torch_saves() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    python("pickle", folder.path())?;
+    let open = |name: &str| Weights::open(folder.path().join(name));
+    let contents =
+        |tensor: DynTensor| Ok::<_, dimwise::Error>((tensor.dtype(), tensor.shape().to_vec(), tensor.to_bytes()?));
+    let expected = open("expected.safetensors")?;
+    assert!(expected.contains("optimizer.state.0.exp_avg") && expected.contains("views.0.conjugated"));
+    for form in ["2.True", "2.False", "4.True", "4.False", "unchecked"] {
+        let weights = open(&format!("sound.{form}.pt"))?;
+        assert_eq!(Vec::from_iter(weights.names()), Vec::from_iter(expected.names()), "{form}");
+        for name in expected.names() {
+            assert_eq!(contents(weights.get_dyn(name)?)?, contents(expected.get_dyn(name)?)?, "{name} of {form}");
+        }
+        let run = ["epoch", "loss", "name", "done", "seed"].map(|key| &weights.metadata()[&format!("run.{key}")]);
+        assert_eq!(run, ["3", "0.1", "ü", "false", "-1180591620717411303424"]);
+    }
+
+    let rare = open("rare.pt")?;
+    assert_eq!(rare.get_dyn("c128")?.view_as_real()?.to_vec::<f64>()?, [1.0, 2.0]);
+    assert!(rare.get_dyn("fp8").unwrap_err().to_string().contains("`float8_e5m2`, which dimwise lacks"));
+    for name in ["Sequential", "Namespace", "sparse", "numpy"] {
+        let message = open(&format!("{name}.pt")).unwrap_err().to_string();
+        assert!(message.split_once("its pickle holds").is_some_and(|(_, what)| what.contains(name)), "{message}");
+    }
+    Ok(())
+}

@@ -2,13 +2,17 @@
 
 use super::{INDEX, WHOLE, count_in, index::Index};
 use crate::io::error::{Cause, refuse, require};
-use crate::io::format::PICKLE;
 use std::{
     fs,
     path::{Path, PathBuf},
 };
 
-/// The file to open in `folder`. The usual names come first, in the order that transformers tries them.
+const TORCH_WHOLE: &str = "pytorch_model.bin";
+const TORCH_INDEX: &str = "pytorch_model.bin.index.json";
+/// What transformers' `Trainer` leaves beside the weights.
+const TRAINER_SETTINGS: &str = "training_args.bin";
+
+/// The file to open in `folder`. Safetensors come before PyTorch's files, and of each the usual names first.
 pub(in crate::io) fn find_in(folder: &Path) -> Result<PathBuf, Cause> {
     // Asked by name, since a listing can miss a file that a save is replacing.
     if let Some(usual) = whole_or_index(folder, WHOLE, INDEX)? {
@@ -30,12 +34,25 @@ pub(in crate::io) fn find_in(folder: &Path) -> Result<PathBuf, Cause> {
             ref several => refuse!("it has no {INDEX}, and several files: {}. Open one of them", several.join(", ")),
         }
     }
-    let is_pickle =
-        |name: &&String| ["pytorch_model.bin", ".pt", ".pth", ".ckpt"].iter().any(|end| name.ends_with(end));
-    match names.iter().find(is_pickle) {
-        Some(name) => refuse!("the folder holds no safetensors file, and {name} is {PICKLE}"),
-        None => refuse!("the folder holds no safetensors file, index or npz file"),
+    whole_or_index(folder, TORCH_WHOLE, TORCH_INDEX)?.map_or_else(|| only_torch_file(folder, &names), Ok)
+}
+
+fn only_torch_file(folder: &Path, names: &[String]) -> Result<PathBuf, Cause> {
+    for endings in [&[".bin.index.json"][..], &[".pt", ".pth", ".bin", ".ckpt"]] {
+        let is_weights = |name: &&str| endings.iter().any(|end| name.ends_with(end)) && *name != TRAINER_SETTINGS;
+        match names.iter().map(String::as_str).filter(is_weights).collect::<Vec<_>>()[..] {
+            [] => {}
+            [only] => {
+                let is_part = only.contains("-of-0") && !only.contains("-of-00001.");
+                require!(!is_part, "it has no {TORCH_INDEX}, and {only} is only a part");
+                return Ok(folder.join(only));
+            }
+            ref several => {
+                refuse!("it has no {TORCH_INDEX}, and several files: {}. Open one of them", several.join(", "))
+            }
+        }
     }
+    refuse!("the folder holds no safetensors file, index, npz file or PyTorch file")
 }
 
 /// One model may have been saved in both ways. The single file comes first, but must not hide newer shards.

@@ -1,4 +1,4 @@
-//! Weights in a folder: one safetensors file, or several with an index that says which tensor is where.
+//! Weights in a folder: one file, or several with an index that says which tensor is where.
 
 mod find;
 mod index;

@@ -2,7 +2,7 @@
 
 use super::index::{Index, relative_path};
 use crate::io::error::{Cause, quoted, refuse};
-use crate::io::{file::OpenFile, format::Format, safetensors, stored::Contents};
+use crate::io::{file::OpenFile, format::Format, safetensors, stored::Contents, torch, zip};
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
@@ -41,8 +41,11 @@ fn read_once(file: &OpenFile) -> Result<Contents, Cause> {
     for (position, (path, names)) in names_by_shard.into_iter().enumerate() {
         let shard = OpenFile::open(&path)?;
         let mut shard = if position < MOST_KEPT_OPEN { shard } else { shard.closed() }.parse(|file, bytes| {
-            Format::Safetensors.require(file, bytes)?;
-            safetensors::read(file, bytes)
+            match Format::of(file, bytes)? {
+                Some(Format::Zip) => torch::read_zip(file, bytes, zip::members_in(file.len, bytes)?),
+                Some(Format::Pickle) => torch::read_legacy(file, bytes),
+                _ => Format::Safetensors.require(file, bytes).and_then(|()| safetensors::read(file, bytes)),
+            }
         })?;
         for name in names {
             let Some(tensor) = shard.tensors.remove(&name) else {

@@ -14,11 +14,13 @@ mod links;
 mod memory;
 mod modules;
 mod overwritten;
+mod pickles;
 #[cfg(unix)]
 mod rivals;
 mod rules;
 mod shards;
 mod stored;
+mod torch;
 mod trainable;
 
 use dimwise::io::{Weights, Writer};

@@ -56,7 +56,7 @@ fn a_folder_must_make_clear_what_to_open() -> Outcome {
     let folder = tempdir()?;
     assert_says(Weights::open(&folder), &["holds no safetensors file"]);
     put(&folder, "pytorch_model.bin", "");
-    assert_says(Weights::open(&folder), &["pytorch_model.bin is a Python pickle"]);
+    assert_says(Weights::open(&folder), &["pytorch_model.bin: it is empty"]);
     let only = put(&folder, "a.safetensors", safetensors(&[], &[]));
     assert_eq!(Weights::open(&folder)?.path(), only);
     put(&folder, "b.safetensors", safetensors(&[], &[]));
