@@ -9,6 +9,7 @@ mod error;
 mod hub;
 mod peft;
 mod pretrained;
+mod progress;
 mod repository;
 
 pub use config::Config;

@@ -1,10 +1,13 @@
 //! From a repository's files to a model.
 
-use crate::Repository;
+use crate::{Repository, progress::ByteBar};
 use dimwise::io::{LoadOptions, Weights};
 use dimwise::nn::{Module, ToDevice};
 use dimwise::{Device, Result};
 use std::path::Path;
+
+/// Fewer load in a moment.
+const FEWEST_BYTES_FOR_A_BAR: u64 = 100 << 20;
 
 /// What can be read from a published model's files.
 pub trait Pretrained<Dev: Device>: Sized {
@@ -34,6 +37,7 @@ pub(crate) fn filled<M: ToDevice<On<Dev>: Module>, Dev: Device>(
     let mut model = blank.to(device);
     model.freeze();
     model.eval();
-    weights.load_into_with(&mut model, options.keep_dtype())?;
+    let bar = ByteBar::new("loading weights".to_owned(), FEWEST_BYTES_FOR_A_BAR);
+    weights.load_into_with(&mut model, options.keep_dtype().on_progress(move |done, total| bar.show(done, total)))?;
     Ok(model)
 }

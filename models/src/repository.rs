@@ -2,55 +2,113 @@
 
 use crate::Config;
 use crate::error::{Context, ensure, error};
-use dimwise::{Result, io::Weights};
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+#[cfg(feature = "hub")]
+use crate::hub::Snapshot;
+use dimwise::{Error, Result, io::Weights};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
-/// The files of one model. Those of a Hub model are downloaded when they are first asked for.
+/// In the order that transformers tries them.
+const WEIGHTS: [&str; 4] =
+    ["model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json"];
+const LFS_POINTER: &[u8] = b"version https://git-lfs";
+
+/// The files of one model. Those of a Hub model are downloaded when they are first asked for, all from one commit.
+///
+/// A file's name has `/` between its parts, as in `1_Pooling/config.json`, and cannot lead out of the repository.
 #[derive(Clone, Debug)]
 pub struct Repository {
-    model: String,
-    is_folder: bool,
+    /// The folder or the id, as it was given.
+    model: PathBuf,
+    /// The way down from there, with a `/` after each part.
+    subfolder: String,
+    #[cfg(feature = "hub")]
+    snapshot: Option<Snapshot>,
 }
 
 impl Repository {
-    /// Takes `model` as a folder if there is one, and otherwise as an id such as `owner/name`.
+    /// Takes `model` as a folder if there is one, and otherwise as an id such as `owner/name`, at its branch `main`.
     ///
     /// # Errors
-    /// If it is neither.
+    /// If it is neither, or the Hub refuses the model or cannot be reached and the cache lacks it.
     pub fn open(model: impl AsRef<Path>) -> Result<Repository> {
-        let model = &*model.as_ref().to_string_lossy();
-        let is_folder = Path::new(model).is_dir();
-        ensure!(is_folder || cfg!(feature = "hub"), Io, "{model} is not a folder, and the feature `hub` is off");
-        Ok(Repository { model: model.to_owned(), is_folder })
+        let model = model.as_ref();
+        if model.is_dir() {
+            return Ok(Repository {
+                model: model.to_owned(),
+                subfolder: String::new(),
+                #[cfg(feature = "hub")]
+                snapshot: None,
+            });
+        }
+        let shown = model.display();
+        ensure!(!model.exists(), Io, "{shown} is a file. Give the folder that holds config.json and the weights");
+        let id = model.to_str().filter(|id| is_id(id));
+        let id = id.ok_or_else(|| error!(Io, "`{shown}` is neither a folder nor a Hugging Face id such as owner/name"));
+        Repository::open_at(id?, "main")
+    }
+
+    /// Opens a model of the Hub at a branch, a tag or a commit.
+    ///
+    /// # Errors
+    /// If there is no such model or revision, or the Hub refuses it or cannot be reached and the cache lacks it.
+    #[doc(alias = "revision")]
+    pub fn open_at(id: &str, revision: &str) -> Result<Repository> {
+        ensure!(is_id(id), Io, "`{id}` is not a Hugging Face id such as owner/name");
+        let is_plain = !revision.is_empty() && plain_path(revision).is_ok_and(|plain| plain == revision);
+        ensure!(is_plain, Io, "`{}` is not a branch, a tag or a commit", revision.escape_debug());
+        #[cfg(feature = "hub")]
+        return Ok(Repository {
+            model: id.into(),
+            subfolder: String::new(),
+            snapshot: Some(Snapshot::open(id, revision)?),
+        });
+        #[cfg(not(feature = "hub"))]
+        Err(error!(Io, "{id} is not a folder, and downloading needs the feature `hub`"))
+    }
+
+    /// The files in the folder `name`, at the same commit. The empty name gives these same files.
+    ///
+    /// # Errors
+    /// If `name` leads out of the repository.
+    pub fn subfolder(&self, name: &str) -> Result<Repository> {
+        let name = plain_path(name)?;
+        let slash = if name.is_empty() { "" } else { "/" };
+        Ok(Repository { subfolder: format!("{}{name}{slash}", self.subfolder), ..self.clone() })
     }
 
     /// Where the file `name` is, if the model has one.
     ///
     /// # Errors
-    /// If it cannot be downloaded.
+    /// If `name` leads out of the repository, or the file cannot be downloaded or opened, or is a git-lfs pointer.
     pub fn find(&self, name: &str) -> Result<Option<PathBuf>> {
+        let name = self.path_of(name)?;
         #[cfg(feature = "hub")]
-        if !self.is_folder {
-            return crate::hub::fetch(&self.model, name);
+        if let Some(snapshot) = &self.snapshot {
+            return snapshot.find(&name)?.map(checked).transpose();
         }
-        Ok(Some(Path::new(&self.model).join(name)).filter(|path| path.exists()))
+        let path = self.model.join(name);
+        // A link that leads nowhere is a damaged file, and not an absent one.
+        match path.symlink_metadata() {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+            _ => checked(path).map(Some),
+        }
     }
 
     /// Where the file `name` is.
     ///
     /// # Errors
-    /// If the model has none, or it cannot be downloaded.
+    /// If the model has none, and as for [`Repository::find`].
     pub fn file(&self, name: &str) -> Result<PathBuf> {
-        self.find(name)?.ok_or_else(|| error!(Io, "{} has no {name}", self.model))
+        self.find(name)?.ok_or_else(|| self.lacks(name))
     }
 
     /// The text of the file `name`, if the model has one.
     ///
     /// # Errors
-    /// If it cannot be downloaded or read.
+    /// If it is not text, and as for [`Repository::find`].
     pub fn optional_text(&self, name: &str) -> Result<Option<String>> {
         self.find(name)?.map(|path| read_text(&path)).transpose()
     }
@@ -58,26 +116,113 @@ impl Repository {
     /// The settings in the JSON file `name`.
     ///
     /// # Errors
-    /// If the model has none, or it cannot be downloaded or read.
+    /// If it is not a JSON object, and as for [`Repository::file`].
     pub fn config(&self, name: &str) -> Result<Config> {
-        Config::parse(name, &read_text(&self.file(name)?)?)
+        Config::parse(&self.path_of(name)?, &read_text(&self.file(name)?)?)
     }
 
     /// As [`Repository::config`], with no settings if the model has no such file.
     ///
     /// # Errors
-    /// If it cannot be downloaded or read.
+    /// If it is not a JSON object, and as for [`Repository::find`].
     pub fn optional_config(&self, name: &str) -> Result<Config> {
-        Config::parse(name, self.optional_text(name)?.as_deref().unwrap_or("{}"))
+        Config::parse(&self.path_of(name)?, self.optional_text(name)?.as_deref().unwrap_or("{}"))
     }
 
-    /// The model's weights.
+    /// The model's weights, in one file or in shards: safetensors if it has those, and otherwise PyTorch's.
     ///
     /// # Errors
     /// If it has none, or they cannot be downloaded or read.
     pub fn weights(&self) -> Result<Weights> {
-        if self.is_folder { Weights::open(&self.model) } else { Weights::open(self.file("model.safetensors")?) }
+        if let Some(name) = self.optional_config("config.json")?.optional::<String>("transformers_weights")? {
+            return self.weights_in(&name);
+        }
+        let folder = self.is_folder().then(|| self.model.join(&self.subfolder));
+        for name in WEIGHTS {
+            match (self.find(name)?, &folder) {
+                (None, _) => {}
+                // Opened by its folder, a stale file cannot hide newer shards.
+                (Some(_), Some(folder)) if name == WEIGHTS[0] => return Weights::open(folder),
+                (Some(_), _) => return self.weights_in(name),
+            }
+        }
+        folder.map_or_else(|| Err(self.lacks("model.safetensors or pytorch_model.bin")), Weights::open)
     }
+
+    fn weights_in(&self, name: &str) -> Result<Weights> {
+        if name.ends_with(".index.json") && !self.is_folder() {
+            let shards: BTreeMap<String, String> = self.config(name)?.required("weight_map")?;
+            let beside = self.subfolder(name.rsplit_once('/').map_or("", |(folder, _)| folder))?;
+            let shards = shards.values().map(|shard| plain_path(shard)).collect::<Result<BTreeSet<_>>>();
+            for shard in shards.context(format_args!("cannot read {name} of {self}"))? {
+                beside.file(&shard)?;
+            }
+        }
+        Weights::open(self.file(name)?)
+    }
+
+    fn is_folder(&self) -> bool {
+        #[cfg(feature = "hub")]
+        return self.snapshot.is_none();
+        #[cfg(not(feature = "hub"))]
+        true
+    }
+
+    /// The way to the file `name` from the top of the repository.
+    fn path_of(&self, name: &str) -> Result<String> {
+        let plain = plain_path(name)?;
+        ensure!(!plain.is_empty(), Io, "`{name}` is not the name of a file");
+        Ok(format!("{}{plain}", self.subfolder))
+    }
+
+    fn lacks(&self, what: &str) -> Error {
+        #[cfg(feature = "hub")]
+        if self.snapshot.as_ref().is_some_and(|snapshot| snapshot.is_offline) {
+            return error!(Io, "{self} has no {what} in the cache, and HF_HUB_OFFLINE is set");
+        }
+        error!(Io, "{self} has no {what}")
+    }
+}
+
+/// The folder or the id, and any subfolder.
+impl fmt::Display for Repository {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.model.display())?;
+        self.subfolder.split_terminator('/').try_for_each(|part| write!(f, "/{part}"))
+    }
+}
+
+/// The Hub's rules for ids. Whatever breaks them is a mistyped folder, and is never sent there.
+fn is_id(text: &str) -> bool {
+    let is_name = |name: &str| {
+        let has_plain_ends = !name.is_empty() && name.trim_matches(['-', '.']) == name;
+        has_plain_ends && name.chars().all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character))
+    };
+    text.split('/').count() <= 2 && text.split('/').all(is_name) && !text.contains("--") && !text.contains("..")
+}
+
+/// `name` less its empty parts and its `.`, if it stays within a folder on every system.
+fn plain_path(name: &str) -> Result<String> {
+    let parts: Vec<_> = name.split('/').filter(|part| !["", "."].contains(part)).collect();
+    let is_odd = |character: char| character.is_control() || "\\:".contains(character);
+    let stays = !name.starts_with('/') && !parts.contains(&"..") && !name.contains(is_odd);
+    ensure!(stays, Io, "`{}` is not a plain path within the model's folder", name.escape_debug());
+    Ok(parts.join("/"))
+}
+
+/// `path`, once it is seen to be the file itself.
+fn checked(path: PathBuf) -> Result<PathBuf> {
+    let (context, mut start) = (format!("cannot read {}", path.display()), Vec::new());
+    ensure!(fs::metadata(&path).context(&context)?.is_file(), Io, "{context}: it is not a file");
+    fs::File::open(&path)
+        .and_then(|file| file.take(LFS_POINTER.len() as u64).read_to_end(&mut start))
+        .context(&context)?;
+    ensure!(
+        start != LFS_POINTER,
+        Io,
+        "{context}: it is a git-lfs pointer, not the file that it stands for. Fetch that with `git lfs pull`"
+    );
+    Ok(path)
 }
 
 /// A file of UTF-8, or of UTF-16 with a byte order mark, as some editors save it.

@@ -1,4 +1,5 @@
 //! Published models against transformers. These tests download them. `.ci/run` runs those named `small_`.
 
+mod loading;
 #[path = "../support/mod.rs"]
 mod support;
