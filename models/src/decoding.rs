@@ -17,3 +17,13 @@ pub trait Decoding<Dev: Device> {
     /// If a row is outside the batch.
     fn select_rows(&mut self, rows: &Rows<Dev>) -> Result<()>;
 }
+
+impl<Dev: Device, D: Decoding<Dev> + ?Sized> Decoding<Dev> for Box<D> {
+    fn next_logits(&mut self, tokens: &Tokens<Dev>) -> Result<NextLogits<Dev>> {
+        D::next_logits(self, tokens)
+    }
+
+    fn select_rows(&mut self, rows: &Rows<Dev>) -> Result<()> {
+        D::select_rows(self, rows)
+    }
+}
