@@ -3,7 +3,7 @@
 use dimwise::{
     Result,
     autograd::{jvp, scan, scan_recomputed, vmap},
-    nn::{Buffer, Embedding, LayerNorm, Linear, checkpoint},
+    nn::{Buffer, Embedding, LayerNorm, Linear, LoraOptions, checkpoint},
     optim::AdamW,
     prelude::*,
 };
@@ -104,6 +104,26 @@ fn a_training_step_copies_no_weight() -> Result<()> {
 struct Normed {
     layer: Linear<Hidden, Inner>,
     running_mean: Buffer<Float, (Inner,)>,
+}
+
+#[test]
+fn frozen_and_quantized_layers_keep_no_input_and_an_adapter_keeps_one() -> Result<()> {
+    let _alone = alone();
+    for scheme in [None, Some(Scheme::Q4)] {
+        let rng = &mut Rng::new(0);
+        let mut layers = [(); 8].map(|()| Linear::new(Hidden(256), Hidden(256), rng, &Cpu));
+        layers.add_lora(&["0", "4"], LoraOptions::new(2), rng)?;
+        layers.quantize_with(&|_| scheme)?;
+        let (x, activation) = (Float::ones((Batch(16), Hidden(256)), &Cpu), 16 * 256 * 4);
+        let before = Cpu::memory().bytes_in_use;
+        let loss = layers.iter().fold(x.clone(), |x, layer| layer.forward(&x)).sum_all();
+        let kept = Cpu::memory().bytes_in_use - before;
+        assert!((activation..activation * 3 / 2).contains(&kept), "{kept} bytes are kept");
+        // A weight, or its gradient, is as large as 16 activations.
+        let (gradients, peak) = peak_of(|| loss.backward());
+        assert!(gradients?.len() == 4 && peak < 5 * activation, "the backward pass took {peak} bytes");
+    }
+    Ok(())
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! A parameter with its shape and its device forgotten.
 
 use super::param::{Held, Inheritance};
-use super::sealed::{Sealed, SealedParam};
+use super::sealed::{SealedParam, SealedWeight};
 use super::values::{QuantizedValues, Values};
 use super::{AnyWeight, Param, ParamId, WeightForm, identity::Identity};
 use crate::autograd::Gradients;
@@ -136,7 +136,11 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
     }
 }
 
-impl<D: Dims, Dev: Device> Sealed for Param<D, Dev> {}
+impl<D: Dims, Dev: Device> SealedWeight for Param<D, Dev> {
+    fn load_floats(&mut self, values: DynTensor) -> Result<()> {
+        self.load(values)
+    }
+}
 
 impl<D: Dims, Dev: Device> AnyWeight for Param<D, Dev> {
     fn form(&self) -> WeightForm<'_> {

@@ -1,6 +1,6 @@
 //! The fully connected layer.
 
-use super::{Member, MemberMut, Members, Module, Param, ToDevice};
+use super::{Lora, Member, MemberMut, Members, Module, Param, ToDevice, lora::LayerMut};
 use crate::shape::{After, EndsWith, IntoDim};
 use crate::{Cpu, Device, Dim, Float, Rng, Tensor, With};
 
@@ -20,6 +20,8 @@ pub struct Linear<In: Dim, Out: Dim, Dev: Device = Cpu> {
     pub weight: Param<(Out, In), Dev>,
     /// Added to each output.
     pub bias: Option<Param<(Out,), Dev>>,
+    /// The adapter that [`Module::add_lora`] gave it. [`Linear::forward`] applies it, and `weight` does not include it.
+    pub lora: Option<Box<Lora<Dev>>>,
 }
 
 impl<In: Dim, Out: Dim, Dev: Device> Linear<In, Out, Dev> {
@@ -27,7 +29,7 @@ impl<In: Dim, Out: Dim, Dev: Device> Linear<In, Out, Dev> {
     pub fn new(inputs: impl IntoDim<In>, outputs: impl IntoDim<Out>, rng: &mut Rng, device: &Dev) -> Self {
         let (inputs, outputs) = (inputs.into_dim(), outputs.into_dim());
         let weight = Param::for_fan_in((outputs, inputs), inputs.size(), rng, device);
-        Linear { weight, bias: Some(Param::for_fan_in((outputs,), inputs.size(), rng, device)) }
+        Linear::from_parts(weight, Some(Param::for_fan_in((outputs,), inputs.size(), rng, device)))
     }
 
     /// A layer with these parameters.
@@ -38,7 +40,7 @@ impl<In: Dim, Out: Dim, Dev: Device> Linear<In, Out, Dev> {
     /// assert_close!(layer.forward(&tensor![3.0, 4.0]), tensor![11.5]);
     /// ```
     pub fn from_parts(weight: Param<(Out, In), Dev>, bias: Option<Param<(Out,), Dev>>) -> Self {
-        Linear { weight, bias }
+        Linear { weight, bias, lora: None }
     }
 
     /// The same layer, less its bias.
@@ -60,7 +62,10 @@ impl<In: Dim, Out: Dim, Dev: Device> Linear<In, Out, Dev> {
         &self,
         x: &Tensor<Float, D, Dev>,
     ) -> Tensor<Float, After<D::Checked, With<D, Out>>, Dev> {
-        self.weight.applied_to(x, self.bias.as_deref())
+        let base = self.weight.applied_to(x, self.bias.as_deref());
+        let Some(lora) = &self.lora else { return base };
+        let dims = base.dims();
+        Tensor::wrap(lora.added_to(base.into_dyn(), x.as_dyn()), dims)
     }
 }
 
@@ -68,13 +73,22 @@ impl<In: Dim, Out: Dim, Dev: Device> Linear<In, Out, Dev> {
 #[diagnostic::do_not_recommend]
 impl<In: Dim, Out: Dim, Dev: Device> Module for Linear<In, Out, Dev> {
     fn list<'a>(&'a self, members: &mut Members<Member<'a>>) {
+        if members.wants_layers {
+            return members.push(Member::Layer(self.lora.as_deref().map(Lora::options)));
+        }
         members.under("weight", |members| members.push(Member::Weight(&self.weight)));
         members.under("bias", |members| self.bias.list(members));
+        self.lora.list(members);
     }
 
     fn list_mut<'a>(&'a mut self, members: &mut Members<MemberMut<'a>>) {
+        if members.wants_layers {
+            members.push(MemberMut::Layer(LayerMut { weight: &mut self.weight, slot: &mut self.lora }));
+            return members.under("bias", |members| self.bias.list_mut(members));
+        }
         members.under("weight", |members| members.push(MemberMut::Weight(&mut self.weight)));
         members.under("bias", |members| self.bias.list_mut(members));
+        self.lora.list_mut(members);
     }
 }
 
@@ -82,6 +96,6 @@ impl<In: Dim, Out: Dim, Dev: Device> ToDevice for Linear<In, Out, Dev> {
     type On<To: Device> = Linear<In, Out, To>;
 
     fn to<To: Device>(&self, device: &To) -> Self::On<To> {
-        Linear { weight: ToDevice::to(&self.weight, device), bias: self.bias.to(device) }
+        Linear { weight: ToDevice::to(&self.weight, device), bias: self.bias.to(device), lora: self.lora.to(device) }
     }
 }

@@ -1,6 +1,6 @@
 //! What a module is made of, listed by name.
 
-use super::{AnyBuffer, AnyParam, AnyWeight, Generator, Mode, WeightForm};
+use super::{AnyBuffer, AnyParam, AnyWeight, Generator, LoraOptions, Mode, WeightForm, lora::LayerMut};
 use std::fmt::{Display, Write};
 
 /// A part of a module that has no parts of its own.
@@ -18,6 +18,8 @@ pub enum Member<'a> {
     Buffer(&'a dyn AnyBuffer),
     /// A [`Generator`].
     Generator(&'a Generator),
+    /// A whole [`Linear`](super::Linear), with the settings of its adapter if it has one.
+    Layer(Option<LoraOptions>),
 }
 
 /// As [`Member`], for changing it.
@@ -34,6 +36,8 @@ pub enum MemberMut<'a> {
     Buffer(&'a mut dyn AnyBuffer),
     /// A [`Mode`].
     Mode(&'a mut Mode),
+    /// The weight of a [`Linear`](super::Linear) and its place for an adapter, together.
+    Layer(LayerMut<'a>),
 }
 
 impl<'a> Member<'a> {
@@ -44,7 +48,7 @@ impl<'a> Member<'a> {
                 WeightForm::Float(param) => Some(param),
                 WeightForm::Quantized(_) => None,
             },
-            Member::Buffer(_) | Member::Generator(_) => None,
+            Member::Buffer(_) | Member::Generator(_) | Member::Layer(_) => None,
         }
     }
 }
@@ -54,6 +58,7 @@ impl<'a> MemberMut<'a> {
         match self {
             MemberMut::Parameter(param) => Some(param),
             MemberMut::Weight(weight) | MemberMut::Table(weight) => weight.as_param_mut(),
+            MemberMut::Layer(layer) => layer.weight.as_param_mut(),
             MemberMut::Buffer(_) | MemberMut::Mode(_) => None,
         }
     }
@@ -82,6 +87,8 @@ impl<'a> MemberMut<'a> {
 pub struct Members<M> {
     path: String,
     found: Vec<(String, M)>,
+    /// Whether a `Linear` is to list itself as a `Layer`, in place of its weight and its adapter.
+    pub(super) wants_layers: bool,
 }
 
 impl<M> Members<M> {
@@ -102,8 +109,15 @@ impl<M> Members<M> {
     }
 
     pub(super) fn collect(list: impl FnOnce(&mut Self)) -> Vec<(String, M)> {
-        let mut members = Members { path: String::new(), found: Vec::new() };
+        let mut members = Members { path: String::new(), found: Vec::new(), wants_layers: false };
         list(&mut members);
         members.found
+    }
+
+    pub(super) fn collect_layers(list: impl FnOnce(&mut Self)) -> Vec<(String, M)> {
+        Members::collect(|members| {
+            members.wants_layers = true;
+            list(members);
+        })
     }
 }

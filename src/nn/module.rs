@@ -1,7 +1,7 @@
 //! What every model and layer can do.
 
-use super::{AnyBuffer, AnyParam, AnyWeight, Generator, Member, MemberMut, Members, quantize};
-use crate::{Device, FloatType, Result, autograd::Gradients, quantized::Scheme};
+use super::{AnyBuffer, AnyParam, AnyWeight, Generator, LoraOptions, Member, MemberMut, Members, lora, quantize};
+use crate::{Device, FloatType, Result, Rng, autograd::Gradients, quantized::Scheme};
 
 /// A model or a layer: something that holds [`Param`](super::Param)s and [`Buffer`](super::Buffer)s.
 ///
@@ -91,7 +91,8 @@ pub trait Module {
     /// Replaces the weight of every [`Linear`](super::Linear) with its [`Quantized`](crate::Quantized) form.
     ///
     /// The float weights are freed, and the CPU's buffer pool is emptied so that the system gets their memory back. The
-    /// layers work as before, and gradients pass through them, but their weights are no longer parameters.
+    /// layers work as before, and gradients pass through them, but their weights are no longer parameters. Biases and
+    /// [adapters](Module::add_lora) stay as they are.
     ///
     /// ```
     /// # use dimwise::{nn::Linear, prelude::*};
@@ -129,6 +130,93 @@ pub trait Module {
     /// As for [`Module::quantize`].
     fn quantize_with(&mut self, choose: &dyn Fn(&str) -> Option<Scheme>) -> Result<()> {
         quantize::all_or_none(self.layer_weights_mut(), choose)
+    }
+
+    /// Gives a [`Lora`](super::Lora) to each [`Linear`](super::Linear) that a target names, and freezes all but adapters.
+    ///
+    /// As in PEFT, a target is a layer's whole name, or its end from after a dot: `q_proj` and `0.attention.q_proj` both
+    /// name `blocks.0.attention.q_proj`. The adapters are f32, or f64 beside an f64 weight. Their dropout starts in
+    /// [`Mode::Eval`] only if the module has layers with a mode, and all are in that one.
+    ///
+    /// ```
+    /// # use dimwise::{nn::{Attention, LoraOptions}, prelude::*};
+    /// let rng = &mut Rng::new(0);
+    /// let mut model = [Attention::new(Dyn(8), Dyn(2), Dyn(2), Dyn(4), rng, &Cpu)];
+    /// model.add_lora(&["q_proj", "v_proj"], LoraOptions::new(2).alpha(4.0), rng)?;
+    /// assert!(model.summary().contains("352 parameters, 64 trainable"));
+    /// assert!(model.add_lora(&["proj"], LoraOptions::new(2), rng).is_err());
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If any target names no `Linear`, there is no target, a layer has an adapter already, a setting is out of range, or
+    /// memory runs out. The module is then unchanged.
+    #[doc(alias = "get_peft_model", alias = "target_modules")]
+    fn add_lora(&mut self, targets: &[&str], options: LoraOptions, rng: &mut Rng) -> Result<()> {
+        lora::add_to_targets(Members::collect_layers(|members| self.list_mut(members)), targets, options, rng)
+    }
+
+    /// As [`Module::add_lora`], with the settings that `choose` gives for each layer's name. `None` passes a layer over.
+    ///
+    /// ```
+    /// # use dimwise::{nn::{Linear, LoraOptions}, prelude::*};
+    /// let (rng, options) = (&mut Rng::new(0), LoraOptions::new(2));
+    /// let mut layers = [(); 2].map(|()| Linear::new(Dyn(8), Dyn(8), rng, &Cpu));
+    /// layers.add_lora_with(&|name| (name != "0").then_some(options), rng)?;
+    /// assert_eq!(layers.linear_layers(), [("0".to_owned(), None), ("1".to_owned(), Some(options))]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Module::add_lora`], and if no layer is chosen.
+    fn add_lora_with(&mut self, choose: &dyn Fn(&str) -> Option<LoraOptions>, rng: &mut Rng) -> Result<()> {
+        lora::add(Members::collect_layers(|members| self.list_mut(members)), choose, rng)
+    }
+
+    /// The name of every [`Linear`](super::Linear), with the settings of its adapter if it has one.
+    fn linear_layers(&self) -> Vec<(String, Option<LoraOptions>)> {
+        let layer = |(name, member)| if let Member::Layer(options) = member { Some((name, options)) } else { None };
+        Members::collect_layers(|members| self.list(members)).into_iter().filter_map(layer).collect()
+    }
+
+    /// Adds each adapter's update to its layer's weight, and removes the adapter. The layers then run at full speed.
+    ///
+    /// **A half-precision or quantized weight becomes f32**, since rounding would lose much of the update. To round all
+    /// the same, call [`Module::set_dtype`] or [`Module::quantize`] afterwards. What is frozen stays so.
+    ///
+    /// ```
+    /// # use dimwise::{nn::{Linear, LoraOptions, Param}, prelude::*};
+    /// let mut layer = Linear::from_parts(Param::new(tensor![[1.0]]), None).with_dtype(BF16);
+    /// layer.add_lora_with(&|_| Some(LoraOptions::new(1).alpha(1.0)), &mut Rng::new(0))?;
+    /// let lora = layer.lora.as_mut().unwrap();
+    /// lora.a.set(Float::full((Dyn(1), Dyn(1)), 0.01, &Cpu));
+    /// lora.b.set(lora.a.to_tensor());
+    /// layer.merge_lora()?;
+    /// assert_eq!((layer.weight.item::<f32>()?, layer.parameter_count()), (1.0001, 1));
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a merged weight would not be finite, or memory runs out. The module is then unchanged.
+    #[doc(alias = "merge_and_unload")]
+    fn merge_lora(&mut self) -> Result<()> {
+        lora::merge(Members::collect_layers(|members| self.list_mut(members)))
+    }
+
+    /// Drops every adapter, which leaves the base as it was. What is frozen stays so.
+    ///
+    /// ```
+    /// # use dimwise::{nn::{Linear, LoraOptions}, prelude::*};
+    /// let rng = &mut Rng::new(0);
+    /// let mut layer = Linear::new(Dyn(3), Dyn(2), rng, &Cpu);
+    /// layer.add_lora_with(&|_| Some(LoraOptions::new(1)), rng)?;
+    /// layer.remove_lora();
+    /// assert_eq!(layer.parameter_count(), 8);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    #[doc(alias = "unload")]
+    fn remove_lora(&mut self) {
+        lora::remove(Members::collect_layers(|members| self.list_mut(members)));
     }
 
     /// The gradients of this module's parameters alone, as for clipping one of several models. Nothing is copied.

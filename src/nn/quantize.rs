@@ -1,6 +1,6 @@
 //! Quantizing the weights of a module's layers in place.
 
-use super::{AnyParam, sealed::Sealed};
+use super::{AnyParam, sealed::SealedWeight};
 use crate::quantized::{DynQuantized, Scheme};
 use crate::{AnyDevice, Cpu, Error, ErrorKind, Result};
 
@@ -19,7 +19,7 @@ use crate::{AnyDevice, Cpu, Error, ErrorKind, Result};
 /// assert_eq!((form.shape(), form.device()), (&[2, 3][..], &Cpu.to_any()));
 /// # Ok::<(), dimwise::Error>(())
 /// ```
-pub trait AnyWeight: Sealed + std::fmt::Debug + Send + Sync {
+pub trait AnyWeight: SealedWeight + std::fmt::Debug + Send + Sync {
     /// What it is now.
     fn form(&self) -> WeightForm<'_>;
 

@@ -24,7 +24,7 @@ pub(super) fn table(members: &[(String, Member)]) -> String {
                 }
             },
             Member::Buffer(buffer) => (buffer.value(), "buffer"),
-            Member::Generator(_) => continue,
+            Member::Generator(_) | Member::Layer(_) => continue,
         };
         trainable += if value.is_tracked() { value.numel() } else { 0 };
         bytes += value.numel() * value.dtype().size_in_bytes();

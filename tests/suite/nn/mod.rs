@@ -3,6 +3,7 @@
 mod batch_axes;
 mod batches;
 mod initial_values;
+mod lora;
 mod pytorch;
 mod refusals;
 mod slips;

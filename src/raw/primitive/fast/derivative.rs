@@ -8,7 +8,7 @@ use crate::{
     raw::{
         DynTensor, Elementwise, Results, map,
         primitive::{launch::offer, needs_rules},
-        tape::{Derivative, GradOptions, Push, Saved, Step, Tangents, gradients_of, sum_of},
+        tape::{Derivative, GradOptions, Push, Saved, Slot, Step, Tangents, gradients_of, sum_of},
         transform::push_forward,
         with_grad_mode,
     },
@@ -22,6 +22,10 @@ impl Derivative for Fast {
         if let (FastForm::Rope(rotation), [true, false, false]) = (self.form, &wanted[..]) {
             let back = FastForm::Rope(Rotation { backwards: !rotation.backwards, ..rotation });
             return step.give(0, |_| self.again(back, &gradient, &saved));
+        }
+        if let (FastForm::QuantizedLinear { .. }, None, Some(slot)) = (self.form, saved.optional(0), step.wanted(0)) {
+            let of_activations = self.quantized_gradient(slot, &saved, &gradient, &wanted, step.inner_options())?;
+            return step.give(0, |_| Ok(of_activations));
         }
         let gradients = match (self.by_device(&self.inputs(&saved), &saved, &gradient, &wanted)?, self.form) {
             (Some(gradients), _) => gradients,
@@ -89,6 +93,25 @@ impl Fast {
         let mut inputs = self.inputs(saved);
         inputs[0] = Some(first);
         fast(form, &inputs, self.composite)
+    }
+
+    /// It depends only on the shape of the activations, so they were not kept, and a broadcast zero stands in.
+    fn quantized_gradient(
+        &self,
+        activations: &Slot,
+        saved: &Saved,
+        gradient: &DynTensor,
+        wanted: &[bool],
+        options: GradOptions,
+    ) -> Result<DynTensor> {
+        let zero = DynTensor::zeros(&[], activations.dtype, &activations.device)?;
+        let stand_in = zero.expanded(&activations.shape)?.requires_grad()?;
+        let mut inputs = self.inputs(saved);
+        inputs[0] = Some(&stand_in);
+        Ok(match self.by_device(&inputs, saved, gradient, wanted)? {
+            Some(mut gradients) => gradients.remove(0),
+            None => self.by_composite(&inputs, gradient, wanted, options)?.remove(0),
+        })
     }
 
     /// Without the weight its slopes are symmetric, so the device's backward kernel gives the tangent too.

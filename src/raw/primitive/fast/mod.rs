@@ -105,7 +105,8 @@ impl Primitive for Accepted<'_> {
         let operands = match form {
             // The scores need not be kept.
             FastForm::Softmax { .. } => 0,
-            FastForm::Rope(_) if wanted == 1 => !1,
+            // These are linear in their first operand.
+            FastForm::Rope(_) | FastForm::QuantizedLinear { .. } if wanted == 1 => !1,
             _ => Mask::MAX,
         };
         rules(self.fast, Needs { operands, results: Mask::MAX << u32::from(!form.saves_result()) })
