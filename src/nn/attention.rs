@@ -1,12 +1,14 @@
 //! Multi-head and grouped-query attention.
 
-use super::{CacheOf, KeysAndValues, Linear, Module, Param, Rope, RopeOf, kv_cache::Pending};
+use super::{
+    CacheOf, CrossCache, CrossCacheOf, Dropout, KeysAndValues, Linear, Module, Param, Rope, RopeOf, kv_cache::Pending,
+};
 use crate::shape::inputs::{Then2, Then3};
 use crate::shape::{After, IntoDim, Sequences, Sources};
 use crate::{Cpu, Device, Dim, Dims, Float, Positions, Prod, Resizable, Rng, Tensor, options::AttentionOptions};
 use crate::{bounds::AttentionMask, scaled_dot_product_attention};
 
-type Features<Batch, Seq, Feature, Dev> = Tensor<Float, Then2<Batch, Seq, Feature>, Dev>;
+pub(super) type Features<Batch, Seq, Feature, Dev> = Tensor<Float, Then2<Batch, Seq, Feature>, Dev>;
 type Heads<Batch, Head, Seq, HeadDim, Dev> = Tensor<Float, Then3<Batch, Head, Seq, HeadDim>, Dev>;
 
 /// The scores `(.., Head, Seq, Key)` that an [`Attention`]'s masks must fit. `Key` is turned into its twin.
@@ -47,6 +49,8 @@ pub struct Attention<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Dev
     pub v_proj: Linear<Source, Prod<KvHead, HeadDim>, Dev>,
     /// Mixes the heads' results.
     pub o_proj: Linear<Prod<Head, HeadDim>, Hidden, Dev>,
+    /// Drops attention weights in training, unless a call's options have a dropout of their own.
+    pub dropout: Option<Dropout>,
 }
 
 impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device> Attention<Hidden, Head, KvHead, HeadDim, Dev> {
@@ -146,7 +150,31 @@ impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device, Source: Dim
             k_proj: projection(source, keys, xavier(source.size(), keys.size()), rng, device),
             v_proj: projection(source, keys, xavier(source.size(), keys.size()), rng, device),
             o_proj: projection(queries, hidden, 1.0 / (queries.size().max(1) as f64).sqrt(), rng, device),
+            dropout: None,
         }
+    }
+
+    /// The same layer, which drops each attention weight with this probability in [`Mode::Train`](super::Mode).
+    ///
+    /// Its generator is forked from `rng`. While it drops, all the scores are held in memory at once.
+    ///
+    /// ```
+    /// # use dimwise::{nn::Attention, prelude::*};
+    /// dims! { Seq: Positions, Hidden, Head, HeadDim }
+    /// let rng = &mut Rng::new(0);
+    /// let mut attention = Attention::new(Hidden(8), Head(2), Head(2), HeadDim(4), rng, &Cpu).with_dropout(1.0, rng);
+    /// let x = Float::ones((Seq(3), Hidden(8)), &Cpu);
+    /// assert_close!(attention.forward(&x, None, AttentionOptions::new()), x.zeros_like());
+    /// attention.eval();
+    /// assert!(attention.forward(&x, None, AttentionOptions::new()).abs().sum_all().item::<f32>()? > 0.0);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `probability` is not between 0 and 1.
+    #[track_caller]
+    pub fn with_dropout(self, probability: f64, rng: &mut Rng) -> Self {
+        Attention { dropout: Dropout::if_any(probability, rng), ..self }
     }
 
     /// The same layer, less all four biases. To drop only one, set that projection's `bias` to `None`.
@@ -156,6 +184,7 @@ impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device, Source: Dim
             k_proj: self.k_proj.without_bias(),
             v_proj: self.v_proj.without_bias(),
             o_proj: self.o_proj.without_bias(),
+            ..self
         }
     }
 
@@ -186,6 +215,51 @@ impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device, Source: Dim
         self.mix::<D, S::Seq>(x, None, (&keys, &values), options)
     }
 
+    /// The keys and values of `source`, for all the steps of [`Attention::forward_cross_cached`].
+    ///
+    /// ```
+    /// # use dimwise::{nn::Attention, prelude::*};
+    /// dims! { Batch, Seq: Positions, Frame: Positions, Hidden, Head, HeadDim }
+    /// let (rng, all) = (&mut Rng::new(0), AttentionOptions::new());
+    /// let attention = Attention::new(Hidden(8), Head(2), Head(2), HeadDim(4), rng, &Cpu);
+    /// let sound = Float::randn((Batch(1), Frame(50), Hidden(8)), rng, &Cpu);
+    /// let (heard, word) = (attention.cache_source(&sound), Float::randn((Batch(1), Seq(1), Hidden(8)), rng, &Cpu));
+    /// assert_close!(attention.forward_cross_cached(&word, &heard, all), attention.forward_cross(&word, &sound, all));
+    /// ```
+    ///
+    /// # Panics
+    /// If the features of `source` do not fit.
+    #[track_caller]
+    pub fn cache_source<S: Sequences<Source>>(
+        &self,
+        source: &Tensor<Float, S, Dev>,
+    ) -> CrossCache<S::Items, KvHead, S::Seq, HeadDim, Dev> {
+        let (keys, values) = self.keys_and_values::<S::Batch, S::Seq>(&spelt_out(source), None);
+        let ((items, positions, _), Prod(heads, features)) =
+            (source.dims().merged_batch(), self.k_proj.weight.dims().0);
+        let dims = (items, heads, positions, features);
+        CrossCache::holding(&keys.retyped(dims), &values.retyped(dims))
+    }
+
+    /// As [`Attention::forward_cross`], for a source that [`Attention::cache_source`] has read.
+    ///
+    /// # Panics
+    /// If the batch differs from the cache's, or the features or the mask do not fit.
+    #[track_caller]
+    #[rustfmt::skip]
+    pub fn forward_cross_cached<D: Sequences<Hidden>, C: CrossCacheOf<D::Items, KvHead, HeadDim, Dev>, M: AttentionMask<Scores<D::Batch, Head, D::Seq, C::Key>, Dev>>(
+        &self,
+        x: &Tensor<Float, D, Dev>,
+        source: &C,
+        options: AttentionOptions<M>,
+    ) -> Tensor<Float, After<M::Proof, D::With<Hidden>>, Dev> {
+        let KeysAndValues { keys, values } = source.cache().contents();
+        let ((items, heads, positions, features), own) = (keys.dims(), x.dims().merged_batch().0);
+        assert!(items == own, "Attention: the source's batch is {items:?}, but the input is {:?}", x.dims());
+        let all = x.dims().batch().push(heads).push(positions).push(features);
+        self.mix::<D, C::Key>(x, None, (&keys.retyped(all), &values.retyped(all)), options)
+    }
+
     #[track_caller]
     #[allow(clippy::type_complexity, reason = "an alias would hide the shapes from the reader")]
     fn keys_and_values<Batch: Dims, Key: Positions>(
@@ -212,13 +286,17 @@ impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device, Source: Dim
     ) -> Tensor<Float, D::With<Hidden>, Dev> {
         let queries = self.q_proj.forward(&spelt_out(x)).split_heads();
         let queries = if let Some(rope) = rope { rope.forward(&queries) } else { queries };
+        let options = match &self.dropout {
+            Some(dropout) => dropout.with(|probability, rng| options.or_dropout(probability, rng)),
+            None => options,
+        };
         let mixed = scaled_dot_product_attention(&queries, keys, values, options);
         self.o_proj.forward(&mixed.merge_heads()).retyped(x.dims().with(self.o_proj.weight.dims().0))
     }
 }
 
 /// `x`, with a type that shows its last two axes.
-fn spelt_out<D: Sequences<Feature>, Feature: Dim, Dev: Device>(
+pub(super) fn spelt_out<D: Sequences<Feature>, Feature: Dim, Dev: Device>(
     x: &Tensor<Float, D, Dev>,
 ) -> Features<D::Batch, D::Seq, Feature, Dev> {
     let (_, positions, features) = x.dims().merged_batch();

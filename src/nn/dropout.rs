@@ -1,6 +1,7 @@
 //! The dropouts, each with a generator of its own.
 
 use super::{Generator, Mode, Module, ToDevice};
+use crate::options::{AttentionOptions, WithDropout};
 use crate::{Axes, Device, Dims, Float, Rng, Tensor, shape::HasChannels};
 
 /// `$apply` is the layer's op, on the `DynTensor` `$x`. `$Bound` is what it asks of the shape `D`.
@@ -114,4 +115,33 @@ dropouts! {
     FeatureAlphaDropout<HasChannels<Channel>, Channel> = |x, p, rng| {
         x.feature_alpha_dropout(&Vec::from_iter(2..x.rank() as isize), p, rng)
     };
+}
+
+impl Dropout {
+    /// A layer, unless it would never drop anything. So a model without dropout has no generator to store.
+    #[track_caller]
+    pub(super) fn if_any(probability: f64, rng: &mut Rng) -> Option<Dropout> {
+        (probability != 0.0).then(|| Dropout::new(probability, rng))
+    }
+
+    /// Lends `draw` the generator, and the probability in this mode.
+    pub(super) fn with<T>(&self, draw: impl FnOnce(f64, &mut Rng) -> T) -> T {
+        self.rng.with(|rng| draw(if self.mode == Mode::Train { self.probability } else { 0.0 }, rng))
+    }
+}
+
+impl<Mask> AttentionOptions<Mask> {
+    /// As [`dropout`](Self::dropout), with the probability, the generator and the mode of a model's `layer`.
+    ///
+    /// ```
+    /// # use dimwise::{nn::Dropout, prelude::*};
+    /// let (x, mut layer) = (Float::ones((One, One), &Cpu), Dropout::new(1.0, &mut Rng::new(0)));
+    /// let attend = |layer: &Dropout| scaled_dot_product_attention(&x, &x, &x, AttentionOptions::new().dropout_from(layer));
+    /// assert_close!(attend(&layer), x.zeros_like());
+    /// layer.eval();
+    /// assert_close!(attend(&layer), x);
+    /// ```
+    pub fn dropout_from(self, layer: &Dropout) -> AttentionOptions<WithDropout<Mask>> {
+        layer.with(|probability, rng| self.dropout(probability, rng))
+    }
 }

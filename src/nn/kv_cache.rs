@@ -2,10 +2,10 @@
 
 use super::{Rope, mixing::require_mixable};
 use crate::shape::{After, Cached, Seal, Turns};
-use crate::{Axis, Cpu, Device, Dim, Dims, Float, Positions, Resizable, Tensor};
+use crate::{Axis, Cpu, Device, Dim, Dims, Float, Positions, Resizable, Result, Tensor, bounds::PointsInto};
 
-type Heads<Batch, Head, Seq, HeadDim, Dev> = Tensor<Float, (Batch, Head, Seq, HeadDim), Dev>;
-type Held<Batch, Head, Seq, HeadDim, Dev, ValueDim> =
+pub(super) type Heads<Batch, Head, Seq, HeadDim, Dev> = Tensor<Float, (Batch, Head, Seq, HeadDim), Dev>;
+pub(super) type Held<Batch, Head, Seq, HeadDim, Dev, ValueDim> =
     KeysAndValues<Heads<Batch, Head, Seq, HeadDim, Dev>, Heads<Batch, Head, Seq, ValueDim, Dev>>;
 
 /// One attention layer's keys and values so far, each `(Batch, KvHead, Key, HeadDim)`.
@@ -34,13 +34,28 @@ pub struct KvCache<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: D
     held: Option<Held<Batch, KvHead, Key, HeadDim, Dev, ValueDim>>,
 }
 
-/// What [`KvCache::append`] gives.
+/// What a cache holds.
 #[derive(Clone, Debug)]
 pub struct KeysAndValues<Keys, Values = Keys> {
     /// The keys of all the positions so far.
     pub keys: Keys,
     /// Their values.
     pub values: Values,
+}
+
+impl<Batch: Dim, KvHead: Dim, Key: Dim, HeadDim: Dim, Dev: Device, ValueDim: Dim>
+    Held<Batch, KvHead, Key, HeadDim, Dev, ValueDim>
+{
+    /// Along the twin of the positions, as attention takes them.
+    pub(super) fn primed(&self) -> Held<Batch, KvHead, Key::Twin, HeadDim, Dev, ValueDim> {
+        KeysAndValues { keys: self.keys.prime(Axis::<2>), values: self.values.prime(Axis::<2>) }
+    }
+
+    #[track_caller]
+    pub(super) fn rows(&self, rows: &Tensor<impl PointsInto<Batch>, (Batch,), Dev>) -> Result<Self> {
+        let keys = self.keys.index_select(Axis::<0>, rows)?;
+        Ok(KeysAndValues { keys, values: self.values.index_select(Axis::<0>, rows)? })
+    }
 }
 
 impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDim: Dim>
@@ -59,6 +74,46 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDi
     /// Whether no position is held.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// The keys and values of all the positions so far, if there has been a step. Nothing is copied.
+    ///
+    /// Drop them before the next step, or that step copies the cache.
+    ///
+    /// ```
+    /// # use dimwise::{nn::KvCache, prelude::*};
+    /// let step = Float::ones((One, One, Dyn(5), One), &Cpu);
+    /// let mut cache: KvCache<One, One, Dyn, One> = KvCache::new();
+    /// assert!(cache.contents().is_none());
+    /// cache.append(&step, &-&step);
+    /// assert_close!(cache.contents().unwrap().values, -step);
+    /// ```
+    pub fn contents(&self) -> Option<Held<Batch, KvHead, Key::Twin, HeadDim, Dev, ValueDim>> {
+        self.held.as_ref().map(KeysAndValues::primed)
+    }
+
+    /// Goes on with these rows of the batch, in this order, as beam search does. A row may be dropped or repeated.
+    ///
+    /// ```
+    /// # use dimwise::{nn::KvCache, prelude::*};
+    /// dims! { Batch }
+    /// let step = Float::from_vec(vec![10.0, 20.0], (Batch(2), One, Dyn(1), One), &Cpu)?;
+    /// let mut cache: KvCache<Batch, One, Dyn, One> = KvCache::new();
+    /// cache.append(&step, &step);
+    /// cache.select_rows(&Int::from_vec(vec![1, 1, 0], (Batch(3),), &Cpu)?)?;
+    /// assert_eq!(cache.contents().unwrap().keys.to_vec::<f32>()?, [20.0, 20.0, 10.0]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a row is outside the batch. The cache is then as it was. Before the first step, any rows will do.
+    #[track_caller]
+    #[doc(alias = "reorder_cache", alias = "batch_select_indices")]
+    pub fn select_rows(&mut self, rows: &Tensor<impl PointsInto<Batch>, (Batch,), Dev>) -> Result<()> {
+        if let Some(held) = &mut self.held {
+            *held = held.rows(rows)?;
+        }
+        Ok(())
     }
 
     /// Forgets the positions from `len` on, as when drafted tokens are rejected. A shorter cache stays as it is.

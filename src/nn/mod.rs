@@ -28,6 +28,7 @@
 //! assert_eq!(model.parameters()[0].0, "up.weight");
 //! ```
 
+mod activation;
 mod any_param;
 mod attention;
 mod batch_norm;
@@ -38,6 +39,7 @@ mod checkpoint;
 mod containers;
 mod conv;
 mod conv3d;
+mod cross_cache;
 pub(crate) mod derive;
 mod dropout;
 mod embedding;
@@ -63,8 +65,10 @@ mod rope;
 mod sealed;
 mod shuffle;
 mod summary;
+mod transformer;
 mod values;
 
+pub use activation::Activation;
 pub use any_param::AnyParam;
 pub use attention::{Attention, Scores};
 pub use batch_norm::BatchNorm;
@@ -73,6 +77,7 @@ pub use buffer::{AnyBuffer, Buffer};
 pub use checkpoint::{checkpoint, checkpoint_scan};
 pub use conv::{Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d};
 pub use conv3d::{Conv3d, ConvTranspose3d};
+pub use cross_cache::{CrossCache, CrossCacheOf};
 pub use dimwise_macros::Module;
 pub use dropout::{AlphaDropout, Dropout, Dropout1d, Dropout2d, Dropout3d, FeatureAlphaDropout};
 pub use embedding::Embedding;
@@ -94,3 +99,4 @@ pub use quantize::{AnyWeight, WeightForm};
 pub use recurrent::{Gru, Lstm, LstmState};
 pub use rope::{Rope, RopeOf};
 pub use shuffle::{ChannelShuffle, PixelShuffle, PixelUnshuffle};
+pub use transformer::{BlockNames, BlockOptions, DecoderBlock, FeedForward, Residual, TransformerBlock};

@@ -6,7 +6,8 @@ pub use cells::{BothWays, Cell, Directions, GruCell, LstmCell, LstmState, OneWay
 
 use super::{Member, MemberMut, Members, Module, Param, ToDevice, lent::Lends, mixing::require_mixable};
 use crate::shape::{IntoDim, Seal, Sequences};
-use crate::{Axis, Cpu, Device, Dim, Dyn, Float, Last, Prod, Rng, Tensor, stack};
+use crate::{Axis, Bool, Cpu, Device, Dim, Dyn, Float, Hide, Last, One, Prod, Result, Rng, Tensor};
+use crate::{bounds::IsInt, stack};
 use cells::{Carried, Steps, Vectors};
 
 /// Long short-term memory: `(.., Seq, In)` gives `(.., Seq, Hidden)`, and the last [`LstmState`].
@@ -51,6 +52,9 @@ pub type StatePart<Batch, Hidden, Dev = Cpu> = Tensor<Float, (Dyn, Batch, Hidden
 /// The state of a stack of the cell `C`: a [`StatePart`], or an [`LstmState`] of two.
 pub type State<C, Batch, Hidden, Dev = Cpu> =
     <C as Cell>::State<StatePart<Batch, Hidden, Dev>, StatePart<Batch, <Hidden as Dim>::Twin, Dev>>;
+
+/// True at the steps after a row's end. It broadcasts over the features.
+type Ended<Batch, Seq, Dev> = Tensor<Bool, (Batch, Seq, One), Dev>;
 
 /// A stack of recurrent layers, such as an [`Lstm`] or a [`Gru`]. It runs along an axis of
 /// [`Positions`](crate::Positions), after any batch axes.
@@ -117,6 +121,54 @@ impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device, Ways: Directions> Recurrent<C, 
         x: &Tensor<Float, D, Dev>,
         initial: Initial,
     ) -> (Tensor<Float, D::With<Ways::Output<Hidden>>, Dev>, State<C, D::Items, Hidden, Dev>) {
+        self.run(x, None, initial)
+    }
+
+    /// As [`Recurrent::forward`], for rows that end after `lengths` positions, as PyTorch's packed sequences do.
+    ///
+    /// What follows a row's end is not read, and the output there is zero. The state is that after the row's last
+    /// position, and the backward direction starts there. A row of length 0 keeps its initial state.
+    ///
+    /// ```
+    /// # use dimwise::{nn::Gru, prelude::*};
+    /// dims! { Batch, Seq: Positions, Feature, Hidden }
+    /// let rng = &mut Rng::new(0);
+    /// let gru = Gru::bidirectional(Feature(3), Hidden(8), 1, rng, &Cpu);
+    /// let x = Float::randn((Batch(2), Seq(5), Feature(3)), rng, &Cpu);
+    /// let (outputs, _) = gru.forward_padded(&x, &Int::from_vec(vec![5, 2], (Batch(2),), &Cpu)?, None)?;
+    /// assert_close!(outputs.slice(s![1, ..2]), gru.forward(&x.slice(s![1, ..2]), None).0);
+    /// assert_eq!(outputs.slice(s![1, 2..]).abs().sum_all().item::<f32>()?, 0.0);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a length is negative, or more than the positions.
+    ///
+    /// # Panics
+    /// As for [`Recurrent::forward`], and if there is not one length for each row.
+    #[track_caller]
+    #[doc(alias = "pack_padded_sequence", alias = "pad_packed_sequence", alias = "PackedSequence")]
+    #[allow(clippy::type_complexity, reason = "an alias would hide the shapes from the reader")]
+    pub fn forward_padded<D: Sequences<In>, Initial: StateOf<C, D::Items, Hidden, Dev>>(
+        &self,
+        x: &Tensor<Float, D, Dev>,
+        lengths: &Tensor<impl IsInt, D::Batch, Dev>,
+        initial: Initial,
+    ) -> Result<(Tensor<Float, D::With<Ways::Output<Hidden>>, Dev>, State<C, D::Items, Hidden, Dev>)> {
+        let ((batch, positions, _), given) = (x.dims().merged_batch(), lengths.dims());
+        assert!(given == x.dims().batch(), "{}: the lengths are {given:?}, but the input is {:?}", C::NAME, x.dims());
+        let ended = Hide::after(lengths, positions)?.hidden().retyped((batch, positions, One));
+        Ok(self.run(x, Some(&ended), initial))
+    }
+
+    #[track_caller]
+    #[allow(clippy::type_complexity, reason = "an alias would hide the shapes from the reader")]
+    fn run<D: Sequences<In>>(
+        &self,
+        x: &Tensor<Float, D, Dev>,
+        ended: Option<&Ended<D::Items, D::Seq, Dev>>,
+        initial: impl StateOf<C, D::Items, Hidden, Dev>,
+    ) -> (Tensor<Float, D::With<Ways::Output<Hidden>>, Dev>, State<C, D::Items, Hidden, Dev>) {
         let ((batch, positions, features), weight) = (x.dims().merged_batch(), &self.first[0].weight_ih);
         let (initial_output, initial_memory) = initial.state().map(C::parts).unzip();
         let initial_memory = initial_memory.flatten().map(|memory| {
@@ -149,10 +201,11 @@ impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device, Ways: Directions> Recurrent<C, 
         let mut states: Vec<_> =
             outputs.into_iter().zip(memories).map(|(row, memory)| C::state(row, || memory)).collect();
         let (first_states, later_states) = states.split_at_mut(Ways::COUNT);
-        let steps = x.retyped((batch, positions, features));
-        let mut output = Ways::join(|way| self.first[way].read(&steps, way == 1, &mut first_states[way]));
+        // Padding may hold NaN, which would reach the weights' gradients even from steps that are thrown away.
+        let steps = cleared(x.retyped((batch, positions, features)), ended);
+        let mut output = Ways::join(|way| self.first[way].read(&steps, ended, way == 1, &mut first_states[way]));
         for (layer, states) in self.later.chunks(Ways::COUNT).zip(later_states.chunks_mut(Ways::COUNT)) {
-            output = Ways::join(|way| layer[way].read(&output, way == 1, &mut states[way]));
+            output = Ways::join(|way| layer[way].read(&output, ended, way == 1, &mut states[way]));
         }
         let (outputs, memories): (Vec<_>, Vec<_>) = states.iter().map(C::parts::<_, Vectors<_, _, _>>).unzip();
         let memory = || stack(Vec::from_iter(memories.into_iter().flatten()), Axis::<0>).prime(Last);
@@ -209,16 +262,23 @@ impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device> Weights<C, In, Hidden, Dev> {
     fn read<Batch: Dim, Seq: Dim>(
         &self,
         x: &Steps<Batch, Seq, In, Dev>,
+        ended: Option<&Ended<Batch, Seq, Dev>>,
         backwards: bool,
         state: &mut Carried<C, Batch, Hidden, Dev>,
     ) -> Steps<Batch, Seq, Hidden, Dev> {
         // The inputs do not depend on the state, so one large product serves all the steps.
         let projected = x.linear(&self.weight_ih, Some(&self.bias_ih)).unflatten(Last);
         let positions = x.dims().1;
-        let steps = projected.with_axis(Axis::<1>, Dyn(positions.size())).unbind(Axis::<1>).into_iter();
-        let advance = |from_input| {
+        let steps = projected.with_axis(Axis::<1>, Dyn(positions.size())).unbind(Axis::<1>);
+        let steps = steps.into_iter().enumerate();
+        let has_ended = ended.map(|ended| ended.with_axis(Axis::<1>, Dyn(positions.size())).unbind(Axis::<1>));
+        let advance = |(position, from_input): (usize, _)| {
             let from_hidden = C::parts(state).0.linear(&self.weight_hh, Some(&self.bias_hh)).unflatten(Last);
-            *state = C::step(from_input, from_hidden, state);
+            let next = C::step(from_input, from_hidden, state);
+            *state = match &has_ended {
+                Some(has_ended) => kept_where::<C, _, _, _>(&has_ended[position], state, &next),
+                None => next,
+            };
             C::parts(state).0.clone()
         };
         let mut outputs: Vec<_> =
@@ -226,8 +286,30 @@ impl<C: Cell, In: Dim, Hidden: Dim, Dev: Device> Weights<C, In, Hidden, Dev> {
         if backwards {
             outputs.reverse();
         }
-        stack(outputs, Axis::<1>).with_axis(Axis::<1>, positions)
+        cleared(stack(outputs, Axis::<1>).with_axis(Axis::<1>, positions), ended)
     }
+}
+
+/// `steps`, with zeros after each row's end.
+fn cleared<Batch: Dim, Seq: Dim, Feature: Dim, Dev: Device>(
+    steps: Steps<Batch, Seq, Feature, Dev>,
+    ended: Option<&Ended<Batch, Seq, Dev>>,
+) -> Steps<Batch, Seq, Feature, Dev> {
+    let Some(ended) = ended else { return steps };
+    Tensor::wrap(ended.as_dyn().if_else(0.0, steps.as_dyn()), steps.dims())
+}
+
+/// `state` in the rows that have ended, and `next` in the others.
+fn kept_where<C: Cell, Batch: Dim, Hidden: Dim, Dev: Device>(
+    has_ended: &Tensor<Bool, (Batch, One), Dev>,
+    state: &Carried<C, Batch, Hidden, Dev>,
+    next: &Carried<C, Batch, Hidden, Dev>,
+) -> Carried<C, Batch, Hidden, Dev> {
+    let choose = |(old, new): (&Vectors<Batch, Hidden, Dev>, &Vectors<Batch, Hidden, Dev>)| {
+        Tensor::wrap(has_ended.as_dyn().if_else(old.as_dyn(), new.as_dyn()), new.dims())
+    };
+    let ((output, memory), (next_output, next_memory)) = (C::parts(state), C::parts(next));
+    C::state(choose((output, next_output)), || choose(memory.zip(next_memory).expect("the cell has a memory")))
 }
 
 /// PyTorch puts the layer and the direction at the end of each name, where the derive would put them first.

@@ -7,6 +7,10 @@ use crate::{
     raw::{DynTensor, Elementwise, Operand, Rng, fast, map, op},
 };
 use smallvec::smallvec;
+use std::ops::Range;
+
+/// With a window, the queries go this many at a time, and each block reads only the keys that one of them sees.
+const WINDOW_BLOCK: usize = 512;
 
 /// The mask of [`AttentionOptions`] that have been given none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -40,6 +44,7 @@ impl<'a, Mask: Into<Option<&'a DynTensor>>> From<WithDropout<Mask>> for Option<&
 pub struct AttentionOptions<Mask = NoMask> {
     pub(crate) scale: Option<f64>,
     pub(crate) causal: bool,
+    window: Option<usize>,
     /// The probability, and the state of the generator.
     dropout: Option<(f64, [u64; 2])>,
     pub(crate) mask: Mask,
@@ -55,7 +60,7 @@ impl Default for AttentionOptions {
 impl AttentionOptions {
     /// Every query sees every key, and scores are divided by the square root of the number of features.
     pub const fn new() -> Self {
-        AttentionOptions { scale: None, causal: false, dropout: None, mask: NoMask }
+        AttentionOptions { scale: None, causal: false, window: None, dropout: None, mask: NoMask }
     }
 
     /// A mask for the scores `(.., Head, Query, Key)`. It applies as well as [`causal`](Self::causal).
@@ -80,6 +85,24 @@ impl<Mask> AttentionOptions<Mask> {
         AttentionOptions { causal: true, ..self }
     }
 
+    /// Hides the keys that are `size` or more positions from each query's own. `None` hides none.
+    ///
+    /// With [`causal`](Self::causal), a query sees `size` keys, of which its own is the last. Without, it sees as far
+    /// ahead as behind. Either way the last query lines up with the last key. Time and memory grow with the queries
+    /// times `size`, however many keys there are.
+    ///
+    /// ```
+    /// # use dimwise::prelude::*;
+    /// let (x, values) = (tensor![[0.0], [0.0], [0.0]], tensor![[1.0], [3.0], [8.0]]);
+    /// let near = AttentionOptions::new().window(2);
+    /// assert_close!(scaled_dot_product_attention(&x, &x, &values, near), tensor![[2.0], [4.0], [5.5]]);
+    /// assert_close!(scaled_dot_product_attention(&x, &x, &values, near.causal()), tensor![[1.0], [2.0], [5.5]]);
+    /// ```
+    #[doc(alias = "sliding_window", alias = "local_attention")]
+    pub fn window(self, size: impl Into<Option<usize>>) -> Self {
+        AttentionOptions { window: size.into(), ..self }
+    }
+
     /// What the scores are multiplied by.
     pub fn scale(self, scale: f64) -> Self {
         AttentionOptions { scale: Some(scale), ..self }
@@ -99,12 +122,18 @@ impl<Mask> AttentionOptions<Mask> {
     /// ```
     #[doc(alias = "dropout_p")]
     pub fn dropout(self, probability: f64, rng: &mut Rng) -> AttentionOptions<WithDropout<Mask>> {
-        let dropout = (probability != 0.0).then(|| (probability, rng.fork().state()));
-        AttentionOptions { dropout, ..self }.map_mask(WithDropout)
+        AttentionOptions { dropout: None, ..self }.or_dropout(probability, rng).map_mask(WithDropout)
+    }
+
+    /// Sets the dropout unless there is one. The type stays, so the caller must use the result only once.
+    pub(crate) fn or_dropout(self, probability: f64, rng: &mut Rng) -> Self {
+        let dropout = self.dropout.or_else(|| (probability != 0.0).then(|| (probability, rng.fork().state())));
+        AttentionOptions { dropout, ..self }
     }
 
     pub(crate) fn map_mask<NewMask>(self, change: impl FnOnce(Mask) -> NewMask) -> AttentionOptions<NewMask> {
-        AttentionOptions { scale: self.scale, causal: self.causal, dropout: self.dropout, mask: change(self.mask) }
+        let AttentionOptions { scale, causal, window, dropout, mask } = self;
+        AttentionOptions { scale, causal, window, dropout, mask: change(mask) }
     }
 }
 
@@ -116,7 +145,8 @@ impl DynTensor {
     ///
     /// # Errors
     /// If an operand is not `Float`, the shapes are not as above, the KV heads do not divide the heads, or the mask is
-    /// `Int` or does not broadcast to `(.., head, query, key)`. Also if the dropout's probability is outside `[0, 1]`.
+    /// `Int` or does not broadcast to `(.., head, query, key)`. Also if the window is 0, or the dropout's
+    /// probability is outside `[0, 1]`.
     #[track_caller]
     pub fn scaled_dot_product_attention<'a>(
         &self,
@@ -152,10 +182,18 @@ fn attend(operands: [&DynTensor; 3], options: AttentionOptions<Option<&DynTensor
 
         let scale = options.scale.unwrap_or(1.0 / (features.max(1) as f64).sqrt());
         let form = FastForm::Attention { scale, causal: options.causal };
-        let inputs = [Some(&q), Some(&k), Some(&v), mask.as_ref()];
-        let mixed = match options.dropout {
-            None => fast(form, &inputs, |form, inputs| attention_composite(form, inputs, None))?,
-            dropout => attention_composite(&form, &inputs, dropout)?,
+        let mut dropout = options.dropout.map(|(probability, state)| (probability, Rng::from_state(state)));
+        let mut mix = |[q, k, v]: [&DynTensor; 3], mask: Option<&DynTensor>| {
+            let inputs = [Some(q), Some(k), Some(v), mask];
+            match &mut dropout {
+                None => fast(form, &inputs, |form, inputs| attention_composite(form, inputs, None)),
+                Some((probability, rng)) => attention_composite(&form, &inputs, Some((*probability, rng))),
+            }
+        };
+        ensure!(options.window != Some(0), Value, "a window of 0 hides every key. For no window, give `None`");
+        let mixed = match options.window.filter(|&size| queries > 0 && size < queries.max(keys)) {
+            None => mix([&q, &k, &v], mask.as_ref())?,
+            Some(size) => SlidingWindow { size, causal: options.causal }.attend([&q, &k, &v], mask.as_ref(), mix)?,
         };
         mixed.in_precision(result_dtype)?.reshaped(&batch.shape_with([queries, width]))
     })
@@ -174,6 +212,66 @@ fn additive(mask: &DynTensor, dtype: DType) -> Result<DynTensor> {
     }
     let penalty = composite!(Bool, |seen| seen.select(0.0, f64::NEG_INFINITY));
     Elementwise::new(penalty, &mut [mask.into()])?.storing(dtype).run()
+}
+
+/// A window that is shorter than the queries or the keys.
+#[derive(Clone, Copy)]
+struct SlidingWindow {
+    size: usize,
+    causal: bool,
+}
+
+impl SlidingWindow {
+    /// Runs `mix` on each block of the queries, with the keys that it sees. The operands have four axes.
+    fn attend(
+        self,
+        [q, k, v]: [&DynTensor; 3],
+        mask: Option<&DynTensor>,
+        mut mix: impl FnMut([&DynTensor; 3], Option<&DynTensor>) -> Result<DynTensor>,
+    ) -> Result<DynTensor> {
+        let ([queries, _], [keys, _]) = (matrix_shape(q), matrix_shape(k));
+        let (behind, ahead) = (self.size as isize - 1, if self.causal { 0 } else { self.size as isize - 1 });
+        let cut = |x: &DynTensor, axis, range: &Range<usize>| x.narrowed(axis, range.start, range.len());
+        let block = |first: usize| {
+            let rows = first..queries.min(first + WINDOW_BLOCK);
+            let own = (first + keys) as isize - queries as isize;
+            let key_at = |position: isize| position.clamp(0, keys as isize) as usize;
+            let seen = key_at(own - behind)..key_at(own + rows.len() as isize + ahead);
+            let scores = [q.shape()[0], q.shape()[1], rows.len(), seen.len()];
+            let mask = mask.map(|mask| cut(&cut(mask, 2, &rows), 3, &seen).without_repeats());
+            // A lone query sees all the keys that are left.
+            let needs_band = rows.len() > 1 && !seen.is_empty();
+            let band = needs_band.then(|| self.band(q, [rows.len(), seen.len()], seen.start as isize - own));
+            let mask = match (mask, band.transpose()?) {
+                (Some(mask), Some(band)) => Some(mask.add(band)?),
+                (mask, band) => mask.or(band),
+            };
+            let mask = mask.map(|mask| mask.expanded(&scores)).transpose()?;
+            mix([&cut(q, 2, &rows), &cut(k, 2, &seen), &cut(v, 2, &seen)], mask.as_ref())
+        };
+        match &(0..queries).step_by(WINDOW_BLOCK).map(block).collect::<Result<Vec<_>>>()?[..] {
+            [only] => Ok(only.clone()),
+            // With each position's heads together, as the kernels write them, merging the heads copies nothing.
+            blocks => {
+                let blocks = Vec::from_iter(blocks.iter().map(|block| block.swapped(1, 2)));
+                Ok(DynTensor::joined(&Vec::from_iter(&blocks), 1)?.swapped(1, 2))
+            }
+        }
+    }
+
+    /// What the window adds to a block of scores whose first key is `lead` positions ahead of its first query.
+    ///
+    /// Each diagonal has one value, so this is a view of a vector.
+    fn band(self, like: &DynTensor, [rows, columns]: [usize; 2], lead: isize) -> Result<DynTensor> {
+        let diagonals = Layout::contiguous(&[rows + columns - 1]);
+        let penalty = composite!(Float, |diagonal: Int, low: Int, high: Int| {
+            diagonal.le(low).select(f64::NEG_INFINITY, diagonal.ge(high).select(f64::NEG_INFINITY, 0.0))
+        });
+        let (main, size) = (rows as i64 - 1 - lead as i64, self.size as i64);
+        let operands = &mut [Operand::iota(&diagonals), (main - size).into(), (main + size).into()];
+        let values = Elementwise::over(&diagonals.shape, like.device(), penalty, operands)?.storing(like.dtype());
+        values.run()?.windowed(&Layout { shape: smallvec![rows, columns], strides: smallvec![-1, 1], offset: rows - 1 })
+    }
 }
 
 /// The axes before each operand's last two, broadcast together.
@@ -237,7 +335,7 @@ impl Batch {
 fn attention_composite(
     form: &FastForm,
     inputs: &[Option<&DynTensor>],
-    dropout: Option<(f64, [u64; 2])>,
+    dropout: Option<(f64, &mut Rng)>,
 ) -> Result<DynTensor> {
     let (&FastForm::Attention { scale, causal }, &[Some(q), Some(k), Some(v), mask]) = (form, inputs) else {
         unreachable!("a composite is given its own form")
@@ -265,8 +363,8 @@ fn attention_composite(
     let weight = composite!(Float, |score, peak| (score - peak.eq(f64::NEG_INFINITY).select(0.0, peak)).exp());
     let mut weights = map(weight, [scores.into(), peak])?;
     let total = weights.reduced(Reduction::Sum, &[3])?;
-    if let Some((probability, state)) = dropout {
-        weights = weights.dropout(probability, &mut Rng::from_state(state))?;
+    if let Some((probability, rng)) = dropout {
+        weights = weights.dropout(probability, rng)?;
     }
     let mixed = weights.reshaped(&[batch, kv_heads, rows, keys])?.product(v)?;
     let mixed = mixed.reshaped(&[batch, heads, queries, width])?;

@@ -29,8 +29,8 @@ const OP: &str = "scaled_dot_product_attention";
 /// ```
 ///
 /// # Panics
-/// If two axes that it matches differ in size, or the KV heads do not divide the heads. Also if this is
-/// self-attention along an axis that is declared as `Causal`, with neither `causal()` nor a `mask`.
+/// If two axes that it matches differ in size, the KV heads do not divide the heads, or the window is 0. Also if this
+/// is self-attention along an axis that is declared as `Causal`, with neither `causal()` nor a `mask`.
 #[track_caller]
 #[doc(alias = "attention", alias = "sdpa")]
 #[rustfmt::skip] // Errors quote the signature down to the bound.

@@ -1,9 +1,9 @@
 //! Scaled dot-product attention.
 
-use super::{assert_both_backward_passes_agree, assert_refused};
+use super::{assert_both_backward_passes_agree, assert_refused, tabulate};
 use crate::panics::panic_message;
 use crate::support::{assert_gradients, normal};
-use dimwise::{Result, prelude::*};
+use dimwise::{Result, autograd::GradOptions, prelude::*};
 
 /// The definition, with the KV heads repeated.
 fn plain(q: &DynTensor, k: &DynTensor, v: &DynTensor, added: &DynTensor) -> Result<DynTensor> {
@@ -25,6 +25,53 @@ fn many_tiles_match_the_definition_and_the_composite() -> Result<()> {
         DynTensor::full(&[queries, keys], f64::NEG_INFINITY, F64, &Cpu)?.triu((keys - queries + 1) as isize)?;
     assert_close!(attend(&inputs)?, plain(&inputs[0], &inputs[1], &inputs[2], &future.add(&added)?)?);
     assert_both_backward_passes_agree(&inputs, attend);
+    Ok(())
+}
+
+#[test]
+fn a_window_is_its_mask() -> Result<()> {
+    // One query, a few, several blocks of them, more queries than keys, and windows that hide little or nothing.
+    let sizes = [(1, 40, 7), (3, 40, 1), (9, 9, 4), (9, 9, 8), (9, 9, 9), (513, 520, 30), (1030, 400, 3), (20, 6, 8)];
+    for ((queries, keys, size), causal) in sizes.into_iter().flat_map(|sizes| [(sizes, true), (sizes, false)]) {
+        let outside = tabulate([queries, keys], |[query, key]| {
+            if (query + keys).abs_diff(key + queries) < size { 0.0 } else { f64::NEG_INFINITY }
+        });
+        let shapes = [[1, 2, queries, 3], [1, 1, keys, 3], [1, 1, keys, 2], [1, 1, 1, keys]];
+        let [q, k, v, bias] = [0, 1, 2, 3].map(|at| normal(&shapes[at], at as u64).requires_grad().unwrap());
+        let options = if causal { AttentionOptions::new().causal() } else { AttentionOptions::new() };
+        let with_gradients = |mixed: DynTensor, inputs: &[&DynTensor]| -> Result<Vec<DynTensor>> {
+            let gradients = mixed.mul(normal(mixed.shape(), 9))?.sum_all()?.grad(inputs, GradOptions::new())?;
+            Ok([vec![mixed], gradients].concat())
+        };
+        for (mask, inputs) in [(None, &[&q, &k, &v][..]), (Some(&bias), &[&q, &k, &v, &bias])] {
+            let whole = mask.map_or(Ok(outside.clone()), |mask| outside.add(mask))?;
+            let found =
+                with_gradients(q.scaled_dot_product_attention(&k, &v, options.mask(mask).window(size))?, inputs)?;
+            let expected = with_gradients(q.scaled_dot_product_attention(&k, &v, options.mask(&whole))?, inputs)?;
+            found.iter().zip(&expected).for_each(|(found, expected)| assert_close!(found, expected));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_window_reads_no_key_outside_it() -> Result<()> {
+    let (q, recent) = (normal(&[2, 1, 3], 1), normal(&[2, 4, 3], 2));
+    let all = DynTensor::cat(&[&DynTensor::full(&[2, 50, 3], f64::NAN, F64, &Cpu)?, &recent], 1)?;
+    let attend = |kv, window| q.scaled_dot_product_attention(kv, kv, AttentionOptions::new().causal().window(window));
+    assert_close!(attend(&all, Some(4))?, attend(&recent, None)?);
+    assert_close!(attend(&recent, Some(usize::MAX))?, attend(&recent, None)?);
+    assert_refused(attend(&recent, Some(0)), "a window of 0 hides every key");
+    Ok(())
+}
+
+#[test]
+fn each_block_of_a_window_drops_other_weights() -> Result<()> {
+    let x = DynTensor::ones(&[1024, 1], F32, &Cpu)?;
+    let options = AttentionOptions::new().causal().window(1).dropout(0.5, &mut Rng::new(0));
+    let mixed = x.scaled_dot_product_attention(&x, &x, options)?.to_vec::<f32>()?;
+    assert!(mixed.iter().all(|value| [0.0, 2.0].contains(value)));
+    assert_ne!(mixed[..512], mixed[512..]);
     Ok(())
 }
 

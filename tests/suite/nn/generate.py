@@ -8,7 +8,9 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from torch.func import functional_call
 from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 Record = dict[str, tuple[list[int], list[float]]]
 
@@ -50,6 +52,37 @@ class Attention(nn.Module):
         return output
 
 
+class Block(nn.Module):
+    """PyTorch's own encoder or decoder layer, run on parameters that have dimwise's names and order."""
+
+    def __init__(self, decodes: bool, norm_first: bool) -> None:
+        super().__init__()
+        self.decodes, self.norm_first = decodes, norm_first
+        self.attention, self.attention_norm = self.projections(), nn.LayerNorm(4)
+        self.up, self.down, self.feed_forward_norm = nn.Linear(4, 3), nn.Linear(3, 4), nn.LayerNorm(4)
+        if decodes:
+            self.cross_attention, self.cross_norm = self.projections(), nn.LayerNorm(4)
+
+    @staticmethod
+    def projections() -> nn.Module:
+        return nn.ModuleDict({f"{name}_proj": nn.Linear(4, 4) for name in "qkvo"})
+
+    def forward(self, *inputs: Tensor, **masks: Tensor) -> Tensor:
+        kind = nn.TransformerDecoderLayer if self.decodes else nn.TransformerEncoderLayer
+        activation, eps = ("gelu", 0.01) if self.norm_first else ("relu", 1e-5)
+        layer = kind(4, 2, 3, 0.0, activation, eps, batch_first=True, norm_first=self.norm_first)
+        norms = ["attention_norm", *["cross_norm"] * self.decodes, "feed_forward_norm"]
+        names = {"linear1": "up", "linear2": "down"} | {f"norm{at}": name for at, name in enumerate(norms, 1)}
+        own, theirs = dict(self.named_parameters()), {}
+        for part in ("weight", "bias"):
+            theirs |= {f"{their}.{part}": own[f"{name}.{part}"] for their, name in names.items()}
+            for their, name in [("self_attn", "attention"), *[("multihead_attn", "cross_attention")] * self.decodes]:
+                theirs[f"{their}.in_proj_{part}"] = torch.cat([own[f"{name}.{p}_proj.{part}"] for p in "qkv"])
+                theirs[f"{their}.out_proj.{part}"] = own[f"{name}.o_proj.{part}"]
+        output: Tensor = functional_call(layer, theirs, inputs, masks, strict=True)
+        return output
+
+
 def once(layer: nn.Module, x: Tensor) -> list[Tensor]:
     return [layer(x)]
 
@@ -58,9 +91,12 @@ def train_twice_then_eval(layer: nn.Module, x: Tensor) -> list[Tensor]:
     return [layer(x), layer(x * x), layer.eval()(x)]
 
 
-def recurrent(*initial: Tensor) -> Callable[[nn.Module, Tensor], list[Tensor]]:
+def recurrent(*initial: Tensor, lengths: Sequence[int] = ()) -> Callable[[nn.Module, Tensor], list[Tensor]]:
     def run(layer: nn.Module, x: Tensor) -> list[Tensor]:
-        output, state = layer(x, initial[0] if len(initial) == 1 else initial or None)
+        steps = pack_padded_sequence(x, list(lengths), batch_first=True, enforce_sorted=False) if lengths else x
+        output, state = layer(steps, initial[0] if len(initial) == 1 else initial or None)
+        if lengths:
+            output, _ = pad_packed_sequence(output, batch_first=True, total_length=x.shape[1])
         return [output, *state] if isinstance(state, tuple) else [output, state]
 
     return run
@@ -83,6 +119,8 @@ def record(layer: nn.Module, shape: Sequence[int], run: Callable[[nn.Module, Ten
 
 def cases() -> dict[str, Record]:
     state, source, mask = (4, 2, 2), wave((2, 5, 2), 20), wave((3, 5), 21) > -0.5
+    words, memory, future = (2, 3, 4), wave((2, 5, 4), 20), torch.ones(3, 3, dtype=torch.bool).triu(1)
+    padding, memory_padding = torch.arange(3) >= torch.tensor([[3], [2]]), torch.arange(5) >= torch.tensor([[2], [5]])
     return {
         "rms_norm": record(nn.RMSNorm(4, 0.01), (2, 4)),
         "group_norm": record(nn.GroupNorm(2, 4), (2, 4, 3)),
@@ -101,6 +139,20 @@ def cases() -> dict[str, Record]:
         "attention_halves": record(Attention(3, 2, False), (2, 3, 3), lambda f, x: [f(x, x, (4, False), None)]),
         "attention_interleaved": record(Attention(3, 4, True), (2, 3, 3), lambda f, x: [f(x, x, (4, True), None)]),
         "attention_cross": record(Attention(2, 1, True), (2, 3, 3), lambda f, x: [f(x, source, None, mask)]),
+        "block_norm_last": record(Block(False, False), words, lambda f, x: [f(x, src_key_padding_mask=padding)]),
+        "block_norm_first": record(Block(False, True), words, lambda f, x: [f(x, src_mask=future)]),
+        "decoder_norm_last": record(
+            Block(True, False),
+            words,
+            lambda f, x: [f(x, memory, tgt_mask=future, memory_key_padding_mask=memory_padding)],
+        ),
+        "decoder_norm_first": record(Block(True, True), words, lambda f, x: [f(x, memory, tgt_mask=future)]),
+        "lstm_padded": record(
+            nn.LSTM(3, 2, 2, batch_first=True, bidirectional=True),
+            (2, 4, 3),
+            recurrent(wave(state, 20), wave(state, 21), lengths=[1, 3]),
+        ),
+        "gru_padded": record(nn.GRU(3, 2, 2, batch_first=True), (2, 4, 3), recurrent(lengths=[4, 2])),
         "lstm": record(nn.LSTM(3, 2, batch_first=True), (2, 4, 3), recurrent()),
         "gru": record(nn.GRU(3, 2, 2, batch_first=True), (2, 4, 3), recurrent()),
         "lstm_both_ways": record(

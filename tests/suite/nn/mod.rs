@@ -2,6 +2,7 @@
 
 mod batch_axes;
 mod batches;
+mod blocks;
 mod initial_values;
 mod lora;
 mod pytorch;

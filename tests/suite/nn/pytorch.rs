@@ -72,6 +72,15 @@ fn rng() -> Rng {
     Rng::new(0)
 }
 
+fn lengths<Dev: Device>(lengths: [i64; 2], device: &Dev) -> Tensor<Int, (Batch,), Dev> {
+    Int::from_vec(lengths.to_vec(), (Batch(2),), device).unwrap()
+}
+
+fn norm_first() -> BlockOptions {
+    BlockOptions::new().norm_first().activation(Activation::Gelu).eps(0.01)
+}
+
+const WORDS: (Batch, Seq, Hidden) = (Batch(2), Seq(3), Hidden(4));
 const TEXT: (Batch, Seq, Hidden) = (Batch(2), Seq(3), Hidden(3));
 const SERIES: (Batch, Seq, Channel) = (Batch(2), Seq(4), Channel(3));
 const STATE: (Dyn, Batch, Hidden) = (Dyn(4), Batch(2), Hidden(2));
@@ -130,6 +139,39 @@ cases! {
             [layer.forward_cross(x, &source, AttentionOptions::new().mask(Keep(mask))).into_dyn()]
         };
 
+    block_norm_last: TransformerBlock::new(Hidden(4), Head(2), HeadDim(2), Channel(3), BlockOptions::new(), &mut rng(), &Cpu),
+        WORDS, |layer, x| {
+            let padding = Hide::after(&lengths([3, 2], &x.device()), Seq(3))?;
+            [layer.forward(x, None, AttentionOptions::new().key_mask(padding)).into_dyn()]
+        };
+    block_norm_first: TransformerBlock::new(Hidden(4), Head(2), HeadDim(2), Channel(3), norm_first(), &mut rng(), &Cpu),
+        WORDS, |layer, x| [layer.forward(x, None, AttentionOptions::new().causal()).into_dyn()];
+    decoder_norm_last: DecoderBlock::new(Hidden(4), Head(2), HeadDim(2), Channel(3), BlockOptions::new(), &mut rng(), &Cpu),
+        WORDS, |layer, x| {
+            let (source, all) = (wave((Batch(2), Key(5), Hidden(4)), 20, &x.device()), AttentionOptions::new());
+            let padding = Hide::after(&lengths([2, 5], &x.device()), Key(5))?;
+            [layer.forward(x, None, &source, all.causal(), all.key_mask(padding)).into_dyn()]
+        };
+    decoder_norm_first: DecoderBlock::new(Hidden(4), Head(2), HeadDim(2), Channel(3), norm_first(), &mut rng(), &Cpu),
+        WORDS, |layer, x| {
+            let (source, all) = (wave((Batch(2), Key(5), Hidden(4)), 20, &x.device()), AttentionOptions::new());
+            let (source, mut cache) = (layer.cache_source(&source), KvCache::<Batch, Head, Seq, HeadDim, _>::new());
+            let steps = [(0, 2), (2, 1)].map(|(start, count)| {
+                layer.forward_cached(&x.narrow(Seq, start, count), None, &mut cache, &source, all.causal(), all)
+            });
+            [cat(steps, Seq).into_dyn()]
+        };
+
+    lstm_padded: Lstm::bidirectional(Channel(3), Hidden(2), 2, &mut rng(), &Cpu), SERIES, |layer, x| {
+        let [hidden, cell] = [20, 21].map(|phase| wave(STATE, phase, &x.device()));
+        let initial = LstmState { hidden, cell: cell.prime(Hidden) };
+        let (output, state) = layer.forward_padded(x, &lengths([1, 3], &x.device()), Some(&initial))?;
+        [output.into_dyn(), state.hidden.into_dyn(), state.cell.into_dyn()]
+    };
+    gru_padded: Gru::new(Channel(3), Hidden(2), 2, &mut rng(), &Cpu), SERIES, |layer, x| {
+        let (output, h) = layer.forward_padded(x, &lengths([4, 2], &x.device()), None)?;
+        [output.into_dyn(), h.into_dyn()]
+    };
     lstm: Lstm::new(Channel(3), Hidden(2), 1, &mut rng(), &Cpu), SERIES, |layer, x| {
         let (output, LstmState { hidden: h, cell: c }) = layer.forward(x, None);
         [output.into_dyn(), h.into_dyn(), c.into_dyn()]
