@@ -10,6 +10,7 @@ mod error;
 mod generation;
 #[cfg(feature = "hub")]
 mod hub;
+mod language;
 mod peft;
 mod pretrained;
 mod progress;
@@ -22,6 +23,7 @@ pub use chat::{Chat, ChatTemplate};
 pub use config::Config;
 pub use decoding::Decoding;
 pub use generation::{EarlyStopping, Finish, Generated, Generation, Sampling};
+pub use language::{Continuation, LanguageModel};
 pub use peft::Adaptable;
 pub use pretrained::Pretrained;
 pub use repository::Repository;

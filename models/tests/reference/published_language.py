@@ -1,0 +1,33 @@
+"""Published language models' logits and greedy tokens for a batch that is padded on the left, in f32."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from common import folder, save_answers
+
+library: Any = transformers
+
+MODELS = {"smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct", "distilgpt2": "distilbert/distilgpt2"}
+PROMPTS = ["In 1905, a clerk in Zürich wrote", "The river"]
+GREEDY_STEPS = 64
+
+for case, name in MODELS.items():
+    tokenizer = library.AutoTokenizer.from_pretrained(name, padding_side="left")
+    tokenizer.pad_token = tokenizer.eos_token
+    model = library.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    # It goes on past any end token.
+    model.generation_config = library.GenerationConfig(pad_token_id=0, max_new_tokens=GREEDY_STEPS)
+    batch = tokenizer(PROMPTS, padding=True, return_tensors="pt")
+    tokens, real = batch.input_ids, batch.attention_mask
+    with torch.no_grad():
+        logits = model(tokens, attention_mask=real, position_ids=(real.cumsum(1) - 1) * real).logits
+    save_answers(
+        folder(case),
+        tokens=tokens,
+        padding=real == 0,
+        logits=logits * real[..., None],
+        greedy=model.generate(tokens, attention_mask=real)[:, tokens.shape[1] :],
+        text=tokenizer(Path(__file__).with_name("bridge.txt").read_text(), return_tensors="pt").input_ids,
+    )
