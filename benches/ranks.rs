@@ -1,6 +1,6 @@
 //! Times a training step of the `gpt` example's model on several ranks of one thread, against one rank of one thread.
 //!
-//! `cargo bench -p dimwise --features mpi --bench ranks` starts two ranks by way of `mpirun`. Started as the ranks of a
+//! `cargo bench -p dimwise-benches --features mpi --bench ranks` starts two ranks by way of `mpirun`. Started as the ranks of a
 //! job, on any hosts, the executable times that job instead.
 
 #[allow(dead_code, reason = "only the training step is timed")]
