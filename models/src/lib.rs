@@ -17,6 +17,7 @@ mod progress;
 mod repository;
 #[cfg(feature = "text")]
 mod tokenizer;
+pub mod training;
 
 #[cfg(feature = "text")]
 pub use chat::{Chat, ChatTemplate};

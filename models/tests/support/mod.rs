@@ -9,19 +9,28 @@ use std::{env, fs, process::Command, sync::Mutex};
 pub fn reference(script: &str) -> PathBuf {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock();
-    let path = |name| Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/reference/{name}.py"));
     let mut hasher = DefaultHasher::new();
-    [script, "common"].map(|name| fs::read(path(name)).expect("the script exists")).hash(&mut hasher);
+    [script, "common"].map(|name| fs::read(script_path(name)).expect("the script exists")).hash(&mut hasher);
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{script}-{:x}", hasher.finish()));
     if !folder.join("done").exists() {
-        let python = env::var("DIMWISE_PYTHON").expect("DIMWISE_PYTHON names a Python that has transformers");
         fs::remove_dir_all(&folder).ok();
         fs::create_dir_all(&folder).unwrap();
-        let output = Command::new(python).arg(path(script)).arg(&folder).output().expect("Python runs");
-        assert!(output.status.success(), "{script}.py failed:\n{}", String::from_utf8_lossy(&output.stderr));
+        python(script, &folder);
         fs::write(folder.join("done"), "").unwrap();
     }
     folder
+}
+
+/// Runs `tests/reference/SCRIPT.py` on a folder, and gives what it prints.
+pub fn python(script: &str, folder: &Path) -> String {
+    let python = env::var("DIMWISE_PYTHON").expect("DIMWISE_PYTHON names a Python that has transformers");
+    let output = Command::new(python).arg(script_path(script)).arg(folder).output().expect("Python runs");
+    assert!(output.status.success(), "{script}.py failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+fn script_path(script: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/reference/{script}.py"))
 }
 
 /// Each value is within `tolerance` of PyTorch's, times the largest of those if that is above 1.
