@@ -61,6 +61,18 @@ fn offline_mode_sends_nothing() -> Outcome {
 }
 
 #[test]
+fn the_cache_serves_while_the_hub_is_down_and_nothing_is_taken_as_absent() -> Outcome {
+    let hub = Hub::start()?;
+    publish(&hub, "main", 1);
+    numbers(&Repository::open(ID)?)?;
+    hub.state().is_down = true;
+    let repository = Repository::open(ID)?;
+    assert_eq!(numbers(&repository)?, [1]);
+    assert_says(repository.find("tokenizer.json"), "cannot download tokenizer.json of owner/model");
+    Ok(())
+}
+
+#[test]
 fn shards_of_either_format_come_from_a_subfolder() -> Outcome {
     let hub = Hub::start()?;
     let index = br#"{"weight_map": {"a": "one", "b": "./two"}}"#;

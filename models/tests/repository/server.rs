@@ -16,6 +16,7 @@ pub struct State {
     revisions: BTreeMap<String, (String, BTreeMap<String, Vec<u8>>)>,
     /// The model is gated if there is one.
     pub token: Option<&'static str>,
+    pub is_down: bool,
     /// The method and the path of each request.
     pub requests: Vec<String>,
 }
@@ -87,6 +88,9 @@ fn serve(state: &Mutex<State>, mut stream: TcpStream) -> io::Result<()> {
 impl State {
     fn answer(&self, request: &str, has: &dyn Fn(&str) -> bool) -> (u16, String, &[u8]) {
         let refusal = |status, code| (status, format!("x-error-code: {code}\r\n"), &[][..]);
+        if self.is_down {
+            return refusal(503, "");
+        }
         let Some((_, path)) = request.split_once(&format!(" /{ID}/resolve/")) else {
             return refusal(401, "RepoNotFound");
         };

@@ -137,9 +137,6 @@ fn the_stored_checkpoint_resumes_and_has_the_layout_of_a_new_one() -> Outcome {
     let (path, mut unbroken, mut resumed) = (folder.path().join("run"), Run::new(0)?, Run::new(1)?);
     unbroken.train(0..3)?;
     unbroken.save(&path)?;
-    if !stored.exists() {
-        unbroken.save(&stored)?;
-    } // ONCE
     super::stored::assert_alike(Checkpoint::open(&path)?.weights(), Checkpoint::open(&stored)?.weights())?;
     resumed.resume(&stored)?;
     assert_close!(resumed.model.head.weight, unbroken.model.head.weight);
