@@ -67,8 +67,8 @@ impl CheckpointWriter {
 
     /// As [`CheckpointWriter::new`], with only a checksum of each frozen parameter and quantized weight.
     ///
-    /// [`Checkpoint::restore`] then needs a model that has those weights already, and refuses one that has others. Saved
-    /// buffers are kept, and so is a frozen parameter for which the optimiser has state, since training changed it.
+    /// [`Checkpoint::restore`] then needs a model that has those weights already, and refuses one that has others.
+    /// Saved buffers are kept, and so is a frozen parameter that the optimiser has state for, as training changed it.
     ///
     /// ```
     /// # use dimwise::{io::{Checkpoint, CheckpointWriter}, nn::Linear, optim::AdamW, prelude::*};

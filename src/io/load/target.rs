@@ -45,7 +45,7 @@ impl Target<'_> {
         }
     }
 
-    /// Batch norm's count of batches, which many published files lack. It affects no result, and PyTorch does without it.
+    /// Batch norm's count of batches, which many published files lack. It affects no result.
     pub fn is_batch_counter(&self) -> bool {
         let is_count = self.current().is_ok_and(|current| current.dtype().is_int() && current.rank() == 0);
         is_count && self.name.rsplit('.').next() == Some("num_batches_tracked")

@@ -48,8 +48,8 @@ pub(super) enum Global {
 
 pub(super) fn refusal(what: &str) -> Cause {
     let cause = format!(
-        "its pickle holds {what}, and dimwise reads only tensors, dicts, lists, numbers and strings, since anything else \
-         may run code. Save the `state_dict()` alone"
+        "its pickle holds {what}, and dimwise reads only tensors, dicts, lists, numbers and strings, since anything \
+         else may run code. Save the `state_dict()` alone"
     );
     cause.into()
 }

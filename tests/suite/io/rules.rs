@@ -108,8 +108,8 @@ fn a_transposed_tensor_splits_into_the_sizes_of_the_members() -> Outcome {
     let expected = [vec![1.0, 5.0, 2.0, 6.0], vec![3.0, 7.0], vec![4.0, 8.0]];
     assert_eq!(loaded(&[("0.qkv", &[2, 4])], &members, options())?, expected);
 
-    let fault = "`0.qkv`, transposed and split as `0.k`, does not fit: axis 0 of (5, 2) cannot be cut into the module's \
-                 [2, 1, 1]";
+    let fault = "`0.qkv`, transposed and split as `0.k`, does not fit: axis 0 of (5, 2) cannot be cut into the \
+                 module's [2, 1, 1]";
     assert_says(loaded(&[("0.qkv", &[2, 5])], &members, options()), &[fault]);
     assert_says(loaded(&[("0.qkv", &[2, 3])], &members[1..], options()), &["as `0.q`, is unexpected"]);
     assert_says(loaded(&[], &members, options()), &["`0.v` is missing, and so is `0.qkv`", "no key is like that"]);
