@@ -103,7 +103,7 @@ impl LoadOptions {
     /// let mut model = [LayerNorm::new(Dyn(1), &Cpu)];
     /// let options = LoadOptions::new().rename("*.gamma", "*.weight").rename("*.beta", "*.bias");
     /// Weights::open(&path)?.load_into_with(&mut model, options)?;
-    /// assert_eq!(model[0].forward(&tensor![5.0]).item::<f32>()?, 3.0);
+    /// assert_eq!(model[0].forward(&Float::ones((Dyn(1),), &Cpu)).item::<f32>()?, 3.0);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     #[doc(alias = "key_mapping")]
