@@ -97,6 +97,17 @@ impl Config {
         }
     }
 
+    /// A number from 0 to 1, such as a rate of dropout. A null counts as left out.
+    ///
+    /// # Errors
+    /// If it is anything else.
+    pub fn probability(&self, key: &str, default: f64) -> Result<f64> {
+        match self.optional(key)?.unwrap_or(default) {
+            number @ 0.0..=1.0 => Ok(number),
+            other => Err(self.fault(key, format_args!("is {other}, but it must be from 0 to 1"))),
+        }
+    }
+
     /// The object under `key`, which is empty if that is left out or null.
     ///
     /// # Errors

@@ -68,3 +68,11 @@ fn a_file_that_only_stands_for_another_is_not_taken_as_absent() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn a_probability_is_from_0_to_1_or_the_default() -> Outcome {
+    let config = dimwise_models::Config::parse("config.json", r#"{"all": 1, "none": null, "more": 1.5}"#)?;
+    assert_eq!([config.probability("all", 0.1)?, config.probability("none", 0.1)?], [1.0, 0.1]);
+    assert_says(config.probability("more", 0.1), "config.json: more is 1.5, but it must be from 0 to 1");
+    Ok(())
+}
