@@ -26,6 +26,13 @@ impl Fields {
         }
     }
 
+    /// Puts a field first, unless it is there already.
+    pub(super) fn start_with(&mut self, name: &str, value: &Value) {
+        if self.get(name).is_none() {
+            self.0.insert(0, (name.to_owned(), value.clone()));
+        }
+    }
+
     pub(super) fn without_nulls(mut self) -> Fields {
         self.0.retain(|(_, value)| !value.is_none());
         self

@@ -66,7 +66,7 @@ impl Chat {
         let mut fields = json::object("the message", json)?.without_nulls();
         ensure!(fields.get("role").is_some(), Value, "the message has no role");
         if let Some(reasoning) = REASONING.iter().find_map(|name| fields.get(name)).cloned() {
-            fields.set("thinking", fields.get("thinking").unwrap_or(&reasoning).clone());
+            fields.start_with("thinking", &reasoning);
             fields.set("reasoning_content", reasoning);
         }
         self.messages.push(Value::from_object(fields));

@@ -11,7 +11,7 @@ fn load(files: serde_json::Value) -> Result<Option<ChatTemplate>> {
     for (name, content) in files.as_object().unwrap().iter().chain([(&"tokenizer".to_owned(), &vocabulary)]) {
         std::fs::write(folder.path().join(format!("{name}.json")), content.to_string()).unwrap();
     }
-    let repository = Repository::open(folder.path().to_str().unwrap())?;
+    let repository = Repository::open(&folder)?;
     ChatTemplate::load(&repository, &Tokenizer::load(&repository)?)
 }
 

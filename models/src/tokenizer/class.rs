@@ -52,9 +52,9 @@ impl Class {
         };
         let named = settings.optional::<String>("tokenizer_class")?.or(model.optional("tokenizer_class")?);
         Ok(match (named.as_deref().map(Class::named), usual) {
-            // Many of these models name the wrong class.
-            (Some(Llama), _) if is_byte_level => Plain,
+            // Many such models name the wrong class.
             (_, Some(usual)) if usual == Plain || model_type == "qwen2" => usual,
+            (Some(Llama), _) if is_byte_level => Plain,
             (named, usual) => named.or(usual).unwrap_or(Plain),
         })
     }
@@ -108,18 +108,7 @@ impl Class {
 
     /// A `tokenizer.json` with the vocabulary of `file`, and this class's own steps around it.
     pub(super) fn rebuild(self, mut file: Value, settings: &Config, special: &SpecialTokens) -> Result<Value> {
-        let prefix_space = |default| Ok(settings.optional("add_prefix_space")?.unwrap_or(default));
-        let bytes = |add_prefix_space: bool, use_regex: bool| json!({ "type": "ByteLevel", "add_prefix_space": add_prefix_space, "trim_offsets": true, "use_regex": use_regex });
-        let marks = |scheme: &str, split: bool| json!({ "type": "Metaspace", "replacement": "▁", "prepend_scheme": scheme, "split": split });
-        let split = |pattern: Value, behavior: &str, invert: bool| json!({ "type": "Split", "pattern": pattern, "behavior": behavior, "invert": invert });
-        let replace =
-            |pattern: Value, content: &str| json!({ "type": "Replace", "pattern": pattern, "content": content });
-        let both = |first: Value, second: Value| json!({ "type": "Sequence", "pretokenizers": [first, second] });
-        let unmarked = |strip: bool| {
-            let mut steps = vec![replace(json!({ "String": "▁" }), " "), step("ByteFallback"), step("Fuse")];
-            steps.extend(strip.then(|| json!({ "type": "Strip", "content": " ", "start": 1, "stop": 0 })));
-            json!({ "type": "Sequence", "decoders": steps })
-        };
+        let prefix_space = |default| settings.optional("add_prefix_space").map(|set| set.unwrap_or(default));
         let unknown = special.text("unk_token");
 
         let (mut model, normalizer, pre_tokenizer, decoder) = match self {
@@ -192,4 +181,33 @@ impl Class {
 
 fn step(kind: &str) -> Value {
     json!({ "type": kind })
+}
+
+/// Spells bytes as characters, after splitting into words as GPT-2 does if `use_regex`.
+fn bytes(add_prefix_space: bool, use_regex: bool) -> Value {
+    json!({ "type": "ByteLevel", "add_prefix_space": add_prefix_space, "trim_offsets": true, "use_regex": use_regex })
+}
+
+/// Turns spaces into SentencePiece's mark. `scheme` says where one is put first.
+fn marks(scheme: &str, split: bool) -> Value {
+    json!({ "type": "Metaspace", "replacement": "▁", "prepend_scheme": scheme, "split": split })
+}
+
+/// Turns marks and byte tokens back into text, less its first space if `strip`.
+fn unmarked(strip: bool) -> Value {
+    let mut steps = vec![replace(json!({ "String": "▁" }), " "), step("ByteFallback"), step("Fuse")];
+    steps.extend(strip.then(|| json!({ "type": "Strip", "content": " ", "start": 1, "stop": 0 })));
+    json!({ "type": "Sequence", "decoders": steps })
+}
+
+fn split(pattern: Value, behavior: &str, invert: bool) -> Value {
+    json!({ "type": "Split", "pattern": pattern, "behavior": behavior, "invert": invert })
+}
+
+fn replace(pattern: Value, content: &str) -> Value {
+    json!({ "type": "Replace", "pattern": pattern, "content": content })
+}
+
+fn both(first: Value, second: Value) -> Value {
+    json!({ "type": "Sequence", "pretokenizers": [first, second] })
 }

@@ -129,7 +129,7 @@ impl Tokenizer {
     /// As for [`Repository::open`] and [`Tokenizer::load`].
     #[doc(alias = "from_pretrained", alias = "AutoTokenizer")]
     pub fn open(model: impl AsRef<Path>) -> Result<Tokenizer> {
-        Tokenizer::load(&Repository::open(&*model.as_ref().to_string_lossy())?)
+        Tokenizer::load(&Repository::open(model)?)
     }
 
     /// Reads `tokenizer.json`, or else `vocab.txt`, or `vocab.json` with `merges.txt`, and the settings beside them.

@@ -23,7 +23,7 @@ pub(super) fn tokenizer(repository: &Repository) -> Result<Tokenizer> {
     ensure!(
         is_whole || class != Class::Plain,
         Io,
-        "the model has only {file}, and no tokenizer_class or model_type that says how to split text for it"
+        "{repository} has only {file}, and no tokenizer_class or model_type that says how to split text for it"
     );
     if let Some((needed, found)) = class.model().zip(json["model"]["type"].as_str()) {
         let name = "the tokenizer_class or model_type";
@@ -31,10 +31,11 @@ pub(super) fn tokenizer(repository: &Repository) -> Result<Tokenizer> {
     }
     let special = SpecialTokens::read(repository, &settings, class, &json)?;
     let side = |key, saved: &str, usual| {
-        Ok(settings.optional(key)?.or(Side::deserialize(&json[saved]["direction"]).ok()).unwrap_or(usual))
+        let saved = Side::deserialize(&json[saved]["direction"]).unwrap_or(usual);
+        settings.optional(key).map(|set| set.unwrap_or(saved))
     };
     let usual_padding = if matches!(class, Class::Llama | Class::Gemma) { Side::Left } else { Side::Right };
-    let padding_side: Result<Side> = side("padding_side", "padding", usual_padding);
+    let padding_side = side("padding_side", "padding", usual_padding)?;
     let truncation_side = side("truncation_side", "truncation", Side::Right)?;
 
     let [saved_framing, ..] = ["post_processor", "padding", "truncation"].map(|key| json[key].take());
@@ -56,7 +57,7 @@ pub(super) fn tokenizer(repository: &Repository) -> Result<Tokenizer> {
         tidying: tidying(class, pieces.get_model(), &settings)?,
         pieces,
     };
-    Ok(Tokenizer { shared: Arc::new(shared), truncation: None, padding_side: padding_side? })
+    Ok(Tokenizer { shared: Arc::new(shared), truncation: None, padding_side })
 }
 
 fn max_length(settings: &Config) -> Result<Option<usize>> {
@@ -66,7 +67,7 @@ fn max_length(settings: &Config) -> Result<Option<usize>> {
 }
 
 fn tidying(class: Class, model: &ModelWrapper, settings: &Config) -> Result<Tidying> {
-    let is_on = |key| Ok::<_, dimwise::Error>(settings.optional(key)?.unwrap_or(false));
+    let is_on = |key| settings.optional(key).map(|set| set == Some(true));
     // Byte pairs keep a text's spaces, so there are none to clean up.
     let is_needed = !matches!(model, ModelWrapper::BPE(_))
         || is_on("clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output")?;
@@ -88,9 +89,13 @@ impl Framing<'_> {
     fn of(&self, class: Class, saved: Value, is_whole: bool) -> Result<Value> {
         let settings = self.settings;
         match class {
-            Class::Bert | Class::DistilBert => self.template("cls_token A sep_token", "B sep_token", 1),
-            Class::XlmRoberta => self.template("bos_token A eos_token", "eos_token B eos_token", 0),
-            Class::T5 => self.template("A eos_token", "B eos_token", 0),
+            Class::Bert | Class::DistilBert => {
+                self.template("cls_token A sep_token", "cls_token A sep_token", "B sep_token")
+            }
+            Class::XlmRoberta => {
+                self.template("bos_token A eos_token", "bos_token A eos_token eos_token B eos_token", "")
+            }
+            Class::T5 => self.template("A eos_token", "A eos_token B eos_token", ""),
             Class::MpNet => self.roberta("cls_token", "sep_token", true, false),
             Class::Clip => self.roberta("bos_token", "eos_token", false, false),
             Class::Roberta => {
@@ -99,7 +104,8 @@ impl Framing<'_> {
             }
             // One that was saved for a language or a task has their tokens in its file.
             Class::Whisper if saved.is_null() => {
-                self.template("<|startoftranscript|> <|notimestamps|> A eos_token", "B eos_token", 1)
+                let first = "<|startoftranscript|> <|notimestamps|> A";
+                self.template(&format!("{first} eos_token"), first, "B eos_token")
             }
             _ if class != Class::GptNeoX && !saved.is_null() => Ok(saved),
             _ => {
@@ -109,13 +115,15 @@ impl Framing<'_> {
                     Ok::<_, dimwise::Error>(if is_on && self.special.text(name).is_some() { name } else { "" })
                 };
                 let (bos, eos) = (wanted("add_bos_token", "bos_token")?, wanted("add_eos_token", "eos_token")?);
-                self.template(&format!("{bos} A {eos}"), &format!("{bos} B {eos}"), 1)
+                let single = format!("{bos} A {eos}");
+                self.template(&single, &single, &format!("{bos} B {eos}"))
             }
         }
     }
 
-    /// `A` and `B` stand for the texts, and any other word for a special token. A pair has `second` after `first`.
-    fn template(&self, first: &str, second: &str, second_type: u32) -> Result<Value> {
+    /// `A` and `B` stand for the texts, and any other word for a special token. A pair is `first` and then
+    /// `second`, which alone has the type id 1.
+    fn template(&self, single: &str, first: &str, second: &str) -> Result<Value> {
         let mut tokens = json!({});
         let mut pieces = |words: &str, type_id: u32| -> Result<Vec<Value>> {
             let piece = |word: &str| {
@@ -128,8 +136,8 @@ impl Framing<'_> {
             };
             words.split_whitespace().map(piece).collect()
         };
-        let single = pieces(first, 0)?;
-        let pair = [single.clone(), pieces(second, second_type)?].concat();
+        let single = pieces(single, 0)?;
+        let pair = [pieces(first, 0)?, pieces(second, 1)?].concat();
         Ok(json!({ "type": "TemplateProcessing", "single": single, "pair": pair, "special_tokens": tokens }))
     }
 

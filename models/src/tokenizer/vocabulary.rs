@@ -31,7 +31,7 @@ impl Vocabulary {
             "vocab.txt"
         } else if let Some(text) = repository.optional_text("vocab.json")? {
             let merges = repository.optional_text("merges.txt")?;
-            let merges = merges.ok_or_else(|| error!(Io, "the model has a vocab.json, but no merges.txt"))?;
+            let merges = merges.ok_or_else(|| error!(Io, "{repository} has a vocab.json, but no merges.txt"))?;
             model["type"] = "BPE".into();
             model["vocab"] = object("vocab.json", &text)?.into();
             model["merges"] = merges.lines().filter(|line| !line.is_empty() && !line.starts_with("#version")).collect();
@@ -39,7 +39,7 @@ impl Vocabulary {
         } else {
             return Err(error!(
                 Io,
-                "the model has no tokenizer.json, vocab.txt or vocab.json. If it has only a SentencePiece model, \
+                "{repository} has no tokenizer.json, vocab.txt or vocab.json. If it has only a SentencePiece model, \
                  transformers' `AutoTokenizer.save_pretrained` writes a tokenizer.json from that"
             ));
         };
