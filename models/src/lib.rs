@@ -16,6 +16,8 @@ mod pretrained;
 mod progress;
 mod repository;
 #[cfg(feature = "text")]
+mod text;
+#[cfg(feature = "text")]
 mod tokenizer;
 pub mod training;
 
@@ -28,5 +30,7 @@ pub use language::{Continuation, LanguageModel};
 pub use peft::Adaptable;
 pub use pretrained::Pretrained;
 pub use repository::Repository;
+#[cfg(feature = "text")]
+pub use text::{Completion, Prompt, TextGenerator, TextStream};
 #[cfg(feature = "text")]
 pub use tokenizer::{Encoding, Side, Text, TextBatch, Tokenizer};

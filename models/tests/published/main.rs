@@ -1,6 +1,9 @@
 //! Published models against transformers. These tests download them. `.ci/run` runs those named `small_`.
 
+mod generation;
 mod language;
 mod loading;
+mod quantized;
 #[path = "../support/mod.rs"]
 mod support;
+mod tokenizer;
