@@ -16,8 +16,8 @@ impl Scored {
     }
 }
 
-/// The `count` highest `scores` in order, or fewer if the others are -∞. It takes one pass, in which nearly every score
-/// meets only one comparison.
+/// The `count` highest `scores` in order, or fewer if the others are -∞. It takes one pass, in which nearly every
+/// score meets only one comparison.
 pub(super) fn best(scores: &[f32], count: usize) -> Vec<Scored> {
     let count = count.min(scores.len());
     let (mut kept, mut floor) = (Vec::new(), f32::NEG_INFINITY);

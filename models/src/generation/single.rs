@@ -13,8 +13,13 @@ pub(crate) struct SingleSearch<Dev: Device> {
     settings: Generation,
     paths: Vec<Path>,
     unread: Unread<Dev>,
-    /// The tokens that were last banned on the device, and the bias that does so.
-    bias: Option<(Vec<u32>, Tensor<Float, (Vocab,), Dev>)>,
+    last_ban: Option<Ban<Dev>>,
+}
+
+/// Tokens, and the bias that forbids them on the device.
+struct Ban<Dev: Device> {
+    tokens: Vec<u32>,
+    bias: Tensor<Float, (Vocab,), Dev>,
 }
 
 struct Path {
@@ -43,7 +48,7 @@ impl<Dev: Device> SingleSearch<Dev> {
             settings: settings.clone(),
             paths: paths.collect(),
             unread: Unread::new(prompts),
-            bias: None,
+            last_ban: None,
         })
     }
 
@@ -94,8 +99,8 @@ impl<Dev: Device> SingleSearch<Dev> {
     /// Only the winners leave the device.
     fn likeliest_on_device(&mut self, mut logits: NextLogits<Dev>, banned: Vec<u32>) -> Result<Vec<u32>> {
         if !banned.is_empty() {
-            let bias = match self.bias.take() {
-                Some((last, bias)) if last == banned => bias,
+            let bias = match self.last_ban.take() {
+                Some(last) if last.tokens == banned => last.bias,
                 _ => {
                     let vocab = logits.axis(Vocab);
                     let mut bias = vec![0.0; vocab.0];
@@ -103,8 +108,8 @@ impl<Dev: Device> SingleSearch<Dev> {
                     Float::from_vec(bias, (vocab,), &logits.device())?
                 }
             };
-            logits = logits + &bias;
-            self.bias = Some((banned, bias));
+            logits += &bias;
+            self.last_ban = Some(Ban { tokens: banned, bias });
         }
         let (scores, tokens) = logits.max(Vocab);
         match self.running().zip(scores.to_vec::<f32>()?).find(|(_, score)| !score.is_finite()) {

@@ -62,6 +62,12 @@ fn a_row_leaves_the_batch_when_it_ends() {
 }
 
 #[test]
+fn greedy_search_bans_tokens_only_while_it_should() {
+    let json = r#"{"suppress_tokens": [2, 9], "begin_suppress_tokens": [1], "eos_token_id": 0, "min_new_tokens": 3}"#;
+    assert_eq!(run(&settings(json).unwrap(), counting(), &[0]).unwrap().0, [[3, 1, 3, 0]]);
+}
+
+#[test]
 fn a_prompt_is_read_once_for_all_its_beams_or_samples() {
     for json in
         [r#"{"num_beams": 3, "max_length": 3}"#, r#"{"do_sample": true, "num_return_sequences": 3, "max_length": 3}"#]

@@ -21,8 +21,8 @@ impl<Dev: Device> Decoding<Dev> for Rereading<'_, Dev> {
     fn next_logits(&mut self, tokens: &Tokens<Dev>) -> Result<NextLogits<Dev>> {
         let mut all = tokens.clone();
         if let Some(read) = &self.read {
-            all = cat(&[read, tokens], Seq);
-            self.padding = Hide(cat(&[&self.padding.0, &Bool::zeros(tokens.dims(), &tokens.device())], Seq));
+            all = cat([read, tokens], Seq);
+            self.padding = Hide(cat([&self.padding.0, &Bool::zeros(tokens.dims(), &tokens.device())], Seq));
         }
         self.model.decoding(Some(&self.padding))?.next_logits(self.read.insert(all))
     }
