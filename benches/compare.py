@@ -5,6 +5,7 @@ import argparse
 import os
 import platform
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 
 import chart
@@ -50,6 +51,8 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"--budget must be from 0 to 3600 seconds, not {options.budget}")
     if options.chart and not options.chart.parent.is_dir():
         parser.error(f"the chart's folder {options.chart.parent} does not exist")
+    if options.chart and not find_spec("matplotlib"):
+        parser.error("--chart needs the package matplotlib")
     if options.executable and not os.access(options.executable, os.X_OK):
         parser.error(f"{options.executable} is not an executable")
     if options.chart or options.candle or not any(getattr(options, report) for report in REPORTS):
@@ -82,7 +85,7 @@ def main() -> None:
             if options.table:
                 bars = comparison.main_table(cases)
                 if options.chart:
-                    options.chart.write_text(chart.draw(bars, caption), encoding="utf-8")
+                    chart.draw(bars, caption, options.chart)
             if options.neighbours:
                 comparison.neighbours(cases)
         if options.scaling:
