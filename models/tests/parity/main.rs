@@ -2,7 +2,11 @@
 
 mod chat;
 mod generation;
+mod bert;
+mod encoding;
 mod language;
+mod sentences;
 #[path = "../support/mod.rs"]
 mod support;
 mod tokenizer;
+mod vision;

@@ -1,9 +1,11 @@
 //! Published models against transformers. These tests download them. `.ci/run` runs those named `small_`.
 
 mod generation;
+mod bert;
 mod language;
 mod loading;
 mod quantized;
 #[path = "../support/mod.rs"]
 mod support;
 mod tokenizer;
+mod vision;
