@@ -4,23 +4,14 @@
 //! cargo run --release --example embed -- "A cat sleeps." "The kitten is napping." "Prices rose."
 //! ```
 
-#[path = "../pretrained/common/mod.rs"]
-mod common;
-mod encoder;
-mod model;
-#[path = "../pretrained/common/tokenizer.rs"]
-mod tokenizer;
+#[path = "../pretrained/exit.rs"]
+mod exit;
 
-use anyhow::Result;
 use clap::Parser;
-use common::Repository;
 use dimwise::prelude::*;
-use encoder::Encoder;
-use std::{
-    io::{self, Write},
-    num::NonZeroUsize,
-    process::ExitCode,
-};
+use dimwise_models::{Embedder, Pretrained, axes::Feature};
+use std::io::{self, Write};
+use std::{error::Error, num::NonZeroUsize, process::ExitCode};
 
 const SAMPLES: [&str; 4] = [
     "A cat sleeps on the windowsill.",
@@ -47,19 +38,17 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    let options = Options::parse();
-    common::exit_code(run(&options, &options.device))
+    exit::code(run(Options::parse()))
 }
 
-fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<()> {
-    let encoder = Encoder::load(&Repository::open(&options.model)?, device)?;
-    let batches = options.sentences.chunks(options.batch.get()).map(|batch| encoder.embed(batch));
-    let batches = batches.collect::<Result<Vec<_>>>()?;
-    let embeddings = cat(&batches, model::Batch);
-    let similarities = einsum!("a h, b h -> a b", embeddings, embeddings).to_vec::<f32>()?;
+fn run(Options { sentences, model, batch, device }: Options) -> Result<(), Box<dyn Error>> {
+    let mut embedder = Embedder::open(model, &device)?;
+    embedder.batch_size = batch;
+    let embeddings = embedder.embed(&sentences)?.normalize(Feature, 2.0, 1e-12);
+    let similarities = einsum!("a f, b f -> a b", embeddings, embeddings).to_vec::<f32>()?;
 
     let mut stdout = io::stdout().lock();
-    for (row, sentence) in similarities.chunks(options.sentences.len()).zip(&options.sentences) {
+    for (row, sentence) in similarities.chunks(sentences.len()).zip(&sentences) {
         row.iter().try_for_each(|similarity| write!(stdout, "{similarity:7.4} "))?;
         writeln!(stdout, " {}", sentence.replace(char::is_control, " "))?;
     }

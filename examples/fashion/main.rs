@@ -57,9 +57,9 @@ fn main() -> ExitCode {
 fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<(), Box<dyn Error>> {
     let training = Examples::load(&options.data, "train", device)?;
     let test = Examples::load(&options.data, "t10k", device)?;
-    let cannot_plot = |error| format!("cannot write {}: {error}", options.plot.display());
+    let cannot_plot = |error: Box<dyn Error>| format!("cannot write {}: {error}", options.plot.display());
     // A bad path should show before the training, not after it.
-    fs::File::options().create(true).append(true).open(&options.plot).map_err(cannot_plot)?;
+    fs::File::options().create(true).append(true).open(&options.plot).map_err(|error| cannot_plot(error.into()))?;
 
     let mut rng = Rng::new(options.seed);
     let mut model = Net::new(&mut rng, device);
@@ -70,7 +70,7 @@ fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<(), Box<dyn Error
     model.freeze();
     let result = format!("test accuracy: {:.2}%", 100.0 * accuracy(&model, &test)?);
     println!("{result}");
-    fs::write(&options.plot, plot::loss_curve(&losses, &format!("Fashion-MNIST, {result}"))).map_err(cannot_plot)?;
+    plot::loss_curve(&options.plot, &losses, &format!("Fashion-MNIST, {result}")).map_err(cannot_plot)?;
     eprintln!("the loss curve is in {}", options.plot.display());
     Ok(())
 }

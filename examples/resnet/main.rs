@@ -1,33 +1,17 @@
-//! Says what a picture shows, with one of timm's ResNets.
+//! Says what a picture shows, with a ResNet, or with a ViT or DINOv2 that has a classifier.
 //!
 //! ```sh
 //! cargo run --release --example resnet -- photo.jpg
 //! ```
 
-#[path = "../pretrained/common/mod.rs"]
-mod common;
-mod config;
-mod model;
-mod picture;
+#[path = "../pretrained/exit.rs"]
+mod exit;
 
-use anyhow::{Result, ensure};
 use clap::Parser;
-use common::Repository;
-use config::Config;
-use dimwise::prelude::*;
-use model::Class;
-use serde::Deserialize;
-use std::{
-    collections::BTreeMap,
-    io::{self, Write},
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
-
-const SHOWN: usize = 5;
-
-/// timm's models do not name ImageNet's classes. This one's `config.json` does, in the same order.
-const NAMES_IMAGENET_CLASSES: &str = "microsoft/resnet-50";
+use dimwise::AnyDevice;
+use dimwise_models::{ImageClassifier, Picture, Prediction, Pretrained};
+use std::io::{self, Write};
+use std::{error::Error, path::PathBuf, process::ExitCode};
 
 /// Prints the five likeliest classes of a picture, each with its chance, index and name.
 #[derive(Parser)]
@@ -46,52 +30,16 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    let options = Options::parse();
-    common::exit_code(run(&options, &options.device))
+    exit::code(run(Options::parse()))
 }
 
-fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<()> {
-    let picture = picture::read(&options.image)?;
-    let repository = Repository::open(&options.model)?;
-    let config: Config = repository.json("config.json")?;
-    let names = class_names(options, &config)?;
-    let input = config.pretrained_cfg.apply(&picture, device)?;
-
-    let chances = config.load(&repository, device)?.forward(&input).softmax(Class);
-    let (chances, classes) = chances.topk(SHOWN.min(config.num_classes), Class);
-    for (chance, class) in chances.to_vec::<f32>()?.into_iter().zip(classes.to_vec::<i64>()?) {
-        let name = names.get(class as usize).map(|name| format!("  {name}")).unwrap_or_default();
-        writeln!(io::stdout(), "{:6.2}%  {class:4}{name}", 100.0 * chance)?;
+fn run(Options { image, model, labels, device }: Options) -> Result<(), Box<dyn Error>> {
+    let (picture, mut classifier) = (Picture::open(image)?, ImageClassifier::open(model, &device)?);
+    if let Some(file) = labels {
+        classifier.model.labels.rename_from(file)?;
+    }
+    for Prediction { index, label, score, .. } in classifier.classify(&picture)?.iter().take(5) {
+        writeln!(io::stdout(), "{:6.2}%  {index:4}  {label}", 100.0 * score)?;
     }
     Ok(())
-}
-
-/// A name for each class, or none at all.
-fn class_names(options: &Options, config: &Config) -> Result<Vec<String>> {
-    if let Some(path) = &options.labels {
-        let names: Vec<_> = common::read_text(path)?.trim_end().lines().map(str::to_owned).collect();
-        let (found, classes) = (names.len(), config.num_classes);
-        ensure!(found == classes, "{} has {found} lines, but the model has {classes} classes", path.display());
-        return Ok(names);
-    }
-    if let Some(names) = &config.label_names {
-        return Ok(names.clone());
-    }
-    // Whoever gives a folder expects no use of the network.
-    if !config.is_for_imagenet() || Path::new(&options.model).is_dir() {
-        return Ok(Vec::new());
-    }
-    Ok(imagenet_names().unwrap_or_else(|error| {
-        eprintln!("warning: the classes have no names: {error:#}");
-        Vec::new()
-    }))
-}
-
-fn imagenet_names() -> Result<Vec<String>> {
-    #[derive(Deserialize)]
-    struct Named {
-        id2label: BTreeMap<usize, String>,
-    }
-    let named: Named = Repository::open(NAMES_IMAGENET_CLASSES)?.json("config.json")?;
-    Ok(named.id2label.into_values().collect())
 }

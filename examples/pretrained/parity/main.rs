@@ -8,11 +8,6 @@
 
 #![allow(dead_code, reason = "the examples' modules also hold what only their command lines use")]
 
-#[path = "../../embed"]
-mod embed {
-    pub mod encoder;
-    pub mod model;
-}
 #[path = "../../llama"]
 mod llama {
     pub mod chat;
@@ -21,15 +16,9 @@ mod llama {
     pub mod model;
     pub mod precision;
 }
-mod quantized;
-#[path = "../../resnet"]
-mod resnet {
-    pub mod config;
-    pub mod model;
-    pub mod picture;
-}
 #[path = "../common/mod.rs"]
 mod common;
+mod quantized;
 #[path = "../common/tokenizer.rs"]
 mod tokenizer;
 
@@ -123,32 +112,4 @@ fn tiny_random_llamas_match() -> Result<()> {
         assert_same_language_model(&repository, &Weights::open(&folder)?)?;
     }
     Ok(())
-}
-
-#[test]
-fn minilm_matches_in_a_padded_batch() -> Result<()> {
-    let too_long = (0..200).map(|number| format!("item {number}, ")).collect::<String>();
-    let sentences = ["A cat sleeps.", "", "Naïve CAFÉ prices in 東京 rose by 3.5% 🙂", &too_long].map(str::to_owned);
-    let files = ["tokenizer.json", "tokenizer_config.json", "sentence_bert_config.json"];
-    let (repository, folder) = download("sentence-transformers/all-MiniLM-L6-v2", &files)?;
-    let out = ask_pytorch("embed", json!({ "model": folder, "sentences": sentences }))?;
-
-    let embeddings = embed::encoder::Encoder::load(&repository, &Cpu)?.embed(&sentences)?;
-    assert_within(TOLERANCE, &embeddings, &Weights::open(&out)?, "embeddings")
-}
-
-#[test]
-fn resnet18_matches() -> Result<()> {
-    use resnet::{config::Config, model::*, picture};
-
-    let (repository, folder) = download("timm/resnet18.a1_in1k", &[])?;
-    let out = ask_pytorch("resnet", json!({ "model": folder }))?;
-    let (answers, config) = (Weights::open(&out)?, repository.json::<Config>("config.json")?);
-    let pixels = answers.get("pixels", (Batch, Rgb, Height, Width), &Cpu)?;
-    assert_within(TOLERANCE, &config.load(&repository, &Cpu)?.forward(&pixels), &answers, "logits")?;
-
-    // Pillow rounds to bytes between its two passes, so a scaled pixel can differ by one of the 255 levels.
-    let one_level = 1.0 / 255.0 / 0.224;
-    let ours = config.pretrained_cfg.apply(&picture::read(&out.path().join("picture.png"))?, &Cpu)?;
-    assert_within(one_level + TOLERANCE, &ours, &answers, "pixels")
 }
