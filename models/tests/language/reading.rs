@@ -34,8 +34,8 @@ fn decoding_in_pieces_with_rows_chosen_gives_the_logits_of_the_whole() -> Result
         let mut decoding = model.decoding(Some(&padding))?;
         decoding.select_rows(&rows(&[1, 0]))?;
         let swapped = prompts.flip(Across(Batch));
-        decoding.next_logits(&swapped.slice(s![.., ..2]))?;
-        decoding.next_logits(&swapped.slice(s![.., 2..]))?;
+        decoding.next_logits(&swapped.slice(s![.., ..2]))?.eval()?;
+        decoding.next_logits(&swapped.slice(s![.., 2..]))?.eval()?;
         decoding.select_rows(&rows(&[1, 0, 1]))?;
         let logits = decoding.next_logits(&whole.slice(s![.., 5..]))?;
         assert!(!logits.is_tracked() && decoding.tokens_read() == 6);
@@ -55,7 +55,7 @@ fn bad_input_is_an_error_and_decoding_goes_on_after_it() -> Result<()> {
     assert_refused(model.decoding(Some(&batch(&[[1, 2], [1, 0]]).1)), "prompt 1 ends with padding");
 
     let mut decoding = model.decoding(Some(&padding))?;
-    decoding.next_logits(&tokens.slice(s![.., ..3]))?;
+    decoding.next_logits(&tokens.slice(s![.., ..3]))?.eval()?;
     assert_refused(decoding.next_logits(&batch(&[[50]]).0), "50");
     assert_refused(decoding.next_logits(&batch(&[[1], [2]]).0), "the batch has 1 rows");
     assert_refused(decoding.next_logits(&batch(&[[1, 2]]).0), "at most 3");

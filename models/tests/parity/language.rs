@@ -106,7 +106,7 @@ fn a_tied_model_keeps_a_stored_head_only_if_it_differs() -> Result<()> {
 #[test]
 fn weights_keep_the_precision_of_the_file() -> Result<()> {
     let model = open(&reference("language").join("files/bf16"))?;
-    assert!(model.parameters().iter().all(|(_, param)| param.value().dtype() == BF16.into()));
+    assert!(model.parameters().iter().all(|(_, param)| param.value().dtype() == BF16));
     Ok(())
 }
 
