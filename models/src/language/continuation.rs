@@ -43,11 +43,12 @@ impl<Model: Borrow<LanguageModel<Dev>>, Dev: Device> Continuation<Model, Dev> {
 
 impl<Model: Borrow<LanguageModel<Dev>>, Dev: Device> Decoding<Dev> for Continuation<Model, Dev> {
     fn next_logits(&mut self, tokens: &Tokens<Dev>) -> Result<NextLogits<Dev>> {
-        let (model, unpadded) = (self.model.borrow(), Layout::unpadded(tokens.axis(Batch)));
-        let layout = self.layout.as_ref().unwrap_or(&unpadded);
-        let step = &mut layout.step(self.tokens_read(), tokens, model.longest_context())?;
+        let (model, read, unpadded) = (self.model.borrow(), self.tokens_read(), Layout::unpadded(tokens.axis(Batch)));
+        let step = &mut self.layout.as_ref().unwrap_or(&unpadded).step(read, tokens, model.longest_context())?;
         no_grad(|| {
-            let features = model.forward(tokens, step, &mut self.caches)?;
+            let features = model.forward(tokens, step, &mut self.caches);
+            // Only some layers may have seen the tokens of a step that fails.
+            let features = features.inspect_err(|_| self.caches.iter_mut().for_each(|cache| cache.truncate(read)))?;
             self.layout.get_or_insert(unpadded);
             Ok(model.scores(&features.slice(s![.., -1])))
         })
