@@ -64,15 +64,6 @@ pub(super) fn says_something(value: &Value) -> bool {
     !value.is_null() && !value.as_object().is_some_and(|object| object.is_empty())
 }
 
-/// A number from 0 to 1. A null counts as left out.
-pub(super) fn fraction(config: &Config, key: &str, default: f64) -> Result<f64> {
-    let number = config.optional(key)?.unwrap_or(default);
-    if (0.0..=1.0).contains(&number) {
-        return Ok(number);
-    }
-    Err(config.fault(key, format_args!("is {number}, but it must be from 0 to 1")))
-}
-
 /// A setting that has `default` if it is left out, and that null turns off. `read` checks any other value.
 pub(super) fn unless_null<T>(
     config: &Config,

@@ -7,6 +7,8 @@ use dimwise::{Result, prelude::*};
 
 dims! { pub(super) Position }
 
+type KeyMask<Dev> = Keep<Tensor<Bool, (Batch, Prime<Seq>), Dev>>;
+
 /// What all the layers share while they read some tokens.
 pub(super) struct Step<Dev: Device> {
     /// The number of real tokens before each token. It is 0 at padding.
@@ -14,7 +16,7 @@ pub(super) struct Step<Dev: Device> {
     /// The number of real tokens in the longest row, those of earlier steps included.
     pub longest_row: usize,
     /// The real ones among all the tokens so far, unless a causal mask hides the padding by itself.
-    pub seen: Option<Keep<Tensor<Bool, (Batch, Prime<Seq>), Dev>>>,
+    pub seen: Option<KeyMask<Dev>>,
     /// Each mixture of experts adds its choices here, if a loss asks for them.
     pub routings: Option<Vec<Routing<Dev>>>,
 }

@@ -28,15 +28,14 @@ fn model(changes: &Value) -> Result<LanguageModel> {
 
 /// The changes that give each kind of layer.
 fn families() -> impl Iterator<Item = Value> {
-    ["llama", "mistral", "mixtral", "qwen2", "qwen3", "qwen3_moe", "gemma", "gemma2", "gemma3_text", "gpt2"].into_iter().map(
-        |family| {
-            json!({
-                "model_type": family, "num_key_value_heads": 2, "head_dim": 4, "num_experts": 4, "num_experts_per_tok": 2,
-                "moe_intermediate_size": 8, "max_position_embeddings": 32,
-                "sliding_window": (!["llama", "gemma"].contains(&family)).then_some(3),
-            })
-        },
-    )
+    let all = ["llama", "mistral", "mixtral", "qwen2", "qwen3", "qwen3_moe", "gemma", "gemma2", "gemma3_text", "gpt2"];
+    all.into_iter().map(|family| {
+        json!({
+            "model_type": family, "num_key_value_heads": 2, "head_dim": 4, "num_experts": 4, "num_experts_per_tok": 2,
+            "moe_intermediate_size": 8, "max_position_embeddings": 32,
+            "sliding_window": (!["llama", "gemma"].contains(&family)).then_some(3),
+        })
+    })
 }
 
 /// Rows of tokens, in which 0 is padding.

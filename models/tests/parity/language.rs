@@ -96,9 +96,10 @@ fn each_form_of_file_matches() -> Result<()> {
 
 #[test]
 fn a_tied_model_keeps_a_stored_head_only_if_it_differs() -> Result<()> {
-    for (case, expected) in [("head_that_differs", true), ("head_that_is_equal", false), ("head_alone", false)] {
+    for case in ["head_that_differs", "head_that_is_equal", "head_alone", "pickled_llama", "pickled_gpt2"] {
         let model = open(&reference("language").join("files").join(case))?;
-        assert_eq!(model.parameters().iter().any(|(name, _)| name == "lm_head.weight"), expected, "{case}");
+        let has_head = model.parameters().iter().any(|(name, _)| name == "lm_head.weight");
+        assert_eq!(has_head, case == "head_that_differs", "{case}");
     }
     Ok(())
 }

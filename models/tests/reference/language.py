@@ -200,6 +200,13 @@ def main() -> None:
         model.save_pretrained(path, save_original_format=False)
         answer(path, model)
 
+    # A pickle holds a tied weight under both its names.
+    for name, settings in {"pickled_llama": TIED, "pickled_gpt2": GPT2}.items():
+        path = folder(f"files/{name}")
+        model = build(path, settings)
+        torch.save(model.state_dict(), path / "pytorch_model.bin")
+        answer(path, model)
+
     path = folder("not_causal")
     model = build(path, LLAMA | {"is_causal": False})
     model.save_pretrained(path)

@@ -1,7 +1,7 @@
 //! GPT-2's `config.json`, and how its files differ from the module.
 
 use crate::axes::{Head, HeadDim, Hidden, Inner, Vocab};
-use crate::language::config::{Settings, fraction, spelling};
+use crate::language::config::{Settings, spelling};
 use crate::language::{load::require_layers, step::Position};
 use crate::{Config, activation};
 use dimwise::io::{LoadOptions, Weights};
@@ -41,9 +41,9 @@ impl Gpt2Config {
             layers: config.size(layers_key(config), 12)?,
             activation: activation::read(config, "activation_function", "gelu_new")?,
             norm_eps: config.positive("layer_norm_epsilon", 1e-5)?,
-            embedding_dropout: fraction(config, "embd_pdrop", 0.1)?,
-            attention_dropout: fraction(config, "attn_pdrop", 0.1)?,
-            branch_dropout: fraction(config, "resid_pdrop", 0.1)?,
+            embedding_dropout: config.probability("embd_pdrop", 0.1)?,
+            attention_dropout: config.probability("attn_pdrop", 0.1)?,
+            branch_dropout: config.probability("resid_pdrop", 0.1)?,
             scales_by_width: config.get("scale_attn_weights", true)?,
             scales_by_depth: config.get("scale_attn_by_inverse_layer_idx", false)?,
         };
@@ -55,7 +55,7 @@ impl Gpt2Config {
             longest_context: own.positions.size(),
             is_tied: config.get("tie_word_embeddings", true)?,
             logit_cap: None,
-            initial_deviation: fraction(config, "initializer_range", 0.02)?,
+            initial_deviation: config.probability("initializer_range", 0.02)?,
         };
         Ok((settings, own))
     }

@@ -5,7 +5,7 @@ use super::family::Family::{self, *};
 use super::rope::Rotary;
 use super::rope_config::{RopeReader, length};
 use crate::axes::{Head, HeadDim, Hidden, Inner, KvHead, Vocab};
-use crate::language::config::{Settings, fraction, spelling, unless_null};
+use crate::language::config::{Settings, spelling, unless_null};
 use crate::language::load::require_layers;
 use crate::{Config, activation};
 use dimwise::io::{LoadOptions, Weights};
@@ -97,7 +97,7 @@ impl LlamaConfig {
             longest_context,
             is_tied: config.get("tie_word_embeddings", family.is_gemma())?,
             logit_cap,
-            initial_deviation: fraction(config, "initializer_range", 0.02)?,
+            initial_deviation: config.probability("initializer_range", 0.02)?,
         };
         let own = LlamaConfig {
             family,
@@ -116,7 +116,7 @@ impl LlamaConfig {
             mlp_bias: family == Llama && config.get("mlp_bias", false)?,
             score_scale: score_divisor.sqrt().recip(),
             score_cap,
-            attention_dropout: fraction(config, "attention_dropout", 0.0)?,
+            attention_dropout: config.probability("attention_dropout", 0.0)?,
             rope,
             local_rope,
             balancing_weight: is_balanced.then(|| config.get("router_aux_loss_coef", 0.001)).transpose()?,
@@ -239,7 +239,7 @@ fn mixtures(config: &Config, family: Family, layers: usize, inner: Inner) -> Res
     }
     let plan = ExpertsPlan { experts: Expert(experts), choices: Choice(choices), inner, normalises: true, jitter: 0.0 };
     if family == Mixtral {
-        return Ok(vec![Some(ExpertsPlan { jitter: fraction(config, "router_jitter_noise", 0.0)?, ..plan }); layers]);
+        return Ok(vec![Some(ExpertsPlan { jitter: config.probability("router_jitter_noise", 0.0)?, ..plan }); layers]);
     }
     let (inner, normalises) = (Inner(config.size("moe_intermediate_size", 768)?), config.get("norm_topk_prob", false)?);
     let period = config.size("decoder_sparse_step", 1)?;

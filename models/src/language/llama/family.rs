@@ -1,5 +1,7 @@
 //! The families, and what each assumes where its config is silent.
 
+use Family::*;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::language) enum Family {
     Llama,
@@ -29,8 +31,6 @@ pub(super) struct Defaults {
     pub norm_eps: f64,
     pub rope_theta: f64,
 }
-
-use Family::*;
 
 impl Family {
     pub const ALL: [Family; 10] = [Llama, Mistral, Ministral, Mixtral, Qwen2, Qwen3, Qwen3Moe, Gemma, Gemma2, Gemma3];

@@ -57,7 +57,7 @@ impl<Dev: Device> Llama<Dev> {
     ) -> Result<Features<Dev>> {
         let mut x = widened(self.embed_tokens.forward(tokens)?);
         if let Some(scale) = self.embedding_scale {
-            x = x * scale;
+            x *= scale;
         }
         let global = self.rope.at(step, x.dtype())?;
         let local = self.local_rope.as_ref().map(|rope| rope.at(step, x.dtype())).transpose()?;

@@ -3,9 +3,9 @@
 use super::rope::{LongRows, Rotary};
 use crate::Config;
 use crate::axes::HeadDim;
-use crate::language::config::{fraction, says_something};
+use crate::language::config::says_something;
 use dimwise::{Dim, Result};
-use std::f64::consts::TAU;
+use std::{f64::consts::TAU, num::NonZeroUsize};
 
 /// Past this, f32 cannot tell a position from the next.
 const MOST_POSITIONS: usize = 1 << 24;
@@ -64,7 +64,7 @@ impl RopeReader<'_> {
         let type_key = if rope.raw("rope_type").is_some() { "rope_type" } else { "type" };
         let (kind, theta) = (rope.get(type_key, "default".to_owned())?, rope.positive("rope_theta", outer_theta)?);
         let share_in = if rope.raw(TURNED_SHARE).is_some() { rope } else { self.config };
-        let share = fraction(share_in, TURNED_SHARE, 1.0)?;
+        let share = share_in.probability(TURNED_SHARE, 1.0)?;
         // With any other type, these families ignore a share or fail on it in transformers.
         if share < 1.0 && kind != "proportional" {
             return Err(
@@ -121,7 +121,7 @@ impl RopeReader<'_> {
 
 /// A number of positions, which may be larger than any axis of the weights.
 pub(super) fn length(config: &Config, key: &str, default: usize) -> Result<usize> {
-    Ok(config.optional::<std::num::NonZeroUsize>(key)?.map_or(default, Into::into))
+    Ok(config.optional::<NonZeroUsize>(key)?.map_or(default, Into::into))
 }
 
 /// Blends each frequency with one that is `factor` times slower. `share` gives each pair's part of the slower one.
