@@ -1,6 +1,5 @@
 """Published language models' logits and greedy tokens for a batch that is padded on the left, in f32."""
 
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -29,5 +28,4 @@ for case, name in MODELS.items():
         padding=real == 0,
         logits=logits * real[..., None],
         greedy=model.generate(tokens, attention_mask=real)[:, tokens.shape[1] :],
-        text=tokenizer(Path(__file__).with_name("bridge.txt").read_text(), return_tensors="pt").input_ids,
     )
