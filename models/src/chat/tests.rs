@@ -41,6 +41,8 @@ fn a_template_that_refuses_is_broken_or_runs_away_gives_an_error() {
         ("{{ raise_exception('Roles must alternate') }}", "Roles must alternate"),
         ("{% for m in messages %}", "syntax error"),
         ("{{ strftime_now('%Q') }}", "strftime_now cannot read"),
+        ("{{ {'b': 1, 'a': 2} | tojson }}", "cannot keep the order"),
+        ("{% for m in messages %}{{ loop.previtem }}{% endfor %}", "not implemented"),
         ("{{ missing | tojson }}", "tojson cannot write"),
         ("{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}", "recursion limit"),
         ("{% set long = 'a' * 1000000 %}{% for i in range(100000) %}{{ long }}{% endfor %}", "more than 64 MiB"),
