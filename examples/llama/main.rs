@@ -1,38 +1,19 @@
-//! Continues a prompt, or answers it, with any Llama-shaped language model.
+//! Continues a prompt, or answers it, with any language model of `dimwise-models`.
 //!
 //! ```sh
 //! cargo run --release --example llama -- --chat --prompt "Why is the sky blue?"
 //! ```
 
-mod chat;
-#[path = "../pretrained/common/mod.rs"]
-mod common;
-mod config;
-mod generate;
-mod model;
-mod precision;
-mod stream;
-#[cfg(test)]
-mod tests;
-#[path = "../pretrained/common/tokenizer.rs"]
-mod tokenizer;
+#[path = "../pretrained/exit.rs"]
+mod exit;
 
-use anyhow::{Context, Error, Result, ensure};
-use chat::Chat;
-use clap::Parser;
-use common::Repository;
-use config::Config;
+use clap::{Parser, ValueEnum};
 use dimwise::prelude::*;
-use generate::Generator;
-use precision::Precision;
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-    time::Instant,
-};
-use stream::TextStream;
+use dimwise_models::{Chat, Finish, Generation, Pretrained, Prompt, Repository, Sampling, TextGenerator};
+use std::io::{self, Write};
+use std::{error::Error, process::ExitCode, time::Instant};
 
-/// Generates text with a Llama-shaped model. The text goes to stdout, and all else to stderr.
+/// Generates text with a language model. The text goes to stdout, and all else to stderr.
 #[derive(Parser)]
 struct Options {
     /// The text to continue, or with --chat to answer
@@ -56,7 +37,7 @@ struct Options {
     /// Read the whole text again for each token, instead of keeping its keys and values
     #[arg(long)]
     no_cache: bool,
-    /// How the weights are kept in memory: f32, bf16, q8 or q4. Smaller ones are faster, and quantized ones less exact
+    /// How the weights are kept in memory. Smaller ones are faster, and quantized ones less exact
     #[arg(long, default_value = "f32")]
     weights: Precision,
     /// Where to compute: cpu, lazy, cuda, cuda:N, lazy-cuda or best
@@ -64,66 +45,61 @@ struct Options {
     device: AnyDevice,
 }
 
-fn main() -> ExitCode {
-    let options = Options::parse();
-    common::exit_code(run(&options, &options.device))
+#[derive(Clone, ValueEnum)]
+enum Precision {
+    F32,
+    Bf16,
+    Q8,
+    Q4,
 }
 
-fn run<Dev: Device>(options: &Options, device: &Dev) -> Result<()> {
+fn main() -> ExitCode {
+    exit::code(run(&Options::parse()))
+}
+
+fn run(options: &Options) -> Result<(), Box<dyn Error>> {
     let temperature = options.temperature;
-    ensure!(temperature.is_finite() && temperature >= 0.0, "--temperature must be 0 or more, not {temperature}");
+    if !(temperature.is_finite() && temperature >= 0.0) {
+        return Err(format!("--temperature must be 0 or more, not {temperature}").into());
+    }
     let repository = Repository::open(&options.model)?;
-    let mut config = Config::read(&repository)?;
-    let tokenizer = tokenizer::load(&repository)?;
+    let mut generator = TextGenerator::load(&repository, &options.device)?;
+    match options.weights {
+        Precision::F32 => generator.model.set_dtype(F32),
+        Precision::Bf16 => generator.model.set_dtype(BF16),
+        Precision::Q8 => generator.model.quantize_with(&|_| Some(Scheme::Q8))?,
+        Precision::Q4 => generator.model.quantize_with(&|_| Some(Scheme::Q4))?,
+    }
+    Cpu::empty_pool();
 
-    let prompt = if options.chat {
-        let chat = Chat::read(&repository)?;
-        config.end_tokens.extend(chat.end_of_turn().and_then(|token| tokenizer.token_to_id(token)));
-        // The template writes the special tokens itself.
-        tokenizer.encode(chat.prompt(&options.prompt)?, false)
-    } else {
-        tokenizer.encode(options.prompt.as_str(), true)
+    // The flags alone say how tokens are chosen, and any of the model's files can name a token that ends the text.
+    let end_of_turn = generator.tokenizer.special_id("eos_token").filter(|_| options.chat);
+    let Generation { mut eos_token_ids, bos_token_id, .. } =
+        Generation::from_config(&repository.config("config.json")?)?;
+    eos_token_ids.extend(generator.settings.eos_token_ids.iter().chain(&end_of_turn));
+    generator.settings = Generation {
+        max_new_tokens: Some(options.tokens),
+        sampling: Some(Sampling { temperature, seed: Some(options.seed), ..Sampling::default() }),
+        use_cache: !options.no_cache,
+        eos_token_ids,
+        bos_token_id,
+        ..Generation::default()
     };
-    let mut prompt = prompt.map_err(Error::from_boxed)?.get_ids().to_vec();
-    if prompt.is_empty() {
-        prompt
-            .push(config.start_token.context("the prompt is empty, and the model has no bos_token_id to start from")?);
-    }
-    let (read, limit) = (prompt.len(), config.positions);
-    ensure!(read <= limit, "the prompt has {read} tokens, but the model's max_position_embeddings is {limit}");
-    // The last token is never read, so it needs no position.
-    let most = options.tokens.min(limit - read + 1);
 
-    let mut model = config.load(&repository.weights()?, device)?;
-    options.weights.apply(&mut model)?;
-    let mut stream = TextStream::new(&tokenizer, if options.chat { &[] } else { &prompt });
-    let mut generator = Generator::new(&model, prompt, device).sampling(temperature, options.seed);
-    if options.no_cache {
-        generator = generator.without_cache();
-    }
-
+    let chat = Chat::new().user(&options.prompt);
+    let prompt = if options.chat { Prompt::Chat(&chat) } else { Prompt::Text(&options.prompt) };
+    let (mut stream, mut stdout) = (generator.stream(prompt)?, io::stdout());
     let (start, mut times) = (Instant::now(), Vec::new());
-    while times.len() < most {
-        let token = generator.next_token()?;
+    for text in &mut stream {
         times.push(start.elapsed().as_secs_f64());
-        if config.end_tokens.contains(&token) {
-            break;
-        }
-        show(&stream.push(token)?)?;
+        write!(stdout, "{}", text?)?;
+        stdout.flush()?;
     }
-    show(&stream.finish()?)?;
-
-    eprintln!("\n{}", speeds(read, &times));
-    if times.len() == most && most < options.tokens {
-        eprintln!("stopped at the model's limit of {limit} positions");
+    eprintln!("\n{}", speeds(generator.encode(prompt)?.len(), &times));
+    if stream.finish() == Some(Finish::Length) && times.len() < options.tokens {
+        eprintln!("stopped at the model's limit of {} positions", generator.model.longest_context());
     }
     Ok(())
-}
-
-fn show(text: &str) -> io::Result<()> {
-    let mut stdout = io::stdout();
-    stdout.write_all(text.as_bytes())?;
-    stdout.flush()
 }
 
 /// `times` says when each token was ready. The first took the reading of the prompt.

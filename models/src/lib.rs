@@ -23,9 +23,9 @@ mod progress;
 mod repository;
 mod resnet;
 #[cfg(feature = "text")]
-mod texts;
-#[cfg(feature = "text")]
 mod text;
+#[cfg(feature = "text")]
+mod texts;
 #[cfg(feature = "text")]
 mod tokenizer;
 pub mod training;
@@ -51,9 +51,9 @@ pub use pretrained::Pretrained;
 pub use repository::Repository;
 pub use resnet::ResNet;
 #[cfg(feature = "text")]
-pub use texts::{Embedder, Tag, Tagger, TextClassifier};
-#[cfg(feature = "text")]
 pub use text::{Completion, Prompt, TextGenerator, TextStream};
+#[cfg(feature = "text")]
+pub use texts::{Embedder, Tag, Tagger, TextClassifier};
 #[cfg(feature = "text")]
 pub use tokenizer::{Encoding, Side, Text, TextBatch, Tokenizer};
 pub use vision::{VisionClassifier, VisionEncoder};

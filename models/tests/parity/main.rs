@@ -1,9 +1,9 @@
 //! Each architecture against transformers, on tiny random models that it writes, over the variations of the config.
 
-mod chat;
-mod generation;
 mod bert;
+mod chat;
 mod encoding;
+mod generation;
 mod language;
 mod sentences;
 #[path = "../support/mod.rs"]

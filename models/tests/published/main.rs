@@ -1,7 +1,7 @@
 //! Published models against transformers. These tests download them. `.ci/run` runs those named `small_`.
 
-mod generation;
 mod bert;
+mod generation;
 mod language;
 mod loading;
 mod quantized;
