@@ -23,7 +23,7 @@ mod progress;
 mod repository;
 mod resnet;
 #[cfg(feature = "text")]
-mod text;
+mod text_generator;
 #[cfg(feature = "text")]
 mod texts;
 #[cfg(feature = "text")]
@@ -51,7 +51,7 @@ pub use pretrained::Pretrained;
 pub use repository::Repository;
 pub use resnet::ResNet;
 #[cfg(feature = "text")]
-pub use text::{Completion, Prompt, TextGenerator, TextStream};
+pub use text_generator::{Completion, Prompt, TextGenerator, TextStream};
 #[cfg(feature = "text")]
 pub use texts::{Embedder, Tag, Tagger, TextClassifier};
 #[cfg(feature = "text")]
