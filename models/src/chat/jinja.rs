@@ -7,6 +7,9 @@ use std::{fmt::Write, io, sync::LazyLock};
 /// The most bytes that a template may write.
 pub(super) const LONGEST_TEXT: usize = 64 << 20;
 
+/// A step is an instruction or 64 bytes of data, so this bounds both time and memory.
+const MOST_STEPS: u64 = 10_000_000;
+
 /// Each level is a few frames of the interpreter, which must fit on a thread's stack.
 const DEEPEST_CALLS: usize = 200;
 
@@ -18,6 +21,7 @@ pub(super) fn render(source: &str, variables: Value) -> Result<String, Error> {
     let mut jinja = Environment::new();
     jinja.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
     jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    jinja.set_fuel(Some(MOST_STEPS));
     jinja.set_recursion_limit(DEEPEST_CALLS);
     jinja.add_filter("tojson", super::json::tojson);
     jinja.add_function("raise_exception", |message: String| Err::<String, _>(failure(message)));
@@ -25,9 +29,6 @@ pub(super) fn render(source: &str, variables: Value) -> Result<String, Error> {
     jinja.add_test("iterable", is_collection);
     jinja.add_test("sequence", is_collection);
 
-    if [".previtem", ".nextitem"].iter().any(|name| source.contains(name)) {
-        return Err(failure("loop.previtem and loop.nextitem are not implemented"));
-    }
     let source = source.replace("\r\n", "\n").replace('\r', "\n");
     let source = GENERATION.replace_all(&source, "${1}with${2}");
     let mut text = Bounded(Vec::new());

@@ -158,11 +158,6 @@ impl Writer {
         let mut items: Vec<Value> = value.try_iter()?.collect();
         if is_map && self.is_sorted {
             items.sort();
-        } else if is_map && items.len() > 1 && value.downcast_object_ref::<Fields>().is_none() {
-            return Err(Error::new(
-                ErrorKind::InvalidOperation,
-                "tojson cannot keep the order of a template's own dict",
-            ));
         }
         self.text.push(if is_map { '{' } else { '[' });
         for (place, item) in items.iter().enumerate() {

@@ -24,6 +24,7 @@ MESSAGES = [
     {"role": "tool", "content": "sunny"},
 ]
 TEMPLATES = [
+    "{{ {'b': 1, 'a': 2} | tojson }}{% for m in messages %}{{ loop.previtem.role if loop.previtem }}{% endfor %}",
     "{{ bos_token }}{% for m in messages %}\n{{ m.content.strip() if m.content }}\n  {% endfor %}\n{{ eos_token }}\n",
     "{%- for m in messages -%}\r\n <{{ m['role'] | upper }}>\r\n{{ m.content | trim }}\r\n{% endfor %}",
     "{% if add_generation_prompt %}go{% endif %}{{ pad_token }}{{ unk_token }}{{ image_token }}{{ documents }}",
