@@ -1,7 +1,7 @@
 //! A parameter with its shape and its device forgotten.
 
 use super::param::{Held, Inheritance};
-use super::sealed::{SealedParam, SealedWeight};
+use super::sealed::{Sealed, SealedParam};
 use super::values::{QuantizedValues, Values};
 use super::{AnyWeight, Param, ParamId, WeightForm, identity::Identity};
 use crate::autograd::Gradients;
@@ -136,11 +136,7 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
     }
 }
 
-impl<D: Dims, Dev: Device> SealedWeight for Param<D, Dev> {
-    fn load_floats(&mut self, values: DynTensor) -> Result<()> {
-        self.load(values)
-    }
-}
+impl<D: Dims, Dev: Device> Sealed for Param<D, Dev> {}
 
 impl<D: Dims, Dev: Device> AnyWeight for Param<D, Dev> {
     fn form(&self) -> WeightForm<'_> {
@@ -156,5 +152,9 @@ impl<D: Dims, Dev: Device> AnyWeight for Param<D, Dev> {
         weights.as_dyn().eval()?;
         self.held = Held::Quantized(QuantizedValues::new(weights));
         Ok(())
+    }
+
+    fn load_floats(&mut self, values: DynTensor) -> Result<()> {
+        self.load(values)
     }
 }

@@ -1,8 +1,8 @@
 //! Quantizing the weights of a module's layers in place.
 
-use super::{AnyParam, sealed::SealedWeight};
+use super::{AnyParam, sealed::Sealed};
 use crate::quantized::{DynQuantized, Scheme};
-use crate::{AnyDevice, Cpu, Error, ErrorKind, Result};
+use crate::{AnyDevice, Cpu, DynTensor, Error, ErrorKind, Result};
 
 /// The weight of a [`Linear`](super::Linear) or an [`Embedding`](super::Embedding), which may be quantized, as loaders
 /// see it.
@@ -17,9 +17,12 @@ use crate::{AnyDevice, Cpu, Error, ErrorKind, Result};
 /// let form = layer.layer_weights()[0].1.form();
 /// assert!(matches!(form, WeightForm::Quantized(_)));
 /// assert_eq!((form.shape(), form.device()), (&[2, 3][..], &Cpu.to_any()));
+///
+/// layer.layer_weights_mut()[0].1.load_floats(zeros.dequantize().into_dyn())?;
+/// assert!(layer.weight.quantized().is_none());
 /// # Ok::<(), dimwise::Error>(())
 /// ```
-pub trait AnyWeight: SealedWeight + std::fmt::Debug + Send + Sync {
+pub trait AnyWeight: Sealed + std::fmt::Debug + Send + Sync {
     /// What it is now.
     fn form(&self) -> WeightForm<'_>;
 
@@ -31,6 +34,9 @@ pub trait AnyWeight: SealedWeight + std::fmt::Debug + Send + Sync {
     /// # Errors
     /// If they have another shape.
     fn load_quantized(&mut self, weights: &DynQuantized) -> Result<()>;
+
+    /// As [`AnyParam::load`], and with its errors, whether or not it is quantized. If it was, it ends up frozen.
+    fn load_floats(&mut self, values: DynTensor) -> Result<()>;
 }
 
 /// What an [`AnyWeight`] holds. See there for an example.

@@ -27,11 +27,6 @@ pub trait SealedParam {
     fn inheritance(&self) -> super::param::Inheritance;
 }
 
-pub trait SealedWeight {
-    /// As [`AnyParam::load`](super::AnyParam::load), for a weight that may be quantized. Such a one ends up frozen.
-    fn load_floats(&mut self, values: DynTensor) -> Result<()>;
-}
-
 pub trait SealedBuffer {
     /// Converts the values to `precision`, if they are `Float`.
     fn convert_in_place(&self, precision: FloatType);

@@ -4,7 +4,7 @@ use super::layout::{Layer, Layout, is_in_head, is_named_by, split_last};
 use super::{ALL_LINEAR, Adaptable};
 use crate::error::error;
 use dimwise::{Result, Rng, nn::LoraOptions};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) fn add(model: &mut dyn Adaptable, targets: &[&str], options: LoraOptions, rng: &mut Rng) -> Result<()> {
     let Layout { mut layers, tensors, .. } = Layout::of(model);
@@ -19,11 +19,16 @@ pub(super) fn add(model: &mut dyn Adaptable, targets: &[&str], options: LoraOpti
     }
     layers.retain(|layer| targets.iter().any(|target| names(target, layer)));
     let chosen = BTreeSet::from_iter(layers.iter().map(|layer| layer.name.as_str()));
+    let head = tensors.into_iter().filter(|(path, _)| is_in_head(path));
+    let head = head.map(|(_, it)| Ok((it.name, it.values.expanded()?))).collect::<Result<BTreeMap<_, _>>>()?;
     model.add_lora_with(&|name| chosen.contains(name).then_some(options), rng)?;
 
-    let head = BTreeSet::from_iter(tensors.into_iter().filter(|(path, _)| is_in_head(path)).map(|(_, it)| it.name));
+    // A quantized head could not be trained.
+    for (name, weight) in model.layer_weights_mut() {
+        head.get(&name).map(|values| weight.load_floats(values.clone())).transpose()?;
+    }
     let parameters = model.parameters_mut().into_iter();
-    parameters.filter(|(name, _)| head.contains(name)).for_each(|(_, param)| param.set_trainable(true));
+    parameters.filter(|(name, _)| head.contains_key(name)).for_each(|(_, param)| param.set_trainable(true));
     Ok(())
 }
 

@@ -177,10 +177,7 @@ fn is_off(value: &Value) -> bool {
 }
 
 fn options(config: &Config) -> Result<LoraOptions> {
-    let dropout = config.get("lora_dropout", 0.0)?;
-    if !(0.0..=1.0).contains(&dropout) {
-        return Err(config.fault("lora_dropout", format_args!("is {dropout}, but it must be from 0 to 1")));
-    }
+    let dropout = config.probability("lora_dropout", 0.0)?;
     let options = LoraOptions::new(config.size("r", 8)?).alpha(config.get("lora_alpha", 8.0)?).dropout(dropout);
     Ok(if config.optional("use_rslora")? == Some(true) { options.rank_stabilized() } else { options })
 }

@@ -2,7 +2,7 @@
 
 use super::{Adaptable, MATRICES};
 use dimwise::nn::{LoraOptions, WeightForm};
-use dimwise::{AnyDevice, DType, DynTensor};
+use dimwise::{AnyDevice, DType, DynTensor, Result, quantized::DynQuantized};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The modules that PEFT trains whole in a classifier.
@@ -12,10 +12,8 @@ const OUTPUT_LAYERS: [&str; 2] = ["lm_head", "proj_out"];
 
 pub(super) struct Layout {
     pub layers: Vec<Layer>,
-    /// The float parameters and saved buffers of the base, by path.
+    /// The parameters, quantized weights and saved buffers of the base, by path.
     pub tensors: BTreeMap<String, BaseTensor>,
-    /// The paths of the quantized weights.
-    pub quantized: BTreeSet<String>,
     pub task: Option<&'static str>,
 }
 
@@ -33,18 +31,25 @@ pub(super) struct Layer {
 
 pub(super) struct BaseTensor {
     pub name: String,
-    pub values: DynTensor,
+    pub values: Values,
     pub is_transposed: bool,
     /// Whether it is an embedding that transformers may share with another module. PEFT would change only one of them.
     pub may_be_tied: bool,
+}
+
+pub(super) enum Values {
+    Plain(DynTensor),
+    Quantized(Box<DynQuantized>),
 }
 
 impl Layout {
     pub fn of(model: &dyn Adaptable) -> Layout {
         let mut weights: BTreeMap<_, _> =
             model.layer_weights().into_iter().map(|(name, it)| (name, it.form())).collect();
-        let quantized = weights.iter().filter(|(_, form)| matches!(form, WeightForm::Quantized(_)));
-        let quantized = quantized.map(|(name, _)| model.published_name(name)).collect();
+        let quantized = Vec::from_iter(weights.iter().filter_map(|(name, form)| match *form {
+            WeightForm::Quantized(values) => Some((name.clone(), Values::Quantized(Box::new(values.clone())))),
+            _ => None,
+        }));
         let layer = |(name, adapter): (String, _)| {
             let weight = weights.remove(&joined(&name, "weight"))?;
             Some(Layer {
@@ -72,17 +77,30 @@ impl Layout {
         let buffers = model.buffers().into_iter().filter(|(_, buffer)| buffer.is_saved());
         let members = parameters.chain(buffers.map(|(name, buffer)| (name, buffer.value())));
         let of_base = members.filter(|(name, _)| !MATRICES.iter().any(|matrix| is_named_by(name, matrix)));
-        let tensors = of_base.map(|(name, values)| {
-            let (path, is_transposed) = (model.published_name(&name), transposed.contains(&name));
-            let may_be_tied = tables.contains_key(&name) && !tables_stand_alone;
-            (path, BaseTensor { name, values, is_transposed, may_be_tied })
-        });
-        Layout { tensors: tensors.collect(), layers, quantized, task }
+        let tensors =
+            of_base.map(|(name, values)| (name, Values::Plain(values))).chain(quantized).map(|(name, values)| {
+                let (path, is_transposed) = (model.published_name(&name), transposed.contains(&name));
+                let may_be_tied = tables.contains_key(&name) && !tables_stand_alone;
+                (path, BaseTensor { name, values, is_transposed, may_be_tied })
+            });
+        Layout { tensors: tensors.collect(), layers, task }
+    }
+}
+
+impl Values {
+    /// The shape and the device, and the precision that [`Values::expanded`] gives.
+    pub fn outline(&self) -> (&[usize], &AnyDevice, DType) {
+        match self {
+            Values::Plain(values) => (values.shape(), values.device(), values.dtype()),
+            Values::Quantized(values) => (values.shape(), values.device(), DType::F32),
+        }
     }
 
-    /// The paths of all the base's tensors, quantized or not.
-    pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.tensors.keys().chain(&self.quantized).map(String::as_str)
+    pub fn expanded(&self) -> Result<DynTensor> {
+        match self {
+            Values::Plain(values) => Ok(values.clone()),
+            Values::Quantized(values) => values.dequantize(),
+        }
     }
 }
 

@@ -24,6 +24,9 @@ pub(super) fn load(model: &mut dyn Adaptable, repository: &Repository) -> Result
 
     // The generator only seeds the dropout, since the values are replaced.
     model.add_lora_with(&|name| plan.adapters.get(name).copied(), &mut Rng::new(0))?;
+    for (name, weight) in model.layer_weights_mut() {
+        values.remove(name.as_str()).map(|values| weight.load_floats(values)).transpose()?;
+    }
     for (name, param) in model.parameters_mut() {
         values.remove(name.as_str()).map(|values| param.load(values)).transpose()?;
         if plan.trained.contains(&name) {
@@ -133,11 +136,11 @@ impl Plan {
                     "`{key}` is in modules_to_save, which is not implemented for an embedding that may be tied"
                 )),
                 Some(key) => {
-                    let (precision, mut shape) = (tensor.values.dtype(), tensor.values.shape().to_vec());
+                    let (shape, device, precision) = tensor.values.outline();
+                    let (key, mut shape, device) = (key.to_owned(), shape.to_vec(), device.clone());
                     if tensor.is_transposed {
                         shape.reverse();
                     }
-                    let (key, device) = (key.to_owned(), tensor.values.device().clone());
                     let source = Source { key, shape, is_transposed: tensor.is_transposed, precision, device };
                     self.sources.insert(tensor.name.clone(), source);
                 }
@@ -161,7 +164,6 @@ fn why_not(layout: &Layout, path: &str) -> &'static str {
     match layer {
         Some(layer) if layout.layers.iter().any(|own| own.path == layer) => "the config gives that layer no adapter",
         Some(_) => "the model has no such linear layer",
-        None if layout.quantized.contains(path) => "that weight is quantized. Load the adapter first",
         None if path.contains(".lora_embedding_") => "adapters on embeddings are not implemented",
         None => "the model has no such tensor",
     }

@@ -1,7 +1,7 @@
 //! Writing a model's adapters for PEFT.
 
 use super::config::Biases;
-use super::layout::{HEADS, Layer, Layout, classifies, is_within, joined, split_last};
+use super::layout::{HEADS, Layer, Layout, Values, classifies, is_within, joined, split_last};
 use super::{Adaptable, CONFIG_FILE, MATRICES, PREFIX, WEIGHTS_FILE};
 use crate::error::{Context, ensure};
 use dimwise::{Result, io::Writer, nn::LoraOptions};
@@ -39,11 +39,12 @@ impl<'a> Adapter<'a> {
         let mut adapter = Adapter { layout, layers: layers.collect(), modules_to_save: vec![], biases: Biases::None };
         ensure!(!adapter.layers.is_empty(), Value, "save_adapter: the model has no adapter. Save it before merging");
 
-        let trained = layout.tensors.iter().filter(|(_, tensor)| tensor.values.is_tracked());
+        let trained =
+            layout.tensors.iter().filter(|(_, tensor)| matches!(&tensor.values, Values::Plain(it) if it.is_tracked()));
         let (biases, weights): (Vec<_>, Vec<_>) =
             trained.map(|(path, _)| split_last(path)).partition(|it| it.1 == "bias");
         // A head is saved even if it has been frozen since its training.
-        let heads = HEADS.into_iter().filter(|head| layout.paths().any(|path| is_within(path, head)));
+        let heads = HEADS.into_iter().filter(|head| layout.tensors.keys().any(|path| is_within(path, head)));
         let heads = Vec::from_iter(heads.filter(|head| classifies(layout.task) || adapter.adapted_in(head).is_none()));
         for module in heads.into_iter().chain(weights.into_iter().map(|(module, _)| module)) {
             adapter.save_whole(module)?;
@@ -61,8 +62,6 @@ impl<'a> Adapter<'a> {
             format!("save_adapter: PEFT would have to save `{module}` whole, as it is a head or is not frozen");
         let layer = if module.is_empty() { self.layers.keys().next().copied() } else { self.adapted_in(module) };
         ensure!(layer.is_none(), Value, "{refusal}, but `{}` has an adapter", layer.unwrap_or_default());
-        let is_quantized = self.layout.quantized.iter().any(|path| is_within(path, module));
-        ensure!(!is_quantized, Value, "{refusal}, but it is quantized. Pass over it with `quantize_with`");
         let may_be_tied = self.layout.tensors.iter().any(|(path, it)| it.may_be_tied && is_within(path, module));
         ensure!(!may_be_tied, Value, "{refusal}, which is not implemented for an embedding that may be tied");
         if !self.is_whole(module) {
@@ -94,8 +93,9 @@ impl<'a> Adapter<'a> {
             if self.is_whole(path) || self.biases.include(path, is_adapted) {
                 let (module, name) = split_last(path);
                 let path = if is_adapted(module) { format!("{module}.base_layer.{name}") } else { path.clone() };
-                let values = if tensor.is_transposed { &tensor.values.t()? } else { &tensor.values };
-                writer = writer.tensor(format!("{PREFIX}{path}"), values);
+                let values = tensor.values.expanded()?;
+                let values = if tensor.is_transposed { values.t()? } else { values };
+                writer = writer.tensor(format!("{PREFIX}{path}"), &values);
             }
         }
         Ok(writer)
