@@ -20,7 +20,7 @@ REPORTS = {
     "table": "each case's time relative to PyTorch, and its target (the default)",
     "neighbours": "odd sizes and transposed operands, beside their case",
     "scaling": "how dimwise's time and memory grow with the work",
-    "memory": "peak resident memory beside PyTorch's, for gpt_step unless cases are named",
+    "memory": "peak resident memory beside PyTorch's, for gpt_step and lora_step unless cases are named",
 }
 
 
@@ -96,7 +96,7 @@ def main() -> None:
             if any(case.name == "decode" for case in cases):
                 scaling.decoding(ours, options.budget)
     if options.memory:
-        chosen = [case for case in cases if options.cases or case.name == "gpt_step"]
+        chosen = [case for case in cases if options.cases or case.name in ("gpt_step", "lora_step")]
         scaling.memory(ours.library, servers.pytorch(options.on_gpu), chosen)
 
 

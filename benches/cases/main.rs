@@ -7,6 +7,7 @@
 #[cfg(feature = "linalg")]
 mod linalg;
 mod llama;
+mod lora;
 mod ops;
 mod serve;
 mod training;
@@ -53,6 +54,7 @@ impl Side for Dimwise {
         Ok(ops::prepare(job, device)?
             .or_else(|| training::prepare(job, device))
             .or_else(|| transforms::prepare(job, device))
+            .or_else(|| lora::prepare(job, device))
             .or_else(|| llama::prepare(job, device)))
     }
 
