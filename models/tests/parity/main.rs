@@ -1,5 +1,6 @@
 //! Each architecture against transformers, on tiny random models that it writes, over the variations of the config.
 
+mod adapters;
 mod bert;
 mod chat;
 mod encoding;
@@ -8,5 +9,6 @@ mod language;
 mod sentences;
 #[path = "../support/mod.rs"]
 mod support;
+mod tensorboard;
 mod tokenizer;
 mod vision;

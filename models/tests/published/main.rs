@@ -1,5 +1,6 @@
 //! Published models against transformers. These tests download them. `.ci/run` runs those named `small_`.
 
+mod adapters;
 mod bert;
 mod generation;
 mod language;
