@@ -18,7 +18,7 @@ pub fn loss_curve(file: &Path, losses: &[f64], title: &str) -> Result<(), Box<dy
         .y_label_area_size(50)
         .build_cartesian_2d(0..losses.len(), 0.0..highest)?;
     let label = format!("training loss (bold: mean of {SMOOTHING} steps)");
-    chart.configure_mesh().max_light_lines(0).x_desc("step").y_desc(label).draw()?;
+    chart.configure_mesh().max_light_lines(1).x_desc("step").y_desc(label).draw()?;
     for (window, style) in [(1, RGBColor(181, 207, 232).into()), (SMOOTHING, RGBColor(23, 86, 155).stroke_width(2))] {
         let point = |step: usize| {
             let recent = &losses[(step + 1).saturating_sub(window)..=step];

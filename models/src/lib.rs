@@ -26,6 +26,9 @@ mod resnet;
 mod text_generator;
 #[cfg(feature = "text")]
 mod texts;
+mod text;
+#[cfg(feature = "text")]
+mod texts;
 #[cfg(feature = "text")]
 mod tokenizer;
 pub mod training;
@@ -52,6 +55,9 @@ pub use repository::Repository;
 pub use resnet::ResNet;
 #[cfg(feature = "text")]
 pub use text_generator::{Completion, Prompt, TextGenerator, TextStream};
+#[cfg(feature = "text")]
+pub use texts::{Embedder, Tag, Tagger, TextClassifier};
+pub use text::{Completion, Prompt, TextGenerator, TextStream};
 #[cfg(feature = "text")]
 pub use texts::{Embedder, Tag, Tagger, TextClassifier};
 #[cfg(feature = "text")]

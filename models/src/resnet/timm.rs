@@ -2,7 +2,7 @@
 
 use super::Settings;
 use crate::axes::{Channel, Colour};
-use crate::{Config, Labels};
+use crate::{Config, Labels, encoder::config::absent};
 use dimwise::{Result, io::LoadOptions, nn::Activation};
 use serde_json::json;
 
@@ -24,6 +24,7 @@ pub(super) fn settings(config: &Config) -> Result<Settings> {
             return Err(config.fault("architecture", problem));
         }
     };
+    absent(config, "quantization_config")?;
     config.only("global_pool", "avg")?;
     config.only("model_args", json!({}))?;
     let widths = [64, 128, 256, 512].map(|width| Channel(if has_bottlenecks { 4 * width } else { width }));
@@ -57,6 +58,7 @@ pub(super) fn renamed(mut options: LoadOptions) -> LoadOptions {
 }
 
 pub(crate) fn labels(config: &Config) -> Result<Labels> {
+    config.only("problem_type", "single_label_classification")?;
     let count = config.size("num_classes", None)?;
     match config.optional::<Vec<String>>("label_names")? {
         None => Ok(Labels::numbered(count)),

@@ -191,6 +191,7 @@ fn timm_settings_that_are_not_implemented_are_refused_by_name() {
     let timm = edited(&folder("encoders/resnet"), "config.json", &base);
     let changes = json!({
         "architecture": "resnet18d", "global_pool": "max", "model_args": { "act_layer": "silu" }, "label_names": ["a"],
+        "problem_type": "regression", "quantization_config": {},
     });
     assert_refused(timm.path(), "config.json", changes, |it| VisionClassifier::open(it, &Cpu));
     let changes = json!({ "input_size": [3, 8, 9], "crop_pct": 1.5, "crop_mode": "border", "interpolation": "random" });
