@@ -99,6 +99,7 @@ struct Layer<Dev: Device> {
 }
 
 #[derive(Clone, Debug, Module)]
+#[allow(clippy::large_enum_variant, reason = "a model has few of them")]
 enum Mlp<Dev: Device> {
     Plain {
         fc1: Linear<Hidden, Inner, Dev>,

@@ -23,12 +23,15 @@ fn limit<Dev: Device>(tokenizer: &Tokenizer, model: &Bert<Dev>) -> usize {
     tokenizer.max_length().unwrap_or(usize::MAX).min(model.longest_text())
 }
 
-/// What `model` gives for each batch of rows of like length, with nothing recorded. Also where each row went.
+/// A result for each batch, and the place that each row took among the sorted ones.
+type Sorted<T> = (Vec<T>, Vec<usize>);
+
+/// What `model` gives for each batch of rows of like length, with nothing recorded.
 fn in_batches<T, Dev: Device>(
     rows: Vec<Encoding>,
     (tokenizer, batch_size, device): (&Tokenizer, NonZeroUsize, &Dev),
     model: impl Fn(&TextBatch<Token, Dev>) -> Result<T>,
-) -> Result<(Vec<T>, Vec<usize>)> {
+) -> Result<Sorted<T>> {
     let mut rows = Vec::from_iter(rows.into_iter().enumerate());
     // The longest come first, so that a lack of memory shows at once.
     rows.sort_by_key(|(_, row)| Reverse(row.ids.len()));
@@ -45,7 +48,7 @@ fn in_batches<T, Dev: Device>(
 
 /// The results of [`in_batches`] as one tensor, in the rows' first order.
 fn in_order<Out: Dim, Dev: Device>(
-    (parts, places): (Vec<Tensor<Float, (Batch, Out), Dev>>, Vec<usize>),
+    (parts, places): Sorted<Tensor<Float, (Batch, Out), Dev>>,
     outputs: Out,
     device: &Dev,
 ) -> Result<Tensor<Float, (Batch, Out), Dev>> {

@@ -51,11 +51,12 @@ impl Pooling {
                 sum(&weights) / total(&weights)
             }
         });
-        cat(&Vec::from_iter(pooled), Hidden).with_axis(Hidden, Feature)
+        cat(Vec::from_iter(pooled), Hidden).with_axis(Hidden, Feature)
     }
 }
 
 #[derive(Clone, Debug, Module)]
+#[allow(clippy::large_enum_variant, reason = "a model has few of them")]
 pub(super) enum Step<Dev: Device> {
     Dense {
         linear: Linear<Feature, Feature, Dev>,
