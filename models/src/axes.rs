@@ -3,12 +3,15 @@
 use dimwise::{Cpu, prelude::*};
 
 dims! { pub Batch: Items, pub Head: Items, pub KvHead: Items }
+dims! { pub Mel, pub Time, pub Frame: Positions }
 dims! { pub Seq: Causal, pub Token: Positions }
 dims! { pub Vocab, pub Hidden, pub Inner, pub HeadDim, pub Label }
 dims! { pub Colour, pub Height: Space, pub Width: Space, pub Channel, pub Feature, pub Caption }
 
 /// A decoder's tokens, each of which sees only those before it.
 pub type Tokens<Dev = Cpu> = Tensor<Idx<Vocab>, (Batch, Seq), Dev>;
+/// The loudness of each pitch at each step of a sound.
+pub type Spectrograms<Dev = Cpu> = Tensor<Float, (Batch, Mel, Time), Dev>;
 /// A score for each token that could come next.
 pub type NextLogits<Dev = Cpu> = Tensor<Float, (Batch, Vocab), Dev>;
 /// True at the positions along `P` that only fill a row up.

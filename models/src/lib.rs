@@ -22,6 +22,10 @@ mod pretrained;
 mod progress;
 mod repository;
 mod resnet;
+mod seq2seq;
+#[cfg(feature = "audio")]
+mod speech;
+mod t5;
 #[cfg(feature = "text")]
 mod text_generator;
 #[cfg(feature = "text")]
@@ -34,6 +38,7 @@ mod tokenizer;
 pub mod training;
 mod vision;
 mod vit;
+mod whisper;
 
 pub use bert::{Bert, BertClassifier, BertInput, BertTagger};
 #[cfg(feature = "text")]
@@ -53,6 +58,11 @@ pub use peft::Adaptable;
 pub use pretrained::Pretrained;
 pub use repository::Repository;
 pub use resnet::ResNet;
+#[cfg(feature = "audio")]
+pub use speech::{Audio, LogMel, Segment, Task, Transcriber, Transcript};
+pub use t5::T5;
+#[cfg(feature = "text")]
+pub use t5::TextToText;
 #[cfg(feature = "text")]
 pub use text_generator::{Completion, Prompt, TextGenerator, TextStream};
 #[cfg(feature = "text")]
@@ -64,3 +74,4 @@ pub use texts::{Embedder, Tag, Tagger, TextClassifier};
 pub use tokenizer::{Encoding, Side, Text, TextBatch, Tokenizer};
 pub use vision::{VisionClassifier, VisionEncoder};
 pub use vit::Vit;
+pub use whisper::Whisper;

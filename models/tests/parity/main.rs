@@ -7,8 +7,10 @@ mod encoding;
 mod generation;
 mod language;
 mod sentences;
+mod seq2seq;
 #[path = "../support/mod.rs"]
 mod support;
 mod tensorboard;
 mod tokenizer;
+mod transcriber;
 mod vision;

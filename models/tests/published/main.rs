@@ -6,6 +6,7 @@ mod generation;
 mod language;
 mod loading;
 mod quantized;
+mod seq2seq;
 #[path = "../support/mod.rs"]
 mod support;
 mod tokenizer;
