@@ -80,6 +80,18 @@ fn checkpointing_each_of_32_blocks_takes_under_a_third_of_the_memory() -> Result
 }
 
 #[test]
+fn a_sliding_window_over_a_long_sequence_holds_no_square() -> Result<()> {
+    let _alone = alone();
+    let length = 8192;
+    let x = Float::ones((Batch(1), Head(1), Seq(length), HeadDim(2)), &Cpu).requires_grad();
+    let padding = Hide::after(&Int::full((Batch(1),), 8000, &Cpu), Seq(length))?;
+    let options = AttentionOptions::new().causal().window(16).key_mask(&padding);
+    let (gradients, peak) = peak_of(|| scaled_dot_product_attention(&x, &x, &x, options).sum_all().backward());
+    assert!(gradients?.get(&x).is_some() && peak < length * length * size_of::<f32>() / 8, "it took {peak} bytes");
+    Ok(())
+}
+
+#[test]
 fn a_training_step_copies_no_weight() -> Result<()> {
     let _alone = alone();
     for precision in [F32, BF16] {
