@@ -37,7 +37,7 @@ def build(folder: Path, *arguments: str) -> str:
 
 
 def dimwise(executable: str | None, device: str) -> Library:
-    features = ["--features", "cuda" if device.endswith("cuda") else "fft,linalg"]
+    features = ["--features", "cuda" if device.endswith("cuda") else "audio,fft,linalg"]
     arguments = ["bench", "--package", "dimwise-benches", "--bench", "cases", "--no-run", *features]
     executable = executable or build(HERE.parent, *arguments)
     return Library("dimwise", (executable, "--serve", f"--device={device}"))

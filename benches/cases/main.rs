@@ -12,6 +12,8 @@ mod ops;
 mod serve;
 mod training;
 mod transforms;
+#[cfg(feature = "audio")]
+mod whisper;
 
 use dimwise::prelude::*;
 use serve::{BUDGET_SECONDS, Job, Outcome, Side, Work, cases, job_of};
@@ -49,6 +51,10 @@ impl Side for Dimwise {
         let device = &self.device;
         #[cfg(feature = "linalg")]
         if let Some(work) = linalg::prepare(job, device) {
+            return Ok(Some(work));
+        }
+        #[cfg(feature = "audio")]
+        if let Some(work) = whisper::prepare(job, device)? {
             return Ok(Some(work));
         }
         Ok(ops::prepare(job, device)?
