@@ -30,9 +30,6 @@ mod t5;
 mod text_generator;
 #[cfg(feature = "text")]
 mod texts;
-mod text;
-#[cfg(feature = "text")]
-mod texts;
 #[cfg(feature = "text")]
 mod tokenizer;
 pub mod training;
@@ -65,9 +62,6 @@ pub use t5::T5;
 pub use t5::TextToText;
 #[cfg(feature = "text")]
 pub use text_generator::{Completion, Prompt, TextGenerator, TextStream};
-#[cfg(feature = "text")]
-pub use texts::{Embedder, Tag, Tagger, TextClassifier};
-pub use text::{Completion, Prompt, TextGenerator, TextStream};
 #[cfg(feature = "text")]
 pub use texts::{Embedder, Tag, Tagger, TextClassifier};
 #[cfg(feature = "text")]
