@@ -1,0 +1,25 @@
+//! The manual. Start with [`loading`].
+
+#[doc = include_str!("../docs/loading.md")]
+pub mod loading {}
+
+#[doc = include_str!("../docs/generation.md")]
+pub mod generation {}
+
+#[doc = include_str!("../docs/language-models.md")]
+pub mod language_models {}
+
+#[doc = include_str!("../docs/encoders.md")]
+pub mod encoders {}
+
+#[doc = include_str!("../docs/text-to-text.md")]
+pub mod text_to_text {}
+
+#[doc = include_str!("../docs/speech.md")]
+pub mod speech {}
+
+#[doc = include_str!("../docs/vision.md")]
+pub mod vision {}
+
+#[doc = include_str!("../docs/finetuning.md")]
+pub mod finetuning {}
