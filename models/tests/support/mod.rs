@@ -3,14 +3,15 @@
 use dimwise::prelude::*;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::{env, fs, process::Command, sync::Mutex};
+use std::{collections::BTreeSet, env, fs, process::Command, sync::Mutex};
 
-/// The folder that `tests/reference/SCRIPT.py` fills. It is kept until that script or `common.py` changes.
+/// The folder that `tests/reference/SCRIPT.py` fills. It is kept until any script changes, since they import each other.
 pub fn reference(script: &str) -> PathBuf {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock();
     let mut hasher = DefaultHasher::new();
-    [script, "common"].map(|name| fs::read(script_path(name)).expect("the script exists")).hash(&mut hasher);
+    let scripts = fs::read_dir(script_path(script).parent().unwrap()).unwrap();
+    BTreeSet::from_iter(scripts.filter_map(|entry| fs::read(entry.unwrap().path()).ok())).hash(&mut hasher);
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{script}-{:x}", hasher.finish()));
     if !folder.join("done").exists() {
         fs::remove_dir_all(&folder).ok();
