@@ -12,6 +12,7 @@ mod dinov2;
 mod encoder;
 mod error;
 mod generation;
+pub mod guide;
 #[cfg(feature = "hub")]
 mod hub;
 #[cfg(feature = "images")]

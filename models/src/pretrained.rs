@@ -23,7 +23,7 @@ pub trait Pretrained<Dev: Device>: Sized {
     /// As for [`Repository::open`] and [`Pretrained::load`].
     #[doc(alias = "from_pretrained")]
     fn open(model: impl AsRef<Path>, device: &Dev) -> Result<Self> {
-        Self::load(&Repository::open(model)?, device)
+        Self::load(&Repository::open(model.as_ref())?, device)
     }
 }
 
