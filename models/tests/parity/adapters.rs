@@ -30,10 +30,16 @@ subjects! {
     BertClassifier: |model, inputs| model.logits(&source(inputs)?);
     BertTagger: |model, inputs| model.logits(&source(inputs)?);
     VisionClassifier: |model, inputs| model.logits(&inputs.get("pixel_values", (Batch, Colour, Height, Width), &Cpu)?);
+    T5: |model, inputs| model.logits(&source(inputs)?, None, &written(inputs)?);
+    Whisper: |model, inputs| model.logits(&inputs.get("input_features", (Batch, Mel, Time), &Cpu)?, &written(inputs)?);
 }
 
 fn source(inputs: &Weights) -> Result<Tensor<Idx<Vocab>, (Batch, Token)>> {
     inputs.get("input_ids", (Batch, Token), &Cpu)
+}
+
+fn written(inputs: &Weights) -> Result<Tokens> {
+    inputs.get("decoder_input_ids", (Batch, Seq), &Cpu)
 }
 
 fn base_of(case: &str) -> PathBuf {
@@ -106,6 +112,8 @@ fn adapters_go_both_ways_with_the_same_logits() -> Result<()> {
     ["bert", "roberta", "distilbert"].into_iter().try_for_each(|family| outbox.exchange::<BertClassifier>(family))?;
     ["vit", "dinov2"].into_iter().try_for_each(|family| outbox.exchange::<VisionClassifier>(family))?;
     outbox.exchange::<BertTagger>("tagger")?;
+    outbox.exchange::<T5>("t5")?;
+    outbox.exchange::<Whisper>("whisper")?;
 
     let (mut mixed, rng) = (LanguageModel::open(base_of("llama"), &Cpu)?, &mut Rng::new(0));
     mixed.add_adapter(&["0.self_attn.q_proj"], LoraOptions::new(3).rank_stabilized(), rng)?;
