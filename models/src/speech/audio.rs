@@ -1,8 +1,8 @@
 //! Sound, from a WAV file or from memory.
 
+use super::wav;
 use crate::error::{Context, ensure, error};
 use dimwise::Result;
-use hound::{SampleFormat, WavReader};
 use rubato::{FftFixedInOut, Resampler};
 use std::{fmt, ops::RangeInclusive, path::Path};
 
@@ -31,23 +31,16 @@ impl Audio {
         }
     }
 
-    /// Reads a WAV file of 8, 16, 24 or 32-bit integers or of 32-bit floats, and averages its channels.
+    /// Reads a WAV file of integers, floats, µ-law or A-law, and averages its channels.
+    ///
+    /// A file whose header marks its length as unknown is read to its end.
     ///
     /// # Errors
     /// If it cannot be read, is cut short, or has another format, and as for [`Audio::new`].
     pub fn open(path: impl AsRef<Path>) -> Result<Audio> {
-        let path = path.as_ref();
-        let what = format!("cannot read {} as a WAV file of integers or 32-bit floats", path.display());
-        let reader = WavReader::open(path).context(&what)?;
-        let spec = reader.spec();
-        let samples = match spec.sample_format {
-            SampleFormat::Float => mixed(reader.into_samples(), spec.channels),
-            SampleFormat::Int => {
-                let full_scale = 2_f32.powi(i32::from(spec.bits_per_sample) - 1);
-                mixed(reader.into_samples::<i32>().map(|sample| Ok(sample? as f32 / full_scale)), spec.channels)
-            }
-        };
-        Audio::new(samples.context(&what)?, spec.sample_rate).context(&what)
+        let what = format!("cannot read {} as a WAV file", path.as_ref().display());
+        let (samples, rate) = wav::read(path.as_ref()).context(&what)?;
+        Audio::new(samples, rate).context(&what)
     }
 
     /// The samples.
@@ -99,18 +92,6 @@ impl Audio {
 fn require_rate(rate: u32) -> Result<()> {
     ensure!(RATES.contains(&rate), Value, "the sample rate is {rate} Hz, but it must be from 1 kHz to 1 MHz");
     Ok(())
-}
-
-/// The mean of each run of `channels` samples. Nothing is reserved, since a header may claim any length.
-fn mixed(interleaved: impl Iterator<Item = hound::Result<f32>>, channels: u16) -> hound::Result<Vec<f32>> {
-    let (mut means, mut mean) = (Vec::new(), 0.0);
-    for (channel, sample) in (1..=channels).cycle().zip(interleaved) {
-        mean += sample? / f32::from(channels);
-        if channel == channels {
-            means.push(std::mem::take(&mut mean));
-        }
-    }
-    Ok(means)
 }
 
 impl fmt::Debug for Audio {

@@ -6,6 +6,7 @@ mod log_mel;
 mod prompt;
 mod timestamps;
 mod transcript;
+mod wav;
 
 pub use audio::Audio;
 pub use log_mel::LogMel;
@@ -46,11 +47,14 @@ pub struct Transcriber<Dev: Device = Cpu> {
     pub settings: Generation,
     prompt: Prompt,
     wants_timestamps: bool,
+    allows_gaps: bool,
     latest_start: Option<u32>,
 }
 
 /// A recording that is being written down.
 struct Listening<Dev: Device> {
+    /// Which of the caller's recordings it is.
+    place: usize,
     spectrogram: Tensor<Float, (Mel, Time), Dev>,
     /// The steps that hold sound, and not padding.
     steps: usize,
@@ -76,6 +80,7 @@ impl<Dev: Device> Pretrained<Dev> for Transcriber<Dev> {
             tokenizer: Tokenizer::load(repository)?,
             prompt: Prompt::read(&config, &repository.config("config.json")?, start)?,
             wants_timestamps: config.optional("return_timestamps")?.unwrap_or(false),
+            allows_gaps: false,
             latest_start: config.optional("max_initial_timestamp_index")?,
             model,
             front_end,
@@ -119,6 +124,14 @@ impl<Dev: Device> Transcriber<Dev> {
         Transcriber { wants_timestamps: true, ..self }
     }
 
+    /// Skips the rest of a window whose tokens run out with no timestamp to go on from, as transformers does.
+    ///
+    /// [`Transcript::is_cut_short`] then tells of it. Without this, speech that cannot be written down is an error.
+    #[must_use]
+    pub fn allow_gaps(self) -> Self {
+        Transcriber { allows_gaps: true, ..self }
+    }
+
     /// Writes down a WAV file of any length.
     ///
     /// # Errors
@@ -138,18 +151,21 @@ impl<Dev: Device> Transcriber<Dev> {
     /// Writes down several recordings, which is faster than one by one and gives the same transcripts.
     ///
     /// # Errors
-    /// If one has no samples, timestamps are needed and the model has none, or as for [`Generation::search`].
+    /// If one has no samples, timestamps are needed and the model has none, a window's tokens run out with no timestamp
+    /// to go on from (see [`Transcriber::allow_gaps`]), or as for [`Generation::search`].
     pub fn transcribe_batch(&self, recordings: &[Audio]) -> Result<Vec<Transcript>> {
         if let Some(place) = recordings.iter().position(|audio| audio.samples().is_empty()) {
             return Err(error!(Value, "recording {place} has no samples"));
         }
         let mut transcripts = Vec::new();
         for recordings in recordings.chunks(AT_ONCE) {
-            let mut all: Vec<_> = recordings.iter().map(|audio| self.begin(audio)).collect::<Result<_>>()?;
+            let begun = (transcripts.len()..).zip(recordings).map(|(place, audio)| self.begin(place, audio));
+            let mut all: Vec<_> = begun.collect::<Result<_>>()?;
             let (mut timed, mut plain): (Vec<_>, Vec<_>) =
                 all.iter_mut().partition(|one| self.wants_timestamps || one.steps > self.model.window().1.size());
             if !plain.is_empty() {
                 self.hear_window(&mut plain, None)?;
+                timed.extend(plain.into_iter().filter(|one| one.next.is_some()));
             }
             while !timed.is_empty() {
                 self.hear_window(&mut timed, Some(self.timestamps()?))?;
@@ -163,10 +179,17 @@ impl<Dev: Device> Transcriber<Dev> {
         Ok(transcripts)
     }
 
-    fn begin(&self, audio: &Audio) -> Result<Listening<Dev>> {
+    fn begin(&self, place: usize, audio: &Audio) -> Result<Listening<Dev>> {
         let spectrogram = self.front_end.forward(audio)?;
         let steps = spectrogram.size(Time).min((audio.seconds() / self.front_end.seconds_per_step()).round() as usize);
-        Ok(Listening { spectrogram, steps, next: Some(0), prompt: Vec::new(), transcript: Transcript::default() })
+        Ok(Listening {
+            place,
+            spectrogram,
+            steps,
+            next: Some(0),
+            prompt: Vec::new(),
+            transcript: Transcript::default(),
+        })
     }
 
     fn timestamps(&self) -> Result<Timestamps> {
@@ -236,12 +259,30 @@ impl<Dev: Device> Transcriber<Dev> {
             Some(timestamps) => timestamps.stretches(tokens, steps, ran_out),
             None => (vec![Stretch { tokens, steps: 0..steps }], None),
         };
+        let seconds = |step: usize| (start + step) as f64 * self.front_end.seconds_per_step();
+        if ran_out && resumes.is_none() {
+            if !self.allows_gaps && timestamps.is_none() && self.prompt.no_timestamps.is_some() {
+                // It is heard again with timestamps, which tell where to go on from.
+                one.prompt.clear();
+                return Ok(());
+            }
+            ensure!(
+                self.allows_gaps,
+                Value,
+                "recording {} could not be written down from {:.2} s to {:.2} s: the limit of {} tokens was reached with no \
+                 timestamp to go on from. The model may be repeating itself, or max_new_tokens may be too low. \
+                 `allow_gaps` skips such sound",
+                one.place,
+                seconds(0),
+                seconds(steps),
+                tokens.len()
+            );
+            one.transcript.is_cut_short = true;
+        }
         for Stretch { tokens, steps } in stretches {
-            let [start, end] =
-                [steps.start, steps.end].map(|step| (start + step) as f64 * self.front_end.seconds_per_step());
+            let (start, end) = (seconds(steps.start), seconds(steps.end));
             one.transcript.segments.push(Segment { start, end, text: self.text(tokens)?, tokens: tokens.to_vec() });
         }
-        one.transcript.is_cut_short |= ran_out && resumes.is_none();
         one.next = Some(start + resumes.unwrap_or(steps)).filter(|&next| next < one.steps);
         Ok(())
     }

@@ -10,9 +10,9 @@ pub struct Transcript {
     pub text: String,
     /// The code of the language that was detected or chosen, such as `en`, if the model names one.
     pub language: Option<String>,
-    /// The text in parts. Without timestamps, there is one for the whole recording.
+    /// The text in parts. If it was written without timestamps, there is one for the whole recording.
     pub segments: Vec<Segment>,
-    /// Whether some speech may be missing, because a window's tokens ran out with no timestamp to go on from.
+    /// Whether some speech may be missing, which only [`allow_gaps`](super::Transcriber::allow_gaps) permits.
     pub is_cut_short: bool,
 }
 

@@ -14,7 +14,8 @@ fn open(case: &str) -> Result<(Transcriber, Weights, [Audio; 3])> {
     let answers = Weights::open(folder.join("answers/tensors.safetensors"))?;
     let clip = |place| Audio::new(answers.get_dyn(&format!("clip{place}"))?.to_vec()?, 16_000);
     let clips = [clip(0)?, clip(1)?, clip(2)?];
-    Ok((Transcriber::open(folder, &Cpu)?, answers, clips))
+    // A random model often runs out of tokens, and transformers then skips the rest of the window.
+    Ok((Transcriber::open(folder, &Cpu)?.allow_gaps(), answers, clips))
 }
 
 /// transformers' prompt and stop token are left out, and so is a timestamp that only repeats or follows another.
@@ -76,6 +77,27 @@ fn a_transcriber_takes_its_language_and_task_as_a_config_gives_them() -> Result<
     ] {
         assert!(refusal.as_ref().is_some_and(|error| error.to_string().contains(cause)), "{refusal:?}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_transcriber_whose_tokens_run_out_goes_on_or_says_which_seconds_are_missing() -> Result<()> {
+    let (mut lenient, _, clips) = open("detected")?;
+    let mut strict = Transcriber::open(reference("transcriber").join("detected"), &Cpu)?;
+    let mut mended = 0;
+    for (limit, clip) in [1, 4, 8, 16].into_iter().flat_map(|limit| clips.iter().map(move |clip| (limit, clip))) {
+        (strict.settings.max_new_tokens, lenient.settings.max_new_tokens) = (Some(limit), Some(limit));
+        let (plain, timed) =
+            (lenient.transcribe_audio(clip)?, lenient.clone().with_timestamps().transcribe_audio(clip)?);
+        let whole = [&plain, &timed].into_iter().find(|transcript| !transcript.is_cut_short);
+        assert_eq!(strict.transcribe_audio(clip).ok().as_ref(), whole, "{limit} tokens, {clip:?}");
+        mended += usize::from(plain.is_cut_short && whole.is_some());
+    }
+    assert!(mended > 0);
+
+    strict.settings.max_new_tokens = Some(1);
+    let message = strict.transcribe_audio(&clips[0]).unwrap_err().to_string();
+    assert!(message.contains("recording 0 could not be written down from 0.00 s to 1.00 s"), "{message}");
     Ok(())
 }
 
