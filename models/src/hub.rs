@@ -6,7 +6,8 @@ use dimwise::{Error, Result};
 use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
 use hf_hub::{HFClientSync, HFError, HFRepositorySync, HFResult, repository::RepoTypeModel};
 use std::path::{Path, PathBuf};
-use std::{env, fmt};
+use std::sync::{Arc, OnceLock};
+use std::{env, fmt, fs, io};
 
 /// Small files of which a repository has at least one. The first that it has tells its commit.
 const LANDMARKS: [&str; 4] = ["config.json", "adapter_config.json", "tokenizer.json", ".gitattributes"];
@@ -22,12 +23,11 @@ pub(crate) struct Snapshot {
     pub is_offline: bool,
 }
 
-/// Where a download may take its file from.
-#[derive(Clone, Copy, PartialEq)]
-enum Origin {
-    Cache,
-    Hub,
-    Either,
+/// Follows one download.
+struct Watcher {
+    bar: ByteBar,
+    /// The size that the Hub gives for the file, if it is asked. It is 0 if the Hub gives none.
+    stated_bytes: OnceLock<u64>,
 }
 
 impl Snapshot {
@@ -50,27 +50,62 @@ impl Snapshot {
 
     /// The file `name` in the cache, if the commit has one. Offline, a file that was never fetched counts as absent.
     pub fn find(&self, name: &str) -> Result<Option<PathBuf>> {
-        self.found(name, self.download(name, Origin::Either))
+        // A commit never changes, so the cache's word that it lacks a file is final.
+        match self.cached(name) {
+            Err(HFError::LocalEntryNotFound { .. }) => self.found(name, self.download(name, &self.revision)),
+            known => self.found(name, known),
+        }
     }
 
     /// The file at the commit that the revision names now. hf-hub stays at the cached commit for as long as this one
     /// file is unchanged, which would hide new weights.
     fn newest(&self, name: &str) -> HFResult<PathBuf> {
-        let cached = self.download(name, Origin::Cache).ok();
-        let known = cached.as_deref().and_then(commit_of).filter(|&commit| !self.is_offline && commit != self.revision);
+        let cached = self.cached(name);
+        let known =
+            cached.as_deref().ok().filter(|&known| !self.is_offline && commit_of(known) != Some(&self.revision));
         let ask = || self.model.get_file_metadata().filepath(name).revision(self.revision.as_str()).send().ok();
-        match known.and_then(|known| Some(ask()?.commit_hash == known)) {
-            Some(true) => self.download(name, Origin::Cache),
-            Some(false) => self.download(name, Origin::Hub),
-            None => self.download(name, Origin::Either),
+        match known.and_then(|known| Some((known, ask()?.commit_hash))) {
+            Some((known, commit)) if commit_of(known) == Some(&commit) => cached,
+            Some((known, commit)) => {
+                let path = self.download(name, &commit)?;
+                fs::write(model_folder(known, name).join("refs").join(&self.revision), commit)?;
+                Ok(path)
+            }
+            None => match self.download(name, &self.revision) {
+                // While the Hub is down, hf-hub serves the files that it has, but not its word that one is absent.
+                Err(HFError::Request { .. } | HFError::Http { .. })
+                    if matches!(cached, Err(HFError::EntryNotFound { .. })) =>
+                {
+                    cached
+                }
+                outcome => outcome,
+            },
         }
     }
 
-    fn download(&self, name: &str, from: Origin) -> HFResult<PathBuf> {
-        let request = self.model.download_file().filename(name).revision(self.revision.as_str());
-        let request = request.local_files_only(self.is_offline || from == Origin::Cache);
+    fn cached(&self, name: &str) -> HFResult<PathBuf> {
+        self.model.download_file().filename(name).revision(self.revision.as_str()).local_files_only(true).send()
+    }
+
+    fn download(&self, name: &str, revision: &str) -> HFResult<PathBuf> {
         let bar = ByteBar::new(format!("downloading {name}"), FEWEST_BYTES_FOR_A_BAR);
-        request.force_download(from == Origin::Hub).progress(bar).send()
+        let watcher = Arc::new(Watcher { bar, stated_bytes: OnceLock::new() });
+        let path = loop {
+            let request = self.model.download_file().filename(name).revision(revision);
+            match request.local_files_only(self.is_offline).progress(watcher.clone()).send() {
+                // Another process is downloading this file, and hf-hub waits only 10 seconds for it.
+                Err(HFError::CacheLockTimeout { path }) => fs::File::create(path)?.lock()?,
+                outcome => break outcome?,
+            }
+        };
+        // hf-hub does not look at the status of the reply, and so would keep an error page as the file.
+        let found = fs::metadata(&path)?.len();
+        if let Some(stated) = watcher.stated_bytes.get().filter(|&&stated| stated != 0 && stated != found) {
+            discard(&path, name)?;
+            let cause = format!("the server sent {found} bytes in place of its {stated}, and they were not kept");
+            return Err(HFError::Other(format!("{cause}. Try again")));
+        }
+        Ok(path)
     }
 
     fn found(&self, name: &str, outcome: HFResult<PathBuf>) -> Result<Option<PathBuf>> {
@@ -111,20 +146,38 @@ fn commit_of(landmark: &Path) -> Option<&str> {
     landmark.parent()?.file_name()?.to_str()
 }
 
+/// The model's folder in the cache, where `path` is its `snapshots/COMMIT/name`.
+fn model_folder<'a>(path: &'a Path, name: &str) -> &'a Path {
+    path.ancestors().nth(name.split('/').count() + 2).expect("the path is in the cache")
+}
+
+/// Removes the file `name` from the cache. Its blob is found by its contents, since on Windows no link leads there.
+fn discard(path: &Path, name: &str) -> io::Result<()> {
+    let len = fs::metadata(path)?.len();
+    let is_same =
+        |blob: &Path| Ok::<_, io::Error>(fs::metadata(blob)?.len() == len && fs::read(blob)? == fs::read(path)?);
+    let blobs = fs::read_dir(model_folder(path, name).join("blobs"))?.flatten().map(|entry| entry.path());
+    let blobs = Vec::from_iter(blobs.filter(|blob| is_same(blob).unwrap_or(false)));
+    blobs.iter().try_for_each(fs::remove_file).and(fs::remove_file(path))
+}
+
 impl fmt::Debug for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}@{}", self.id, self.revision)
     }
 }
 
-impl ProgressHandler for ByteBar {
+impl ProgressHandler for Watcher {
     fn on_progress(&self, event: &ProgressEvent) {
         match event {
+            ProgressEvent::Download(DownloadEvent::Start { total_bytes, .. }) => {
+                _ = self.stated_bytes.set(*total_bytes)
+            }
             ProgressEvent::Download(DownloadEvent::Progress { files }) => {
-                files.iter().for_each(|file| self.show(file.bytes_completed, file.total_bytes));
+                files.iter().for_each(|file| self.bar.show(file.bytes_completed, file.total_bytes));
             }
             ProgressEvent::Download(DownloadEvent::AggregateProgress { bytes_completed, total_bytes, .. }) => {
-                self.show(*bytes_completed, *total_bytes);
+                self.bar.show(*bytes_completed, *total_bytes);
             }
             _ => {}
         }

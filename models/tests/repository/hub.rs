@@ -1,9 +1,9 @@
 //! Models on the Hub.
 
-use super::server::{Hub, ID};
+use super::server::{Hub, ID, tag};
 use super::{Outcome, assert_says, numbers, safetensors, torch_file};
 use dimwise_models::Repository;
-use std::fs;
+use std::{fs, thread, time::Duration};
 
 const CONFIG: (&str, &[u8]) = ("config.json", b"{}");
 
@@ -69,6 +69,72 @@ fn the_cache_serves_while_the_hub_is_down_and_nothing_is_taken_as_absent() -> Ou
     let repository = Repository::open(ID)?;
     assert_eq!(numbers(&repository)?, [1]);
     assert_says(repository.find("tokenizer.json"), "cannot download tokenizer.json of owner/model");
+    Ok(())
+}
+
+#[test]
+fn the_cache_remembers_what_a_commit_lacks() -> Outcome {
+    let hub = Hub::start()?;
+    hub.commit("main", &[("adapter_config.json", b"{}"), ("pytorch_model.bin", &torch_file("w", 1))]);
+    numbers(&Repository::open(ID)?)?;
+    hub.state().is_down = true;
+    let repository = Repository::open(ID)?;
+    hub.state().requests.clear();
+    assert_eq!((numbers(&repository)?, hub.state().requests.len()), (vec![1], 0));
+    Ok(())
+}
+
+#[test]
+fn an_error_page_is_not_taken_for_the_file() -> Outcome {
+    let hub = Hub::start()?;
+    hub.commit("main", &[CONFIG, ("tokenizer_config.json", br#"{"do_lower_case": true}"#)]);
+    let blobs = hub.home.path().join("hub/models--owner--model/blobs");
+    hub.state().failure = Some((403, r#"{"error": "expired"}"#));
+    assert_says(Repository::open(ID), "cannot download config.json of owner/model");
+    assert_eq!(fs::read_dir(&blobs)?.count(), 0);
+
+    hub.state().failure = None;
+    let repository = Repository::open(ID)?;
+    for failure in [(403, r#"{"error": "expired"}"#), (404, "")] {
+        hub.state().failure = Some(failure);
+        assert_says(repository.optional_config("tokenizer_config.json"), "in place of its 23");
+        let snapshot = repository.file("config.json")?.with_file_name("");
+        assert_eq!([fs::read_dir(&blobs)?.count(), fs::read_dir(snapshot)?.count()], [1, 1]);
+    }
+    hub.state().failure = None;
+    assert!(repository.config("tokenizer_config.json")?.required::<bool>("do_lower_case")?);
+    Ok(())
+}
+
+#[test]
+fn a_new_commit_that_cannot_be_fetched_leaves_the_old_one_whole() -> Outcome {
+    let hub = Hub::start()?;
+    let first = publish(&hub, "main", 1);
+    numbers(&Repository::open(ID)?)?;
+    let second = publish(&hub, "main", 2);
+    hub.state().failure = Some((403, "expired"));
+    assert_says(Repository::open(ID)?.weights(), "cannot download model.safetensors");
+    hub.commit("main", &[("config.json", b"{ }")]);
+    assert_says(Repository::open(ID), "cannot download config.json");
+    assert_eq!(fs::read_to_string(hub.home.path().join("hub/models--owner--model/refs/main"))?, second);
+    hub.set("HF_HUB_OFFLINE", "1");
+    assert_eq!(numbers(&Repository::open_at(ID, &first)?)?, [1]);
+    Ok(())
+}
+
+#[test]
+fn a_long_download_by_another_process_is_waited_for() -> Outcome {
+    let hub = Hub::start()?;
+    publish(&hub, "main", 1);
+    let (repository, cache, file) = (Repository::open(ID)?, hub.home.path().join("hub"), safetensors("w", 1));
+    let lock = fs::File::create(cache.join(format!(".locks/models--owner--model/{}.lock", tag(&file))))?;
+    lock.lock()?;
+    let reader = thread::spawn(move || numbers(&repository));
+    // hf-hub gives up after 10 seconds.
+    thread::sleep(Duration::from_secs(12));
+    fs::write(cache.join("models--owner--model/blobs").join(tag(&file)), file)?;
+    drop(lock);
+    assert_eq!(reader.join().unwrap()?, [1]);
     Ok(())
 }
 

@@ -17,6 +17,8 @@ pub struct State {
     /// The model is gated if there is one.
     pub token: Option<&'static str>,
     pub is_down: bool,
+    /// The status and the page that it sends in place of any file that it has just described.
+    pub failure: Option<(u16, &'static str)>,
     /// The method and the path of each request.
     pub requests: Vec<String>,
 }
@@ -68,6 +70,11 @@ impl Hub {
     }
 }
 
+/// What the cache calls a file of these bytes.
+pub fn tag(bytes: &[u8]) -> String {
+    format!("{:x}", hash(bytes))
+}
+
 fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
@@ -91,6 +98,9 @@ impl State {
         if self.is_down {
             return refusal(503, "");
         }
+        if let Some((status, page)) = self.failure.filter(|_| request.starts_with("GET")) {
+            return (status, String::new(), page.as_bytes());
+        }
         let Some((_, path)) = request.split_once(&format!(" /{ID}/resolve/")) else {
             return refusal(401, "RepoNotFound");
         };
@@ -103,7 +113,7 @@ impl State {
         };
         let headers = format!("x-repo-commit: {commit}\r\n");
         let Some(bytes) = files.get(name) else { return (404, headers, &[]) };
-        let tag = format!("\"{:x}\"", hash(bytes));
+        let tag = format!("\"{}\"", tag(bytes));
         let is_known = has(&format!("if-none-match: {tag}"));
         (if is_known { 304 } else { 200 }, format!("{headers}etag: {tag}\r\n"), if is_known { &[] } else { bytes })
     }
