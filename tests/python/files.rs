@@ -108,6 +108,7 @@ fn dimwise_reads_what_torch_saves() -> Outcome {
     for name in ["Sequential", "Namespace", "sparse", "numpy"] {
         let message = open(&format!("{name}.pt")).unwrap_err().to_string();
         assert!(message.split_once("its pickle holds").is_some_and(|(_, what)| what.contains(name)), "{message}");
+        assert!(message.contains("`torch.load(path, weights_only=False)`"), "{message}");
     }
     Ok(())
 }

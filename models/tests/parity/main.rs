@@ -6,6 +6,7 @@ mod chat;
 mod encoding;
 mod generation;
 mod language;
+mod pickles;
 mod sentences;
 mod seq2seq;
 #[path = "../support/mod.rs"]

@@ -49,7 +49,8 @@ pub(super) enum Global {
 pub(super) fn refusal(what: &str) -> Cause {
     let cause = format!(
         "its pickle holds {what}, and dimwise reads only tensors, dicts, lists, numbers and strings, since anything \
-         else may run code. Save the `state_dict()` alone"
+         else may run code. If you trust the file, open it in Python with `torch.load(path, weights_only=False)`, and \
+         `torch.save` only its dict of tensors, which a model gives as `state_dict()`"
     );
     cause.into()
 }

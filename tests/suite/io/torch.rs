@@ -68,6 +68,7 @@ fn anything_but_tensors_and_plain_data_is_refused_by_name() {
     {
         assert_refused(&beside(call(path, &[text("x")])), &format!("its pickle holds `{path}`"));
     }
+    assert_refused(&beside(call("argparse.Namespace", &[])), "`torch.load(path, weights_only=False)`");
     assert_refused(&beside([text("a"), text("b"), ops(b"\x93")].concat()), "holds `a.b`");
     assert_refused(&beside(global("torch.Size")), "a class or a function");
     assert_refused(&beside(ops(b"C\0")), "holds bytes");
