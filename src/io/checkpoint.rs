@@ -1,11 +1,12 @@
 //! Training checkpoints: all that a run needs to go on exactly as it would have, in one safetensors file.
 
 use super::error::{Cause, cannot_read, cannot_write, explained, quoted};
-use super::frozen::{Snapshot, frozen_in, weights_of};
+use super::frozen::{ALL_FROZEN, Snapshot, frozen_in, is_all_frozen, weights_of};
 use super::load::{Plan, key_of};
 use super::{LoadOptions, Weights, Writer, version::Versioned};
 use crate::{
-    Const, Cpu, DynTensor, Error, Float, Int, Result, Rng, Tensor, nn::Module, optim::Optimizer, sorting::inserted,
+    Const, Cpu, DynTensor, Error, ErrorKind, Float, Int, Result, Rng, Tensor, nn::Module, optim::Optimizer,
+    sorting::inserted,
 };
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -16,7 +17,7 @@ use std::{
 
 /// `docs/files.md` describes it.
 const LAYOUT: Versioned = Versioned { key: "dimwise.checkpoint.version", newest: 3, described_as: "a checkpoint of" };
-/// What is written unless weights are left out, so that releases from before version 3 read it.
+/// What is written unless weights are left out, since a file claims no later version than it needs.
 const WHOLE_VERSION: u64 = 2;
 const RESERVED: &str = "dimwise.";
 /// What the metadata keys of the optimiser's settings start with. Version 1 has none.
@@ -87,9 +88,12 @@ impl CheckpointWriter {
     /// ```
     ///
     /// # Errors
-    /// As for [`Optimizer::state`].
+    /// If the model is all frozen and the optimiser has no state for it, and as for [`Optimizer::state`].
     pub fn trainable(model: &dyn Module, optimizer: &dyn Optimizer) -> Result<CheckpointWriter> {
         let state = optimizer.state(model)?;
+        if state.is_empty() && is_all_frozen(model) {
+            return Err(Error::new(ErrorKind::Value, format!("{ALL_FROZEN}. Use `CheckpointWriter::new`")));
+        }
         let trained: BTreeSet<_> = inserted(state.keys().map(|key| key.rsplit_once('.').map_or("", |(name, _)| name)));
         let frozen = frozen_in(model).filter(|(name, _)| !trained.contains(name.as_str()));
         CheckpointWriter::without(inserted(frozen.map(|(name, it)| (name, Snapshot::of(it)))), model, optimizer)

@@ -18,6 +18,13 @@ pub(super) fn frozen_in(module: &dyn Module) -> impl Iterator<Item = (String, We
     weights_of(module).filter(|(_, form)| !matches!(form, WeightForm::Float(param) if param.value().is_tracked()))
 }
 
+pub(super) const ALL_FROZEN: &str =
+    "no parameter is trainable, as after `freeze` or `merge_lora`, so `trainable` would save none";
+
+pub(super) fn is_all_frozen(module: &dyn Module) -> bool {
+    !module.parameters().iter().any(|(_, param)| param.value().is_tracked())
+}
+
 /// One weight as it is now. It shares the module's memory.
 #[derive(Clone, Debug)]
 pub(super) struct Snapshot {

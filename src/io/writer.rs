@@ -1,7 +1,8 @@
 //! Named tensors on their way to a file.
 
 use super::error::{cannot_write, quoted};
-use super::{atomic, frozen::frozen_in, load::key_of, npz, safetensors, shards, stored::Metadata};
+use super::frozen::{ALL_FROZEN, frozen_in, is_all_frozen};
+use super::{atomic, load::key_of, npz, safetensors, shards, stored::Metadata};
 use crate::nn::{Module, WeightForm};
 use crate::{DynTensor, Result, sorting::inserted};
 use std::{collections::BTreeSet, fmt::Display, path::Path};
@@ -30,6 +31,8 @@ use std::{collections::BTreeSet, fmt::Display, path::Path};
 pub struct Writer {
     tensors: Vec<(String, DynTensor)>,
     metadata: Metadata,
+    /// Whether any module that `trainable` was given has a trainable parameter, once it has been given one.
+    has_trainable: Option<bool>,
 }
 
 impl Writer {
@@ -58,7 +61,8 @@ impl Writer {
 
     /// Adds what training changes in a module: the parameters that are not frozen, and the saved buffers.
     ///
-    /// Buffers are there because a batch norm's statistics move even while its parameters are frozen.
+    /// Buffers are there because a batch norm's statistics move even while its parameters are frozen. Saving is an
+    /// error if no module that is added in this way has a trainable parameter, as after [`Module::merge_lora`].
     ///
     /// ```
     /// # use dimwise::{io::{LoadOptions, Weights, Writer}, nn::Linear, prelude::*};
@@ -78,7 +82,8 @@ impl Writer {
     }
 
     /// As [`Writer::trainable`], with `weight` saved as `PREFIX.weight`.
-    pub fn trainable_under(self, prefix: &str, module: &dyn Module) -> Writer {
+    pub fn trainable_under(mut self, prefix: &str, module: &dyn Module) -> Writer {
+        *self.has_trainable.get_or_insert(false) |= !is_all_frozen(module);
         self.module_without(prefix, module, &inserted(frozen_in(module).map(|(name, _)| name)))
     }
 
@@ -103,7 +108,7 @@ impl Writer {
     /// # Errors
     /// If two tensors have one name, a tensor cannot be read, or the file cannot be written.
     pub fn save_safetensors(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.require_unique_names(path.as_ref())?;
+        self.check(path.as_ref())?;
         atomic::replace(path.as_ref(), |out| safetensors::write(out, &self.tensors, &self.metadata))
     }
 
@@ -125,7 +130,7 @@ impl Writer {
     /// # Errors
     /// As for [`Writer::save_safetensors`], and if the folder holds a `model.safetensors`, which would hide the shards.
     pub fn save_sharded(&self, folder: impl AsRef<Path>, shard_bytes: usize) -> Result<()> {
-        self.require_unique_names(folder.as_ref())?;
+        self.check(folder.as_ref())?;
         shards::write(folder.as_ref(), &self.tensors, &self.metadata, shard_bytes)
     }
 
@@ -135,14 +140,17 @@ impl Writer {
     /// As for [`Writer::save_safetensors`], and if there is metadata or a bf16 tensor, which npz cannot hold.
     pub fn save_npz(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        self.require_unique_names(path)?;
+        self.check(path)?;
         if let Some(key) = self.metadata.keys().next() {
             return Err(cannot_write(path, format!("npz has no place for metadata such as {}", quoted(key))));
         }
         atomic::replace(path, |out| npz::write(out, &self.tensors))
     }
 
-    fn require_unique_names(&self, path: &Path) -> Result<()> {
+    fn check(&self, path: &Path) -> Result<()> {
+        if self.has_trainable == Some(false) {
+            return Err(cannot_write(path, format!("{ALL_FROZEN}. Use `Writer::module`")));
+        }
         let mut seen = BTreeSet::new();
         match self.tensors.iter().find(|(name, _)| !seen.insert(name.as_str())) {
             Some((name, _)) => Err(cannot_write(path, format!("two tensors are called {}", quoted(name)))),

@@ -4,7 +4,7 @@ use super::assert_says;
 use super::fixtures::Outcome;
 use super::modules::saved;
 use dimwise::io::{Checkpoint, CheckpointWriter, LoadOptions, Writer};
-use dimwise::nn::{BatchNorm, Linear};
+use dimwise::nn::{BatchNorm, Linear, LoraOptions};
 use dimwise::{Result, optim::AdamW, prelude::*};
 use std::{fs, path::Path};
 use tempfile::tempdir;
@@ -107,6 +107,21 @@ fn a_parameter_that_was_trained_and_then_frozen_is_kept() -> Outcome {
     staged.save(&path)?;
     resumed.resume(&path)?;
     assert_eq!(resumed.state()?, staged.state()?);
+    Ok(())
+}
+
+#[test]
+fn a_merged_model_does_not_replace_its_adapters_with_nothing() -> Outcome {
+    let folder = tempdir()?;
+    let (path, mut run) = (folder.path().join("adapters"), Run::new(0)?);
+    run.model.add_lora(&["base"], LoraOptions::new(1), &mut Rng::new(0))?;
+    run.train(0..2)?;
+    Writer::new().trainable(&run.model).trainable_under("teacher", &run.model.head).save_safetensors(&path)?;
+    let adapters = fs::read(&path)?;
+    run.model.merge_lora()?;
+    assert_says(Writer::new().trainable(&run.model).save_safetensors(&path), &["no parameter is trainable"]);
+    assert_says(run.save(&path), &["no parameter is trainable"]);
+    assert_eq!(fs::read(&path)?, adapters);
     Ok(())
 }
 
