@@ -18,6 +18,8 @@ pub struct BertClassifier<Dev: Device = Cpu> {
     /// In BERT itself, this is the encoder's pooler.
     #[module(name = "")]
     dense: Named<Linear<Hidden, Hidden, Dev>>,
+    /// Whether that pooler was drawn at random, since the checkpoint had none.
+    has_new_pooler: bool,
     dropout: Dropout,
     #[module(name = "")]
     head: Named<Linear<Hidden, Label, Dev>>,
@@ -37,6 +39,7 @@ impl BertClassifier<Meta> {
         Ok(BertClassifier {
             encoder: Named(prefix, Bert::blank(settings, false, rng)),
             dense: Named(dense, Linear::new(hidden, hidden, rng, &Meta)),
+            has_new_pooler: false,
             dropout: Dropout::new(settings.classifier_dropout, rng),
             head: Named(head, Linear::new(hidden, labels.axis()?, rng, &Meta)),
             labels,
@@ -57,6 +60,7 @@ impl<Dev: Device> BertClassifier<Dev> {
         let mut model = filled(&BertClassifier::blank(&settings, labels, rng)?, &weights, options, device)?;
         if !keeps_pooler {
             restart(&mut model.dense, settings.spread, rng);
+            model.has_new_pooler = settings.family == Family::Bert;
         }
         restart(&mut model.head, settings.spread, rng);
         model.unfreeze();
@@ -102,6 +106,10 @@ impl<Dev: Device> Pretrained<Dev> for BertClassifier<Dev> {
 impl<Dev: Device> Adaptable for BertClassifier<Dev> {
     fn task_type(&self) -> Option<&'static str> {
         Some("SEQ_CLS")
+    }
+
+    fn is_new(&self, name: &str) -> bool {
+        self.has_new_pooler && name == self.dense.0
     }
 }
 

@@ -25,6 +25,11 @@ pub trait Adaptable: Module {
         false
     }
 
+    /// Whether the linear layer `name` has weights that its base lacks, outside a head. It is trained and saved whole.
+    fn is_new(&self, _name: &str) -> bool {
+        false
+    }
+
     /// As [`Module::add_lora`], by transformers' names. A classifier's head gets no adapter, and is trained whole.
     ///
     /// The target `all-linear` names every linear layer but the output layer.

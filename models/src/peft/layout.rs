@@ -14,6 +14,8 @@ pub(super) struct Layout {
     pub layers: Vec<Layer>,
     /// The parameters, quantized weights and saved buffers of the base, by path.
     pub tensors: BTreeMap<String, BaseTensor>,
+    /// The paths of the layers that [`Adaptable::is_new`] names.
+    pub new: Vec<String>,
     pub task: Option<&'static str>,
 }
 
@@ -83,7 +85,8 @@ impl Layout {
                 let may_be_tied = tables.contains_key(&name) && !tables_stand_alone;
                 (path, BaseTensor { name, values, is_transposed, may_be_tied })
             });
-        Layout { tensors: tensors.collect(), layers, task }
+        let new = layers.iter().filter(|layer| model.is_new(&layer.name)).map(|layer| layer.path.clone()).collect();
+        Layout { tensors: tensors.collect(), layers, new, task }
     }
 }
 

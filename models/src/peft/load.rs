@@ -1,7 +1,7 @@
 //! Loading an adapter in three steps: its keys are matched, all its values are read, and only then does the model change.
 
 use super::config::AdapterConfig;
-use super::layout::{Layout, joined};
+use super::layout::{Layout, is_within, joined};
 use super::{Adaptable, CONFIG_FILE, MATRICES, PREFIX, WEIGHTS_FILE};
 use crate::error::{ensure, error};
 use crate::{Config, Repository, repository::read_text};
@@ -145,6 +145,9 @@ impl Plan {
                     self.sources.insert(tensor.name.clone(), source);
                 }
                 None if is_whole => self.faults.push(format!("`{PREFIX}{path}` is in modules_to_save, but is missing")),
+                None if layout.new.iter().any(|layer| is_within(path, layer)) => {
+                    self.faults.push(format!("`{path}` is in neither the adapter nor the base, so it would be random"));
+                }
                 None => {}
             }
         }

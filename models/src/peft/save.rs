@@ -46,7 +46,8 @@ impl<'a> Adapter<'a> {
         // A head is saved even if it has been frozen since its training.
         let heads = HEADS.into_iter().filter(|head| layout.tensors.keys().any(|path| is_within(path, head)));
         let heads = Vec::from_iter(heads.filter(|head| classifies(layout.task) || adapter.adapted_in(head).is_none()));
-        for module in heads.into_iter().chain(weights.into_iter().map(|(module, _)| module)) {
+        let new = layout.new.iter().map(String::as_str);
+        for module in heads.into_iter().chain(new).chain(weights.into_iter().map(|(module, _)| module)) {
             adapter.save_whole(module)?;
         }
         let loose = Vec::from_iter(biases.into_iter().map(|(module, _)| module).filter(|it| !adapter.is_whole(it)));

@@ -3,6 +3,7 @@ use crate::support::reference;
 use dimwise::{
     Result,
     io::{Weights, Writer},
+    nn::LoraOptions,
     optim::AdamW,
     prelude::*,
 };
@@ -137,6 +138,22 @@ fn adapters_go_both_ways_with_their_heads() -> Result<()> {
         model.save_adapter(&saved, "base")?;
         assert_eq!(keys(saved.path())?, keys(&case.folder)?);
     }
+    Ok(())
+}
+
+#[test]
+fn an_adapter_carries_the_pooler_that_its_base_lacks() -> Result<()> {
+    let (case, saved) = (Case::open(folder("pretrained/bert")), tempfile::tempdir().unwrap());
+    let (base, labels) = (Repository::open(&case.folder)?, Labels::one_of(["a", "b", "c"]));
+    let [tuned, fresh] =
+        [0, 1].map(|seed| BertClassifier::with_new_head(&base, labels.clone(), &mut Rng::new(seed), &Cpu));
+    let (mut tuned, mut fresh) = (tuned?, fresh?);
+    assert_fails(fresh.load_adapter(folder("adapters/bert")), "`bert.pooler.dense.bias` is in neither");
+    tuned.add_adapter(&["all-linear"], LoraOptions::new(2), &mut Rng::new(0))?;
+    tuned.freeze();
+    tuned.save_adapter(&saved, "base")?;
+    fresh.load_adapter(&saved)?;
+    assert_close!(run(&case, |input| fresh.logits(input))?, run(&case, |input| tuned.logits(input))?);
     Ok(())
 }
 
