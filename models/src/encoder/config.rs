@@ -13,6 +13,7 @@ pub(crate) fn model_type(config: &Config, known: &[&'static str]) -> Result<&'st
         return Err(config.fault("model_type", format_args!("is {name:?}, but this reads only {}", known.join(", "))));
     };
     absent(config, "quantization_config")?;
+    absent(config, "per_layer_config")?;
     config.only("pruned_heads", json!({}))?;
     config.only("is_causal", false)?;
     Ok(found)

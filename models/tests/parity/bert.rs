@@ -192,6 +192,7 @@ fn settings_that_are_not_implemented_are_refused_by_name() -> Result<()> {
         "bert",
         json!({ "num_hidden_layers": 1, "num_attention_heads": 5, "hidden_act": null, "layer_norm_eps": -1 }),
     );
+    refused("bert", json!({ "per_layer_config": { "1": { "hidden_act": "relu" } } }));
     refused("roberta", json!({ "pad_token_id": null, "architectures": ["RobertaForTokenClassification"] }));
     refused("distilbert", json!({ "n_layers": 1_000_000, "num_attention_heads": 5, "activation": "x", "dropout": 2 }));
     assert_fails(BertClassifier::open(folder("pretrained/bert"), &Cpu), "with_new_head");
