@@ -7,10 +7,6 @@ use dimwise_models::{Decoding, LanguageModel, Pretrained};
 
 const TOLERANCE: f64 = 1e-3;
 
-fn answers(case: &str) -> Result<Weights> {
-    Weights::open(reference("published_language").join(case).join("answers"))
-}
-
 fn greedy(model: &LanguageModel, prompts: &Tokens, padding: Option<&Padding<Seq>>, steps: usize) -> Result<Tokens> {
     let (mut decoding, mut written) = (model.decoding(padding)?, Vec::new());
     for _ in 0..steps {
@@ -20,7 +16,8 @@ fn greedy(model: &LanguageModel, prompts: &Tokens, padding: Option<&Padding<Seq>
     Ok(cat(&written, Seq))
 }
 
-fn assert_matches(id: &str, answers: &Weights) -> Result<()> {
+fn assert_matches(id: &str, script: &str) -> Result<()> {
+    let answers = Weights::open(reference(script).join("answers"))?;
     let model = LanguageModel::open(id, &Cpu)?;
     let prompts: Tokens = answers.get("tokens", (Batch, Seq), &Cpu)?;
     let padding: Padding<Seq> = Hide(answers.get("padding", (Batch, Seq), &Cpu)?);
@@ -40,10 +37,10 @@ fn assert_matches(id: &str, answers: &Weights) -> Result<()> {
 
 #[test]
 fn smollm2_matches() -> Result<()> {
-    assert_matches("HuggingFaceTB/SmolLM2-135M-Instruct", &answers("smollm2")?)
+    assert_matches("HuggingFaceTB/SmolLM2-135M-Instruct", "published_smollm2")
 }
 
 #[test]
 fn small_distilgpt2_matches() -> Result<()> {
-    assert_matches("distilbert/distilgpt2", &answers("distilgpt2")?)
+    assert_matches("distilbert/distilgpt2", "published_distilgpt2")
 }

@@ -1,4 +1,4 @@
-"""Published language models' logits and greedy tokens for a batch that is padded on the left, in f32."""
+"""A published language model's logits and greedy tokens for a batch that is padded on the left, in f32."""
 
 from typing import Any
 
@@ -8,11 +8,11 @@ from common import folder, save_answers
 
 library: Any = transformers
 
-MODELS = {"smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct", "distilgpt2": "distilbert/distilgpt2"}
 PROMPTS = ["In 1905, a clerk in Zürich wrote", "The river"]
 GREEDY_STEPS = 64
 
-for case, name in MODELS.items():
+
+def answer(name: str) -> None:
     tokenizer = library.AutoTokenizer.from_pretrained(name, padding_side="left")
     tokenizer.pad_token = tokenizer.eos_token
     model = library.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
@@ -23,7 +23,7 @@ for case, name in MODELS.items():
     with torch.no_grad():
         logits = model(tokens, attention_mask=real, position_ids=(real.cumsum(1) - 1) * real).logits
     save_answers(
-        folder(case),
+        folder(""),
         tokens=tokens,
         padding=real == 0,
         logits=logits * real[..., None],
