@@ -72,6 +72,14 @@ impl Config {
         T::deserialize(value).map_err(|cause| self.fault(key, format_args!("cannot be read: {cause}")))
     }
 
+    /// A list, which may be written as its one item. It is empty if it is left out or null.
+    pub(crate) fn list<T: DeserializeOwned>(&self, key: &str) -> Result<Vec<T>> {
+        match self.raw(key) {
+            Some(Value::Array(_)) => self.required(key),
+            _ => Ok(Vec::from_iter(self.optional(key)?)),
+        }
+    }
+
     /// The size of an axis, or a number of layers. A null counts as left out.
     ///
     /// # Errors

@@ -57,12 +57,12 @@ impl Generation {
             suppress_tokens: tokens(config, "suppress_tokens")?,
             begin_suppress_tokens: tokens(config, "begin_suppress_tokens")?,
             forced_bos_token_id: bos_token_id.filter(|_| forces_bos).or(config.optional("forced_bos_token_id")?),
-            forced_eos_token_ids: list(config, "forced_eos_token_id")?,
+            forced_eos_token_ids: config.list("forced_eos_token_id")?,
             eos_token_ids: tokens(config, "eos_token_id")?,
             bos_token_id,
             pad_token_id: token(config, "pad_token_id")?,
             decoder_start_token_id: config.optional("decoder_start_token_id")?,
-            stop_strings: list(config, "stop_strings")?,
+            stop_strings: config.list("stop_strings")?,
             ..Generation::default()
         };
         settings.refuse_the_rest(config)?;
@@ -134,21 +134,13 @@ fn or<T: DeserializeOwned>(config: &Config, key: &str, default: T) -> Result<T> 
     Ok(config.optional(key)?.unwrap_or(default))
 }
 
-/// A list, which may be written as its one item.
-fn list<T: DeserializeOwned>(config: &Config, key: &str) -> Result<Vec<T>> {
-    match config.raw(key) {
-        Some(Value::Array(_)) => config.required(key),
-        _ => Ok(config.optional(key)?.into_iter().collect()),
-    }
-}
-
 /// Some models write -1 for no token. One that has several parts keeps its ids with the part that writes text.
 fn tokens(config: &Config, key: &str) -> Result<Vec<u32>> {
     let is_unset = config.raw(key).is_none_or(Value::is_null);
     if is_unset && config.raw("text_config").is_some_and(Value::is_object) {
         return tokens(&config.section("text_config")?, key);
     }
-    Ok(list::<i32>(config, key)?.into_iter().filter_map(|id| id.try_into().ok()).collect())
+    Ok(config.list::<i32>(key)?.into_iter().filter_map(|id| id.try_into().ok()).collect())
 }
 
 fn token(config: &Config, key: &str) -> Result<Option<u32>> {

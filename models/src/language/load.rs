@@ -3,9 +3,8 @@
 use super::LanguageModel;
 use super::config::{self, Architecture};
 use crate::axes::{Hidden, Vocab};
-use crate::{Config, Pretrained, Repository, pretrained::filled};
+use crate::{Pretrained, Repository, pretrained::filled};
 use dimwise::{Result, io::Weights, prelude::*};
-use std::collections::BTreeSet;
 
 const HEAD: &str = "lm_head.weight";
 
@@ -39,14 +38,4 @@ fn are_equal(weights: &Weights, first: &str, second: &str) -> Result<bool> {
     }
     let read = |key| weights.get::<Float, _, _>(key, (Vocab, Hidden), &Cpu);
     read(first)?.equal(&read(second)?).item()
-}
-
-/// Refuses a count of layers that the weights do not have, before so many are built. They are numbered after `list`.
-pub(super) fn require_layers(config: &Config, key: &str, layers: usize, weights: &Weights, list: &str) -> Result<()> {
-    let number = |name: &str| name.split('.').skip_while(|&part| part != list).nth(1)?.parse::<usize>().ok();
-    let held = weights.names().filter_map(number).collect::<BTreeSet<_>>().len();
-    if held == layers {
-        return Ok(());
-    }
-    Err(config.fault(key, format_args!("is {layers}, but the weights have {held} layers")))
 }

@@ -5,7 +5,7 @@ use super::pattern::{KeysInOrder, Names, Overrides, Pattern};
 use super::{ALL_LINEAR, CONFIG_FILE};
 use crate::{Config, error::Context};
 use dimwise::{Result, nn::LoraOptions};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// The settings that are read. Any that is in neither list must be off, as `use_dora` must.
@@ -103,7 +103,7 @@ impl<'a> AdapterConfig<'a> {
         Ok(AdapterConfig {
             targets,
             excluded: Names::read(config, "exclude_modules")?,
-            blocks: one_or_many(config, "layers_to_transform")?,
+            blocks: config.list("layers_to_transform")?,
             block_patterns: block_patterns(config)?,
             options: options(config)?,
             ranks: Overrides::read(config, "rank_pattern", orders.rank_pattern, |it, key| it.size(key, None))?,
@@ -183,18 +183,11 @@ fn options(config: &Config) -> Result<LoraOptions> {
 }
 
 fn block_patterns(config: &Config) -> Result<Vec<Pattern<'_>>> {
-    let lists: Vec<String> = one_or_many(config, "layers_pattern")?;
+    let lists: Vec<String> = config.list("layers_pattern")?;
     let starts = if lists.iter().all(String::is_empty) {
         vec![r".*?\.[^.]*".to_owned()]
     } else {
         lists.iter().map(|list| format!(r"(?:^|.*?\.){list}")).collect()
     };
     starts.iter().map(|start| Pattern::new(config, "layers_pattern", &format!(r"{start}\.(?P<block>\d+)\."))).collect()
-}
-
-fn one_or_many<T: DeserializeOwned>(config: &Config, key: &str) -> Result<Vec<T>> {
-    match config.raw(key) {
-        Some(Value::Array(_)) => config.required(key),
-        _ => Ok(Vec::from_iter(config.optional(key)?)),
-    }
 }

@@ -1,8 +1,9 @@
 //! GPT-2's `config.json`, and how its files differ from the module.
 
 use crate::axes::{Head, HeadDim, Hidden, Inner, Vocab};
+use crate::encoder::config::{depth, heads};
 use crate::language::config::{Settings, spelling};
-use crate::language::{load::require_layers, step::Position};
+use crate::language::step::Position;
 use crate::{Config, activation};
 use dimwise::io::{LoadOptions, Weights};
 use dimwise::{Result, nn::Activation, prelude::*};
@@ -26,17 +27,12 @@ pub(in crate::language) struct Gpt2Config {
 impl Gpt2Config {
     pub fn read(config: &Config) -> Result<(Settings, Gpt2Config)> {
         let hidden = config.size(spelling(config, "n_embd", "hidden_size"), 768)?;
-        let heads_key = spelling(config, "n_head", "num_attention_heads");
-        let heads = config.size(heads_key, 12)?;
-        if !hidden.is_multiple_of(heads) {
-            return Err(config.fault(heads_key, format_args!("is {heads}, which does not divide {hidden} features")));
-        }
         // `reorder_and_upcast_attn` asks for scores in f32, which they always are.
         let own = Gpt2Config {
             vocab: Vocab(config.size("vocab_size", 50_257)?),
             positions: Position(config.size(spelling(config, "n_positions", "max_position_embeddings"), 1024)?),
             hidden: Hidden(hidden),
-            heads: Prod(Head(heads), HeadDim(hidden / heads)),
+            heads: heads(config, spelling(config, "n_head", "num_attention_heads"), 12, Hidden(hidden))?,
             inner: Inner(config.size("n_inner", 4 * hidden)?),
             layers: config.size(layers_key(config), 12)?,
             activation: activation::read(config, "activation_function", "gelu_new")?,
@@ -67,10 +63,11 @@ impl Gpt2Config {
     }
 
     pub fn load_options(&self, config: &Config, weights: &Weights) -> Result<LoadOptions> {
-        require_layers(config, layers_key(config), self.layers, weights, "h")?;
+        depth(config, layers_key(config), self.layers, weights, "h.")?;
         let options = LoadOptions::new().optional_prefix("transformer");
         let options = options.ignore_unexpected("*.attn.bias").ignore_unexpected("*.attn.masked_bias");
         // transformers keeps these weights as (in, out). A file that was saved from this module has them as (out, in).
+        // The fused one tells which, since it is never square.
         let mut fused = weights.names().filter(|name| name.ends_with(".c_attn.weight"));
         if fused.any(|name| matches!(weights.shape(name), Ok([inputs, outputs]) if inputs < outputs)) {
             return Ok(options.transpose("*.c_attn.weight").transpose("*.c_proj.weight").transpose("*.c_fc.weight"));

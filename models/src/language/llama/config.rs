@@ -5,8 +5,8 @@ use super::family::Family::{self, *};
 use super::rope::Rotary;
 use super::rope_config::{RopeReader, length};
 use crate::axes::{Head, HeadDim, Hidden, Inner, KvHead, Vocab};
+use crate::encoder::config::depth;
 use crate::language::config::{Settings, spelling, unless_null};
-use crate::language::load::require_layers;
 use crate::{Config, activation};
 use dimwise::io::{LoadOptions, Weights};
 use dimwise::{Dim, Result, nn::Activation};
@@ -125,7 +125,7 @@ impl LlamaConfig {
     }
 
     pub fn load_options(&self, config: &Config, weights: &Weights) -> Result<LoadOptions> {
-        require_layers(config, "num_hidden_layers", self.layers.len(), weights, "layers")?;
+        depth(config, "num_hidden_layers", self.layers.len(), weights, "layers.")?;
         let options = LoadOptions::new().optional_prefix("model").ignore_unexpected("*rotary_emb.inv_freq");
         let mixtures: Vec<_> = self.layers.iter().filter_map(|layer| layer.experts).collect();
         let Some(plan) = mixtures.first() else { return Ok(options) };

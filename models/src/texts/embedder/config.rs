@@ -5,7 +5,7 @@ use crate::error::{Context, error};
 use crate::{Config, Repository};
 use dimwise::Result;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::collections::BTreeMap;
 
 pub(crate) const OWN_CONFIG: &str = "config_sentence_transformers.json";
@@ -134,10 +134,7 @@ fn encoder_config(encoder: &Repository) -> Result<Config> {
 }
 
 fn pooling(config: &Config) -> Result<Pooling> {
-    let mut modes = match config.raw("pooling_mode") {
-        Some(Value::Array(_)) => config.required("pooling_mode")?,
-        _ => Vec::from_iter(config.optional::<Mode>("pooling_mode")?),
-    };
+    let mut modes = config.list("pooling_mode")?;
     let is_known = |key: &str| !key.starts_with("pooling_mode_") || FLAGS.iter().any(|(flag, _)| *flag == key);
     config.keys().filter(|key| !is_known(key)).try_for_each(|key| config.only(key, false))?;
     if modes.is_empty() {
