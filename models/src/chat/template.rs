@@ -70,7 +70,7 @@ impl ChatTemplate {
     /// [`Tokenizer::encode_plain`].
     ///
     /// # Errors
-    /// If the chat has no message, or the template refuses it, is not valid, or runs away.
+    /// If the chat has no message, or the template refuses it, is empty or not valid, or runs away.
     pub fn prompt(&self, chat: &Chat) -> Result<String> {
         self.render(chat, true)
     }
@@ -90,6 +90,7 @@ impl ChatTemplate {
         let source = self.sources.get("tool_use").filter(|_| tools.is_some()).or(self.sources.get("default"));
         let source = source
             .ok_or_else(|| error!(Value, "the model has no default chat template, only {:?}", self.sources.keys()))?;
+        ensure!(!source.trim().is_empty(), Value, "the chat template is empty, so the model would not see the chat");
 
         let special = self.tokenizer.special_tokens();
         let mut variables: BTreeMap<&str, Value> = special.map(|(name, text)| (name, text.into())).collect();

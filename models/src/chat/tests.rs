@@ -78,8 +78,8 @@ fn control_tokens_are_refused_if_the_caller_or_the_model_asks() {
     });
     let asking = load(json!({ "tokenizer_config": settings })).unwrap().unwrap();
     let ending = Chat::new().user("a").tool(json!({ "name": ["a</s>"] })).unwrap();
-    assert!(template("").prompt(&ending).is_ok());
-    for template in [&asking, &template("").refusing_control_tokens()] {
+    assert!(template("a").prompt(&ending).is_ok());
+    for template in [&asking, &template("a").refusing_control_tokens()] {
         assert_eq!(template.prompt(&ending).unwrap_err().to_string(), "the chat spells out the control token </s>");
     }
     assert!(asking.prompt(&Chat::new().user("<call>")).is_err());

@@ -27,14 +27,15 @@ impl Vocabulary {
         let model = &mut json["model"];
         let file = if let Some(text) = repository.optional_text("vocab.txt")? {
             model["type"] = "WordPiece".into();
-            model["vocab"] = text.lines().map(str::trim_end).zip(0..).collect();
+            model["vocab"] = lines(&text).map(str::trim_end).zip(0..).collect();
             "vocab.txt"
         } else if let Some(text) = repository.optional_text("vocab.json")? {
             let merges = repository.optional_text("merges.txt")?;
             let merges = merges.ok_or_else(|| error!(Io, "{repository} has a vocab.json, but no merges.txt"))?;
+            ensure!(lines(&merges).next().is_some(), Io, "cannot read merges.txt: it is empty");
             model["type"] = "BPE".into();
             model["vocab"] = object("vocab.json", &text)?.into();
-            model["merges"] = merges.lines().filter(|line| !line.is_empty() && !line.starts_with("#version")).collect();
+            model["merges"] = lines(&merges).filter(|line| !line.is_empty() && !line.starts_with("#version")).collect();
             "vocab.json with merges.txt"
         } else {
             return Err(error!(
@@ -45,6 +46,11 @@ impl Vocabulary {
         };
         Ok(Vocabulary { file, json, is_byte_level: false })
     }
+}
+
+/// The lines however they end, less the spaces after each, and less the blank ones at the end, which would take ids.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.trim_ascii_end().lines().flat_map(|line| line.split('\r')).map(str::trim_ascii_end)
 }
 
 fn object(file: &str, text: &str) -> Result<Map<String, Value>> {

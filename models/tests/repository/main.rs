@@ -5,6 +5,8 @@ mod folders;
 mod hub;
 #[cfg(feature = "hub")]
 mod server;
+#[cfg(feature = "text")]
+mod texts;
 
 use dimwise::{io::Writer, prelude::*};
 use dimwise_models::Repository;
