@@ -62,6 +62,7 @@ fn a_setting_that_is_wrong_or_not_implemented_is_refused_by_name() {
         (json!({ "rope_scaling": { "rope_type": "llama3" } }), "rope_scaling.low_freq_factor is missing"),
         (json!({ "rope_scaling": { "type": "longrope", "long_factor": [1] } }), "long_factor must hold 2 numbers"),
         (json!({ "rope_scaling": { "type": "linear", "factor": 1e-300 } }), "gives no finite angles"),
+        (json!({ "rope_scaling": { "factor": 4 } }), "rope_scaling.rope_type is missing"),
         (json!({ "rope_scaling": "linear" }), "rope_scaling cannot be read"),
         (json!({ "rope_parameters": { "full_attention": {} } }), "rope_parameters.full_attention is set"),
         (

@@ -63,6 +63,9 @@ impl RopeReader<'_> {
     fn read(&self, rope: &Config, outer_theta: f64, trained_in: &Config) -> Result<Rotary> {
         let type_key = if rope.raw("rope_type").is_some() { "rope_type" } else { "type" };
         let (kind, theta) = (rope.get(type_key, "default".to_owned())?, rope.positive("rope_theta", outer_theta)?);
+        if rope.raw(type_key).is_none() && rope.positive("factor", 1.0)? != 1.0 {
+            return Err(rope.fault("rope_type", "is missing, so nothing says what the factor scales"));
+        }
         let share_in = if rope.raw(TURNED_SHARE).is_some() { rope } else { self.config };
         let share = share_in.probability(TURNED_SHARE, 1.0)?;
         // With any other type, these families ignore a share or fail on it in transformers.
