@@ -17,6 +17,9 @@ pub struct Continuation<Model, Dev: Device = Cpu> {
     caches: Vec<LayerCache<Dev>>,
     /// With no padding, the size of the batch is not known at first.
     layout: Option<Layout>,
+    /// How much longer than any that is left a dropped row was. It still counts for a rope that follows the longest
+    /// row, whose queries would otherwise no longer fit the cached keys.
+    dropped_lead: usize,
 }
 
 impl<Model: Borrow<LanguageModel<Dev>>, Dev: Device> Continuation<Model, Dev> {
@@ -32,7 +35,12 @@ impl<Model: Borrow<LanguageModel<Dev>>, Dev: Device> Continuation<Model, Dev> {
                 "prompt {row} ends with padding, but prompts to continue are padded on the left"
             ));
         }
-        Ok(Continuation { caches: vec![LayerCache::new(); model.borrow().settings.layers], model, layout })
+        Ok(Continuation {
+            caches: vec![LayerCache::new(); model.borrow().settings.layers],
+            model,
+            layout,
+            dropped_lead: 0,
+        })
     }
 
     /// How many tokens of each row it has read, padding included.
@@ -45,6 +53,7 @@ impl<Model: Borrow<LanguageModel<Dev>>, Dev: Device> Decoding<Dev> for Continuat
     fn next_logits(&mut self, tokens: &Tokens<Dev>) -> Result<NextLogits<Dev>> {
         let (model, read, unpadded) = (self.model.borrow(), self.tokens_read(), Layout::unpadded(tokens.axis(Batch)));
         let step = &mut self.layout.as_ref().unwrap_or(&unpadded).step(read, tokens, model.longest_context())?;
+        step.longest_row += self.dropped_lead;
         no_grad(|| {
             let features = model.forward(tokens, step, &mut self.caches);
             // Only some layers may have seen the tokens of a step that fails.
@@ -55,8 +64,11 @@ impl<Model: Borrow<LanguageModel<Dev>>, Dev: Device> Decoding<Dev> for Continuat
     }
 
     fn select_rows(&mut self, rows: &Rows<Dev>) -> Result<()> {
+        let read = self.tokens_read();
         if let Some(layout) = &mut self.layout {
-            *layout = layout.select(&rows.to_vec::<i64>()?)?;
+            let left = layout.select(&rows.to_vec::<i64>()?)?;
+            self.dropped_lead += layout.longest_row(read) - left.longest_row(read);
+            *layout = left;
         }
         self.caches.iter_mut().try_for_each(|cache| cache.select_rows(rows))
     }

@@ -7,7 +7,7 @@ use dimwise::{Result, prelude::*};
 
 dims! { pub(super) Position }
 
-type KeyMask<Dev> = Keep<Tensor<Bool, (Batch, Prime<Seq>), Dev>>;
+pub(super) type KeyMask<Dev> = Keep<Tensor<Bool, (Batch, Prime<Seq>), Dev>>;
 
 /// What all the layers share while they read some tokens.
 pub(super) struct Step<Dev: Device> {
@@ -53,6 +53,11 @@ impl Layout {
         self.rows.iter().position(|row| row.last() == Some(&true))
     }
 
+    /// The most real tokens that a row has before the column `end`.
+    pub fn longest_row(&self, end: usize) -> usize {
+        self.rows.iter().map(|flags| real_before(flags, end)).max().unwrap_or(0)
+    }
+
     pub fn select(&self, rows: &[i64]) -> Result<Layout> {
         let pick = |&row: &i64| {
             let found = usize::try_from(row).ok().and_then(|row| self.rows.get(row));
@@ -68,16 +73,14 @@ impl Layout {
         ensure!(batch.size() == rows, Shape, "the tokens are {dims:?}, but the batch has {rows} rows");
         let end = start + added.size();
 
-        let (mut positions, mut longest_row) = (Vec::new(), 0);
+        let mut positions = Vec::new();
         for (row, flags) in self.rows.iter().enumerate() {
-            let real_before = |column| column - flags.iter().take(column).filter(|&&is_padding| is_padding).count();
-            let (mut next, length) = (real_before(start) as i64, real_before(end));
+            let (mut next, length) = (real_before(flags, start) as i64, real_before(flags, end));
             ensure!(
                 length <= longest_context,
                 Shape,
                 "row {row} has {length} tokens, but the model reads at most {longest_context}"
             );
-            longest_row = longest_row.max(length);
             for is_real in (start..end).map(|column| self.is_real(row, column)) {
                 positions.push(if is_real { next } else { 0 });
                 next += i64::from(is_real);
@@ -91,9 +94,13 @@ impl Layout {
         });
         Ok(Step {
             positions: Idx::from_vec(positions, dims, &device)?,
-            longest_row,
+            longest_row: self.longest_row(end),
             seen: seen.transpose()?,
             routings: None,
         })
     }
+}
+
+fn real_before(padding: &[bool], column: usize) -> usize {
+    column - padding.iter().take(column).filter(|&&is_padding| is_padding).count()
 }

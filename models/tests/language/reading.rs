@@ -2,8 +2,8 @@
 
 use crate::{assert_refused, batch, families, model};
 use dimwise::{Result, optim::AdamW, prelude::*};
-use dimwise_models::Decoding;
 use dimwise_models::axes::{Batch, Rows, Seq};
+use dimwise_models::{Decoding, LanguageModel};
 use serde_json::json;
 
 fn rows(rows: &[i64]) -> Rows {
@@ -40,6 +40,52 @@ fn decoding_in_pieces_with_rows_chosen_gives_the_logits_of_the_whole() -> Result
         let logits = decoding.next_logits(&whole.slice(s![.., 5..]))?;
         assert!(!logits.is_tracked() && decoding.tokens_read() == 6);
         assert_close!(logits, model.logits(&whole, Some(&whole_padding))?.slice(s![.., -1]), atol = 1e-4, rtol = 0.0);
+    }
+    Ok(())
+}
+
+#[test]
+fn dropping_the_longest_row_changes_no_other() -> Result<()> {
+    let (prompts, padding) = batch(&[[3, 1, 4, 1, 5, 9], [0, 0, 0, 0, 2, 7]]);
+    let longrope = json!({ "type": "longrope", "short_factor": [1, 1], "long_factor": [5, 9] });
+    for rope in [longrope, json!({ "type": "dynamic", "factor": 4 })] {
+        let positions = if rope["type"] == "dynamic" { 4 } else { 16 };
+        let model = model(&json!({
+            "rope_scaling": rope, "original_max_position_embeddings": 4, "max_position_embeddings": positions,
+        }))?;
+        let mut both = model.decoding(Some(&padding))?;
+        both.next_logits(&prompts)?.eval()?;
+        let mut alone = both.clone();
+        alone.select_rows(&rows(&[1]))?;
+        for token in [8, 2] {
+            let expected = both.next_logits(&batch(&[[1], [token]]).0)?.narrow(Batch, 1, 1);
+            assert_close!(alone.next_logits(&batch(&[[token]]).0)?, expected, atol = 1e-4, rtol = 0.0);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_cap_that_no_score_comes_near_changes_nothing_on_long_rows() -> Result<()> {
+    let row = |padding| std::array::from_fn::<_, 300, _>(|at| if at < padding { 0 } else { 1 + (at * at % 47) as i64 });
+    let (tokens, padding) = batch(&[row(0), row(140)]);
+    for window in [5, 150, usize::MAX] {
+        let gemma2 = |cap: Option<f64>| {
+            model(&json!({
+                "model_type": "gemma2", "head_dim": 4, "query_pre_attn_scalar": 4, "sliding_window": window,
+                "attn_logit_softcapping": cap,
+            }))
+        };
+        let real = |model: &LanguageModel| {
+            model.logits(&tokens, Some(&padding)).map(|all| all.masked_fill(&padding.0.unsqueeze(Last), 0.0))
+        };
+        let (capped, expected) = (gemma2(Some(1e5))?, real(&gemma2(None)?)?);
+        assert_close!(real(&capped)?, expected, atol = 1e-3, rtol = 0.0);
+        let mut decoding = capped.decoding(Some(&padding))?;
+        for (start, end) in [(0, 160), (160, 299), (299, 300)] {
+            let logits = decoding.next_logits(&tokens.narrow(Seq, start, end - start))?;
+            assert_close!(logits, expected.select(Seq, end - 1), atol = 1e-3, rtol = 0.0);
+        }
     }
     Ok(())
 }
