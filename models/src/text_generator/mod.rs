@@ -55,7 +55,7 @@ prompts!(str => Text, &str => Text, String => Text, Chat => Chat, [u32] => Token
 /// What a model wrote after a prompt. It prints as its text.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Completion {
-    /// The new text, without special tokens, and up to any stop string.
+    /// The new text, without special tokens or the stop token, and up to any stop string.
     pub text: String,
     /// The new tokens, with those that ended them.
     pub tokens: Vec<u32>,

@@ -1,7 +1,7 @@
 //! Precisions and files.
 
 use crate::{assert_refused, batch, families, model, settings};
-use dimwise::{Result, io::Writer, prelude::*};
+use dimwise::{Result, io::Weights, io::Writer, prelude::*};
 use dimwise_models::{Config, Decoding, LanguageModel, Pretrained};
 use serde_json::{Value, json};
 use std::fs;
@@ -70,5 +70,28 @@ fn a_bare_config_has_the_sizes_of_the_model_that_its_family_began_with() -> Resu
         let config = Config::parse("config.json", &json!({ "model_type": family }).to_string())?;
         assert_eq!(LanguageModel::new(&config, &mut Rng::new(0), &Meta)?.parameter_count(), parameters, "{family}");
     }
+    Ok(())
+}
+
+#[test]
+fn gpt2_opens_with_its_matrices_either_way_round_but_not_mixed() -> Result<()> {
+    // Every projection but the fused one is square.
+    let square = json!({ "model_type": "gpt2", "n_inner": 16 });
+    let (saved, tokens, folder) = (model(&square)?, batch(&[[3, 1, 4]]).0, tempfile::tempdir().unwrap());
+    fs::write(folder.path().join("config.json"), settings(&square)).unwrap();
+    let turned = |start: &str| {
+        let mut writer = Writer::new();
+        for (name, param) in saved.parameters() {
+            let (value, is_turned) = (param.value(), name.starts_with(start) && param.value().rank() == 2);
+            writer = writer.tensor(name, &if is_turned { value.transpose(0, 1)? } else { value.clone() });
+        }
+        writer.save_safetensors(folder.path().join("model.safetensors"))?;
+        LanguageModel::open(&folder, &Cpu)
+    };
+    for start in ["nothing", "transformer.h."] {
+        assert_close!(turned(start)?.logits(&tokens, None)?, saved.logits(&tokens, None)?);
+    }
+    assert_refused(Weights::open(&folder)?.load_into(&mut saved.clone()), "c_attn.weight");
+    assert_refused(turned("transformer.h.1."), "h.0.attn.c_attn.weight");
     Ok(())
 }

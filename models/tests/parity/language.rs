@@ -1,9 +1,9 @@
 //! The decoder-only families. `reference/language.py` lists the cases.
 
-use crate::support::{assert_near, reference};
-use dimwise::{Result, io::Weights, prelude::*};
+use crate::support::{assert_near, python, reference};
+use dimwise::{Result, io::Weights, io::Writer, prelude::*};
 use dimwise_models::axes::{Batch, Padding, Seq, Tokens, Vocab};
-use dimwise_models::{Decoding, LanguageModel, Pretrained};
+use dimwise_models::{Adaptable, Decoding, LanguageModel, Pretrained};
 use std::{fs, path::Path};
 
 const TOLERANCE: f64 = 1e-4;
@@ -119,5 +119,37 @@ fn a_model_that_sees_ahead_in_transformers_is_refused() -> Result<()> {
     assert!((first.slice(s![0]) - first.slice(s![1])).abs().amax_all().item::<f32>()? > 0.01);
     let message = open(&folder).unwrap_err().to_string();
     assert!(message.contains("is_causal is false"), "{message}");
+    Ok(())
+}
+
+#[test]
+fn transformers_reads_a_saved_model_or_refuses_it_for_gpt2s_matrices() -> Result<()> {
+    let (root, tokens) = (tempfile::tempdir().unwrap(), Idx::from_vec(vec![3, 1, 4], (Batch(1), Seq(3)), &Cpu)?);
+    let save = |name: &str, case: &str, writer: &dyn Fn(&LanguageModel) -> Result<Writer>| {
+        let (source, folder) = (reference("language").join(case), root.path().join(name));
+        let model = open(&source)?;
+        fs::create_dir(&folder).unwrap();
+        fs::copy(source.join("config.json"), folder.join("config.json")).unwrap();
+        writer(&model)?.save_safetensors(folder.join("model.safetensors"))?;
+        model.logits(&tokens, None).map(|logits| (folder, logits))
+    };
+    let whole = |model: &LanguageModel| Ok(Writer::new().module(model));
+    let turned = |model: &LanguageModel| {
+        model.parameters().into_iter().try_fold(Writer::new(), |writer, (name, param)| {
+            let (value, is_turned) = (param.value(), model.is_transposed(&name) && param.value().rank() == 2);
+            Ok(writer.tensor(name, &if is_turned { value.transpose(0, 1)? } else { value.clone() }))
+        })
+    };
+    // In this GPT-2, every projection but the fused one is square.
+    let _ = save("gpt2", "gpt2/by_depth", &whole)?;
+    let mut read = vec![save("turned_gpt2", "gpt2/by_depth", &turned)?];
+    for case in ["llama/tied", "qwen/3_bare", "gemma/3_new", "experts/mixtral", "experts/qwen3"] {
+        read.push(save(&case.replace('/', "_"), case, &whole)?);
+    }
+    assert_eq!(python("transformers_reads", root.path()).trim(), "gpt2 has mismatched sizes");
+    for (folder, ours) in read {
+        let theirs = Weights::open(folder.join("answers"))?.get_dyn("logits")?;
+        assert_near(&folder.display().to_string(), ours.as_dyn(), &theirs, TOLERANCE);
+    }
     Ok(())
 }
