@@ -41,3 +41,29 @@ pub(crate) fn filled<M: ToDevice<On<Dev>: Module>, Dev: Device>(
     weights.load_into_with(&mut model, options.keep_dtype().on_progress(move |done, total| bar.show(done, total)))?;
     Ok(model)
 }
+
+/// Loads `names[0]` from whichever of `names` and `head` the file has, and tells whether `head` is a layer of its own.
+///
+/// A file may hold a shared table under any of its names, or under all. As in transformers, a head whose values differ is
+/// not tied, whatever the config says. Any other copy that differs is left for the loader to report.
+pub(crate) fn shared_table(
+    weights: &Weights,
+    mut options: LoadOptions,
+    names: &[&str],
+    head: &str,
+    is_tied: bool,
+) -> Result<(LoadOptions, bool)> {
+    let holds = |name: &&str| weights.contains(name) || weights.is_quantized(name);
+    let held = Vec::from_iter(names.iter().copied().chain(is_tied.then_some(head)).filter(holds));
+    let mut has_head = !is_tied;
+    let Some((&table, copies)) = held.split_first() else { return Ok((options, has_head)) };
+    for &copy in copies {
+        let is_comparable = weights.contains(table) && weights.contains(copy);
+        if is_comparable && weights.get_dyn(table)?.equal(&weights.get_dyn(copy)?)?.item()? {
+            options = options.skip(copy);
+        } else {
+            has_head |= copy == head;
+        }
+    }
+    Ok((if table == names[0] { options } else { options.rename(table, names[0]) }, has_head))
+}

@@ -38,11 +38,16 @@ pub(crate) fn heads(config: &Config, key: &str, default: usize, hidden: Hidden) 
 
 /// The number of layers that `key` gives, once the weights whose names hold `within` are seen to have as many.
 pub(crate) fn depth(config: &Config, key: &str, default: usize, weights: &Weights, within: &str) -> Result<usize> {
-    let (depth, stored) = (config.size(key, default)?, stored_depth(weights, within));
-    if depth == stored {
-        return Ok(depth);
+    let depth = config.size(key, default)?;
+    require_layers(config, key, depth, weights, within).map(|()| depth)
+}
+
+/// Refuses a count of layers that the weights do not have, before so many are built. Their numbers follow `list`.
+pub(crate) fn require_layers(config: &Config, key: &str, layers: usize, weights: &Weights, list: &str) -> Result<()> {
+    match stored_depth(weights, list) {
+        held if held == layers => Ok(()),
+        held => Err(config.fault(key, format_args!("is {layers}, but the weights have {held} layers"))),
     }
-    Err(config.fault(key, format_args!("is {depth}, but the weights have {stored} layers")))
 }
 
 /// How many numbers follow `within`, each as the first one after it in a name.

@@ -159,8 +159,3 @@ fn soft_capped<D: Dims, Dev: Device>(x: Tensor<Float, D, Dev>, cap: Option<f64>)
         None => x,
     }
 }
-
-/// Activations are at least f32, however the weights are kept.
-fn widened<Dev: Device>(x: Features<Dev>) -> Features<Dev> {
-    if x.dtype() == F64 { x } else { x.to_dtype(F32) }
-}

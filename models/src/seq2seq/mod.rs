@@ -1,8 +1,8 @@
 //! What the models with an encoder and a decoder share.
 
-mod stored;
+mod config;
 
-pub(crate) use stored::{read_settings, require_layers, shared_table, size_or_alias};
+pub(crate) use config::{read_settings, size_or_alias};
 
 use crate::Decoding;
 use crate::axes::{Batch, Head, HeadDim, Hidden, NextLogits, Padding, Rows, Seq, Tokens, Vocab};

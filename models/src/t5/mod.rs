@@ -10,9 +10,11 @@ mod stacks;
 pub use pipeline::TextToText;
 
 use crate::axes::{Batch, Hidden, Padding, Seq, Token, Tokens, Vocab};
+use crate::encoder::config::require_layers;
 use crate::error::ensure;
-use crate::seq2seq::{Features, Memory, Stepwise, require_layers, scored, shared_table, teacher_forced_loss};
-use crate::{Adaptable, Config, Decoding, Pretrained, Repository, encoder::widened, pretrained::filled};
+use crate::pretrained::{filled, shared_table};
+use crate::seq2seq::{Features, Memory, Stepwise, scored, teacher_forced_loss};
+use crate::{Adaptable, Config, Decoding, Pretrained, Repository, encoder::widened};
 use config::T5Config;
 use dimwise::nn::{Embedding, Linear};
 use dimwise::{Result, io::LoadOptions, prelude::*};

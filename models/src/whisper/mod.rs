@@ -5,8 +5,10 @@ mod noise;
 mod stacks;
 
 use crate::axes::{Batch, Frame, Hidden, Mel, Padding, Seq, Spectrograms, Time, Tokens, Vocab};
-use crate::seq2seq::{Memory, Stepwise, require_layers, scored, shared_table, teacher_forced_loss};
-use crate::{Adaptable, Config, Decoding, Pretrained, Repository, pretrained::filled};
+use crate::encoder::config::require_layers;
+use crate::pretrained::{filled, shared_table};
+use crate::seq2seq::{Memory, Stepwise, scored, teacher_forced_loss};
+use crate::{Adaptable, Config, Decoding, Pretrained, Repository};
 use config::WhisperConfig;
 use dimwise::{Result, io::LoadOptions, nn::Linear, prelude::*};
 use stacks::{Decoder, Encoder};

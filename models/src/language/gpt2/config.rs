@@ -1,7 +1,7 @@
 //! GPT-2's `config.json`, and how its files differ from the module.
 
 use crate::axes::{Head, HeadDim, Hidden, Inner, Vocab};
-use crate::encoder::config::{depth, heads};
+use crate::encoder::config::{heads, require_layers};
 use crate::language::config::{Settings, spelling};
 use crate::language::step::Position;
 use crate::{Config, activation};
@@ -63,7 +63,7 @@ impl Gpt2Config {
     }
 
     pub fn load_options(&self, config: &Config, weights: &Weights) -> Result<LoadOptions> {
-        depth(config, layers_key(config), self.layers, weights, "h.")?;
+        require_layers(config, layers_key(config), self.layers, weights, "h.")?;
         let options = LoadOptions::new().optional_prefix("transformer");
         let options = options.ignore_unexpected("*.attn.bias").ignore_unexpected("*.attn.masked_bias");
         // transformers keeps these weights as (in, out). A file that was saved from this module has them as (out, in).

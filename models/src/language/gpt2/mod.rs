@@ -6,8 +6,9 @@ pub(super) use config::Gpt2Config;
 
 use super::attend::{Attend, LayerCache};
 use super::step::{Position, Step};
-use super::{Features, fresh::Fresh, widened};
+use super::{Features, fresh::Fresh};
 use crate::axes::{Head, HeadDim, Hidden, Inner, KvHead, Tokens, Vocab};
+use crate::encoder::widened;
 use dimwise::nn::{Activation, Dropout, Embedding, KeysAndValues, LayerNorm, Linear};
 use dimwise::{Result, prelude::*};
 
@@ -39,7 +40,7 @@ impl<Dev: Device> Gpt2<Dev> {
         step: &mut Step<Dev>,
         caches: &mut [LayerCache<Dev>],
     ) -> Result<Features<Dev>> {
-        let x = self.drop.forward(&(widened(self.wte.forward(tokens)?) + self.wpe.forward(&step.positions)?));
+        let x = self.drop.forward(&(widened(&self.wte.forward(tokens)?) + self.wpe.forward(&step.positions)?));
         let mut caches = caches.iter_mut();
         Ok(self.ln_f.forward(&self.layers.iter().fold(x, |x, layer| layer.forward(x, &*step, caches.next()))))
     }

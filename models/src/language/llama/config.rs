@@ -5,7 +5,7 @@ use super::family::Family::{self, *};
 use super::rope::Rotary;
 use super::rope_config::{RopeReader, length};
 use crate::axes::{Head, HeadDim, Hidden, Inner, KvHead, Vocab};
-use crate::encoder::config::depth;
+use crate::encoder::config::require_layers;
 use crate::language::config::{Settings, spelling, unless_null};
 use crate::{Config, activation};
 use dimwise::io::{LoadOptions, Weights};
@@ -125,7 +125,7 @@ impl LlamaConfig {
     }
 
     pub fn load_options(&self, config: &Config, weights: &Weights) -> Result<LoadOptions> {
-        depth(config, "num_hidden_layers", self.layers.len(), weights, "layers.")?;
+        require_layers(config, "num_hidden_layers", self.layers.len(), weights, "layers.")?;
         let options = LoadOptions::new().optional_prefix("model").ignore_unexpected("*rotary_emb.inv_freq");
         let mixtures: Vec<_> = self.layers.iter().filter_map(|layer| layer.experts).collect();
         let Some(plan) = mixtures.first() else { return Ok(options) };

@@ -12,8 +12,9 @@ pub(super) use experts::{Routing, imbalance};
 pub(super) use family::Family;
 
 use super::attend::{Attend, LayerCache};
-use super::{Features, fresh::Fresh, step::Step, widened};
+use super::{Features, fresh::Fresh, step::Step};
 use crate::axes::{Head, HeadDim, Hidden, KvHead, Seq, Tokens, Vocab};
+use crate::encoder::widened;
 use config::LayerPlan;
 use dimwise::nn::{Embedding, KeysAndValues, Linear, Param};
 use dimwise::{Result, prelude::*};
@@ -55,7 +56,7 @@ impl<Dev: Device> Llama<Dev> {
         step: &mut Step<Dev>,
         caches: &mut [LayerCache<Dev>],
     ) -> Result<Features<Dev>> {
-        let mut x = widened(self.embed_tokens.forward(tokens)?);
+        let mut x = widened(&self.embed_tokens.forward(tokens)?);
         if let Some(scale) = self.embedding_scale {
             x *= scale;
         }
