@@ -56,7 +56,7 @@ impl Attend {
             let seen = step.seen.as_ref().map(|seen| Keep(seen.0.narrow(Last, start, reach)));
             self.with_capped_scores(&queries.narrow(Seq, first, count), &KeysAndValues { keys, values }, &seen)
         });
-        cat(&Vec::from_iter(blocks), Seq)
+        cat(Vec::from_iter(blocks), Seq)
     }
 
     /// The queries are those of the last keys.
