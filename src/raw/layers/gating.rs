@@ -1,11 +1,11 @@
 //! Layers that multiply one part of their input by another, or by a learned slope.
 
 use crate::{
-    backend::Reduction,
     base::{Class, Result, element_count, ensure},
     ir::composite,
-    raw::{DynTensor, map, op},
+    raw::{DynTensor, map, op, primitive::Recomputed},
 };
+use std::ops::Range;
 
 impl DynTensor {
     /// The first half of `axis` times the sigmoid of the second. See [`crate::Tensor::glu`].
@@ -76,13 +76,24 @@ impl DynTensor {
                 weight.describe()
             );
             weight.require_one_for_each(0, "the bias", bias)?;
-            let [outputs, left, right] = std::array::from_fn(|axis| weight.shape()[axis]);
-            let (wide, last) = (dtype.accumulator(), self.rank() - 1);
-            let rows = weight.in_precision(wide)?.reshaped(&[element_count(&[outputs, left])?, right])?;
-            let half_done = other.in_precision(wide)?.linear(&rows, None)?.unmerged(last, [outputs, left])?;
-            let total = half_done.mul(self.unsqueezed(last)?)?.reduced(Reduction::Sum, &[last + 1])?;
-            let total = total.squeezed(&[last + 1])?;
+            let (lead, outputs) = (&self.shape()[..self.rank() - 1], weight.shape()[0]);
+            let rows = element_count(lead)?;
+            let as_rows = |x: &DynTensor| x.in_precision(dtype.accumulator())?.reshaped(&[1, rows, x.size(-1)?]);
+            let (left, right, weight) = (as_rows(self)?, as_rows(other)?, weight.in_precision(dtype.accumulator())?);
+            let band = |outputs: Range<usize>| {
+                vec![left.clone(), right.clone(), weight.narrowed(0, outputs.start, outputs.len())]
+            };
+            let bands = Recomputed::new(bilinear_forms).in_bands(outputs, self.numel(), &band)?;
+            let total = DynTensor::joined(&Vec::from_iter(&bands), 1)?.reshaped(&[lead, &[outputs]].concat())?;
             if let Some(bias) = bias { total.add(bias)? } else { total }.in_precision(dtype)
         })
     }
+}
+
+/// `(.., 1, row, left)`, `(.., 1, row, right)` and a weight of `(.., out, left, right)` give `(.., row, out)`.
+fn bilinear_forms(operands: &[DynTensor]) -> Result<DynTensor> {
+    let [left, right, weight] = operands else { unreachable!("there are two inputs and a weight") };
+    let (sizes, stacked) = ([weight.size(-3)?, weight.size(-2)?], weight.merged(weight.rank() - 3)?);
+    let half_done = right.squeeze(-3)?.matmul(&stacked.transposed())?;
+    half_done.unmerged(half_done.rank() - 1, sizes)?.mul(left.transpose(-3, -2)?)?.sum(&[-1])
 }

@@ -3,14 +3,13 @@
 use crate::{
     base::{Class, DType, Result, Shape, broadcast_shapes, ensure, error},
     ir::composite,
-    raw::{DynTensor, map, op},
+    raw::{DynTensor, map, maths::distances, op},
 };
+use std::ops::Range;
 
 /// Beyond this many points and coordinates, Euclidean distances come from a matrix product.
 const FEW_POINTS: usize = 25;
 const FEW_COORDINATES: usize = 4;
-/// About the most differences of coordinates that are held at once.
-const MOST_DIFFERENCES: usize = 1 << 24;
 
 impl DynTensor {
     /// The cross products of the vectors along `axis` of the broadcast shape. See [`crate::Tensor::cross`].
@@ -64,10 +63,8 @@ impl DynTensor {
             let (x, y) = (x?.unsqueeze(-2)?, y?.unsqueeze(-3)?);
             let per_row =
                 batch.iter().fold(others.saturating_mul(coordinates), |count, &size| count.saturating_mul(size));
-            let step = (MOST_DIFFERENCES / per_row.max(1)).max(1);
-            let band =
-                |start: usize| x.narrow(-3, start as isize, step.min(rows - start))?.sub(&y)?.vector_norm(&[-1], order);
-            let bands = (0..rows.max(1)).step_by(step).map(band).collect::<Result<Vec<_>>>()?;
+            let band = |rows: Range<usize>| vec![x.narrowed(x.rank() - 3, rows.start, rows.len()), y.clone()];
+            let bands = distances(order).in_bands(rows, per_row, &band)?;
             DynTensor::cat(&Vec::from_iter(&bands), -2)?.in_precision(dtype)
         })
     }
@@ -97,8 +94,10 @@ impl DynTensor {
 
 /// The root of `|x|² + |y|² - 2 · x · y`, in f64.
 fn euclidean(x: &DynTensor, y: &DynTensor) -> Result<DynTensor> {
-    // Less cancels about the points' own centre. A point that is not finite must not spoil the others' distances.
-    let centre = y.isfinite()?.if_else(y.detach(), 0.0)?.mean_keep(&[-2])?;
+    // Less cancels if the origin moves to the nearest point of the box around `y`. That takes no point further from it,
+    // as their mean would if one lay far from the others.
+    let finite = y.isfinite()?.if_else(y.detach(), 0.0)?;
+    let centre = finite.amin_keep(&[-2])?.clamp_min(0.0)?.add(finite.amax_keep(&[-2])?.clamp_max(0.0)?)?;
     let (x, y) = (x.sub(&centre)?, y.sub(centre)?.transposed());
     let root = composite!(Float, |left, right, product| {
         let square = left + right - product * 2.0;

@@ -4,7 +4,7 @@ use crate::{
     backend::Reduction,
     base::{Class, DType, Result, Shape, broadcast_shapes, ensure},
     ir::composite,
-    raw::{DynTensor, Elementwise, map, op},
+    raw::{DynTensor, Elementwise, map, op, primitive::Recomputed},
 };
 
 impl DynTensor {
@@ -70,11 +70,11 @@ impl DynTensor {
             self.require_matrices()?;
             ensure!(order >= 0.0, Value, "the order must not be negative, but it is {order}");
             let (points, axis) = (self.in_accumulator()?, self.rank() - 2);
-            let count = self.shape()[axis];
+            let (count, distances) = (self.shape()[axis], distances(order));
             // A row at a time, the differences take no more memory than the points do.
             let from_row = |row: usize| {
                 let later = points.narrowed(axis, row + 1, count - row - 1);
-                points.narrowed(axis, row, 1).sub(later)?.vector_norm(&[-1], order)
+                distances.of(&[points.narrowed(axis, row, 1), later])
             };
             let mut parts = (0..count.saturating_sub(1)).map(from_row).collect::<Result<Vec<_>>>()?;
             parts.push(points.narrowed(axis, 0, 0).sum(&[-1])?);
@@ -140,6 +140,11 @@ impl DynTensor {
             wide.mul(map(factor, [norms.into(), limit.into()])?)?.in_precision(self.dtype())
         })
     }
+}
+
+/// The norm of this `order` of the difference of two tensors, along their last axis.
+pub(in crate::raw) fn distances(order: f64) -> Recomputed {
+    Recomputed::new(move |points| points[0].sub(&points[1])?.vector_norm(&[-1], order))
 }
 
 /// Both tensors in at least f32, and the precision of a real result.

@@ -27,6 +27,7 @@ mod statistics;
 mod unary;
 
 pub(crate) use arithmetic::{Operator, invert, negate};
+pub(super) use distance::distances;
 pub use histogram::Tally;
 pub use rank::QuantileMethod;
 pub use search::Ties;
