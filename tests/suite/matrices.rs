@@ -169,6 +169,75 @@ fn distances_by_products_match_those_by_differences() -> Result<()> {
 }
 
 #[test]
+fn a_far_point_spoils_no_distance_among_the_others() -> Result<()> {
+    let near = normal(&[30, 6], 1);
+    let expected = near.unsqueeze(1)?.sub(&near)?.vector_norm(&[-1], 2.0)?;
+    for padding in [1, 100] {
+        let all = DynTensor::cat(&[&near, &DynTensor::full(&[padding, 6], 1e12, F64, &Cpu)?], 0)?;
+        assert_close!(near.cdist(&all, 2.0)?.narrow(1, 0, 30)?, expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn products_in_bands_have_the_values_and_derivatives_of_their_definitions() -> Result<()> {
+    type Pair = fn(&DynTensor, &DynTensor) -> Result<DynTensor>;
+    let distances: [Pair; 2] = [|x, y| x.cdist(y, 1.0), |x, y| x.unsqueeze(1)?.sub(y)?.abs()?.sum(&[2])];
+    let forms: [Pair; 2] = [
+        |x, weight| x.bilinear(&x.narrow(1, 0, 2)?, weight, None),
+        |x, weight| x.matmul(weight)?.mul(x.narrow(1, 0, 2)?)?.sum(&[2])?.t(),
+    ];
+    for (ops, shape) in [(distances, &[110, 400][..]), (forms, &[110, 400, 2])] {
+        let (x, y) = (normal(&[100, 400], 1).requires_grad()?, normal(shape, 2).mul(0.05)?.requires_grad()?);
+        let [found, expected] = ops.map(|op| {
+            let first = slope(op(&x, &y)?, &x)?;
+            let second = first.square()?.sum_all()?.grad(&[&y], GradOptions::new())?.remove(0);
+            Result::Ok([op(&x, &y)?, first, second])
+        });
+        found?.iter().zip(expected?).for_each(|(found, expected)| assert_close!(found, expected, atol = 1e-8));
+    }
+    Ok(())
+}
+
+#[test]
+fn values_that_share_a_matrix_are_solved_as_if_each_had_its_own() -> Result<()> {
+    for shape in [&[4, 2, 3, 5, 2][..], &[3, 5, 1], &[0, 1, 3, 5, 2]] {
+        for (matrices, values) in both_kinds(&[2, 1, 5, 5], 1).into_iter().zip(both_kinds(shape, 2)) {
+            let batch = DynTensor::broadcast_shapes(&[&[2, 1, 1, 1], shape])?;
+            let sizes = Vec::from_iter(batch[..batch.len() - 2].iter().map(|&size| size as isize).chain([5, 5]));
+            let copies = matrices.expand(&sizes)?;
+            assert_close!(matrices.solve(&values)?, copies.solve(&values)?);
+            assert_close!(matrices.narrow(-1, 0, 3)?.lstsq(&values)?, copies.narrow(-1, 0, 3)?.lstsq(&values)?);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_long_side_makes_no_singular_value_count_as_zero() -> Result<()> {
+    let identity = DynTensor::eye(130, 130, BF16, &Cpu)?;
+    assert_eq!(identity.matrix_rank()?.item::<i64>()?, 130);
+    let line = normal(&[40, 1], 1);
+    for precision in [BF16, F16, F32] {
+        assert_eq!(line.matmul(&line.t()?)?.to_dtype(precision)?.matrix_rank()?.item::<i64>()?, 1);
+    }
+    let years = normal(&[20_000], 1).add(30.0)?.to_dtype(F32)?;
+    let fitted = years.vander(2)?.lstsq(&years.mul(0.5)?.add(2.0)?)?;
+    assert_close!(fitted, tensor![2.0, 0.5].into_dyn(), atol = 1e-4);
+    Ok(())
+}
+
+#[test]
+fn least_squares_fits_to_rounding_however_badly_conditioned() -> Result<()> {
+    let x = DynTensor::arange(50, F64, &Cpu)?.div(49.0)?;
+    let (design, values) = (x.vander(16)?, x.exp()?);
+    for design in [design.clone(), design.requires_grad()?] {
+        assert_close!(design.matmul(&design.lstsq(&values)?)?, values, rtol = 0.0, atol = 1e-12);
+    }
+    Ok(())
+}
+
+#[test]
 fn bad_operands_are_errors() -> Result<()> {
     let (matrix, values) = (normal(&[2, 2], 1), normal(&[2], 2));
     let pivots = |pivots: &[i64]| DynTensor::from_slice(pivots, &[pivots.len()], &Cpu);

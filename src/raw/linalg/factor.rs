@@ -69,7 +69,7 @@ impl DynTensor {
         op("lu_unpack", || {
             self.require_inexact()?;
             self.require_matrices()?;
-            self.unpacked(&self.checked_pivots(pivots, 1, &self.shape()[..self.rank() - 2])?)
+            self.unpacked(&self.checked_pivots(pivots, 1)?)
         })
     }
 

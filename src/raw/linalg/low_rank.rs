@@ -9,9 +9,13 @@ use crate::{
     },
 };
 
+/// The most that `rtol` grows to by default. In f32 it would pass 0.1 at a million rows, and in bf16 reach 1 at 128.
+const MOST_USUAL_RTOL: f64 = 1e-4;
+
 /// Which singular values count as zero: those up to `atol`, or up to `rtol` times the largest.
 ///
-/// By default `atol` is zero. `rtol` is then the precision's epsilon times the longer side, and otherwise zero.
+/// By default `atol` is zero. `rtol` is then the precision's epsilon times the longer side, up to 1e-4, or in half
+/// precision the epsilon alone. With an `atol`, the default `rtol` is zero.
 ///
 /// ```
 /// # use dimwise::{options::RankOptions, prelude::*};
@@ -115,17 +119,26 @@ impl DynTensor {
     /// As for [`DynTensor::svd`], and if a tolerance does not fit the batch, or a Hermitian matrix is not square.
     #[track_caller]
     pub fn pinv_with(&self, options: &RankOptions) -> Result<DynTensor> {
-        op("pinv", || self.pseudo_inverse(options)?.rounded_for(self.dtype()))
+        op("pinv", || {
+            let matrices = self.finite_matrices()?;
+            pseudo_inverse(&matrices, &self.inverse_factors(&matrices, options)?)?.rounded_for(self.dtype())
+        })
     }
 
-    pub(super) fn pseudo_inverse(&self, options: &RankOptions) -> Result<DynTensor> {
+    /// The pseudo-inverse times `values`, which are widened.
+    pub(super) fn least_squares(&self, values: &DynTensor, options: &RankOptions) -> Result<DynTensor> {
         let matrices = self.finite_matrices()?;
-        let (Decomposed { left, values, right }, is_kept) = self.truncated(&matrices, options)?;
-        let inverse = right.div(is_kept.if_else(values, f64::INFINITY)?)?.matmul(&left.adjoint()?)?;
-        if self.size(-2)? <= self.size(-1)? {
-            return Spectral::PseudoInverse.of(&matrices, &inverse);
-        }
-        Spectral::PseudoInverse.of(&matrices.adjoint()?, &inverse.adjoint()?)?.adjoint()
+        let factors = self.inverse_factors(&matrices, options)?;
+        // The rounding of the pseudo-inverse itself would leave a residual that grows with the condition number.
+        let solution = factors[0].matmul(&factors[1].matmul(&values.detach())?)?;
+        let with_rules = pseudo_inverse(&matrices, &factors)?.matmul(values)?;
+        with_rules.sub(with_rules.detach())?.add(solution)
+    }
+
+    /// `V · S⁺` and `Uᴴ`, untracked, of `matrices`, which are this tensor widened.
+    fn inverse_factors(&self, matrices: &DynTensor, options: &RankOptions) -> Result<[DynTensor; 2]> {
+        let (Decomposed { left, values, right }, is_kept) = self.truncated(matrices, options)?;
+        Ok([right.div(is_kept.if_else(values, f64::INFINITY)?)?, left.adjoint()?])
     }
 
     /// The untracked parts of `matrices`, which are this tensor widened, and whether each value counts.
@@ -138,7 +151,8 @@ impl DynTensor {
             self.singular(&matrices.detach())?
         };
         let atol = options.atol.as_ref().unwrap_or(&Tolerance::Shared(0.0)).beside(self)?;
-        let usual = self.dtype().epsilon() * self.size(-2)?.max(self.size(-1)?) as f64;
+        let (epsilon, longer) = (self.dtype().epsilon(), self.size(-2)?.max(self.size(-1)?));
+        let usual = (epsilon * longer as f64).min(MOST_USUAL_RTOL).max(epsilon);
         let rtol = options
             .rtol
             .as_ref()
@@ -198,4 +212,13 @@ impl DynTensor {
         let within = self.singular(&basis.adjoint()?.matmul(matrices)?)?;
         self.rounded_svd(Decomposed { left: basis.matmul(&within.left)?, ..within })
     }
+}
+
+/// The product of `factors`, as the pseudo-inverse of `matrices`.
+fn pseudo_inverse(matrices: &DynTensor, factors: &[DynTensor; 2]) -> Result<DynTensor> {
+    let inverse = factors[0].matmul(&factors[1])?;
+    if matrices.size(-2)? <= matrices.size(-1)? {
+        return Spectral::PseudoInverse.of(matrices, &inverse);
+    }
+    Spectral::PseudoInverse.of(&matrices.adjoint()?, &inverse.adjoint()?)?.adjoint()
 }

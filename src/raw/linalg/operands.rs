@@ -2,7 +2,7 @@
 
 use crate::{
     base::{Class, DType, Result, bail, ensure},
-    raw::DynTensor,
+    raw::{DynTensor, shapes::Sharing},
 };
 
 impl DynTensor {
@@ -28,7 +28,9 @@ impl DynTensor {
         values.rank() == 1 || self.shape().split_last().is_some_and(|(_, rows)| rows == values.shape())
     }
 
-    /// What `solve` makes of these matrices and of `values` as matrices with the whole batch, both widened.
+    /// What `solve` makes of these matrices and of `values` as matrices with the same batch, both widened.
+    ///
+    /// The values that share a matrix become more columns, so that the matrix is not copied for each.
     pub(super) fn solving(
         &self,
         values: &DynTensor,
@@ -51,7 +53,10 @@ impl DynTensor {
             values.axis_name(axis)
         );
         let columns = if holds_vectors { wide.unsqueeze(-1)? } else { wide };
-        let solution = solve(&matrix, &columns.with_batch(&self.batch_with(&columns)?, 2)?)?;
+        let (batch, last) = (self.batch_with(&columns)?, self.rank() - 1);
+        let sharing = Sharing::new(&self.shape()[..last - 1], &batch);
+        let side_by_side = solve(&matrix, &sharing.folded(&columns.with_batch(&batch, 2)?)?.merged(last)?)?;
+        let solution = sharing.unfolded(&side_by_side.unmerged(last, [columns.size(-1)?, sharing.count()?])?)?;
         if holds_vectors { solution.squeeze(-1)? } else { solution }.rounded_for(dtype)
     }
 
@@ -64,8 +69,8 @@ impl DynTensor {
         Ok(())
     }
 
-    /// The pivots of these packed factors as i64, with a batch. None may be below `least` or beyond the rows.
-    pub(super) fn checked_pivots(&self, pivots: &DynTensor, least: i64, batch: &[usize]) -> Result<DynTensor> {
+    /// The pivots of these packed factors as i64. None may be below `least` or beyond the rows.
+    pub(super) fn checked_pivots(&self, pivots: &DynTensor, least: i64) -> Result<DynTensor> {
         pivots.require("the pivots", &[Class::Int])?;
         let rows = self.size(-2)?;
         self.require_steps("the pivots", pivots, rows.min(self.size(-1)?))?;
@@ -73,7 +78,7 @@ impl DynTensor {
         if let Some(pivot) = pivots.first_outside(least, rows as i64)? {
             bail!(Value, "the pivots count {rows} rows from 1, but one is {pivot}");
         }
-        pivots.with_batch(batch, 1)
+        Ok(pivots)
     }
 
     /// Stretches all but the last `kept` axes to `batch`.

@@ -120,7 +120,7 @@ impl DynTensor {
                 self.require_square()?;
             }
             self.solving(values, holds_vectors, &|matrix, values| {
-                let (batch, rows) = (&values.shape()[..values.rank() - 2], matrix.size(-2)?);
+                let rows = matrix.size(-2)?;
                 match system {
                     System::Square => self.invertible(matrix)?.solver().solve(matrix, values),
                     System::Triangular(triangle) => Solver::Triangular(triangle).solve(matrix, values),
@@ -129,14 +129,13 @@ impl DynTensor {
                         lower.adjoint().solve(&matrix.adjoint()?, &lower.solve(matrix, values)?)
                     }
                     System::Lu { pivots, of_adjoint } => {
-                        RowOrder::of(&self.checked_pivots(pivots, 1, batch)?, rows)?.solve(matrix, values, of_adjoint)
+                        RowOrder::of(&self.checked_pivots(pivots, 1)?, rows)?.solve(matrix, values, of_adjoint)
                     }
                     System::Ldl { pivots, hermitian } => {
-                        let pivots = self.checked_pivots(pivots, -(rows as i64), batch)?;
-                        let operands = [&matrix.with_batch(batch, 2)?, values, &pivots];
-                        Ok(packed_by(Job::SolveLdl { hermitian }, &operands)?.remove(0))
+                        let pivots = self.checked_pivots(pivots, -(rows as i64))?;
+                        Ok(packed_by(Job::SolveLdl { hermitian }, &[matrix, values, &pivots])?.remove(0))
                     }
-                    System::LeastSquares(options) => self.pseudo_inverse(options)?.matmul(values),
+                    System::LeastSquares(options) => self.least_squares(values, options),
                 }
             })
         })

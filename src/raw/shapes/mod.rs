@@ -10,9 +10,11 @@ mod reorder;
 mod repeat;
 mod reshape;
 mod scalar_axis;
+mod sharing;
 mod shuffle;
 mod split;
 mod strided;
 mod windows;
 
 pub use pad::PadMode;
+pub(super) use sharing::Sharing;
