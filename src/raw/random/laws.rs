@@ -22,6 +22,8 @@ pub(crate) struct Law {
     /// The mean, the variance, and the entropy if that has a closed form.
     pub(super) summary: &'static Composite,
     pub(super) sampler: Sampler,
+    /// Whether its parameters are held in f64, since logarithms of the gamma function nearly cancel in its formulas.
+    pub(super) is_wide: bool,
 }
 
 pub(super) enum Sampler {
@@ -29,7 +31,6 @@ pub(super) enum Sampler {
     Formula(Distribution, &'static Composite),
     /// It is given the parameters and the precision of the result. The first parameter has the result's shape.
     Real(fn(&[DynTensor], DType, &mut Rng) -> Result<DynTensor>),
-    /// Its parameters are held in f64, since their log-factorials nearly cancel.
     Counts(fn(&[DynTensor], &mut Rng) -> Result<DynTensor>),
 }
 
@@ -37,6 +38,7 @@ pub(super) const HALF_LOG_TAU: f64 = 0.918_938_533_204_672_8;
 
 pub(crate) static NORMAL: Law = Law {
     name: "Normal",
+    is_wide: false,
     needs: "a finite mean and a positive, finite standard deviation",
     is_valid: IS_LOCATION_AND_SCALE,
     log_prob: composite!(Float, |mean, std, x| normal_log_prob(mean, std, x)),
@@ -46,6 +48,7 @@ pub(crate) static NORMAL: Law = Law {
 
 pub(crate) static LOG_NORMAL: Law = Law {
     name: "LogNormal",
+    is_wide: false,
     needs: NORMAL.needs,
     is_valid: IS_LOCATION_AND_SCALE,
     log_prob: composite!(Float, |mean, std, x| unless(x.le(0.0), x, |x| normal_log_prob(mean, std, x.log()) - x.log())),
@@ -59,6 +62,7 @@ pub(crate) static LOG_NORMAL: Law = Law {
 
 pub(crate) static UNIFORM: Law = Law {
     name: "Uniform",
+    is_wide: false,
     needs: "finite ends, with the low one below the high one",
     is_valid: composite!(Float, |low, high| is_positive(high - low)),
     log_prob: composite!(Float, |low, high, x| (x.ge(low) & x.lt(high)).select(-(high - low).log(), f64::NEG_INFINITY)),
@@ -75,6 +79,7 @@ pub(crate) static UNIFORM: Law = Law {
 
 pub(crate) static EXPONENTIAL: Law = Law {
     name: "Exponential",
+    is_wide: false,
     needs: "a positive, finite rate",
     is_valid: composite!(Float, |rate| is_positive(rate)),
     log_prob: composite!(Float, |rate, x| unless(x.lt(0.0), x, |x| rate.log() - rate * x)),
@@ -84,6 +89,7 @@ pub(crate) static EXPONENTIAL: Law = Law {
 
 pub(crate) static LAPLACE: Law = Law {
     name: "Laplace",
+    is_wide: false,
     needs: "a finite location and a positive, finite scale",
     is_valid: IS_LOCATION_AND_SCALE,
     log_prob: composite!(Float, |location, scale, x| -(x - location).abs() / scale - scale.log() - LN_2),
@@ -99,6 +105,7 @@ pub(crate) static LAPLACE: Law = Law {
 
 pub(crate) static CAUCHY: Law = Law {
     name: "Cauchy",
+    is_wide: false,
     needs: LAPLACE.needs,
     is_valid: IS_LOCATION_AND_SCALE,
     log_prob: composite!(Float, |median, scale, x| -square((x - median) / scale).log1p() - (PI * scale).log()),
@@ -112,6 +119,7 @@ pub(crate) static CAUCHY: Law = Law {
 
 pub(crate) static GAMMA: Law = Law {
     name: "Gamma",
+    is_wide: true,
     needs: "a positive, finite concentration and rate",
     is_valid: ARE_POSITIVE,
     log_prob: composite!(Float, |a, rate, x| {
@@ -123,13 +131,14 @@ pub(crate) static GAMMA: Law = Law {
         a - rate.log() + a.lgamma() + (1.0 - a) * digamma(a),
     ]),
     sampler: Sampler::Real(|parameters, dtype, rng| {
-        let drawn = parameters[0].log_gamma_draws(rng)?.exp()?.div(parameters[1].in_precision(DType::F64)?)?;
+        let drawn = parameters[0].log_gamma_draws(rng)?.exp()?.div(&parameters[1])?;
         drawn.clamp_min(least_positive(dtype))
     }),
 };
 
 pub(crate) static BETA: Law = Law {
     name: "Beta",
+    is_wide: true,
     needs: "positive, finite concentrations",
     is_valid: ARE_POSITIVE,
     log_prob: composite!(Float, |a, b, x| {
@@ -149,6 +158,7 @@ pub(crate) static BETA: Law = Law {
 
 pub(crate) static STUDENT_T: Law = Law {
     name: "StudentT",
+    is_wide: true,
     needs: "a finite location, and a positive, finite scale and count of degrees of freedom",
     is_valid: composite!(Float, |location, scale, df| is_finite(location) & is_positive(scale) & is_positive(df)),
     log_prob: composite!(Float, |location, scale, df, x| {
@@ -160,7 +170,7 @@ pub(crate) static STUDENT_T: Law = Law {
         student_log_area(scale, df) + 0.5 * (df + 1.0) * (digamma(0.5 * (df + 1.0)) - digamma(0.5 * df)),
     ]),
     sampler: Sampler::Real(|parameters, _, rng| {
-        let half = parameters[2].in_precision(DType::F64)?.mul(0.5)?.expanded(parameters[0].shape())?;
+        let half = parameters[2].mul(0.5)?.expanded(parameters[0].shape())?;
         let operands = [half.noise(Normal, rng)?.into(), half.log_gamma_draws(rng)?.into(), half.into()];
         let standard = map(composite!(Float, |normal, log, half| normal * (0.5 * (half.log() - log)).exp()), operands)?;
         standard.mul(&parameters[1])?.add(&parameters[0])
@@ -169,6 +179,7 @@ pub(crate) static STUDENT_T: Law = Law {
 
 pub(crate) static BERNOULLI: Law = Law {
     name: "Bernoulli",
+    is_wide: false,
     needs: "a probability in [0, 1]",
     is_valid: composite!(Float, |p| p.ge(0.0) & p.le(1.0)),
     log_prob: composite!(Float, |p, x| times_log(x, p) + times_log_of_rest(1.0 - x, p)),
@@ -178,6 +189,7 @@ pub(crate) static BERNOULLI: Law = Law {
 
 pub(crate) static BERNOULLI_OF_LOGITS: Law = Law {
     name: "Bernoulli",
+    is_wide: false,
     needs: "a logit that is not NaN",
     is_valid: composite!(Float, |logit| logit.eq(logit)),
     log_prob: composite!(Float, |logit, x| log_sigmoid(x.eq(0.0).select(-logit, logit))),
@@ -190,6 +202,7 @@ pub(crate) static BERNOULLI_OF_LOGITS: Law = Law {
 
 pub(crate) static POISSON: Law = Law {
     name: "Poisson",
+    is_wide: true,
     needs: "a finite rate that is not negative",
     is_valid: composite!(Float, |rate| is_finite(rate) & rate.ge(0.0)),
     log_prob: composite!(Float, |rate, k| unless(k.lt(0.0), k, |k| times_log(k, rate) - rate - (k + 1.0).lgamma())),
@@ -202,6 +215,7 @@ pub(crate) static POISSON: Law = Law {
 
 pub(crate) static BINOMIAL: Law = Law {
     name: "Binomial",
+    is_wide: true,
     needs: "a probability in [0, 1] and a count of trials that is not negative",
     is_valid: composite!(Float, |p, n| p.ge(0.0) & p.le(1.0) & n.ge(0.0)),
     log_prob: composite!(Float, |p, n, k| unless(k.lt(0.0) | k.gt(n), k, |k| {

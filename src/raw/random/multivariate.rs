@@ -7,7 +7,7 @@ use super::{
 use crate::{
     base::{DType, Result},
     ir::composite,
-    raw::{DynTensor, map, op},
+    raw::{DynTensor, Elementwise, map, op, shapes::Sharing},
 };
 
 /// Of a categorical distribution, this tensor holds the log-probabilities.
@@ -15,46 +15,53 @@ impl DynTensor {
     #[track_caller]
     pub(crate) fn categorical_of_weights(&self) -> Result<DynTensor> {
         op("Categorical", || {
-            // A weight of zero would otherwise get a gradient of NaN.
-            let log = composite!(Float, |w| w.eq(0.0).select(f64::NEG_INFINITY, w.eq(0.0).select(1.0, w).log()));
-            map(log, [self.into()])?.normalised("finite weights that are not negative, and a positive one in each row")
+            // A weight of zero gets a gradient only through the total. Its own logarithm would give it NaN.
+            let log = composite!(Float, |weight, unit, total| {
+                let own = weight.eq(0.0).select(f64::NEG_INFINITY, weight.eq(0.0).select(1.0, weight).log());
+                own - unit.log() - total.log()
+            });
+            let unit = self.detach().in_precision(self.dtype().accumulator())?.amax_keep(&[-1])?;
+            let total = self.div(&unit)?.sum_keep(&[-1])?;
+            let operands = &mut [self.into(), unit.into(), total.into()];
+            let logs = Elementwise::new(log, operands)?.storing(self.dtype()).run()?;
+            logs.unless_nan("finite weights that are not negative, and a positive one in each row")
         })
     }
 
     #[track_caller]
     pub(crate) fn categorical_of_logits(&self) -> Result<DynTensor> {
-        op("Categorical", || self.normalised("logits that are finite or minus infinity, and a finite one in each row"))
-    }
-
-    fn normalised(&self, needs: &str) -> Result<DynTensor> {
-        let logs = self.log_softmax(-1)?;
-        logs.unless(&logs.isnan()?, &|| format!("it needs {needs}"))
-    }
-
-    #[track_caller]
-    pub(crate) fn categorical_sample(&self, rng: &mut Rng) -> Result<DynTensor> {
-        op("sample", || {
-            self.detach()
-                .in_precision(self.dtype().accumulator())?
-                .exp()?
-                .multinomial(1, Replacement::With, rng)?
-                .squeeze(-1)
+        op("Categorical", || {
+            self.log_softmax(-1)?.unless_nan("logits that are finite or minus infinity, and a finite one in each row")
         })
     }
 
-    /// `shape` is that of the result.
+    fn unless_nan(&self, needs: &str) -> Result<DynTensor> {
+        self.unless(&self.isnan()?, &|| format!("it needs {needs}"))
+    }
+
+    /// Here and below, `shape` is that of the result, to which the rows broadcast.
+    #[track_caller]
+    pub(crate) fn categorical_sample(&self, shape: &[usize], rng: &mut Rng) -> Result<DynTensor> {
+        op("sample", || {
+            let sharing = Sharing::new(&self.shape()[..self.rank() - 1], shape);
+            let chances = self.detach().in_precision(self.dtype().accumulator())?.exp()?;
+            sharing.unfolded(&chances.multinomial(sharing.count()?, Replacement::With, rng)?)
+        })
+    }
+
     #[track_caller]
     pub(crate) fn categorical_log_prob(&self, labels: &DynTensor, shape: &[usize]) -> Result<DynTensor> {
         op("log_prob", || {
-            let logs = self.expanded(&[shape, &[self.size(-1)?]].concat())?;
-            logs.gathered(shape.len(), &labels.expanded(shape)?.unsqueeze(-1)?, false)?.squeeze(-1)
+            let last = self.rank() - 1;
+            let sharing = Sharing::new(&self.shape()[..last], shape);
+            sharing.unfolded(&self.gathered(last, &sharing.folded(&labels.expanded(shape)?)?, false)?)
         })
     }
 
     #[track_caller]
-    pub(crate) fn categorical_entropy(&self) -> Result<DynTensor> {
+    pub(crate) fn categorical_entropy(&self, shape: &[usize]) -> Result<DynTensor> {
         let term = composite!(Float, |log| -log.exp() * log.eq(f64::NEG_INFINITY).select(0.0, log));
-        op("entropy", || map(term, [self.into()])?.sum(&[-1]))
+        op("entropy", || map(term, [self.into()])?.sum(&[-1])?.expanded(shape))
     }
 }
 

@@ -34,7 +34,7 @@ impl Univariate {
         op(law.name, || {
             let floats = others.iter().filter_map(Operand::tensor).filter(|other| other.dtype().is_float());
             let dtype = floats.fold(first.dtype(), |dtype, other| dtype.promote(other.dtype()).unwrap_or(dtype));
-            let held = if matches!(law.sampler, Sampler::Counts(_)) { DType::F64 } else { dtype };
+            let held = if law.is_wide { DType::F64 } else { dtype };
             let mut parameters = vec![first.in_precision(held)?.expanded(shape)?];
             for other in others {
                 parameters.push(match other.scalar() {

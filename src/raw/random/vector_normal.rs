@@ -30,16 +30,8 @@ impl DynTensor {
     #[track_caller]
     pub(crate) fn normal_log_prob(&self, factor: &DynTensor, value: &DynTensor) -> Result<DynTensor> {
         op("log_prob", || {
-            let offsets = value.sub(self)?;
-            let lead = &offsets.shape()[..offsets.rank() - 1];
-            // One factor for all makes one system, with a column for each value.
-            let squares = if factor.rank() == 2 && !lead.is_empty() {
-                let columns = offsets.flatten(0, -2)?.transpose(0, 1)?;
-                let sizes = Vec::from_iter(lead.iter().map(|&size| size as isize));
-                factor.solve_triangular(&columns, Triangle::Lower)?.square()?.sum(&[0])?.reshape(&sizes)?
-            } else {
-                factor.solve_triangular(&offsets.unsqueeze(-1)?, Triangle::Lower)?.square()?.sum(&[-2, -1])?
-            };
+            let offsets = value.sub(self)?.unsqueeze(-1)?;
+            let squares = factor.solve_triangular(&offsets, Triangle::Lower)?.square()?.sum(&[-2, -1])?;
             squares.mul(-0.5)?.sub(log_volume(factor, HALF_LOG_TAU)?)
         })
     }

@@ -2,7 +2,7 @@
 
 use crate::backend::{Cpu, Device};
 use crate::base::{Float, Result};
-use crate::raw::Rng;
+use crate::raw::{DynTensor, Rng};
 use crate::shape::{Axes, Broadcast, Broadcasted, BroadcastsTo, Dims, IntoDims, Last, matching, role::heed_position};
 use crate::tensor::{Idx, Tensor, bounds::PointsInto};
 
@@ -20,6 +20,8 @@ use crate::tensor::{Idx, Tensor, bounds::PointsInto};
 #[derive(Clone, Debug)]
 pub struct Categorical<D: Axes, Dev: Device = Cpu> {
     logs: Tensor<Float, D, Dev>,
+    /// `logs` before any `expand`, so that a row that many draws share is worked on once.
+    rows: DynTensor,
 }
 
 impl<D: Axes, Dev: Device> Categorical<D, Dev> {
@@ -29,7 +31,7 @@ impl<D: Axes, Dev: Device> Categorical<D, Dev> {
     /// If a weight is negative or not finite, or a row has no positive one.
     #[track_caller]
     pub fn new(weights: &Tensor<Float, D, Dev>) -> Result<Self> {
-        Ok(Categorical { logs: Tensor::try_wrap(weights.raw.categorical_of_weights(), weights.dims)? })
+        Tensor::try_wrap(weights.raw.categorical_of_weights(), weights.dims).map(Self::of_logs)
     }
 
     /// With the softmax of `logits` as the chances. Minus infinity rules a position out.
@@ -42,7 +44,11 @@ impl<D: Axes, Dev: Device> Categorical<D, Dev> {
     #[track_caller]
     pub fn from_logits(logits: &Tensor<Float, D, Dev>) -> Result<Self> {
         heed_position::<Last, D::Last, D>("Categorical", logits.dims, D::RANK - 1);
-        Ok(Categorical { logs: Tensor::try_wrap(logits.raw.categorical_of_logits(), logits.dims)? })
+        Tensor::try_wrap(logits.raw.categorical_of_logits(), logits.dims).map(Self::of_logs)
+    }
+
+    fn of_logs(logs: Tensor<Float, D, Dev>) -> Self {
+        Categorical { rows: logs.raw.clone(), logs }
     }
 
     /// The same distribution, with samples of this wider shape.
@@ -54,13 +60,14 @@ impl<D: Axes, Dev: Device> Categorical<D, Dev> {
     where
         D::Lead: BroadcastsTo<To>,
     {
-        Categorical { logs: super::with_lead(&self.logs, dims.into_dims()) }
+        Categorical { logs: super::with_lead(&self.logs, dims.into_dims()), rows: self.rows.clone() }
     }
 
     /// One position for each row.
     #[track_caller]
     pub fn sample(&self, rng: &mut Rng) -> Tensor<Idx<D::Last>, D::Lead, Dev> {
-        Tensor::wrap(self.logs.raw.categorical_sample(rng), self.logs.dims.lead())
+        let dims = self.logs.dims.lead();
+        Tensor::wrap(self.rows.categorical_sample(dims.sizes().as_ref(), rng), dims)
     }
 
     /// The logarithm of each label's chance. The labels broadcast against the shape of a sample.
@@ -79,7 +86,7 @@ impl<D: Axes, Dev: Device> Categorical<D, Dev> {
         D::Lead: Broadcast<L>,
     {
         let dims = matching::broadcast("log_prob", self.logs.dims.lead(), labels.dims);
-        Tensor::try_wrap(self.logs.raw.categorical_log_prob(&labels.raw, dims.sizes().as_ref()), dims)
+        Tensor::try_wrap(self.rows.categorical_log_prob(&labels.raw, dims.sizes().as_ref()), dims)
     }
 
     /// The logarithm of every position's chance.
@@ -91,6 +98,7 @@ impl<D: Axes, Dev: Device> Categorical<D, Dev> {
     /// The entropy of each row, in nats.
     #[track_caller]
     pub fn entropy(&self) -> Tensor<Float, D::Lead, Dev> {
-        Tensor::wrap(self.logs.raw.categorical_entropy(), self.logs.dims.lead())
+        let dims = self.logs.dims.lead();
+        Tensor::wrap(self.rows.categorical_entropy(dims.sizes().as_ref()), dims)
     }
 }

@@ -266,3 +266,19 @@ fn sampling_follows_vmap_and_is_the_same_on_the_lazy_device() -> Result<()> {
     assert_eq!(Poisson::new(&concentrations.to(&Meta))?.sample(first).dims(), (Case(3),));
     Ok(())
 }
+
+#[test]
+fn large_concentrations_keep_their_digits_in_f32() -> Result<()> {
+    let densities = |precision: FloatType| {
+        let (large, half) = (precision.full((), 1e6, &Cpu), precision.full((), 0.5, &Cpu));
+        let logs = [
+            Gamma::new(&large, 2e6)?.log_prob(&half),
+            Beta::new(&large, &large)?.log_prob(&half),
+            StudentT::new(&large, &half, 1.0)?.log_prob(&half),
+            Gamma::new(&large, 1.0)?.entropy(),
+        ];
+        Result::Ok(logs.map(|log| log.to_dtype(F32)))
+    };
+    densities(F32)?.iter().zip(densities(F64)?).for_each(|(found, expected)| assert_close!(found, expected));
+    Ok(())
+}

@@ -35,8 +35,11 @@ fn categorical_gives_pytorchs_numbers_and_its_own_frequencies() -> Result<()> {
 fn a_position_that_is_ruled_out_spoils_no_gradient() -> Result<()> {
     let weights = tensor![0.0, 1.0, 1.0].requires_grad();
     let law = Categorical::new(&weights)?;
-    let gradients = (law.entropy() + law.log_prob(&Int::full((), 1, &Cpu))?).backward()?;
-    assert_close!(gradients.get(&weights).unwrap(), tensor![0.0, 0.5, -0.5]);
+    let gradient = |loss: Tensor<Float, ()>| Result::Ok(loss.backward()?.get(&weights).unwrap());
+    assert_close!(gradient(law.log_prob(&Int::full((), 1, &Cpu))?)?, tensor![-0.5, 0.5, -0.5]);
+    // The entropy's true slope there is infinite.
+    assert!(gradient(Categorical::new(&weights)?.entropy())?.isfinite().all_all().item::<bool>()?);
+    assert_close!(Categorical::new(&tensor![3e38, 3e38])?.log_probs().exp(), tensor![0.5, 0.5]);
     Ok(())
 }
 
