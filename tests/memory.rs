@@ -292,3 +292,47 @@ fn a_gradient_through_vmap_holds_no_copy_of_a_shared_weight_for_each_item() -> R
     assert!(peak < 6 * 256 * 256 * 4, "{peak} bytes");
     Ok(())
 }
+
+#[test]
+fn distances_and_bilinear_forms_keep_no_step_for_their_gradients() -> Result<()> {
+    let _turn = alone();
+    let random = |shape: &[usize]| DynTensor::randn(shape, F32, &mut Rng::new(0), &Cpu)?.requires_grad();
+    let (points, weight) = (random(&[500, 256])?, random(&[500, 256, 2])?);
+    let ops: [&dyn Fn() -> Result<DynTensor>; 3] = [&|| points.cdist(&points, 1.0), &|| points.pdist(2.0), &|| {
+        points.bilinear(&points.narrow(1, 0, 2)?, &weight, None)
+    }];
+    for op in ops {
+        let (gradients, peak) = peak_of(|| op()?.sum_all()?.backward());
+        assert!(gradients.is_ok() && peak < 500 * 500 * 256 * 4 / 3, "{peak}");
+    }
+    Ok(())
+}
+
+#[test]
+#[cfg(feature = "linalg")]
+fn a_distribution_is_not_copied_for_each_draw() -> Result<()> {
+    use dimwise::distributions::{Categorical, MultivariateNormal};
+    let (_turn, rng) = (alone(), &mut Rng::new(0));
+    let logits = Float::randn((Head(2), Inner(1000)), rng, &Cpu).requires_grad();
+    let choices = Categorical::from_logits(&logits)?.expand((Batch(2000), Head(2)));
+    let (gradients, peak) = peak_of(|| choices.log_prob(&choices.sample(rng))?.sum_all().backward());
+    assert!(gradients.is_ok() && peak < 1 << 20, "{peak}");
+
+    let mean = Float::zeros((One, Head(2), Hidden(50)), &Cpu);
+    let covariance = (&mean + 1.0).diag_embed(Const::<0>).requires_grad();
+    let (law, values) =
+        (MultivariateNormal::new(&mean, &covariance)?, Float::ones((Batch(500), One, Hidden(50)), &Cpu));
+    let (gradients, peak) = peak_of(|| law.log_prob(&values).sum_all().backward());
+    assert!(gradients.is_ok() && peak < 5 << 20, "{peak}");
+    Ok(())
+}
+
+#[test]
+fn complex_running_products_of_a_failed_tensor_take_no_steps() -> Result<()> {
+    let _turn = alone();
+    let failed = DynTensor::zeros(&[1 << 50], C64, &Cpu)?.narrow(0, 0, 1 << 22)?;
+    let (total, peak) = peak_of(|| failed.cumprod(0)?.real()?.sum_all()?.item::<f32>());
+    // The result alone has 8 bytes for each element.
+    assert!(total.is_err() && peak < 9 << 22, "{peak}");
+    Ok(())
+}

@@ -160,7 +160,10 @@ fn magnitude<'g>(a: Sym<'g>, b: Sym<'g>) -> Sym<'g> {
 
 fn logarithm<'g>(a: Sym<'g>, b: Sym<'g>) -> Sym<'g> {
     let unit = unit(a, b);
-    Sym::complex((Sym::complex(a, b) / unit).abs_squared().log() * 0.5 + unit.log(), b.atan2(a))
+    // The larger part becomes 1, beside which the square of a much smaller one would be lost.
+    let is_wide = a.abs().ge(b.abs());
+    let (larger, smaller) = (is_wide.select(a, b) / unit, is_wide.select(b, a) / unit);
+    Sym::complex(((larger - 1.0) * (larger + 1.0) + smaller * smaller).log1p() * 0.5 + unit.log(), b.atan2(a))
 }
 
 fn quotient<'g>(z: Sym<'g>, w: Sym<'g>) -> Sym<'g> {

@@ -44,6 +44,7 @@ fn no_step_overflows_where_the_result_does_not() {
     let tiny = vector(&[(1e-20, 2e-20)]);
     assert_close!(tiny.log1p() * 1e20, vector(&[(1.0, 2.0)]));
     assert_close!(tiny.expm1() * 1e20, vector(&[(1.0, 2.0)]));
+    assert_close!(vector(&[(1.0, 1e-9), (1e-9, -1.0)]).log().real() * 1e18, F64.full((Item(2),), 0.5, &Cpu));
 }
 
 #[test]

@@ -43,7 +43,7 @@ impl DynTensor {
     ///
     /// # Errors
     /// If the log-probabilities are not `Float` or the others not `Int`, the shapes or devices do not fit, a length is
-    /// outside its axis, or the blank or a label is not a class.
+    /// outside its axis, the blank or a label is not a class, or a label is the blank.
     #[track_caller]
     pub fn ctc_loss(
         &self,
@@ -108,7 +108,10 @@ fn log_likelihoods(
     let (batch, frames, longest) = (scores.shape()[0], scores.shape()[1], labels.shape()[1]);
     let count = 2 * longest + 1;
     let is_given = DynTensor::arange(longest, DType::I64, labels.device())?.lt(label_counts)?;
-    let labels = is_given.if_else(labels.in_precision(DType::I64)?, blank)?;
+    let labels = labels.in_precision(DType::I64)?;
+    let problem =
+        || format!("a label is {blank}, which is the blank. Keep that class for it, or set `blank` to another.");
+    let labels = is_given.if_else(labels.unless(&labels.eq(blank)?.bitwise_and(&is_given)?, &problem)?, blank)?;
     let pairs = DynTensor::stack(&[&labels.full_like(blank)?, &labels], -1)?.merged(1)?;
     let states = pairs.pad_constant(&[(1, 0, 1)], blank)?;
     let may_skip = states.ne(states.pad_constant(&[(1, 2, 0)], blank)?.narrowed(1, 0, count))?;

@@ -65,12 +65,15 @@ impl DynTensor {
     #[track_caller]
     pub fn histc(&self, bins: usize, range: Option<(f64, f64)>) -> Result<DynTensor> {
         op("histc", || {
-            let [low, high] = limits(self, bins, range, 1.0)?;
-            let bin = composite!(Float, |x, low, high, bins| {
-                let inside = ((x - low) * bins / (high - low)).min(bins - 1.0);
-                (x.ge(low) & x.le(high)).select(inside, bins).cast(DType::I64)
+            // In the data's own precision, 0.7 is seven tenths of the way from 0 to 1, and so starts a bin.
+            let [low, high] = limits(self, bins, range, 1.0)?.map(|end| end.in_precision(self.dtype().accumulator()));
+            let bin = composite!(Float, |x, low, high, bins: Int| {
+                // A power of two keeps the differences and their multiples in range.
+                let unit = low.abs().max(high.abs()).gt(1e18).select(2_f64.powi(-64), 1.0);
+                let inside = (x * unit - low * unit) * bins.cast(DType::F64) / (high * unit - low * unit);
+                (x.ge(low) & x.le(high)).select(inside.cast(DType::I64).min(bins - 1.0), bins)
             });
-            let index = map(bin, [self.detach().into(), low.into(), high.into(), bins.into()])?;
+            let index = map(bin, [self.detach().into(), low?.into(), high?.into(), bins.into()])?;
             index.counted_into(bins.saturating_add(1), None)?.narrowed(0, 0, bins).cast(self.dtype())
         })
     }
@@ -170,15 +173,20 @@ fn flat_weights(weights: &DynTensor, values: &DynTensor, shape: &[usize], kinds:
     weights.reshaped(&[weights.numel()])
 }
 
-/// The ends of `range`, or else the extremes of `x`, in f64. Equal ends move apart by `margin` each.
+/// The ends of `range` as `x` would store them, or else its extremes, in f64. Equal ends move apart by `margin` each.
 fn limits(x: &DynTensor, bins: usize, range: Option<(f64, f64)>, margin: f64) -> Result<[DynTensor; 2]> {
     x.require("the tensor", &[Class::Float])?;
     ensure!(bins > 0, Value, "there must be at least one bin");
     let [low, high] = match range.or((x.numel() == 0).then_some((0.0, 1.0))) {
         Some((low, high)) => {
-            let is_valid = low.is_finite() && high.is_finite() && low <= high;
-            ensure!(is_valid, Value, "the range must be finite and must not fall, but it is from {low} to {high}");
-            [low, high].map(|end| DynTensor::full(&[], end, DType::F64, x.device()))
+            let (dtype, ends) = (x.dtype(), [low, high].map(|end| x.dtype().round(end)));
+            let is_valid = ends.iter().all(|end| end.is_finite()) && low <= high;
+            ensure!(
+                is_valid,
+                Value,
+                "the range must be finite in {dtype} and must not fall, but it is from {low} to {high}"
+            );
+            ends.map(|end| DynTensor::full(&[], end, DType::F64, x.device()))
         }
         None => [x.detach().amin_all()?, x.detach().amax_all()?].map(|end| {
             let problem = || "a value is not finite, so the bins need a range".to_owned();

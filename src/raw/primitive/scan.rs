@@ -30,7 +30,8 @@ impl DynTensor {
             if scan == Scan::LogSumExp { &[Class::Float] } else { &[Class::Float, Class::Int, Class::Complex] },
         )?;
         if self.is_complex() && scan == Scan::Prod {
-            return self.complex_cumprod(axis);
+            // A tensor too large for memory has faulted. The result need only carry that, and its steps would fill memory.
+            return if self.fault().is_some() { self.square() } else { self.complex_cumprod(axis) };
         }
         bind_one(&Running { scan, axis }, &mut [self.into()])
     }

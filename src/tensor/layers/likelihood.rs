@@ -227,8 +227,8 @@ pub fn gaussian_nll_loss_with<
 /// ```
 ///
 /// # Errors
-/// If the batches differ in size, a count is outside its axis, the blank or a label is not a class, or the predictions
-/// are tracked and come straight from a `softmax`.
+/// If the batches differ in size, a count is outside its axis, the blank or a label is not a class, a label is the
+/// blank, or the predictions are tracked and come straight from a `softmax`.
 #[track_caller]
 pub fn ctc_loss<B: Dim, Frame: Dim, C: Dim, I: PointsInto<C>, L: Dim, Dev: Device>(
     log_probabilities: &Tensor<Float, (B, Frame, C), Dev>,

@@ -88,6 +88,7 @@ fn ctc_heeds_each_length_and_has_a_true_gradient() -> Result<()> {
     assert_gradients(std::slice::from_ref(&scores), |x| each(&x[0], CtcOptions::new().zero_infinity()));
     assert_refused(scores.ctc_loss(&ids, &frames, &frames, CtcOptions::new(), Unreduced), "not from 0 to 3");
     assert_refused(each(&scores, CtcOptions::new().blank(3)), "the blank is 3");
+    assert_refused(each(&scores, CtcOptions::new().blank(2)), "a label is 2, which is the blank");
     Ok(())
 }
 

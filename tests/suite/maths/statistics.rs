@@ -123,3 +123,15 @@ fn a_spread_is_real_and_keeps_a_generic_float_kind() {
     let of_complex: Tensor<Float, ()> = x.to_complex().std_all(0);
     assert_close!(of_complex, spread(&x));
 }
+
+#[test]
+fn histc_meets_its_edges_in_the_precision_of_the_values() -> Result<()> {
+    for precision in [BF16, F16, F32, F64] {
+        let ends = tensor![0.7_f64, 1.1].to_dtype(precision);
+        assert_close!(ends.histc(Dyn(2), Some((0.7, 1.1)))?, tensor![1.0, 1.0].to_dtype(precision));
+    }
+    let tenths = Float::arange(Dyn(10), &Cpu) / 10.0;
+    assert_close!(tenths.histc(Dyn(10), Some((0.0, 1.0)))?, tenths.ones_like());
+    assert_close!(tensor![-3e38, 1e38, 3e38].histc(Dyn(4), None)?.to_int(), tensor![1, 0, 1, 1].with_axis(Last, Dyn));
+    Ok(())
+}
