@@ -256,10 +256,18 @@ constructors! {
     };
 }
 
-/// The axis that the op gives to `outputs`. With groups it knows only one group's, so a fixed name is lost on it.
-pub(super) fn all_groups<All: Dim>(outputs: impl Dim) -> All {
-    All::nearest(outputs.size())
+/// The body of a transposed layer's `forward`. With groups the op knows only one group's outputs, so a fixed name for all
+/// of them is taken off the bias, and put on the result.
+macro_rules! spread_by {
+    ($layer:ident, $x:ident, $op:ident) => {{
+        let x = $x.retyped($x.dims().checked());
+        let bias = $layer.bias.as_ref().map(|bias| bias.retyped((Dim::nearest($layer.outputs.size()),)));
+        let spread = x.$op(&$layer.weight, bias.as_ref(), $layer.options);
+        spread.retyped(x.dims().spread_as($layer.outputs, spread.as_dyn().shape()))
+    }};
 }
+
+pub(super) use spread_by;
 
 /// The number of channels in each of `groups` equal groups.
 #[track_caller]
@@ -309,10 +317,7 @@ impl<In: Dim, Out: Dim, Kernel: Length, Options: Convolution, Dev: Device>
     where
         D::Checked: ConvolveTransposed<Weight1d<In, Out, Kernel, Options>, Options, SpreadAs<Out> = Spread>,
     {
-        let x = x.retyped(x.dims().checked());
-        let bias = self.bias.as_ref().map(|bias| bias.retyped((all_groups(self.outputs),)));
-        let spread = x.conv_transpose1d(&self.weight, bias.as_ref(), self.options);
-        spread.retyped(x.dims().spread_as(self.outputs, spread.as_dyn().shape()))
+        spread_by!(self, x, conv_transpose1d)
     }
 }
 
@@ -328,9 +333,6 @@ impl<In: Dim, Out: Dim, Kernel: PerSide, Options: Convolution, Dev: Device>
     where
         D::Checked: ConvolveTransposed<Weight2d<In, Out, Kernel, Options>, Options, SpreadAs<Out> = Spread>,
     {
-        let x = x.retyped(x.dims().checked());
-        let bias = self.bias.as_ref().map(|bias| bias.retyped((all_groups(self.outputs),)));
-        let spread = x.conv_transpose2d(&self.weight, bias.as_ref(), self.options);
-        spread.retyped(x.dims().spread_as(self.outputs, spread.as_dyn().shape()))
+        spread_by!(self, x, conv_transpose2d)
     }
 }

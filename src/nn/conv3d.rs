@@ -1,6 +1,6 @@
 //! Convolution of volumes, and its transpose.
 
-use super::conv::{Channels, all_groups, constructors, per_group};
+use super::conv::{Channels, constructors, per_group, spread_by};
 use super::{Module, Param};
 use crate::shape::{Convolution, Convolve, ConvolveTransposed, IntoDim, Length, PerSide, Volumes};
 use crate::{
@@ -148,9 +148,6 @@ impl<In: Dim, Out: Dim, Kernel: PerSide, Options: Convolution, Dev: Device>
     where
         D::Checked: ConvolveTransposed<Weight<In, Out, Kernel, Options>, Options, SpreadAs<Out> = Spread>,
     {
-        let x = x.retyped(x.dims().checked());
-        let bias = self.bias.as_ref().map(|bias| bias.retyped((all_groups(self.outputs),)));
-        let spread = x.conv_transpose3d(&self.weight, bias.as_ref(), self.options);
-        spread.retyped(x.dims().spread_as(self.outputs, spread.as_dyn().shape()))
+        spread_by!(self, x, conv_transpose3d)
     }
 }

@@ -102,8 +102,7 @@ where
     R: ReducesLoss,
 {
     let paired = (logits.dims.without(), labels.dims.fitted());
-    matching::same_axes("cross_entropy", paired, (logits.dims, labels.dims));
-    refuse_probabilities("cross_entropy", logits.as_dyn(), "logits")?;
+    check_class_loss("cross_entropy", "logits", logits, labels.dims, paired)?;
     Tensor::try_wrap(logits.raw.cross_entropy(&labels.raw, D::POSITION as isize, options), R::out(labels.dims))
 }
 
@@ -220,8 +219,7 @@ where
     R: ReducesLoss,
 {
     let paired = (log_probabilities.dims.without(), labels.dims.fitted());
-    matching::same_axes("nll_loss", paired, (log_probabilities.dims, labels.dims));
-    refuse_probabilities("nll_loss", log_probabilities.as_dyn(), "log-probabilities")?;
+    check_class_loss("nll_loss", "log-probabilities", log_probabilities, labels.dims, paired)?;
     Tensor::try_wrap(log_probabilities.raw.nll_loss(&labels.raw, D::POSITION as isize, options), R::out(labels.dims))
 }
 
@@ -382,6 +380,19 @@ pub fn binary_cross_entropy_with_logits_with<D: Dims, T: TargetFits<D>, Dev: Dev
     matching::same_dims("binary_cross_entropy_with_logits", logits.dims, target.dims.fitted());
     let target = logits.meet("binary_cross_entropy_with_logits", target);
     Tensor::wrap(logits.raw.binary_cross_entropy_with_logits(target, reduction), R::out(logits.dims))
+}
+
+/// What every loss against labels checks. `paired` has the scores' axes less the classes, and the labels' own.
+#[track_caller]
+pub(super) fn check_class_loss<Rest: Dims>(
+    op: &'static str,
+    wanted: &str,
+    scores: &Tensor<Float, impl Dims, impl Device>,
+    labels: impl Dims,
+    paired: (Rest, Rest),
+) -> Result<()> {
+    matching::same_axes(op, paired, (scores.dims, labels));
+    refuse_probabilities(op, scores.as_dyn(), wanted)
 }
 
 /// Such a loss still falls, only badly. The tape knows what made a tensor, so nothing is read to tell.

@@ -1,6 +1,6 @@
 //! Losses with a weight for each class or for each element.
 
-use super::loss::{ReducesLoss, refuse_probabilities};
+use super::loss::{ReducesLoss, check_class_loss};
 use crate::backend::Device;
 use crate::base::{Float, Result};
 use crate::raw::ClassLossOptions;
@@ -42,12 +42,8 @@ pub fn weighted_cross_entropy<
     weights: &Tensor<Float, (D::Axis,), Dev>,
     options: ClassLossOptions<R>,
 ) -> Result<Tensor<Float, R::Out<L>, Dev>> {
-    matching::same_axes(
-        "weighted_cross_entropy",
-        (logits.dims.without(), labels.dims.fitted()),
-        (logits.dims, labels.dims),
-    );
-    refuse_probabilities("weighted_cross_entropy", logits.as_dyn(), "logits")?;
+    let paired = (logits.dims.without(), labels.dims.fitted());
+    check_class_loss("weighted_cross_entropy", "logits", logits, labels.dims, paired)?;
     let weights = logits.try_meet("weighted_cross_entropy", weights)?;
     Tensor::try_wrap(
         logits.raw.weighted_cross_entropy(&labels.raw, D::POSITION as isize, weights, options),
@@ -88,12 +84,8 @@ pub fn weighted_nll_loss<
     weights: &Tensor<Float, (D::Axis,), Dev>,
     options: ClassLossOptions<R>,
 ) -> Result<Tensor<Float, R::Out<L>, Dev>> {
-    matching::same_axes(
-        "weighted_nll_loss",
-        (log_probabilities.dims.without(), labels.dims.fitted()),
-        (log_probabilities.dims, labels.dims),
-    );
-    refuse_probabilities("weighted_nll_loss", log_probabilities.as_dyn(), "log-probabilities")?;
+    let paired = (log_probabilities.dims.without(), labels.dims.fitted());
+    check_class_loss("weighted_nll_loss", "log-probabilities", log_probabilities, labels.dims, paired)?;
     let weights = log_probabilities.try_meet("weighted_nll_loss", weights)?;
     Tensor::try_wrap(
         log_probabilities.raw.weighted_nll_loss(&labels.raw, D::POSITION as isize, weights, options),
