@@ -111,6 +111,21 @@ fn eigenvectors_hold_at_any_size_scale_and_rank() -> Result<()> {
 }
 
 #[test]
+fn eigenvalues_do_not_depend_on_the_units_of_the_coordinates() -> Result<()> {
+    let units = DynTensor::arange(6, F64, &Cpu)?.mul(8.0)?.exp()?;
+    for plain in both_kinds(&[6, 6], 1) {
+        for units in [units.clone(), units.reciprocal()?] {
+            let (values, vectors) = plain.mul(&units)?.div(units.unsqueeze(1)?)?.eig()?;
+            let sizes = |values: &DynTensor| Result::Ok(values.abs()?.sort(0, Order::Ascending)?.0);
+            assert_close!(sizes(&values)?, sizes(&plain.eig()?.0)?);
+            let vectors = vectors.mul(units.unsqueeze(1)?)?.normalize(&[0], 2.0, 0.0)?;
+            assert_close!(plain.to_complex()?.matmul(&vectors)?, vectors.mul(values)?);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn complete_factors_are_unitary() -> Result<()> {
     for shape in [[2, 40, 23], [2, 3, 7]] {
         for matrix in both_kinds(&shape, 1) {

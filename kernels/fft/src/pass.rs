@@ -48,7 +48,7 @@ pub(crate) fn run<T: Planned>(
     target: &mut [&mut [T]],
 ) -> Result<(), OutOfMemory> {
     let (outer, inner): (usize, usize) = (shape[..axis].iter().product(), shape[axis + 1..].iter().product());
-    let lines = outer * inner;
+    let lines = outer.checked_mul(inner).expect("no plane fits so large a shape");
     let fits = |plane: usize, len: usize| lines.checked_mul(len) == Some(plane);
     let targets = [0, 1].map(|part| {
         let plane = target.get_mut(part).map_or(&mut [][..], |plane| plane);

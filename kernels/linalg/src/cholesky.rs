@@ -27,7 +27,7 @@ pub(crate) fn factor<T: Number>(matrix: Matrix<T>, lower: &mut [T]) -> Outcome {
         let upper = Matrix::new(&corner, [width, width]);
         let (own_rows, later_rows) = lower[start * size..].split_at_mut(width * size);
         upper.adjoint().copy_to_rows(&mut own_rows[start..], size);
-        own_rows.chunks_exact_mut(size).for_each(|row| row[end..].fill(T::of(0.0)));
+        own_rows.chunks_exact_mut(size).for_each(|row| row[end..].fill(T::zero()));
         divide_into(later_rows, size, start, below, Triangle { matrix: upper, upper: true, unit: false })?;
     }
     Ok(())
@@ -38,11 +38,11 @@ fn factor_corner<T: Number>(corner: &mut [T], size: usize) {
     for step in 0..size {
         let (row, below) = corner[step * size..].split_at_mut(size);
         let root = if row[step].re() > 0.0 { row[step].re().sqrt() } else { f64::NAN };
-        row[..step].fill(T::of(0.0));
-        row[step] = T::of(root);
-        row[step + 1..].iter_mut().for_each(|value| *value = value.shrunk(root));
+        row[..step].fill(T::zero());
+        row[step] = T::new(root, 0.0);
+        row[step + 1..].iter_mut().for_each(|value| *value = *value / root);
         for (later, target) in (step + 1..).zip(below.chunks_exact_mut(size)) {
-            subtract_multiple(&mut target[later..], row[later].conjugate(), &row[later..]);
+            subtract_multiple(&mut target[later..], row[later].conj(), &row[later..]);
         }
     }
 }
@@ -54,7 +54,7 @@ pub(crate) fn gradient<T: Number>(lower: Matrix<T>, of_lower: Matrix<T>, result:
         let (start, end, width) = (steps.start, steps.end, steps.len());
         let (own, beneath) = (lower.block(steps.clone(), steps.clone()), lower.block(end..size, steps.clone()));
         let mut panel = of_lower.block(start..size, steps.clone()).copied()?;
-        panel.iter_mut().for_each(|value| *value = value.times(0.5));
+        panel.iter_mut().for_each(|value| *value = *value * 0.5);
         let (corner, below) = panel.split_at_mut(width * width);
 
         let (own_rows, later_rows) = result[start * size..].split_at_mut(width * size);
@@ -79,14 +79,14 @@ fn gradient_of_corner<T: Number>(lower: Matrix<T>, target: Matrix<T>) -> Outcome
         let (root, mut diagonal) = (lower.get(step, step).re(), target.get(step, step).re());
         for later in step + 1..size {
             let [row, known] = two_rows(&mut result, size, [step, later]);
-            subtract_multiple(&mut row[step + 1..], lower.get(later, step).conjugate(), &known[step + 1..]);
+            subtract_multiple(&mut row[step + 1..], lower.get(later, step).conj(), &known[step + 1..]);
         }
         for later in step + 1..size {
-            let value = result[step * size + later].shrunk(root);
-            (result[step * size + later], result[later * size + step]) = (value, value.conjugate());
+            let value = result[step * size + later] / root;
+            (result[step * size + later], result[later * size + step]) = (value, value.conj());
             diagonal -= (value * lower.get(later, step)).re();
         }
-        result[step * size + step] = T::of(diagonal / root);
+        result[step * size + step] = T::new(diagonal / root, 0.0);
     }
     Ok(result)
 }

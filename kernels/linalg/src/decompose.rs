@@ -9,7 +9,7 @@ use faer::{
     linalg::{evd, householder, qr::no_pivoting::factor as qr, svd},
 };
 
-use crate::{Outcome, lu, matrix::Matrix, number::Number, triangular::Triangle};
+use crate::{Outcome, balance::balance, lu, matrix::Matrix, number::Number, triangular::Triangle};
 
 /// What a matrix of `m` by `n` is taken apart into: `left`, of `m` by `n` with orthonormal columns; `n` real values;
 /// and `right`, of `n` by `n`. A part that is not mentioned is zeros.
@@ -37,8 +37,8 @@ pub(crate) fn decompose<T: Number>(decomposition: Decomposition, matrix: Matrix<
     matrix.transposed().copy_to(scaled);
     if decomposition == Decomposition::Symmetric {
         for (index, column) in scaled.chunks_exact_mut(rows).enumerate() {
-            column[..index].fill(T::of(0.0));
-            column[index] = T::of(column[index].re());
+            column[..index].fill(T::zero());
+            column[index] = T::new(column[index].re(), 0.0);
         }
     }
     let Some(scale) = normalise(cast_slice_mut(scaled)) else { return Ok(()) };
@@ -54,7 +54,7 @@ pub(crate) fn decompose<T: Number>(decomposition: Decomposition, matrix: Matrix<
         Decomposition::Symmetric => parts.symmetric(scaled.as_ref())?,
     };
     if converged {
-        values.iter_mut().for_each(|value| *value = value.times(scale));
+        values.iter_mut().for_each(|value| *value = *value * scale);
         Matrix::new(left, [columns, rows]).transposed().copy_to(stacked);
         stacked[rows * columns..][..columns].copy_from_slice(values);
         Matrix::new(right, [columns, columns]).transposed().copy_to(&mut stacked[(rows + 1) * columns..]);
@@ -91,11 +91,11 @@ impl<T: Number> Parts<'_, T> {
         for row in 0..columns {
             // The phase of the diagonal moves to the column of `left`.
             let diagonal = matrix[(row, row)];
-            let real = diagonal.modulus().copysign(diagonal.re());
-            let phase = if real == 0.0 { T::of(1.0) } else { diagonal.shrunk(real) };
-            (self.left[(row, row)], self.right[(row, row)]) = (phase, T::of(real * scale));
+            let real = diagonal.abs().copysign(diagonal.re());
+            let phase = if real == 0.0 { T::one() } else { diagonal / real };
+            (self.left[(row, row)], self.right[(row, row)]) = (phase, T::new(real * scale, 0.0));
             for column in row + 1..columns {
-                self.right[(row, column)] = (phase.conjugate() * matrix[(row, column)]).times(scale);
+                self.right[(row, column)] = phase.conj() * matrix[(row, column)] * scale;
             }
         }
         householder::apply_block_householder_sequence_on_the_left_in_place_with_conj(
@@ -132,12 +132,14 @@ pub(crate) fn eigen<T: Number>(matrix: Matrix<T>, stacked: &mut [c64]) -> Outcom
     stacked.fill(c64::new(f64::NAN, f64::NAN));
     let mut scaled = matrix.transposed().copied()?;
     let Some(scale) = normalise(cast_slice_mut(&mut scaled)) else { return Ok(()) };
+    let units = balance(&mut scaled, size)?;
+    let scale = scale * normalise(cast_slice_mut(&mut scaled)).expect("balancing makes no sum larger");
     let mut memory = zeroed::<c64>(stacked.len())?;
     let (vectors, values) = memory.split_at_mut(size * size);
     let (no, yes) = (evd::ComputeEigenvectors::No, evd::ComputeEigenvectors::Yes);
     let mut scratch = stack_memory(evd::evd_scratch::<T>(size, no, yes, Par::Seq, Default::default()))?;
     let (stack, _room) = (MemStack::new(&mut scratch), room_for_products::<T>(size, size)?);
-    let converged = if scaled.iter().all(|value| value.size() == 0.0) {
+    let converged = if scaled.iter().all(|value| value.l1_norm() == 0.0) {
         vectors.iter_mut().step_by(size + 1).for_each(|value| value.re = 1.0);
         true
     } else if T::PARTS == 1 {
@@ -153,15 +155,15 @@ pub(crate) fn eigen<T: Number>(matrix: Matrix<T>, stacked: &mut [c64]) -> Outcom
             if !vector.iter().all(|element| element.is_finite()) {
                 by_inverse_iteration(Matrix::new(&scaled, [size, size]).transposed(), value, vector)?;
             }
-            let peak =
-                (0..size).fold(0, |at, other| if vector[other].modulus() > vector[at].modulus() { other } else { at });
+            vector.iter_mut().zip(&*units).for_each(|(element, unit)| *element *= unit);
+            let peak = (0..size).fold(0, |at, other| if vector[other].norm() > vector[at].norm() { other } else { at });
             let largest = vector[peak];
             vector.iter_mut().for_each(|value| *value = value.over(largest));
             vector[peak] = c64::new(1.0, 0.0);
             let length = vector.iter().map(c64::norm_sqr).sum::<f64>().sqrt();
-            vector.iter_mut().for_each(|value| *value = value.shrunk(length));
+            vector.iter_mut().for_each(|value| *value /= length);
         }
-        values.iter_mut().for_each(|value| *value = value.times(scale));
+        values.iter_mut().for_each(|value| *value *= scale);
         Matrix::new(vectors, [size, size]).transposed().copy_to(stacked);
         stacked[size * size..].copy_from_slice(values);
     }
@@ -176,8 +178,8 @@ fn by_inverse_iteration<T: Number>(matrix: Matrix<T>, value: c64, vector: &mut [
     let arbitrary = |at: usize| c64::new((at as f64 + 1.0).powi(2).sin(), 0.0);
     let (mut packed, mut pivots) = (zeroed::<c64>(size * size)?, zeroed(size)?);
     for (at, element) in packed.iter_mut().enumerate() {
-        let (given, shift) = (matrix.get(at / size, at % size), value.times(f64::from(at / size == at % size)));
-        *element = c64::new(given.re(), given.im()) - shift + arbitrary(at).times(f64::EPSILON);
+        let (given, shift) = (matrix.get(at / size, at % size), value * f64::from(at / size == at % size));
+        *element = c64::new(given.re(), given.im()) - shift + arbitrary(at) * f64::EPSILON;
     }
     lu::factor(&mut packed, size, &mut pivots)?;
     // The pivoting only reorders what is arbitrary anyway.

@@ -16,11 +16,14 @@ pub(crate) fn factor<T: Number>(matrix: Matrix<T>, hermitian: bool, packed: &mut
     let mut start = 0;
     while start < size {
         if hermitian {
-            packed[start * size + start..].iter_mut().step_by(size + 1).for_each(|value| *value = T::of(value.re()));
+            packed[start * size + start..]
+                .iter_mut()
+                .step_by(size + 1)
+                .for_each(|value| *value = T::new(value.re(), 0.0));
         }
         // Only the lower triangle is kept up to date. A row is completed from it when that is swapped or subtracted.
         let mirror = |packed: &mut [T], row: usize| {
-            (row + 1..size).for_each(|at| packed[row * size + at] = packed[at * size + row].conjugate_if(hermitian));
+            (row + 1..size).for_each(|at| packed[row * size + at] = packed[at * size + row].conj_if(hermitian));
         };
         let (height, partner) = choose(Matrix::new(packed, [size, size]), start);
         let (last, end) = (start + height - 1, start + height);
@@ -34,7 +37,7 @@ pub(crate) fn factor<T: Number>(matrix: Matrix<T>, hermitian: bool, packed: &mut
 
         let block = Block::at(Matrix::new(packed, [size, size]).transposed(), start, height, hermitian, true);
         let (own, below) = packed[start * size..].split_at_mut(height * size);
-        if height == 2 || own[start].size() != 0.0 {
+        if height == 2 || own[start].l1_norm() != 0.0 {
             for (index, row) in (end..).zip(below.chunks_exact_mut(size)) {
                 let multipliers = block.solve([row[start], row[last]]);
                 for (at, source) in own.chunks_exact(size).enumerate() {
@@ -45,12 +48,12 @@ pub(crate) fn factor<T: Number>(matrix: Matrix<T>, hermitian: bool, packed: &mut
         }
         start = end;
     }
-    packed.chunks_exact_mut(size).enumerate().for_each(|(index, row)| row[index + 1..].fill(T::of(0.0)));
+    packed.chunks_exact_mut(size).enumerate().for_each(|(index, row)| row[index + 1..].fill(T::zero()));
 }
 
 /// The height of the block at `start`, and the row that is to be its last. Only the lower triangle is read.
 fn choose<T: Number>(matrix: Matrix<T>, start: usize) -> (usize, usize) {
-    let size = |row: usize, column: usize| matrix.get(row.max(column), row.min(column)).size();
+    let size = |row: usize, column: usize| matrix.get(row.max(column), row.min(column)).l1_norm();
     let largest_beside = |line: usize| {
         let others = (start..matrix.rows()).filter(|&other| other != line).map(|other| (other, size(line, other)));
         others.fold((start, 0.0), |best, other| if other.1 > best.1 { other } else { best })
@@ -80,7 +83,7 @@ impl<T: Number> Block<T> {
             return Block::One(matrix.get(start, start));
         }
         let stored = if upper { matrix.get(start, start + 1) } else { matrix.get(start + 1, start) };
-        let [above, below] = [!upper, upper].map(|is_mirrored| stored.conjugate_if(hermitian && is_mirrored));
+        let [above, below] = [!upper, upper].map(|is_mirrored| stored.conj_if(hermitian && is_mirrored));
         Block::Two([[matrix.get(start, start), above], [below, matrix.get(start + 1, start + 1)]])
     }
 
@@ -92,7 +95,7 @@ impl<T: Number> Block<T> {
             Block::Two([[first, above], [below, second]]) => {
                 let (first, second) = (first.over(above), second.over(below));
                 let (x, y) = (values[0].over(above), values[1].over(below));
-                [second * x - y, first * y - x].map(|value| value.over(first * second - T::of(1.0)))
+                [second * x - y, first * y - x].map(|value| value.over(first * second - T::one()))
             }
         }
     }
@@ -107,7 +110,7 @@ pub(crate) fn solve<T: Number>(packed: Matrix<T>, hermitian: bool, pivots: &[i64
     while start < size {
         let (height, end) = (height_at(start), start + height_at(start));
         if pivots.get(end - 1) != Some(&pivots[start]) || !(1..=size as u64).contains(&pivots[start].unsigned_abs()) {
-            return values.fill(T::of(f64::NAN));
+            return values.fill(T::new(f64::NAN, 0.0));
         }
         swap(values, end - 1);
         for (own, later) in (start..end).flat_map(|own| (end..size).map(move |later| (own, later))) {
@@ -125,7 +128,7 @@ pub(crate) fn solve<T: Number>(packed: Matrix<T>, hermitian: bool, pivots: &[i64
         let start = end - height_at(end - 1);
         for (own, later) in (start..end).flat_map(|own| (end..size).map(move |later| (own, later))) {
             let [target, source] = two_rows(values, width, [own, later]);
-            subtract_multiple(target, packed.get(later, own).conjugate_if(hermitian), source);
+            subtract_multiple(target, packed.get(later, own).conj_if(hermitian), source);
         }
         swap(values, end - 1);
         end = start;

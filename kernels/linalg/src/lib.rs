@@ -4,6 +4,7 @@
 //! crate alone, and for f64 and its complex numbers alone. LU, Cholesky and triangular solves are mostly matrix
 //! products, so they run on dimwise's own products and threads, and give the same bits on any number of those.
 
+mod balance;
 mod cholesky;
 mod decompose;
 mod ldl;

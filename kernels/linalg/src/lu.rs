@@ -47,7 +47,7 @@ pub(crate) fn factor<T: Number>(packed: &mut [T], columns: usize, pivots: &mut [
 fn eliminate<T: Number>(packed: &mut [T], columns: usize, pivots: &mut [i64]) {
     let rows = packed.len() / columns;
     for (step, pivot) in pivots.iter_mut().enumerate() {
-        let sizes = (step..rows).map(|row| (row, packed[row * columns + step].size()));
+        let sizes = (step..rows).map(|row| (row, packed[row * columns + step].l1_norm()));
         let (best, largest) = sizes
             .fold((step, 0.0), |best, (row, size)| if size > best.1 || size.is_nan() { (row, size) } else { best });
         *pivot = best as i64 + 1;

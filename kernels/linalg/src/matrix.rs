@@ -53,7 +53,7 @@ impl<'a, T: Number> Matrix<'a, T> {
 
     #[inline]
     pub fn get(&self, row: usize, column: usize) -> T {
-        self.data[self.position(row, column)].conjugate_if(self.is_conjugated)
+        self.data[self.position(row, column)].conj_if(self.is_conjugated)
     }
 
     /// Copies it to a row-major matrix.

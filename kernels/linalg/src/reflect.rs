@@ -11,27 +11,27 @@ pub(crate) fn factor<T: Number>(matrix: Matrix<T>, result: &mut [T]) {
     for step in 0..rows.min(columns) {
         let (top, below) = packed[step * columns..].split_at_mut(columns);
         let head = top[step];
-        let tail = below.chunks_exact(columns).fold(0.0, |length: f64, row| length.hypot(row[step].modulus()));
+        let tail = below.chunks_exact(columns).fold(0.0, |length: f64, row| length.hypot(row[step].abs()));
         if tail == 0.0 && head.im() == 0.0 {
-            scales[step] = T::of(0.0);
+            scales[step] = T::zero();
             continue;
         }
-        let image = -head.modulus().hypot(tail).copysign(head.re());
-        let scale = (T::of(image) - head).shrunk(image);
-        (top[step], scales[step]) = (T::of(image), scale);
+        let image = -head.abs().hypot(tail).copysign(head.re());
+        let scale = (T::new(image, 0.0) - head) / image;
+        (top[step], scales[step]) = (T::new(image, 0.0), scale);
 
         // The scales that are yet to come lend their room to the vector's products with the later columns.
         let overlaps = &mut scales[step + 1..];
         overlaps.copy_from_slice(&top[step + 1..]);
         for row in below.chunks_exact_mut(columns) {
-            row[step] = row[step].over(head - T::of(image));
-            subtract_multiple(overlaps, row[step].conjugate().times(-1.0), &row[step + 1..]);
+            row[step] = row[step].over(head - T::new(image, 0.0));
+            subtract_multiple(overlaps, -row[step].conj(), &row[step + 1..]);
         }
-        subtract_multiple(&mut top[step + 1..], scale.conjugate(), overlaps);
+        subtract_multiple(&mut top[step + 1..], scale.conj(), overlaps);
         for row in below.chunks_exact_mut(columns) {
-            let factor = scale.conjugate() * row[step];
+            let factor = scale.conj() * row[step];
             subtract_multiple(&mut row[step + 1..], factor, overlaps);
         }
     }
-    scales[rows.min(columns)..].fill(T::of(0.0));
+    scales[rows.min(columns)..].fill(T::zero());
 }
