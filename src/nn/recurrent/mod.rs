@@ -46,7 +46,7 @@ pub type Gru<In, Hidden, Dev = Cpu, Ways = OneWay> = Recurrent<GruCell, In, Hidd
 /// One part of a state, with a row for each layer and direction: layer 0 forwards, layer 0 backwards, layer 1, and so
 /// on.
 ///
-/// `Batch` is all the batch axes as one: [`One`](crate::One) for none, and a [`Prod`] for several.
+/// `Batch` is all the batch axes as one: [`One`] for none, and a [`Prod`] for several.
 pub type StatePart<Batch, Hidden, Dev = Cpu> = Tensor<Float, (Dyn, Batch, Hidden), Dev>;
 
 /// The state of a stack of the cell `C`: a [`StatePart`], or an [`LstmState`] of two.
