@@ -158,7 +158,7 @@ pub mod fused {
     pub use crate::tensor::fuse;
 }
 
-/// How weights are kept in 8 or 4 bits. Start with [`Quantized`], or with the [guide](guide::quantization).
+/// How weights are kept in a few bits. Start with [`Quantized`], or with the [guide](guide::quantization).
 pub mod quantized {
     pub use crate::raw::{Bits, DynQuantized, Granularity, Mapping, Scheme};
 }

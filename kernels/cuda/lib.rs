@@ -76,6 +76,8 @@ pub const ATTENTION_KEY_GRADIENTS: &str = attention!("attention/backward_keys.cu
 pub const FEW_ROWS: &str = files!("strided.cuh", "quantized.cuh", "few_rows.cu");
 /// Multiplies some rows of half precision by a quantized matrix, on tensor cores.
 pub const QUANTIZED_TILES: &str = files!("strided.cuh", "instructions.cuh", "quantized.cuh", "quantized_tiles.cu");
+/// Multiplies a few rows by a packed matrix, and expands rows of one.
+pub const PACKED: &str = files!("packed.cuh", "packed.cu");
 /// Expands quantized weights.
 pub const DEQUANTIZE: &str = files!("strided.cuh", "quantized.cuh", "dequantize.cu");
 /// Lays out what a convolution's taps meet as a matrix, and adds such a matrix back up.

@@ -10,6 +10,7 @@ pub mod index;
 pub mod math;
 pub mod matmul;
 pub mod memory;
+pub mod packed;
 pub mod parallel;
 pub mod quantized;
 pub mod random;
@@ -25,4 +26,4 @@ pub mod streaming;
 mod testing;
 mod tuning;
 
-pub use simd::{Float, Isa};
+pub use simd::{Float, Isa, Vectors};

@@ -5,6 +5,7 @@
 
 use super::{Array, Input};
 use crate::base::Shape;
+use dimwise_kernels::packed::Format;
 
 /// An operation, with the operands that it takes. Those marked `?` may be `Absent`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,13 +29,24 @@ pub(crate) enum FastForm {
     Attention { scale: f64, causal: bool },
     /// `[x (b, in, height, width), weight (out, in / groups, kernel height, kernel width), bias? (out,)]`.
     Conv(ConvGeometry),
-    /// `[x (count, in), values, scales, zero points?]`, giving the contiguous `x · weightᵀ` of shape `(count, out)` in
-    /// the precision of `x`, with nothing saved. Only `x` has a gradient.
-    ///
-    /// The values are u8 of `(out, in)`, or when `packed` of `(out, ⌈in / 2⌉)` with the even column in the low half.
-    /// The scales are f32 of `(out, ⌈in / block⌉)` or `(1, 1)`, and the zero points u8 of the same shape. A weight is
-    /// `(value - zero point) * scale`, where a missing zero point is 8 when `packed` and 128 otherwise.
-    QuantizedLinear { packed: bool, block: usize },
+    /// `[x (count, in), weights..]`, giving the contiguous `x · weightᵀ` of shape `(count, out)` in the precision of `x`,
+    /// with nothing saved. Only `x` has a gradient.
+    QuantizedLinear(Packing),
+    /// `[rows (count,), bytes]`, giving the f32 `(count, columns)` of a packed matrix. The rows are i64, and one that is
+    /// out of range may give any.
+    PackedRows { format: Format, shape: [usize; 2] },
+}
+
+/// What the weights of a quantized product are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Packing {
+    /// `values, scales, zero points?`. The values are u8 of `(out, in)`, or when `packed` of `(out, ⌈in / 2⌉)` with the even
+    /// column in the low half. The scales are f32 of `(out, ⌈in / block⌉)` or `(1, 1)`, and the zero points u8 of the same
+    /// shape. A weight is `(value - zero point) * scale`, where a missing zero point is 8 when `packed` and 128 otherwise.
+    Uniform { packed: bool, block: usize },
+    /// `bytes`, contiguous and as [`Format::pack`] leaves them. If it `may_round`, a device may round each 32 neighbouring
+    /// activations to 8 bits.
+    Packed { format: Format, outputs: usize, may_round: bool },
 }
 
 impl FastForm {

@@ -31,7 +31,7 @@ pub use device::{AnyDevice, Device};
 #[cfg(feature = "linalg")]
 pub(crate) use factor::{Decomposition, Factorisation, Job};
 use fast::FastBackward;
-pub(crate) use fast::{ConvGeometry, FastForm, PoolGeometry, Rotation};
+pub(crate) use fast::{ConvGeometry, FastForm, Packing, PoolGeometry, Rotation};
 #[cfg(feature = "fft")]
 pub(crate) use fourier::{Form, Transform};
 use input::{Indexing, Matmul};

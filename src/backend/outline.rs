@@ -1,6 +1,6 @@
 //! Arrays without their memory, and how the outputs of the optional kernels usually lie.
 
-use super::FastForm;
+use super::{FastForm, Packing};
 use crate::base::{DType, Layout, element_count, per_axis};
 use smallvec::SmallVec;
 
@@ -58,7 +58,11 @@ impl FastForm {
                 Outline::contiguous(&[first[0], weight[0], height, width], dtype)
             }
             FastForm::MaxPool(geometry) => Outline::contiguous(&geometry.output_shape(first), dtype),
-            FastForm::QuantizedLinear { .. } => Outline::contiguous(&[first[0], shape(1)?[0]], dtype),
+            FastForm::QuantizedLinear(Packing::Uniform { .. }) => Outline::contiguous(&[first[0], shape(1)?[0]], dtype),
+            FastForm::QuantizedLinear(Packing::Packed { outputs, .. }) => {
+                Outline::contiguous(&[first[0], *outputs], dtype)
+            }
+            FastForm::PackedRows { shape: [_, columns], .. } => Outline::contiguous(&[first[0], *columns], DType::F32),
         }
     }
 
@@ -79,7 +83,7 @@ impl FastForm {
             let operand = if position == 0 { first } else { inputs[position]? };
             let (shape, dtype) = (&operand.layout.shape, dtype(position, first.dtype));
             gradients.push(match (self, position) {
-                (FastForm::Attention { .. }, 3) | (FastForm::QuantizedLinear { .. }, 1..) => return None,
+                (FastForm::Attention { .. }, 3) | (FastForm::QuantizedLinear(_), 1..) => return None,
                 (FastForm::Attention { .. }, _) => Outline::heads_together(shape, dtype)?,
                 _ => Outline::contiguous(shape, dtype)?,
             });

@@ -48,9 +48,10 @@ impl World {
         }
         for (_, weight) in model.layer_weights_mut() {
             let WeightForm::Quantized(own) = weight.form() else { continue };
-            let (values, scales) = (rank_zeros(own.stored_values())?, rank_zeros(own.scales())?);
-            let zero_points = own.zero_points().map(rank_zeros).transpose()?;
-            let copy = DynQuantized::from_parts(own.scheme(), own.shape(), &values, &scales, zero_points.as_ref());
+            let parts = own.stored_parts();
+            self.link.agree(BROADCAST, "weights to copy", parts.as_ref().map(drop).map_err(Clone::clone))?;
+            let parts = parts?.iter().map(rank_zeros).collect::<Result<Vec<_>>>()?;
+            let copy = DynQuantized::from_parts(own.scheme(), own.shape(), &parts);
             store(&mut || weight.load_quantized(copy.as_ref().map_err(Clone::clone)?))?;
         }
         for (_, buffer) in model.buffers() {

@@ -3,6 +3,7 @@
 use super::error::{explained, quoted};
 use super::stored::{little_endian_bytes, shape_text};
 use crate::nn::{Module, WeightForm};
+use crate::quantized::DynQuantized;
 use crate::{DynTensor, Result};
 use flate2::Crc;
 
@@ -30,27 +31,25 @@ pub(super) fn is_all_frozen(module: &dyn Module) -> bool {
 pub(super) struct Snapshot {
     /// Its precision or scheme, and its shape.
     form: String,
-    parts: Vec<DynTensor>,
+    values: Result<DynTensor, DynQuantized>,
 }
 
 impl Snapshot {
     pub fn of(weight: WeightForm) -> Snapshot {
-        let (held_as, parts) = match weight {
-            WeightForm::Float(param) => (param.value().dtype().to_string(), [Some(param.value()), None, None]),
-            WeightForm::Quantized(it) => {
-                (it.scheme().to_string(), [Some(it.stored_values()), Some(it.scales()), it.zero_points()])
-            }
+        let (held_as, values) = match weight {
+            WeightForm::Float(param) => (param.value().dtype().to_string(), Ok(param.value().detach())),
+            WeightForm::Quantized(weights) => (weights.scheme().to_string(), Err(weights.clone())),
         };
-        let parts = parts.into_iter().flatten().map(DynTensor::detach).collect();
-        Snapshot { form: format!("{held_as} {}", shape_text(weight.shape())), parts }
+        Snapshot { form: format!("{held_as} {}", shape_text(weight.shape())), values }
     }
 
     /// Text that differs for other weights, as `docs/files.md` lays it out.
     pub fn fingerprint(&self, name: &str) -> Result<String> {
+        let unreadable = |cause| explained(format_args!("cannot read the frozen weight {}", quoted(name)), cause);
+        let parts = self.values.as_ref().map_or_else(DynQuantized::stored_parts, |floats| Ok(vec![floats.clone()]));
         let mut checksum = Crc::new();
-        for part in &self.parts {
-            let context = format_args!("cannot read the frozen weight {}", quoted(name));
-            checksum.update(&little_endian_bytes(part).map_err(|cause| explained(context, cause))?);
+        for part in parts.map_err(unreadable)? {
+            checksum.update(&little_endian_bytes(&part).map_err(unreadable)?);
         }
         Ok(format!("{}, CRC-32 {:08x}", self.form, checksum.sum()))
     }

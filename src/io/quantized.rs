@@ -88,6 +88,7 @@ impl Weights {
         let read = |key: &str| self.stored(key)?.read(device);
         let [values, scales, zero_points] = part_keys(name);
         let zero_points = self.contains(&zero_points).then(|| read(&zero_points)).transpose()?;
-        Ok(DynQuantized::from_parts(scheme, &sizes, &read(&values)?, &read(&scales)?, zero_points.as_ref())?)
+        let parts = Vec::from_iter([read(&values)?, read(&scales)?].into_iter().chain(zero_points));
+        Ok(DynQuantized::from_parts(scheme, &sizes, &parts)?)
     }
 }

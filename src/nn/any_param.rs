@@ -70,7 +70,9 @@ impl<D: Dims, Dev: Device> SealedParam for Param<D, Dev> {
     }
 
     fn clear(&mut self) {
-        self.hold(Values::new(&self.to_empty(&self.device())), self.is_trainable());
+        if self.quantized().is_none() {
+            self.hold(Values::new(&self.to_empty(&self.device())), self.is_tracked());
+        }
     }
 
     fn identity(&self) -> &Identity {
@@ -79,7 +81,7 @@ impl<D: Dims, Dev: Device> SealedParam for Param<D, Dev> {
 
     fn follow(&mut self, original: &dyn SealedParam) {
         Inheritance { leaf: self.leaf, identity: self.identity } = original.inheritance();
-        self.track(self.is_trainable());
+        self.track(self.is_tracked());
     }
 
     fn inheritance(&self) -> Inheritance {
@@ -110,7 +112,7 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
     }
 
     fn gradient_in(&self, gradients: &Gradients) -> Result<Option<DynTensor>> {
-        let found = self.is_trainable().then(|| gradients.as_computed(self.as_dyn()));
+        let found = self.is_tracked().then(|| gradients.as_computed(self.as_dyn()));
         let Some(gradient) = found.flatten() else { return Ok(None) };
         if gradient.shape() != self.as_dyn().shape() {
             let (now, then) = (self.as_dyn().shape_text(), gradient.shape_text());
@@ -127,7 +129,7 @@ impl<D: Dims, Dev: Device> AnyParam for Param<D, Dev> {
         let values = Tensor::from_dyn(values, self.dims(), &self.device())?;
         values.eval()?;
         self.require_shared(&values)?;
-        self.hold(Values::new(&values), self.is_trainable());
+        self.hold(Values::new(&values), self.is_tracked());
         Ok(())
     }
 

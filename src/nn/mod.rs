@@ -57,6 +57,7 @@ mod mixing;
 mod module;
 mod norm;
 mod param;
+mod param_facts;
 mod pool;
 mod prelu;
 mod quantize;

@@ -19,7 +19,8 @@ use std::{
 ///
 /// A clone is a new parameter with the same values, and none of those: for a tensor whose gradient reaches this one, use
 /// [`Param::to_tensor`]. After [`Module::quantize`], a layer's weight holds [quantized](Param::quantized) values
-/// instead. Using it as a tensor then expands them to f32, untracked, and keeps that copy beside them.
+/// instead. Its sizes and its other facts are then read from those, and as an operand it is expanded to f32 for that one op.
+/// Only borrowing it as a tensor, as a tensor's other methods do, keeps an f32 copy beside them.
 ///
 /// ```
 /// # use dimwise::{nn::Param, prelude::*};
@@ -82,7 +83,7 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
         if let Err(error) = self.require_shared(&values) {
             panic!("Param::set: {error}");
         }
-        self.hold(Values::new(&values), self.is_trainable());
+        self.hold(Values::new(&values), self.is_tracked());
     }
 
     pub(super) fn require_shared(&self, values: &Tensor<Float, D, Dev>) -> Result<()> {
@@ -101,8 +102,12 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
     /// assert_close!(gradients.get(&gain).unwrap(), tensor![1.0, 1.0]);
     /// # Ok::<(), dimwise::Error>(())
     /// ```
+    #[track_caller]
     pub fn to_tensor(&self) -> Tensor<Float, D, Dev> {
-        Tensor::clone(self)
+        match &self.held {
+            Held::Float(values) => values.tensor.clone(),
+            Held::Quantized(values) => values.weights.dequantize(),
+        }
     }
 
     /// The tensor on `device`. Its gradient flows back to this parameter, unlike that of [`ToDevice::to`]'s copy.
@@ -119,7 +124,7 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
     /// As for [`Tensor::to`].
     #[track_caller]
     pub fn to<To: Device>(&self, device: &To) -> Tensor<Float, D, To> {
-        Tensor::to(self, device)
+        self.to_tensor().to(device)
     }
 
     /// Computes the tensor now, as [`Tensor::eval`] does. A parameter has no mode for [`Module::eval`] to set.
@@ -136,7 +141,7 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
     /// As for [`Tensor::eval`].
     #[track_caller]
     pub fn eval(&self) -> Result<()> {
-        Tensor::eval(self)
+        self.quantized().map_or_else(|| Tensor::eval(self), |weights| weights.as_dyn().eval())
     }
 
     /// The quantized weights that have taken the tensor's place, if any.
@@ -154,24 +159,10 @@ impl<D: Dims, Dev: Device> Param<D, Dev> {
         if let Held::Quantized(values) = &self.held { Some(&values.weights) } else { None }
     }
 
-    /// The axes, with their sizes, whether or not it is quantized.
-    pub fn dims(&self) -> D {
-        self.quantized().map_or_else(|| Tensor::dims(self), Quantized::dims)
-    }
-
-    /// Where it is, whether or not it is quantized.
-    pub fn device(&self) -> Dev {
-        self.quantized().map_or_else(|| Tensor::device(self), Quantized::device)
-    }
-
     /// PyTorch's default for most layers: uniform within `1 / √fan_in` of zero.
     pub(super) fn for_fan_in(dims: D, fan_in: usize, rng: &mut Rng, device: &Dev) -> Self {
         let bound = 1.0 / (fan_in.max(1) as f64).sqrt();
         Param::new(Float::uniform(dims, -bound..bound, rng, device))
-    }
-
-    pub(super) fn is_trainable(&self) -> bool {
-        self.quantized().is_none() && self.is_tracked()
     }
 
     pub(super) fn hold(&mut self, values: Values<Float, D, Dev>, trainable: bool) {
@@ -272,7 +263,7 @@ impl<D: Dims, Dev: Device> ToDevice for Param<D, Dev> {
             Held::Float(values) => Held::Float(values.to(device)),
             Held::Quantized(values) => Held::Quantized(values.to(device)),
         };
-        Param::holding(held, self.is_trainable(), self.inheritance())
+        Param::holding(held, self.is_tracked(), self.inheritance())
     }
 }
 
@@ -295,7 +286,7 @@ macro_rules! operators {
 
             #[track_caller]
             fn $method(self, rhs: &Param<D, Dev>) -> Self::Output {
-                ops::$Op::$method(self, &**rhs)
+                ops::$Op::$method(self, &rhs.to_tensor())
             }
         }
     )*};
@@ -308,7 +299,7 @@ impl<D: Dims, Dev: Device> ops::Neg for &Param<D, Dev> {
 
     #[track_caller]
     fn neg(self) -> Self::Output {
-        -&**self
+        -&self.to_tensor()
     }
 }
 
@@ -327,7 +318,7 @@ impl<D: Dims, Dev: Device> crate::bounds::Value for &Param<D, Dev> {
     where
         Self: 'a,
     {
-        self.as_dyn().into()
+        if self.quantized().is_some() { self.to_tensor().into_dyn().into() } else { self.as_dyn().into() }
     }
 }
 
@@ -349,7 +340,7 @@ impl<D: Dims, Dev: Device> crate::autograd::Borrowed for &Param<D, Dev> {
     type Owned = Tensor<Float, D, Dev>;
 
     fn owned(self) -> Self::Owned {
-        Tensor::clone(self)
+        self.to_tensor()
     }
 }
 

@@ -18,7 +18,7 @@ pub(super) fn table(members: &[(String, Member)]) -> String {
                 WeightForm::Quantized(weights) => {
                     let (count, scheme) = (weights.shape().iter().product(), weights.scheme());
                     (quantized, bytes) = (quantized + count, bytes + weights.size_in_bytes());
-                    let (shape, dtype) = (weights.shape_text().to_string(), format!("q{}", scheme.bits as u32));
+                    let (shape, dtype) = (weights.shape_text().to_string(), scheme.label());
                     rows.push([name.clone(), shape, dtype, grouped(count), scheme.to_string()]);
                     continue;
                 }

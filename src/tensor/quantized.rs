@@ -1,4 +1,4 @@
-//! Typed weights in 8 or 4 bits.
+//! Typed weights in a few bits.
 
 use crate::backend::{Cpu, Device};
 use crate::base::{Float, Int, Kind, Result};
@@ -8,7 +8,7 @@ use crate::tensor::bounds::{IsFloat, PointsInto};
 use crate::tensor::{Tensor, or_panic};
 use std::{fmt, marker::PhantomData};
 
-/// Weights of shape `D`, kept in 8 or 4 bits each. The [guide](crate::guide::quantization) has the details.
+/// Weights of shape `D`, kept as a [`Scheme`] says, and laid out as the kernels want. The [guide](crate::guide::quantization) has the details.
 ///
 /// They never change and are never trained, and `clone` is cheap. Use them with [`Tensor::linear_quantized`] and
 /// [`Tensor::embedding_quantized`], or let [`Module::quantize`](crate::nn::Module::quantize) convert a whole model.
@@ -32,7 +32,8 @@ pub struct Quantized<D: Dims, Dev: Device = Cpu> {
 }
 
 impl<D: Dims, Dev: Device> Quantized<D, Dev> {
-    /// Rounds each weight to the nearest value, so that it moves by at most half its scale.
+    /// Finds the values that stand for `weights`. A uniform scheme rounds each to the nearest, so that it moves by at most
+    /// half its scale. For a type of GGUF, each block's scales are searched for, on the CPU.
     ///
     /// ```
     /// # use dimwise::prelude::*;
@@ -44,7 +45,8 @@ impl<D: Dims, Dev: Device> Quantized<D, Dev> {
     /// ```
     ///
     /// # Errors
-    /// If `weights` is empty or has an element that is not finite in f32, or the block size is zero.
+    /// If `weights` is empty or has an element that is not finite in f32, or the block size is zero. For a type of GGUF,
+    /// also if a row is not whole blocks, or a weight is beyond f16, in which its scales are held.
     #[track_caller]
     #[doc(alias = "quantize", alias = "quantize_per_tensor", alias = "quantize_per_channel")]
     pub fn new(weights: &Tensor<Float, D, Dev>, scheme: Scheme) -> Result<Self> {
@@ -73,7 +75,7 @@ impl<D: Dims, Dev: Device> Quantized<D, Dev> {
         &self.raw
     }
 
-    /// The weights that the values stand for, `(value - zero point) * scale`, in f32.
+    /// The weights that the values stand for, in f32.
     #[track_caller]
     pub fn dequantize(&self) -> Tensor<Float, D, Dev> {
         Tensor::wrap(self.raw.dequantize(), self.dims)
@@ -104,6 +106,9 @@ impl<D: Dims, Dev: Device> Quantized<D, Dev> {
     /// assert_eq!(weight.zero_points().unwrap().to_vec::<u8>()?, [1]);
     /// # Ok::<(), dimwise::Error>(())
     /// ```
+    ///
+    /// # Panics
+    /// If the scheme is not uniform. So do [`Self::scales`] and [`Self::zero_points`].
     #[track_caller]
     #[doc(alias = "int_repr")]
     pub fn values(&self) -> Tensor<Int, D, Dev> {
@@ -111,16 +116,18 @@ impl<D: Dims, Dev: Device> Quantized<D, Dev> {
     }
 
     /// The f32 scales: `(1, 1)`, `(rows, 1)` or `(rows, blocks)`, where the leading axes together make the rows.
+    #[track_caller]
     pub fn scales(&self) -> Tensor<Float, Rank2, Dev> {
         matrix(self.raw.scales())
     }
 
     /// The u8 zero points of an affine scheme, one for each scale.
+    #[track_caller]
     pub fn zero_points(&self) -> Option<Tensor<Int, Rank2, Dev>> {
         self.raw.zero_points().map(matrix)
     }
 
-    /// The bytes that the values, scales and zero points take.
+    /// The bytes that the weights take in memory.
     pub fn size_in_bytes(&self) -> usize {
         self.raw.size_in_bytes()
     }
@@ -154,8 +161,9 @@ impl<D: Dims, Dev: Device> fmt::Debug for Quantized<D, Dev> {
 impl<K: Kind, D: Dims, Dev: Device> Tensor<K, D, Dev> {
     /// `self · weightᵀ + bias` for a quantized weight, which is never expanded as a whole.
     ///
-    /// `(.., In)` with a weight of `(Out, In)` is `(.., Out)`. The activations are not quantized. Sums are in f32, or in
-    /// f64 for f64 activations, and the product has the activations' precision. They and the bias get gradients.
+    /// `(.., In)` with a weight of `(Out, In)` is `(.., Out)`. Sums are in f32, or in f64 for f64 activations, and the
+    /// product has the activations' precision. They and the bias get gradients. With a quantized type of GGUF on the CPU,
+    /// activations that need no derivative are [rounded to 8 bits](crate::guide::quantization#the-product).
     ///
     /// ```
     /// # use dimwise::prelude::*;

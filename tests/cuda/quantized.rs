@@ -2,7 +2,7 @@
 
 use crate::compare::{FLOATS, is_real, same_with_gradients, sample};
 use dimwise::{
-    Cuda, DType, DynTensor,
+    AnyDevice, Cpu, Cuda, DType, Device, DynTensor,
     quantized::{Bits, DynQuantized, Granularity, Mapping, Scheme},
 };
 
@@ -27,6 +27,27 @@ fn every_scheme_is_read_directly_and_expanded() {
             }
         }
     }
+}
+
+#[test]
+fn every_type_of_gguf_is_read_directly_and_expanded() -> dimwise::Result<()> {
+    for &scheme in Scheme::GGUF {
+        let width = scheme.block().unwrap().0.max(32);
+        for sizes in [[1, width, 7], [1, 1280, 35], [9, 2 * width, 17]] {
+            check(scheme, sizes, DType::F32);
+        }
+        let table = DynQuantized::new(&sample(&[35, width], DType::F32, 3), scheme)?;
+        let looked_up = |ids: &[i64], device: &AnyDevice| {
+            DynTensor::from_slice(ids, &[ids.len()], device)?.embedding_quantized(&table.to(device)?)?.to_vec::<f32>()
+        };
+        let (ids, gpu) = ([34, 0, 17, 17], Cuda::new(0)?.to_any());
+        assert_eq!(looked_up(&ids, &gpu)?, looked_up(&ids, &Cpu.to_any())?, "{scheme}");
+        assert!(looked_up(&[0, 35], &gpu).unwrap_err().to_string().contains("35"), "{scheme}");
+    }
+    check(Scheme::Q4_K, [5, 512, 20], DType::BF16);
+    check(Scheme::BF16, [2, 37, 20], DType::F32);
+    check(Scheme::Q8_0, [9, 512, 1100], DType::F32);
+    Ok(())
 }
 
 #[test]

@@ -15,7 +15,7 @@ pub(crate) fn lanes<T>(values: &[T], start: usize) -> &[T; LANES] {
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub(crate) fn vectorized(isa: Isa, body: impl FnOnce()) {
     #[cfg(target_arch = "x86_64")]
-    if isa >= Isa::Avx2 && is_x86_feature_detected!("avx2") {
+    if isa.vectors() >= dimwise_kernels::Vectors::Avx2 && is_x86_feature_detected!("avx2") {
         #[target_feature(enable = "avx2")]
         fn with_avx2(body: impl FnOnce()) {
             body();

@@ -155,7 +155,7 @@ fn depth_step(depth: usize) -> usize {
 
 /// How many columns of the right matrix are packed at a time.
 pub(super) fn block_columns<T: Real>(blocking: Blocking, isa: Isa, depth: usize) -> usize {
-    let bytes = blocking.cache_eighths * if isa == Isa::Avx512 { 128 << 10 } else { 64 << 10 };
+    let bytes = blocking.cache_eighths * if isa.vectors() == crate::Vectors::Avx512 { 128 << 10 } else { 64 << 10 };
     (bytes / size_of::<T>() / depth_step(depth)).min(1024)
 }
 

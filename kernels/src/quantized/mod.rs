@@ -8,6 +8,8 @@ mod streams;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use panels::multiply as multiply_by_panels;
+
 use crate::matmul::{Matrix, MatrixMut, assert_len};
 use crate::memory::OutOfMemory;
 use crate::simd::{Isa, Simd, Vector, VectorF32};

@@ -36,7 +36,8 @@ pub(super) fn input_gradient(
 /// Writes these rows and columns of a right matrix to a buffer.
 type Panel<'a> = dyn Fn(Range<usize>, Range<usize>, &mut [f32]) -> Matrix<'_, f32> + Sync + 'a;
 
-fn multiply(isa: Isa, left: Matrix<f32>, output: MatrixMut<f32>, panel: &Panel) -> Result<(), OutOfMemory> {
+/// Writes `left` times a right matrix, of which `panel` makes a part at a time. Its ranges start at multiples of 64.
+pub(crate) fn multiply(isa: Isa, left: Matrix<f32>, output: MatrixMut<f32>, panel: &Panel) -> Result<(), OutOfMemory> {
     let ([height, depth], width) = (left.shape(), output.shape()[1]);
     let depth_step = even_step(depth, PANEL_DEPTH, PANEL_WIDTH);
     let panels_per_task = items_per_task(width.div_ceil(PANEL_WIDTH), product_work(height, depth, PANEL_WIDTH));

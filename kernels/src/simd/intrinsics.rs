@@ -54,7 +54,7 @@ macro_rules! methods {
 macro_rules! vector {
     ($name:ident($register:ty), $($operator:ident $method:ident $intrinsic:ident),* $(,)?) => {
         #[derive(Clone, Copy)]
-        pub struct $name($register);
+        pub struct $name(pub(super) $register);
 
         $(impl std::ops::$operator for $name {
             type Output = Self;

@@ -12,6 +12,7 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod dot;
 mod float;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod intrinsics;
@@ -29,9 +30,10 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
 
 use half::{bf16, f16};
 
+pub(crate) use dot::{Bits, ByteDot, DotToken, Products, with_dot_token};
 pub use float::Float;
-pub use isa::Isa;
 pub(crate) use isa::Token;
+pub use isa::{Isa, Vectors};
 
 /// The most lanes that any vector has.
 pub(crate) const MAX_LANES: usize = 16;

@@ -36,7 +36,9 @@ fn vectors_agree_on_every_instruction_set() {
 #[test]
 fn a_scope_ends_even_on_a_panic() {
     let before = Isa::current();
-    assert!(std::panic::catch_unwind(|| Isa::Wide.scope(|| panic!("inside the scope"))).is_err());
+    assert!(
+        std::panic::catch_unwind(|| Isa::available().last().unwrap().scope(|| panic!("inside the scope"))).is_err()
+    );
     assert_eq!(Isa::current(), before);
 }
 

@@ -63,12 +63,7 @@ impl Cpu {
     /// # Panics
     /// If `DIMWISE_ISA` is set to an unknown name.
     pub fn instruction_set() -> &'static str {
-        match Isa::current() {
-            Isa::Avx512 => "avx512",
-            Isa::Avx2 => "avx2",
-            Isa::Neon => "neon",
-            _ => "portable",
-        }
+        Isa::current().vectors().name()
     }
 
     /// What the buffer pool holds, and how often it has been asked.

@@ -1,18 +1,21 @@
-//! Weights in 8 or 4 bits. Their parts are ordinary tensors, so they work on every device.
+//! Weights that are frozen in fewer bytes, or laid out for many products.
 
+mod making;
 mod ops;
-mod parts;
+mod packed;
 mod scheme;
+mod uniform;
 
 pub use scheme::{Bits, Granularity, Mapping, Scheme};
 
 use super::{DynTensor, op};
 use crate::{
     backend::{AnyDevice, Device},
-    base::{Class, DType, Result, Shape, ShapeText, bail, element_count, ensure},
+    base::{Result, Shape, ShapeText},
 };
-use parts::Parts;
+use packed::Packed;
 use std::fmt;
+use uniform::Parts;
 
 /// A [`Quantized`](crate::Quantized) whose shape and device are known at run time only.
 ///
@@ -33,94 +36,26 @@ use std::fmt;
 pub struct DynQuantized {
     scheme: Scheme,
     shape: Shape,
-    parts: Parts,
+    held: Held,
+}
+
+#[derive(Clone)]
+enum Held {
+    Uniform(Parts),
+    Packed(Packed),
 }
 
 impl DynQuantized {
-    /// Rounds each weight to the nearest value. See [`Quantized::new`](crate::Quantized::new).
-    ///
-    /// # Errors
-    /// If `weights` is not `Float`, is empty or has an element that is not finite in f32, or the block size is zero.
-    #[track_caller]
-    pub fn new(weights: &DynTensor, scheme: Scheme) -> Result<DynQuantized> {
-        op("quantize", || {
-            weights.require("the weights", &[Class::Float])?;
-            let matrix_shape = matrix_shape(weights.shape())?;
-            let single = weights.detach().to_dtype(DType::F32)?;
-            if let Some(weight) = weights.first_where(&single.isfinite()?.bitwise_not()?)? {
-                bail!(Value, "each weight must be finite in f32, but there is {weight}");
-            }
-            let parts = Parts::of(&single.reshaped(&matrix_shape)?, scheme)?;
-            let quantized = DynQuantized { scheme, shape: weights.shape().into(), parts };
-            // A fault must not pass for a result, since the caller is about to drop the original.
-            quantized.eval()?;
-            Ok(quantized)
-        })
-    }
-
-    /// Puts together weights that were quantized elsewhere, from parts as the [guide](crate::guide::quantization)
-    /// describes them.
-    ///
-    /// ```
-    /// # use dimwise::{prelude::*, quantized::DynQuantized};
-    /// let values = DynTensor::from_slice(&[126_u8, 129], &[1, 2], &Cpu)?;
-    /// let weight = DynQuantized::from_parts(Scheme::Q8, &[2], &values, tensor![[0.5]].as_dyn(), None)?;
-    /// assert_eq!(weight.dequantize()?.to_vec::<f32>()?, [-1.0, 0.5]);
-    /// # Ok::<(), dimwise::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If a part is missing, extra, on another device or of the wrong type or shape, a scale is not finite, or a zero
-    /// point is too large for the bits.
-    #[track_caller]
-    pub fn from_parts(
-        scheme: Scheme,
-        shape: &[usize],
-        stored_values: &DynTensor,
-        scales: &DynTensor,
-        zero_points: Option<&DynTensor>,
-    ) -> Result<DynQuantized> {
-        op("from_parts", || {
-            let (bits, [rows, columns]) = (scheme.bits, matrix_shape(shape)?);
-            let block = scheme.block(columns)?;
-            let require = |role: &str, part: &DynTensor, dtype: DType, sizes: [usize; 2]| {
-                let (whole, wanted) = (ShapeText::unnamed(shape), ShapeText::unnamed(&sizes));
-                ensure!(
-                    part.dtype() == dtype && part.shape() == sizes,
-                    Shape,
-                    "the {role} of {whole} as {scheme} must be {dtype} {wanted}, but they are {} {}",
-                    part.dtype(),
-                    part.describe()
-                );
-                part.require_device_of(stored_values)
-            };
-            require("values", stored_values, DType::U8, [rows, columns.div_ceil(8 / bits as usize)])?;
-            let groups = [if scheme.granularity == Granularity::PerTensor { 1 } else { rows }, columns.div_ceil(block)];
-            require("scales", scales, DType::F32, groups)?;
-            if let Some(scale) = scales.first_where(&scales.isfinite()?.bitwise_not()?)? {
-                bail!(Value, "each scale must be finite, but there is {scale}");
-            }
-            match (scheme.mapping, zero_points) {
-                (Mapping::Symmetric, None) => {}
-                (Mapping::Symmetric, Some(_)) => bail!(Value, "{scheme} has no zero points, but some were given"),
-                (Mapping::Affine, None) => bail!(Value, "{scheme} needs zero points, but none were given"),
-                (Mapping::Affine, Some(zero_points)) => {
-                    require("zero points", zero_points, DType::U8, groups)?;
-                    if let Some(zero_point) = zero_points.first_where(&zero_points.gt(bits.highest())?)? {
-                        bail!(Value, "each zero point must be at most {}, but there is {zero_point}", bits.highest());
-                    }
-                }
-            }
-            let (values, scales, zero_points) = (stored_values.clone(), scales.detach(), zero_points.cloned());
-            let parts = Parts { bits, columns, block, values, scales, zero_points }.with_each(DynTensor::row_major)?;
-            Ok(DynQuantized { scheme, shape: shape.into(), parts })
-        })
-    }
-
     /// The weights that the values stand for, in f32.
     #[track_caller]
     pub fn dequantize(&self) -> Result<DynTensor> {
-        op("dequantize", || self.parts.dequantized()?.reshaped(&self.shape))
+        op("dequantize", || {
+            let matrix = match &self.held {
+                Held::Uniform(parts) => parts.dequantized(),
+                Held::Packed(packed) => packed.dequantized(0..packed.shape[0]),
+            };
+            matrix?.reshaped(&self.shape)
+        })
     }
 
     /// How the weights were quantized.
@@ -138,36 +73,62 @@ impl DynQuantized {
         ShapeText::unnamed(&self.shape)
     }
 
-    /// Where the parts are.
+    /// Where the weights are.
     pub fn device(&self) -> &AnyDevice {
-        self.parts.values.device()
+        self.tensors()[0].expect("the first is always there").device()
+    }
+
+    /// What a file holds. In a uniform scheme that is the values, the scales and any zero points. In one of GGUF's it is
+    /// a new u8 tensor on [`Cpu`](crate::Cpu), with the blocks of each row.
+    ///
+    /// ```
+    /// # use dimwise::{prelude::*, quantized::DynQuantized};
+    /// let weight = DynQuantized::new(Float::ones((Dyn(3), Dyn(64)), &Cpu).as_dyn(), Scheme::Q4_0)?;
+    /// assert_eq!(weight.stored_parts()?[0].shape(), [3, 2 * 18]);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If blocks cannot be read, as on `Meta`, or there is no memory for them.
+    #[track_caller]
+    pub fn stored_parts(&self) -> Result<Vec<DynTensor>> {
+        match &self.held {
+            Held::Uniform(_) => Ok(self.tensors().into_iter().flatten().cloned().collect()),
+            Held::Packed(packed) => op("stored_parts", || Ok(vec![packed.blocks()?])),
+        }
     }
 
     /// One u8 for each weight, in the weights' shape.
+    ///
+    /// # Panics
+    /// If the scheme is not uniform. So do [`Self::stored_values`], [`Self::scales`] and [`Self::zero_points`].
     #[track_caller]
     pub fn values(&self) -> Result<DynTensor> {
-        op("values", || self.parts.unpacked()?.reshaped(&self.shape))
+        let parts = self.uniform("values");
+        op("values", || parts.unpacked()?.reshaped(&self.shape))
     }
 
     /// The u8 values as they lie in memory and in files. With 4 bits, a row has half as many, rounded up.
+    #[track_caller]
     pub fn stored_values(&self) -> &DynTensor {
-        &self.parts.values
+        &self.uniform("stored_values").values
     }
 
     /// The f32 scales, of shape `(1, 1)`, `(rows, 1)` or `(rows, blocks)` by the [`Granularity`].
+    #[track_caller]
     pub fn scales(&self) -> &DynTensor {
-        &self.parts.scales
+        &self.uniform("scales").scales
     }
 
     /// The u8 zero points of an affine scheme, one for each scale.
+    #[track_caller]
     pub fn zero_points(&self) -> Option<&DynTensor> {
-        self.parts.zero_points.as_ref()
+        self.uniform("zero_points").zero_points.as_ref()
     }
 
-    /// The bytes that the values, scales and zero points take.
+    /// The bytes that the weights take in memory.
     pub fn size_in_bytes(&self) -> usize {
-        let parts = [self.stored_values(), self.scales()].into_iter().chain(self.zero_points());
-        parts.map(|part| part.numel() * part.dtype().size_in_bytes()).sum()
+        self.tensors().into_iter().flatten().map(|part| part.numel() * part.dtype().size_in_bytes()).sum()
     }
 
     /// The same weights on `device`.
@@ -176,14 +137,35 @@ impl DynQuantized {
     /// As for [`DynTensor::to`].
     #[track_caller]
     pub fn to(&self, device: &impl Device) -> Result<DynQuantized> {
-        let parts = op("to", || self.parts.with_each(|part| part.to(device)))?;
-        Ok(DynQuantized { scheme: self.scheme, shape: self.shape.clone(), parts })
+        let held = op("to", || match &self.held {
+            Held::Uniform(parts) => parts.with_each(|part| part.to(device)).map(Held::Uniform),
+            Held::Packed(packed) => packed.to(&device.to_any()).map(Held::Packed),
+        })?;
+        Ok(DynQuantized { scheme: self.scheme, shape: self.shape.clone(), held })
     }
 
     /// Computes the parts now, so that no later failure can take them away.
     pub(crate) fn eval(&self) -> Result<()> {
-        let Parts { values, scales, zero_points, .. } = &self.parts;
-        DynTensor::eval_all(&Vec::from_iter([values, scales].into_iter().chain(zero_points)))
+        DynTensor::eval_all(&Vec::from_iter(self.tensors().into_iter().flatten()))
+    }
+
+    /// The operands that a product takes after its activations.
+    fn tensors(&self) -> [Option<&DynTensor>; 3] {
+        match &self.held {
+            Held::Uniform(parts) => [Some(&parts.values), Some(&parts.scales), parts.zero_points.as_ref()],
+            Held::Packed(packed) => [Some(&packed.bytes), None, None],
+        }
+    }
+
+    #[track_caller]
+    fn uniform(&self, method: &str) -> &Parts {
+        let Held::Uniform(parts) = &self.held else {
+            panic!(
+                "{method}: only a uniform scheme has them, and this is {}. Use `dequantize` or `stored_parts`",
+                self.scheme
+            )
+        };
+        parts
     }
 }
 
@@ -191,11 +173,4 @@ impl fmt::Debug for DynQuantized {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Quantized({}, {})", self.shape_text(), self.scheme)
     }
-}
-
-/// The rows and the columns.
-fn matrix_shape(shape: &[usize]) -> Result<[usize; 2]> {
-    let (count, columns) = (element_count(shape)?, shape.last().copied().unwrap_or(1));
-    ensure!(count > 0, Shape, "there must be at least one weight, but the shape is {}", ShapeText::unnamed(shape));
-    Ok([count / columns, columns])
 }

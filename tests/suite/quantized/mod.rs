@@ -2,4 +2,5 @@
 
 mod files;
 mod modules;
+mod packed;
 mod tensors;

@@ -5,19 +5,26 @@ use dimwise_kernels::Isa;
 
 const SHAPES: [[usize; 2]; 4] = [[1, 1], [3, 7], [6, 64], [9, 99]];
 
-fn schemes() -> impl Iterator<Item = Scheme> {
+fn settings() -> impl Iterator<Item = (Bits, Mapping, Granularity)> {
     let blocks = [1, 5, 32, usize::MAX].map(Granularity::PerBlock);
     [Granularity::PerTensor, Granularity::PerChannel].into_iter().chain(blocks).flat_map(|granularity| {
-        [Bits::Four, Bits::Eight].into_iter().flat_map(move |bits| {
-            [Mapping::Symmetric, Mapping::Affine]
-                .map(|mapping| Scheme::Q8.bits(bits).mapping(mapping).granularity(granularity))
-        })
+        [Bits::Four, Bits::Eight]
+            .into_iter()
+            .flat_map(move |bits| [Mapping::Symmetric, Mapping::Affine].map(|mapping| (bits, mapping, granularity)))
     })
+}
+
+fn schemes() -> impl Iterator<Item = Scheme> {
+    settings().map(|(bits, mapping, granularity)| Scheme::Q8.bits(bits).mapping(mapping).granularity(granularity))
+}
+
+fn settings_of(scheme: Scheme) -> (Bits, Mapping, Granularity) {
+    schemes().zip(settings()).find(|(own, _)| *own == scheme).unwrap().1
 }
 
 /// Which scale the weight at `position` has.
 fn group(scheme: Scheme, columns: usize, position: usize) -> usize {
-    match scheme.granularity {
+    match settings_of(scheme).2 {
         Granularity::PerTensor => 0,
         Granularity::PerBlock(block) => position / columns * columns.div_ceil(block) + position % columns / block,
         _ => position / columns,
@@ -27,7 +34,7 @@ fn group(scheme: Scheme, columns: usize, position: usize) -> usize {
 /// What the values stand for, worked out one by one.
 fn meaning(weights: &DynQuantized) -> Result<Vec<f64>> {
     let (scheme, scales) = (weights.scheme(), weights.scales().to_vec::<f64>()?);
-    let middles = vec![1 << (scheme.bits as u32 - 1); scales.len()];
+    let middles = vec![1 << (settings_of(scheme).0 as u32 - 1); scales.len()];
     let zero_points = weights.zero_points().map_or(Ok(middles), DynTensor::to_vec::<i32>)?;
     let weight = |(position, value): (usize, i32)| {
         let group = group(scheme, weights.shape()[1], position);
@@ -50,9 +57,9 @@ fn scales_span_their_group_and_weights_move_by_half_a_step() -> Result<()> {
             assert!((exact - weight).abs() <= 0.5001 * scales[group], "{scheme}: {weight} became {exact}");
             ranges[group] = (ranges[group].0.min(weight), ranges[group].1.max(weight));
         }
-        let levels = f64::from(1 << scheme.bits as u32);
+        let levels = f64::from(1 << settings_of(scheme).0 as u32);
         for (scale, (low, high)) in scales.into_iter().zip(ranges) {
-            let symmetric = scheme.mapping == Mapping::Symmetric;
+            let symmetric = settings_of(scheme).1 == Mapping::Symmetric;
             let expected =
                 if symmetric { high.max(-low) / (levels / 2.0 - 1.0) } else { (high - low) / (levels - 1.0) };
             assert!((scale / expected - 1.0).abs() < 1e-6, "{scheme}: the scale is {scale}, not {expected}");

@@ -10,6 +10,7 @@ use crate::{
     backend::{Array, FastBackward, FastForm, Input, fast::operands},
     base::{DType, Result},
 };
+use quantized::Pass;
 
 /// Calls a function with the type that the first operand is computed in.
 macro_rules! in_compute_type {
@@ -32,7 +33,8 @@ pub(super) fn forward(form: &FastForm, inputs: &[Input], outputs: &mut [&mut Arr
         }
         FastForm::Attention { scale, causal } => attention::Call { scale, causal, inputs }.forward(output, saved),
         FastForm::Conv(geometry) => conv::forward(geometry, inputs, output),
-        FastForm::QuantizedLinear { packed, block } => quantized::Call::new(packed, block, inputs).forward(output),
+        FastForm::QuantizedLinear(packing) => quantized::Call { packing, inputs }.product(x, Pass::Forward, output),
+        FastForm::PackedRows { format, shape } => quantized::rows(format, shape, operands(inputs), output),
         FastForm::Rope(_) | FastForm::MaxPool(_) => unreachable!("{form:?} was declined"),
     }
 }
@@ -54,8 +56,8 @@ pub(super) fn backward(form: &FastForm, wanted: &[bool], inputs: &[Input], outpu
             attention::Call { scale, causal, inputs: pass.inputs }.backward(pass, gradients)
         }
         (FastForm::Conv(geometry), gradients) => conv::backward(geometry, pass, gradients),
-        (FastForm::QuantizedLinear { packed, block }, [Some(of_x), ..]) => {
-            quantized::Call::new(packed, block, pass.inputs).backward(pass.gradient, of_x)
+        (FastForm::QuantizedLinear(packing), [Some(of_x), ..]) => {
+            quantized::Call { packing, inputs: pass.inputs }.product(pass.gradient, Pass::Backward, of_x)
         }
         _ => unreachable!("these gradients of {form:?} were declined"),
     }

@@ -27,7 +27,7 @@ pub(in super::super) fn forward(form: &FastForm, saves: bool, inputs: &[InputOut
 
 pub(in super::super) fn backward(form: &FastForm, wanted: &[bool], inputs: &[InputOutline]) -> Option<Outlines> {
     let dtype = |_, own: DType| match form {
-        FastForm::CrossEntropy { .. } | FastForm::QuantizedLinear { .. } => own,
+        FastForm::CrossEntropy { .. } | FastForm::QuantizedLinear(_) => own,
         _ => own.accumulator(),
     };
     if accepts(form, inputs) { form.usual_gradients(inputs, wanted, dtype) } else { None }
@@ -37,7 +37,7 @@ fn accepts(form: &FastForm, inputs: &[InputOutline]) -> bool {
     match form {
         FastForm::Rope(_) | FastForm::MaxPool(_) => false,
         // The composite sums f64 activations in f64.
-        FastForm::QuantizedLinear { .. } => inputs[0].is_some_and(|x| x.dtype != DType::F64),
+        FastForm::QuantizedLinear(_) => inputs[0].is_some_and(|x| x.dtype != DType::F64),
         _ => true,
     }
 }

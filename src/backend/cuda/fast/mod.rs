@@ -3,6 +3,7 @@
 mod attention;
 mod conv;
 mod max_pool;
+mod packed;
 mod quantized;
 mod rope;
 mod rows;
@@ -12,6 +13,7 @@ use crate::{
     backend::{Array, FastBackward, FastForm, Input, InputOutline, Outline, Outlines, fast::operands},
     base::{DType, Result},
 };
+use packed::Packed;
 use rows::{cross_entropy, norm, softmax};
 
 pub(super) fn outline(stream: &Stream, form: &FastForm, saves: bool, inputs: &[InputOutline]) -> Option<Outlines> {
@@ -23,8 +25,8 @@ pub(super) fn outline(stream: &Stream, form: &FastForm, saves: bool, inputs: &[I
         FastForm::Rope(rotation) => return Some(Outlines::from_iter([rope::outline(*rotation, inputs)?])),
         FastForm::MaxPool(geometry) => max_pool::accepts(geometry, &x.layout.shape),
         FastForm::Attention { .. } => attention::Plan::accepts(stream, inputs),
-        FastForm::Conv(_) => true,
-        FastForm::QuantizedLinear { .. } => quantized::accepts(x.dtype),
+        FastForm::Conv(_) | FastForm::PackedRows { .. } => true,
+        FastForm::QuantizedLinear(_) => quantized::accepts(x.dtype),
     };
     let mut outputs = Outlines::new();
     outputs.push(is_accepted.then(|| form.usual_result(inputs))??);
@@ -45,7 +47,7 @@ pub(super) fn outline(stream: &Stream, form: &FastForm, saves: bool, inputs: &[I
 pub(super) fn outline_gradients(form: &FastForm, wanted: &[bool], inputs: &[InputOutline]) -> Option<Outlines> {
     // A sum over the batch or over panels stays as wide as it was summed.
     let dtype = |position, own: DType| match (form, position) {
-        (FastForm::Conv(_), 1..) | (FastForm::QuantizedLinear { .. }, _) => own.accumulator(),
+        (FastForm::Conv(_), 1..) | (FastForm::QuantizedLinear(_), _) => own.accumulator(),
         _ => own,
     };
     if matches!(form, FastForm::Rope(_)) { None } else { form.usual_gradients(inputs, wanted, dtype) }
@@ -65,7 +67,10 @@ pub(super) fn forward(stream: &Stream, form: &FastForm, inputs: &[Input], output
             attention::Call::new(stream, scale, causal, inputs).forward(output, saved)
         }
         FastForm::Conv(geometry) => conv::forward(stream, geometry, inputs, output),
-        FastForm::QuantizedLinear { packed, block } => quantized::forward(stream, packed, block, inputs, output),
+        FastForm::QuantizedLinear(packing) => quantized::forward(stream, packing, inputs, output),
+        FastForm::PackedRows { format, shape } => {
+            Packed { stream, format, shape, bytes: inputs[1].expect_array() }.pick(x, output)
+        }
     }
 }
 
@@ -88,9 +93,7 @@ pub(super) fn backward(
             attention::Call::new(stream, scale, causal, pass.inputs).backward(pass, gradients)
         }
         (FastForm::Conv(geometry), _) => conv::backward(stream, geometry, pass, gradients),
-        (FastForm::QuantizedLinear { packed, block }, [Some(of_x), ..]) => {
-            quantized::backward(stream, packed, block, pass, of_x)
-        }
+        (FastForm::QuantizedLinear(packing), [Some(of_x), ..]) => quantized::backward(stream, packing, pass, of_x),
         _ => unreachable!("these gradients of {form:?} were declined"),
     }
 }

@@ -5,9 +5,10 @@ use super::super::{
     runtime::{Launch, Stream, is_aligned},
     strided::needs_wide_index,
 };
+use super::packed::Packed;
 use crate::{
     backend::{
-        Array, FastBackward, Input,
+        Array, FastBackward, Input, Packing,
         fast::{operand, operands},
     },
     base::{DType, Result, SliceRange},
@@ -35,33 +36,71 @@ pub(super) fn accepts(dtype: DType) -> bool {
     dtype != DType::F64
 }
 
-pub(super) fn forward(stream: &Stream, packed: bool, block: usize, inputs: &[Input], output: &Array) -> Result<()> {
-    let (x, weights) = Weights::of(stream, packed, block, inputs)?;
+pub(super) fn forward(stream: &Stream, packing: Packing, inputs: &[Input], output: &Array) -> Result<()> {
+    let (x, weights) = (inputs[0].expect_array(), Matrix::of(stream, packing, inputs)?);
     let is_tiled = x.dtype != DType::F32 && stream.gpu.capability >= 80 && TILED_ROWS.contains(&x.shape()[0]);
-    if is_tiled && weights.is_in_runs(RUN) {
-        weights.multiply_tiles(&*in_runs(stream, x)?, output)?;
-    } else if x.shape()[0] <= MOST_DIRECT_ROWS && weights.is_in_runs(RUN) {
-        let (x, kind) = (&*in_runs(stream, x)?, (weights.bits, DType::U8));
-        let few = FewRows { x, alpha: 1.0, addend: None, result: output, run: RUN, weights: kind };
-        // SAFETY: the weights are aligned runs, with a row for each output.
-        unsafe { few.run(stream, |launch| weights.pass(launch)) }?;
-    } else {
-        for rows in weights.panels(x.dtype) {
-            let panel = weights.expanded(&rows, x.dtype)?;
-            stream.gemm(1.0, [x, &panel.view(panel.layout.permuted(&[1, 0]))], 0.0, &columns_of(output, &rows))?;
+    let is_direct = x.shape()[0] <= MOST_DIRECT_ROWS;
+    match &weights {
+        Matrix::Uniform(weights) if is_tiled && weights.is_in_runs(RUN) => {
+            weights.multiply_tiles(&*in_runs(stream, x)?, output)
         }
+        Matrix::Uniform(weights) if is_direct && weights.is_in_runs(RUN) => {
+            let (x, kind) = (&*in_runs(stream, x)?, (weights.bits, DType::U8));
+            let few = FewRows { x, alpha: 1.0, addend: None, result: output, run: RUN, weights: kind };
+            // SAFETY: the weights are aligned runs, with a row for each output.
+            unsafe { few.run(stream, |launch| weights.pass(launch)) }
+        }
+        Matrix::Packed(weights) if is_direct && weights.is_in_steps() => {
+            weights.multiply(&*in_runs(stream, x)?, output)
+        }
+        _ => panels(stream, [output.shape()[1], x.shape()[1]], x.dtype).try_for_each(|rows| {
+            let panel = weights.expanded(&rows, x.dtype)?;
+            stream.gemm(1.0, [x, &panel.view(panel.layout.permuted(&[1, 0]))], 0.0, &columns_of(output, &rows))
+        }),
     }
-    Ok(())
 }
 
 /// The gradient of the activations is in f32, as the panels' shares are added up.
-pub(super) fn backward(stream: &Stream, packed: bool, block: usize, pass: FastBackward, sums: &Array) -> Result<()> {
-    let (x, weights) = Weights::of(stream, packed, block, pass.inputs)?;
-    for rows in weights.panels(x.dtype) {
+pub(super) fn backward(stream: &Stream, packing: Packing, pass: FastBackward, sums: &Array) -> Result<()> {
+    let (x, weights) = (pass.inputs[0].expect_array(), Matrix::of(stream, packing, pass.inputs)?);
+    for rows in panels(stream, [pass.gradient.shape()[1], x.shape()[1]], x.dtype) {
         let beta = if rows.start == 0 { 0.0 } else { 1.0 };
         stream.gemm(1.0, [&columns_of(pass.gradient, &rows), &weights.expanded(&rows, x.dtype)?], beta, sums)?;
     }
     Ok(())
+}
+
+enum Matrix<'a> {
+    Uniform(Box<Weights<'a>>),
+    Packed(Packed<'a>),
+}
+
+impl<'a> Matrix<'a> {
+    fn of(stream: &'a Stream, packing: Packing, inputs: &[Input<'a>]) -> Result<Self> {
+        let [x, bytes] = operands(inputs);
+        Ok(match packing {
+            Packing::Uniform { packed, block } => {
+                Matrix::Uniform(Box::new(Weights::of(stream, packed, block, inputs)?))
+            }
+            Packing::Packed { format, outputs, .. } => {
+                Matrix::Packed(Packed { stream, format, shape: [outputs, x.shape()[1]], bytes })
+            }
+        })
+    }
+
+    fn expanded(&self, rows: &Range<usize>, dtype: DType) -> Result<Array> {
+        match self {
+            Matrix::Uniform(weights) => weights.expanded(rows, dtype),
+            Matrix::Packed(weights) => weights.expanded(rows, dtype),
+        }
+    }
+}
+
+/// Runs of rows that fit the scratch memory. They start where an aligned row of the output stays aligned.
+fn panels(stream: &Stream, [rows, columns]: [usize; 2], dtype: DType) -> impl Iterator<Item = Range<usize>> {
+    let most = stream.scratch_bytes() / (columns * dtype.size_in_bytes());
+    let step = if most < LANES { most.max(1) } else { rows.div_ceil(rows.div_ceil(most)).next_multiple_of(LANES) };
+    (0..rows).step_by(step).map(move |start| start..rows.min(start + step))
 }
 
 /// `x`, or a copy whose rows are aligned runs. Their length must allow that.
@@ -92,10 +131,9 @@ struct Weights<'a> {
 }
 
 impl<'a> Weights<'a> {
-    /// The activations and the weights.
-    fn of(stream: &'a Stream, packed: bool, block: usize, inputs: &[Input<'a>]) -> Result<(&'a Array, Self)> {
+    fn of(stream: &'a Stream, packed: bool, block: usize, inputs: &[Input<'a>]) -> Result<Self> {
         let ([x, values, scales], zero_points) = (operands(inputs), operand(inputs, 3));
-        let weights = Weights {
+        Ok(Weights {
             stream,
             bits: if packed { 4 } else { 8 },
             block: if scales.shape()[1] == 1 { x.shape()[1] } else { block },
@@ -103,8 +141,7 @@ impl<'a> Weights<'a> {
             values: stream.contiguous_as(values, DType::U8)?,
             scales: stream.contiguous_as(scales, DType::F32)?,
             zero_points: zero_points.map(|zero_points| stream.contiguous_as(zero_points, DType::U8)).transpose()?,
-        };
-        Ok((x, weights))
+        })
     }
 
     fn rows(&self) -> usize {
@@ -137,13 +174,6 @@ impl<'a> Weights<'a> {
         launch.size(self.rows()).size(self.columns).writes(output);
         // SAFETY: the kernel keeps to whole runs of the rows that there are.
         unsafe { launch.run(stream.grid(self.rows().div_ceil(TILE_OUTPUTS), THREADS)) }
-    }
-
-    /// Runs of rows that fit the scratch memory. They start where an aligned row of the output stays aligned.
-    fn panels(&self, dtype: DType) -> impl Iterator<Item = Range<usize>> {
-        let (rows, most) = (self.rows(), self.stream.scratch_bytes() / (self.columns * dtype.size_in_bytes()));
-        let step = if most < LANES { most.max(1) } else { rows.div_ceil(rows.div_ceil(most)).next_multiple_of(LANES) };
-        (0..rows).step_by(step).map(move |start| start..rows.min(start + step))
     }
 
     fn expanded(&self, rows: &Range<usize>, dtype: DType) -> Result<Array> {

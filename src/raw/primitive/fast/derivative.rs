@@ -23,7 +23,7 @@ impl Derivative for Fast {
             let back = FastForm::Rope(Rotation { backwards: !rotation.backwards, ..rotation });
             return step.give(0, |_| self.again(back, &gradient, &saved));
         }
-        if let (FastForm::QuantizedLinear { .. }, None, Some(slot)) = (self.form, saved.optional(0), step.wanted(0)) {
+        if let (FastForm::QuantizedLinear(_), None, Some(slot)) = (self.form, saved.optional(0), step.wanted(0)) {
             let of_activations = self.quantized_gradient(slot, &saved, &gradient, &wanted, step.inner_options())?;
             return step.give(0, |_| Ok(of_activations));
         }
@@ -53,7 +53,7 @@ impl Derivative for Fast {
                     None => softmax_gradient(false, saved.result(), tangent),
                 })
             }
-            FastForm::Rope(_) | FastForm::QuantizedLinear { .. } if is_first_alone => {
+            FastForm::Rope(_) | FastForm::QuantizedLinear(_) if is_first_alone => {
                 push.through(|tangent| self.again(self.form, &tangent, &saved))
             }
             FastForm::Conv(_) => {

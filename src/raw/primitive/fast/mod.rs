@@ -63,7 +63,8 @@ impl Fast {
     /// Whether every row of the first operand meets the same values of the others, so that all items must share those.
     fn has_weights(&self) -> bool {
         match self.form {
-            FastForm::Norm { .. } | FastForm::Rope(_) | FastForm::Conv(_) | FastForm::QuantizedLinear { .. } => true,
+            FastForm::Norm { .. } | FastForm::Rope(_) | FastForm::Conv(_) => true,
+            FastForm::QuantizedLinear(_) | FastForm::PackedRows { .. } => true,
             FastForm::Softmax { .. } | FastForm::MaxPool(_) => false,
             FastForm::CrossEntropy { .. } | FastForm::Attention { .. } => false,
         }
@@ -89,7 +90,8 @@ impl Primitive for Accepted<'_> {
             FastForm::CrossEntropy { .. }
             | FastForm::Attention { .. }
             | FastForm::Conv(_)
-            | FastForm::QuantizedLinear { .. } => {
+            | FastForm::QuantizedLinear(_)
+            | FastForm::PackedRows { .. } => {
                 let sizes = [items.count, items.item_shape(0)[0]];
                 let items = if self.fast.has_weights() { items } else { items.spread_all()? };
                 for operand in (0..operands).filter(|&operand| items.is_mapped[operand]) {
@@ -106,7 +108,7 @@ impl Primitive for Accepted<'_> {
             // The scores need not be kept.
             FastForm::Softmax { .. } => 0,
             // These are linear in their first operand.
-            FastForm::Rope(_) | FastForm::QuantizedLinear { .. } if wanted == 1 => !1,
+            FastForm::Rope(_) | FastForm::QuantizedLinear(_) if wanted == 1 => !1,
             _ => Mask::MAX,
         };
         rules(self.fast, Needs { operands, results: Mask::MAX << u32::from(!form.saves_result()) })

@@ -1,13 +1,16 @@
-//! The tensors that hold a quantized matrix, and the composites that make and expand them.
+//! The tensors that hold a matrix in a uniform scheme, and the composites that make and expand them.
 
-use super::{Bits, Granularity, Mapping, Scheme};
+use super::scheme::{Bits, Granularity, Mapping, Uniform};
 use crate::{
-    base::{DType, Result},
+    base::{DType, Result, bail},
     ir::composite,
     raw::{DynTensor, Elementwise, Operand, PadMode, map},
 };
 
-/// The operands of [`FastForm::QuantizedLinear`](crate::backend::FastForm::QuantizedLinear), which describes them.
+/// Refuses a part, named by its role, unless it has this type and this shape.
+type Require<'a> = dyn Fn(&str, &DynTensor, DType, [usize; 2]) -> Result<()> + 'a;
+
+/// The operands of [`Packing::Uniform`](crate::backend::Packing::Uniform), which describes them.
 #[derive(Clone)]
 pub(super) struct Parts {
     pub bits: Bits,
@@ -20,7 +23,7 @@ pub(super) struct Parts {
 
 impl Parts {
     /// Rounds each element of a finite f32 matrix to the nearest value that stands for a finite weight.
-    pub fn of(matrix: &DynTensor, scheme: Scheme) -> Result<Parts> {
+    pub fn of(matrix: &DynTensor, scheme: Uniform) -> Result<Parts> {
         let (bits, columns) = (scheme.bits, matrix.shape()[1]);
         let block = scheme.block(columns)?;
         // The padding changes no range, since every range holds zero.
@@ -46,6 +49,36 @@ impl Parts {
             scales: scales.squeezed(&[2])?.row_major()?,
             zero_points: zero_points.map(|zero_points| zero_points.squeezed(&[2])?.row_major()).transpose()?,
         })
+    }
+
+    /// Takes parts that were made elsewhere.
+    pub fn checked(
+        scheme: Uniform,
+        [rows, columns]: [usize; 2],
+        [values, scales]: [&DynTensor; 2],
+        zero_points: Option<&DynTensor>,
+        require: &Require,
+    ) -> Result<Parts> {
+        let (bits, block) = (scheme.bits, scheme.block(columns)?);
+        require("values", values, DType::U8, [rows, columns.div_ceil(8 / bits as usize)])?;
+        let groups = [if scheme.granularity == Granularity::PerTensor { 1 } else { rows }, columns.div_ceil(block)];
+        require("scales", scales, DType::F32, groups)?;
+        if let Some(scale) = scales.first_where(&scales.isfinite()?.bitwise_not()?)? {
+            bail!(Value, "each scale must be finite, but there is {scale}");
+        }
+        match (scheme.mapping, zero_points) {
+            (Mapping::Symmetric, None) => {}
+            (Mapping::Symmetric, Some(_)) => bail!(Value, "{scheme} has no zero points, but some were given"),
+            (Mapping::Affine, None) => bail!(Value, "{scheme} needs zero points, but none were given"),
+            (Mapping::Affine, Some(zero_points)) => {
+                require("zero points", zero_points, DType::U8, groups)?;
+                if let Some(zero_point) = zero_points.first_where(&zero_points.gt(bits.highest())?)? {
+                    bail!(Value, "each zero point must be at most {}, but there is {zero_point}", bits.highest());
+                }
+            }
+        }
+        let (values, scales, zero_points) = (values.clone(), scales.detach(), zero_points.cloned());
+        Parts { bits, columns, block, values, scales, zero_points }.with_each(DynTensor::row_major)
     }
 
     pub fn rows(&self) -> usize {
