@@ -15,7 +15,8 @@ struct Packed {
 #if BITS
 // The 32 weights of one row and step.
 struct Step {
-    static const int LOW_BITS = BITS == 8 ? 8 : BITS >= 4 ? 4 : 2, HIGH_BITS = BITS - LOW_BITS;
+    // The units that a line holds whole, and the bits that it has left.
+    static const int WHOLE = 8 / BITS, SPARE = 8 % BITS ? 8 % BITS : 1;
     static const int FIELD_BYTES = (SCALE_BITS * GROUPS * (1 + HAS_MIN) + 7) / 8;
     static const int FIELDS_AT = 2 * PANEL * (1 + HAS_MIN), CODES_AT = FIELDS_AT + STEPS * PANEL * FIELD_BYTES;
     static const int BLOCK_BYTES = CODES_AT + STEPS * BITS * 4 * PANEL;
@@ -37,15 +38,23 @@ struct Step {
         }
     }
 
-    INLINE u32 plane(int unit, int lowest, int bits) const {
-        return (words[lowest + unit * bits / 8] >> unit * bits % 8 & ((1u << bits) - 1) * 0x01010101u) << lowest;
+    INLINE u32 piece(int line, int from, int bits) const { return words[line] >> from & ((1u << bits) - 1) * 0x01010101u; }
+
+    INLINE u32 codes_of(int unit) const {
+        if (unit < WHOLE * BITS) return piece(unit / WHOLE, unit % WHOLE * BITS, BITS);
+        u32 codes = 0;
+#pragma unroll
+        for (int to = 0; to < BITS; to++) {
+            const int place = (unit - WHOLE * BITS) * BITS + to, left = SPARE - place % SPARE;
+            if (to == 0 || left == SPARE) codes |= piece(place / SPARE, 8 - left, smaller(left, BITS - to)) << to;
+        }
+        return codes;
     }
 
     // The values of four columns, as bytes that count from ZERO.
     static const u32 ZERO = IS_UNEVEN ? 128 : OFFSET;
     INLINE u32 values(int unit) const {
-        u32 codes = plane(unit, 0, LOW_BITS);
-        if (HIGH_BITS) codes |= plane(unit, LOW_BITS % BITS, HIGH_BITS);
+        const u32 codes = codes_of(unit);
         if (!IS_UNEVEN) return codes;
         // A permutation picks among eight bytes, so each half of the table gets one, and a third picks between them.
         const u32 pairs = codes | codes >> 4, places = __byte_perm(pairs, 0, 0x4420);

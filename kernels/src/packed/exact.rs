@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::slice::from_raw_parts;
 
-use super::decode::{MOST_VECTORS, Rows};
+use super::decode::{MOST_VECTORS, Step};
 use super::format::{Format, STEP};
 use super::layout::{PANEL, UNITS};
 use super::single::PREFETCH_BYTES;
@@ -52,7 +52,7 @@ pub(super) fn expand<D: ByteDot>(
                 let block = &panel[step / coding.steps * coding.packed_block_bytes()..][..coding.packed_block_bytes()];
                 for vector in 0..PANEL / lanes {
                     // SAFETY: the block is whole and aligned, and it has this vector and this step.
-                    let weights = unsafe { Rows::new(dot, coding, block.as_ptr(), vector).step(step % coding.steps) };
+                    let weights = unsafe { Step::new(dot, coding, block.as_ptr(), step % coding.steps, vector) };
                     for unit in 0..UNITS {
                         let group = unit * coding.groups / UNITS;
                         let (scale, least) = (weights.scale(group), weights.least(group));

@@ -5,8 +5,9 @@
 //!
 //! - the f16 scale, and the f16 `min` if there is one;
 //! - with 8 steps, a field for each step: the own scale of each of its groups, then any factors of `min`;
-//! - each step's codes, as lines of a word for each row. A word's bytes are four neighbouring columns, which make a
-//!   unit. Codes of 3, 5 and 6 bits come in two planes, the low bits first. A plane's line holds as many units as fit.
+//! - each step's codes, as a line for each of a code's bits. A line has a word for each row, and a word's bytes are four
+//!   neighbouring columns, which make a unit. The lines hold as many whole units as fit, in order and from the lowest bit
+//!   up. The bits that are left at their tops, taken in order, hold the last units.
 //!
 //! Floats lie column by column. The last panel is filled up with zeros.
 
@@ -56,27 +57,57 @@ impl Coding {
         self.codes_at(self.steps)
     }
 
-    /// The bits of a code that lie in the first plane.
+    /// Where a unit's codes lie. Pieces that are not needed have no bits.
     #[inline(always)]
-    pub(super) const fn low_bits(self) -> usize {
-        1 << self.bits.ilog2()
-    }
-
-    /// Calls `visit` with a unit, a line, the place of the unit's bits there, and the mask and the place that they have
-    /// in their codes.
-    #[inline(always)]
-    fn for_each_part(self, mut visit: impl FnMut(usize, usize, usize, u32, usize)) {
-        for (lowest, bits) in [(0, self.low_bits()), (self.low_bits(), self.bits - self.low_bits())] {
-            for unit in 0..if bits == 0 { 0 } else { UNITS } {
-                visit(unit, lowest + unit * bits / 8, unit * bits % 8, byte_mask(bits), lowest);
+    pub(super) fn pieces(self, unit: usize) -> [Piece; 3] {
+        const ALL: [[[Piece; 3]; UNITS]; 9] = {
+            let (mut all, mut case) = ([[[Piece::NONE; 3]; UNITS]; 9], 2 * UNITS);
+            while case < 9 * UNITS {
+                if case / UNITS != 7 {
+                    all[case / UNITS][case % UNITS] = Piece::of((case / UNITS) as u8, (case % UNITS) as u8);
+                }
+                case += 1;
             }
+            all
+        };
+        ALL[self.bits][unit]
+    }
+}
+
+/// Some neighbouring bits of a unit's codes.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    pub line: u8,
+    pub bits: u8,
+    /// Its lowest bit, in the line's bytes and in the codes.
+    pub from: u8,
+    pub to: u8,
+}
+
+impl Piece {
+    const NONE: Piece = Piece { line: 0, bits: 0, from: 0, to: 0 };
+
+    const fn of(bits: u8, unit: u8) -> [Piece; 3] {
+        let (whole, spare, mut pieces) = (8 / bits, 8 % bits, [Piece::NONE; 3]);
+        if unit < whole * bits {
+            pieces[0] = Piece { line: unit / whole, bits, from: unit % whole * bits, to: 0 };
+            return pieces;
         }
+        let (mut to, mut index) = (0, 0);
+        while to < bits {
+            let place = (unit - whole * bits) * bits + to;
+            let left = spare - place % spare;
+            let taken = if left < bits - to { left } else { bits - to };
+            pieces[index] = Piece { line: place / spare, bits: taken, from: 8 - left, to };
+            (to, index) = (to + taken, index + 1);
+        }
+        pieces
     }
 }
 
 /// The lowest `bits` of each byte.
 #[inline(always)]
-pub(super) const fn byte_mask(bits: usize) -> u32 {
+pub(super) const fn byte_mask(bits: u8) -> u32 {
     ((1 << bits) - 1) * 0x0101_0101
 }
 
@@ -147,9 +178,11 @@ fn put(coding: Coding, block: &Block, row: usize, target: &mut [u8]) {
             _ => target[coding.field_at(step) + 2 * row..][..2].copy_from_slice(&field.to_ne_bytes()),
         }
         let (units, mut words) = (codes.as_chunks::<4>().0, [0; UNITS]);
-        coding.for_each_part(|unit, line, shift, mask, lowest| {
-            words[line] |= (u32::from_le_bytes(units[unit]) >> lowest & mask) << shift;
-        });
+        for (unit, &codes) in units.iter().enumerate() {
+            for Piece { line, bits, from, to } in coding.pieces(unit).into_iter().take_while(|piece| piece.bits > 0) {
+                words[usize::from(line)] |= (u32::from_le_bytes(codes) >> to & byte_mask(bits)) << from;
+            }
+        }
         for (line, word) in words[..coding.bits].iter().enumerate() {
             target[coding.codes_at(step) + line * LINE + 4 * row..][..4].copy_from_slice(&word.to_ne_bytes());
         }
@@ -172,9 +205,11 @@ fn take(coding: Coding, source: &[u8], row: usize) -> Block {
             block.mins[step * coding.groups + group] = number(coding.groups + group);
         }
         let (words, mut units) = (source[coding.codes_at(step)..].as_chunks::<4>().0, [0; UNITS]);
-        coding.for_each_part(|unit, line, shift, mask, lowest| {
-            units[unit] |= (u32::from_ne_bytes(words[line * PANEL + row]) >> shift & mask) << lowest;
-        });
+        for (unit, codes) in units.iter_mut().enumerate() {
+            for Piece { line, bits, from, to } in coding.pieces(unit) {
+                *codes |= (u32::from_ne_bytes(words[usize::from(line) * PANEL + row]) >> from & byte_mask(bits)) << to;
+            }
+        }
         block.codes[step * STEP..][..STEP].copy_from_slice(units.map(u32::to_le_bytes).as_flattened());
     }
     block

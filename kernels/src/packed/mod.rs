@@ -117,7 +117,8 @@ impl<'a> Packed<'a> {
     /// Writes `inputs · selfᵀ` to `output`. Both are row-major.
     ///
     /// If it `may_round` and the weights are quantized, each 32 neighbouring inputs become the nearest of 255 even steps
-    /// up to their greatest magnitude. If one of them is not finite, its row of the output is then NaN.
+    /// up to their greatest magnitude. If one of them is not finite, its row of the output is then NaN. Portable code
+    /// would gain nothing, and never rounds.
     ///
     /// # Errors
     /// If there is no memory to work in.
@@ -131,7 +132,7 @@ impl<'a> Packed<'a> {
         match self.format.coding() {
             _ if count == 0 => Ok(()),
             Some(coding) if may_round => {
-                with_dot_token!(isa, |dot| product::rounded(dot, self, coding, inputs, output))
+                with_dot_token!(isa, |dot| product::quickest(dot, isa, self, coding, inputs, output))
             }
             _ => product::exact(isa, self, inputs, output),
         }

@@ -23,8 +23,19 @@ const TASKS_PER_THREAD: usize = 4;
 /// Multiply-adds that take about as long as one unit of the work that [`items_per_task`] counts.
 const PRODUCTS_PER_UNIT: usize = 2;
 
-/// Rounds the activations, and multiplies by quantized weights.
-pub(super) fn rounded<D: ByteDot>(
+/// Multiplies by quantized weights, and rounds the activations for that if it pays.
+pub(super) fn quickest<D: ByteDot>(
+    dot: D,
+    isa: Isa,
+    weights: &Packed,
+    coding: Coding,
+    inputs: &[f32],
+    output: MatrixMut<f32>,
+) -> Result<(), OutOfMemory> {
+    if const { D::PAYS } { rounded(dot, weights, coding, inputs, output) } else { exact(isa, weights, inputs, output) }
+}
+
+fn rounded<D: ByteDot>(
     dot: D,
     weights: &Packed,
     coding: Coding,
@@ -48,14 +59,15 @@ pub(super) fn rounded<D: ByteDot>(
     });
     let all = &*all;
     if tile == 1 {
-        let multiply = single::kernel::<D>(weights.format);
-        row_by_row(weights, output, &|panel, row| multiply(dot, panel, &all[row * steps..][..steps]));
+        row_by_row(weights, output, &|panel, row| {
+            single::multiply(dot, weights.format, panel, &all[row * steps..][..steps])
+        });
         return Ok(());
     }
     let row_bytes = steps * size_of::<Rounded>();
     in_blocks(weights, output, [tile, row_bytes, tiles::DECODED_LEN], &|panel, rows, decoded, output| {
         let inputs = &all[rows.start * steps..rows.end.next_multiple_of(tile) * steps];
-        tiles::multiply(dot, coding, panel, inputs, decoded, output);
+        tiles::multiply(dot, weights.format, panel, inputs, decoded, output);
     })
 }
 

@@ -1,29 +1,17 @@
 //! One row of rounded activations times a panel. It is bound by memory, so the codes are decoded in registers.
 
-use super::decode::{MOST_VECTORS, Rows};
+use super::decode::{MOST_VECTORS, Passes, Step, unrolled, with_coding};
 use super::format::{Coding, Format};
 use super::layout::{PANEL, UNITS};
 use super::rounded::Rounded;
-use crate::simd::{Bits, ByteDot, CACHE_LINE, Vector, prefetch};
+use crate::simd::{Bits, ByteDot, CACHE_LINE, Products, Vector, prefetch};
 
 /// The processor's own prefetcher stops at the end of each page.
 pub(super) const PREFETCH_BYTES: usize = 1024;
 
-pub(super) type Kernel<D> = fn(D, &[u8], &[Rounded]) -> [f32; PANEL];
-
-/// The kernel of a quantized format. Its panel must be aligned to four bytes.
-pub(super) fn kernel<D: ByteDot>(format: Format) -> Kernel<D> {
-    macro_rules! each {
-        ($($index:literal)*) => { [$(multiply::<D, $index> as Kernel<D>),*] };
-    }
-    each!(0 1 2 3 4 5 6 7 8 9 10 11)[format as usize]
-}
-
-fn multiply<D: ByteDot, const FORMAT: usize>(dot: D, panel: &[u8], inputs: &[Rounded]) -> [f32; PANEL] {
-    dot.vectorize(
-        #[inline(always)]
-        || multiply_as(dot, const { Format::ALL[FORMAT].coding().unwrap() }, panel, inputs),
-    )
+/// The panel must be aligned to four bytes.
+pub(super) fn multiply<D: ByteDot>(dot: D, format: Format, panel: &[u8], inputs: &[Rounded]) -> [f32; PANEL] {
+    with_coding!(dot, format, |coding| multiply_as(dot, coding, panel, inputs))
 }
 
 #[inline(always)]
@@ -37,19 +25,17 @@ fn multiply_as<D: ByteDot>(dot: D, coding: Coding, panel: &[u8], inputs: &[Round
             for line in 0..step_bytes.div_ceil(CACHE_LINE) {
                 prefetch(block.as_ptr().wrapping_add(step * step_bytes + line * CACHE_LINE + PREFETCH_BYTES));
             }
+            // SAFETY: the block is whole and aligned, and it has this step.
+            let weights = unsafe { Step::each(dot, coding, block.as_ptr(), step) };
+            let starts = [Vector::splat(simd, input.starts[0]), Vector::splat(simd, input.starts[1])];
+            let mut sums = [starts; MOST_VECTORS];
+            unrolled!(UNITS, |unit| {
+                let factors = Vector::splat(simd, input.units[unit]);
+                unrolled!(PANEL / Bits::<D>::LANES, |vector| add(dot, passes, weights[vector], unit, factors, &mut sums[vector]), 0 1 2 3);
+            });
             for (vector, total) in totals[..vectors].iter_mut().enumerate() {
-                // SAFETY: the block is whole and aligned, and it has this vector and this step.
-                let weights = unsafe { Rows::new(dot, coding, block.as_ptr(), vector).step(step) };
-                let mut sums = [Vector::splat(simd, input.starts[0]), Vector::splat(simd, input.starts[1])];
-                for unit in 0..UNITS {
-                    for (pass, sums) in sums[..passes.count()].iter_mut().enumerate() {
-                        if passes.units(pass).contains(&unit) {
-                            *sums = dot.dot(*sums, weights.factors(pass, unit), Vector::splat(simd, input.units[unit]));
-                        }
-                    }
-                }
-                for (pass, &sums) in sums[..passes.count()].iter().enumerate() {
-                    let [scale, least] = weights.pass_scales(pass);
+                for (pass, &sums) in sums[vector][..passes.count()].iter().enumerate() {
+                    let [scale, least] = weights[vector].pass_scales(pass);
                     *total = dot.totals(sums).mul_add(scale * Vector::splat(simd, input.scale), *total);
                     if coding.has_min {
                         *total = least.mul_add(Vector::splat(simd, input.sums[pass]), *total);
@@ -63,4 +49,14 @@ fn multiply_as<D: ByteDot>(dot: D, coding: Coding, panel: &[u8], inputs: &[Round
         total.store(output);
     }
     output
+}
+
+/// Adds a unit's products to the sums of the passes that take it.
+#[inline(always)]
+fn add<D: ByteDot>(dot: D, passes: Passes, weights: Step<D>, unit: usize, factors: Bits<D>, sums: &mut [Bits<D>; 2]) {
+    let pass = usize::from(!passes.units(0).contains(&unit));
+    sums[pass] = dot.dot(sums[pass], weights.factors(pass, unit), factors);
+    if const { matches!(D::PRODUCTS, Products::Paired) } && passes == Passes::Digits {
+        sums[1] = dot.dot(sums[1], weights.factors(1, unit), factors);
+    }
 }

@@ -3,6 +3,7 @@ use half::{bf16, f16};
 use super::block::Block;
 use super::{Format, PANEL, Packed};
 use crate::testing::{assert_close, on_every_isa, random_floats, random_words};
+use crate::{Isa, Vectors};
 
 /// Rows of blocks, with what they stand for.
 struct Case {
@@ -83,6 +84,10 @@ pub(super) fn dequantized(format: Format, blocks: &[u8]) -> Vec<f32> {
     weights
 }
 
+fn rounds() -> bool {
+    Isa::current().vectors() != Vectors::Portable
+}
+
 fn rounded(inputs: &[f32]) -> Vec<f32> {
     let round = |step: &[f32]| {
         let range = step.iter().fold(0.0_f32, |range, value| range.max(value.abs()));
@@ -150,7 +155,7 @@ fn products_follow_their_definitions() {
             let coarse = if case.format.coding().is_some() { case.expected(&rounded(&inputs)) } else { exact.clone() };
             on_every_isa(|| {
                 assert_close(&what, &case.product(&inputs, false), &exact, 2e-4);
-                assert_close(&what, &case.product(&inputs, true), &coarse, 2e-4);
+                assert_close(&what, &case.product(&inputs, true), if rounds() { &coarse } else { &exact }, 2e-4);
             });
         }
     }
@@ -192,7 +197,7 @@ fn extreme_activations_stay_in_their_row() {
             assert!(output[..3] == [0.0; 3] && output[3..6].iter().all(|sum| sum.abs() < 1e-35), "{format:?}");
             let usual = Vec::from_iter(usual.iter().map(|&sum| f64::from(sum)));
             assert_close("large", &Vec::from_iter(output[6..9].iter().map(|sum| sum / 1e30)), &usual, 1e-3);
-            assert!(output[9..].iter().all(|sum| sum.is_nan()), "{format:?}");
+            assert!(output[9..].iter().all(|sum| if rounds() { sum.is_nan() } else { !sum.is_finite() }), "{format:?}");
         });
     }
 }

@@ -1,13 +1,15 @@
 //! Many rows of rounded activations times a panel. A stretch of it is decoded to bytes once, and stays in the first
 //! cache while tiles of rows go by. So one kernel serves every format, and it adds as [`super::single`] does.
 
-use super::decode::{MOST_VECTORS, Passes, Rows};
-use super::format::Coding;
+use std::hint::black_box;
+
+use super::decode::{MOST_VECTORS, Passes, Step, unrolled, with_coding};
+use super::format::{Coding, Format};
 use super::layout::{PANEL, UNITS};
 use super::rounded::Rounded;
 use super::single::PREFETCH_BYTES;
 use crate::matmul::MatrixMut;
-use crate::simd::{Bits, ByteDot, CACHE_LINE, Simd, Vector, prefetch};
+use crate::simd::{Bits, ByteDot, CACHE_LINE, Products, Vector, prefetch};
 
 /// The steps of a stretch, which are whole blocks.
 const STRETCH: usize = 24;
@@ -15,45 +17,40 @@ const MOST_TILE_ROWS: usize = 8;
 
 /// A word for each row of a panel.
 type Line = [f32; PANEL];
-/// A decoded pass has a line for each of its units, and then those of [`super::decode::Step::pass_scales`].
+/// A decoded pass has a line for each of its units, and then those of [`Step::pass_scales`].
 const SCALE_LINES: usize = 2;
 /// The room that [`multiply`] needs.
 pub(super) const DECODED_LEN: usize = STRETCH * 2 * (UNITS + SCALE_LINES) * PANEL;
 
 /// The rows of activations in a tile. Their steps lie together: the first of each row, then the second, and so on.
 pub(super) const fn tile_rows<D: ByteDot>() -> usize {
-    if Bits::<D>::LANES == PANEL {
-        MOST_TILE_ROWS
-    } else if D::Simd::REGISTERS > 16 {
-        4
-    } else {
-        3
-    }
+    if Bits::<D>::LANES == PANEL { MOST_TILE_ROWS } else { 4 }
 }
 
 /// Writes the product of whole tiles of `inputs` and a panel, as far as `output` reaches. The panel must be aligned to
 /// four bytes.
 pub(super) fn multiply<D: ByteDot>(
     dot: D,
-    coding: Coding,
+    format: Format,
     panel: &[u8],
     inputs: &[Rounded],
     decoded: &mut [f32],
     output: &mut MatrixMut<f32>,
 ) {
+    let coding = format.coding().expect("the format is quantized");
     let (decoded, block_bytes) = (decoded.as_chunks_mut().0, coding.packed_block_bytes());
     let steps = panel.len() / block_bytes * coding.steps;
-    let add = match coding.passes(D::PRODUCTS) {
-        Passes::Whole => add_stretch::<D, 1, false>,
-        Passes::Halves => add_stretch::<D, 2, true>,
-        Passes::Digits => add_stretch::<D, 2, false>,
+    let add = match (coding.passes(D::PRODUCTS), coding.has_min) {
+        (Passes::Whole, false) => add_stretch::<D, 1, false, false>,
+        (Passes::Whole, true) => add_stretch::<D, 1, false, true>,
+        (Passes::Halves, false) => add_stretch::<D, 2, true, false>,
+        (Passes::Halves, true) => add_stretch::<D, 2, true, true>,
+        (Passes::Digits, _) if const { matches!(D::PRODUCTS, Products::Paired) } => add_stretch::<D, 2, false, false>,
+        (Passes::Digits, _) => unreachable!("whole bytes are multiplied at once"),
     };
     for (index, blocks) in panel.chunks(STRETCH / coding.steps * block_bytes).enumerate() {
-        let lines = dot.vectorize(
-            #[inline(always)]
-            || decode(dot, coding, blocks, decoded),
-        );
-        add(dot, coding.has_min, &decoded[..lines], inputs, [index * STRETCH, steps], output);
+        let lines = with_coding!(dot, format, |coding| decode(dot, coding, blocks, decoded));
+        add(dot, &decoded[..lines], inputs, [index * STRETCH, steps], output);
     }
 }
 
@@ -61,26 +58,31 @@ pub(super) fn multiply<D: ByteDot>(
 #[inline(always)]
 fn decode<D: ByteDot>(dot: D, coding: Coding, blocks: &[u8], decoded: &mut [Line]) -> usize {
     let (passes, lanes, mut first) = (coding.passes(D::PRODUCTS), Bits::<D>::LANES, 0);
+    let pass_lines = passes.units(0).len() + SCALE_LINES;
     assert!(blocks.as_ptr().cast::<u32>().is_aligned());
     for block in blocks.chunks_exact(coding.packed_block_bytes()) {
         for line in (0..block.len()).step_by(CACHE_LINE) {
             prefetch(block.as_ptr().wrapping_add(line + 2 * PREFETCH_BYTES));
         }
         for step in 0..coding.steps {
-            for pass in 0..passes.count() {
-                let lines = &mut decoded[first..][..passes.units(pass).len() + SCALE_LINES];
-                for vector in 0..PANEL / lanes {
-                    // SAFETY: the block is whole and aligned, and it has this vector and this step.
-                    let weights = unsafe { Rows::new(dot, coding, block.as_ptr(), vector).step(step) };
-                    let (codes, scales) = lines.split_at_mut(passes.units(pass).len());
-                    for (line, unit) in codes.iter_mut().zip(passes.units(pass)) {
-                        weights.factors(pass, unit).store(&mut line[vector * lanes..]);
+            let lines = &mut decoded[first..][..passes.count() * pass_lines];
+            first += lines.len();
+            for vector in 0..PANEL / lanes {
+                // SAFETY: the block is whole and aligned, and it has this step and this vector.
+                let (weights, at) = (unsafe { Step::new(dot, coding, block.as_ptr(), step, vector) }, vector * lanes);
+                unrolled!(UNITS, |unit| {
+                    for pass in 0..passes.count() {
+                        if passes.units(pass).contains(&unit) {
+                            let line = &mut lines[pass * pass_lines + unit - passes.units(pass).start];
+                            weights.factors(pass, unit).store(&mut line[at..]);
+                        }
                     }
-                    for (line, scale) in scales.iter_mut().zip(weights.pass_scales(pass)) {
-                        scale.store(&mut line[vector * lanes..]);
-                    }
+                });
+                for pass in 0..passes.count() {
+                    let [scale, least] = weights.pass_scales(pass);
+                    scale.store(&mut lines[(pass + 1) * pass_lines - 2][at..]);
+                    least.store(&mut lines[(pass + 1) * pass_lines - 1][at..]);
                 }
-                first += lines.len();
             }
         }
     }
@@ -88,40 +90,30 @@ fn decode<D: ByteDot>(dot: D, coding: Coding, blocks: &[u8], decoded: &mut [Line
 }
 
 /// Adds to `output` the share of a stretch that starts at the step `first`, of `steps` in a row. The first one writes.
-fn add_stretch<D: ByteDot, const PASSES: usize, const HALVES: bool>(
+fn add_stretch<D: ByteDot, const PASSES: usize, const HALVES: bool, const HAS_MIN: bool>(
     dot: D,
-    has_min: bool,
     decoded: &[Line],
     inputs: &[Rounded],
     [first, steps]: [usize; 2],
     output: &mut MatrixMut<f32>,
 ) {
-    let (simd, lanes, rows) = (dot.simd(), Bits::<D>::LANES, tile_rows::<D>());
     dot.vectorize(
         #[inline(always)]
         || {
+            let (rows, units) = (tile_rows::<D>(), if HALVES { UNITS / 2 } else { UNITS });
             for (tile, inputs) in inputs.chunks_exact(steps * rows).enumerate() {
                 let real = rows.min(output.shape()[0] - tile * rows);
                 let mut totals = [[0.0; PANEL]; MOST_TILE_ROWS];
                 for (row, totals) in totals[..if first == 0 { 0 } else { real }].iter_mut().enumerate() {
                     copy_line(output.row(tile * rows + row), totals);
                 }
-                let units = if HALVES { UNITS / 2 } else { UNITS };
+                // The registers are for the sums, so the totals must stay in memory.
+                let totals = black_box(&mut totals);
                 let steps = decoded.chunks_exact(PASSES * (units + SCALE_LINES));
-                for (lines, inputs) in steps.zip(inputs[first * tile_rows::<D>()..].chunks_exact(tile_rows::<D>())) {
-                    for (pass, lines) in lines.chunks_exact(units + SCALE_LINES).enumerate() {
-                        let sums = sums_of(dot, &lines[..units], inputs, pass, if HALVES { pass * units } else { 0 });
-                        for row in 0..tile_rows::<D>() {
-                            for (vector, at) in (0..PANEL).step_by(lanes).enumerate() {
-                                let scale = Bits::<D>::load(simd, &lines[units][at..]);
-                                let scale = scale * Vector::splat(simd, inputs[row].scale);
-                                let total = Vector::load(simd, &totals[row][at..]);
-                                dot.totals(sums[row][vector]).mul_add(scale, total).store(&mut totals[row][at..]);
-                            }
-                        }
-                        if has_min {
-                            add_least::<D>(simd, &lines[units + 1], inputs, pass, &mut totals);
-                        }
+                for (lines, inputs) in steps.zip(inputs[first * rows..].chunks_exact(rows)) {
+                    for pass in 0..PASSES {
+                        let lines = &lines[pass * (units + SCALE_LINES)..][..units + SCALE_LINES];
+                        add_pass(dot, lines, inputs, [pass, if HALVES { pass * units } else { 0 }], HAS_MIN, totals);
                     }
                 }
                 for (row, totals) in totals[..real].iter().enumerate() {
@@ -133,35 +125,43 @@ fn add_stretch<D: ByteDot, const PASSES: usize, const HALVES: bool>(
 }
 
 #[inline(always)]
-fn sums_of<D: ByteDot>(
+fn add_pass<D: ByteDot>(
     dot: D,
-    codes: &[Line],
+    lines: &[Line],
     inputs: &[Rounded],
-    pass: usize,
-    first_unit: usize,
-) -> [[Bits<D>; MOST_VECTORS]; MOST_TILE_ROWS] {
-    let (simd, lanes) = (dot.simd(), Bits::<D>::LANES);
-    let mut sums = [[Vector::zero(simd); MOST_VECTORS]; MOST_TILE_ROWS];
-    for row in 0..tile_rows::<D>() {
-        sums[row] = [Vector::splat(simd, inputs[row].starts[pass]); MOST_VECTORS];
+    [pass, first_unit]: [usize; 2],
+    has_min: bool,
+    totals: &mut [Line; MOST_TILE_ROWS],
+) {
+    let (simd, lanes, vectors) = (dot.simd(), Bits::<D>::LANES, PANEL / Bits::<D>::LANES);
+    let (codes, [scales, leasts]) = lines.split_last_chunk().expect("a pass ends with its scales");
+    let mut sums = [[Bits::<D>::zero(simd); MOST_VECTORS]; MOST_TILE_ROWS];
+    for (sums, input) in sums.iter_mut().zip(inputs) {
+        *sums = [Vector::splat(simd, input.starts[pass]); MOST_VECTORS];
     }
-    for (unit, line) in codes.iter().enumerate() {
-        for row in 0..tile_rows::<D>() {
-            let factors = Vector::splat(simd, inputs[row].units[first_unit + unit]);
-            for (vector, sums) in sums[row][..PANEL / lanes].iter_mut().enumerate() {
-                *sums = dot.dot(*sums, Vector::load(simd, &line[vector * lanes..]), factors);
+    unrolled!(UNITS, |unit| {
+        if let Some(line) = codes.get(unit) {
+            let mut codes = [Bits::<D>::zero(simd); MOST_VECTORS];
+            for (vector, codes) in codes[..vectors].iter_mut().enumerate() {
+                *codes = Vector::load(simd, &line[vector * lanes..]);
+            }
+            for (sums, input) in sums.iter_mut().zip(inputs) {
+                let factors = Vector::splat(simd, input.units[first_unit + unit]);
+                for vector in 0..vectors {
+                    sums[vector] = dot.dot(sums[vector], codes[vector], factors);
+                }
             }
         }
-    }
-    sums
-}
-
-#[inline(always)]
-fn add_least<D: ByteDot>(simd: D::Simd, least: &Line, inputs: &[Rounded], pass: usize, totals: &mut [Line]) {
-    for row in 0..tile_rows::<D>() {
-        for at in (0..PANEL).step_by(Bits::<D>::LANES) {
-            let (sum, total) = (Vector::splat(simd, inputs[row].sums[pass]), Vector::load(simd, &totals[row][at..]));
-            Bits::<D>::load(simd, &least[at..]).mul_add(sum, total).store(&mut totals[row][at..]);
+    });
+    for ((sums, input), totals) in sums.iter().zip(inputs).zip(totals) {
+        for (vector, &sums) in sums[..vectors].iter().enumerate() {
+            let (at, totals) = (vector * lanes, &mut totals[vector * lanes..]);
+            let scale = Bits::<D>::load(simd, &scales[at..]) * Vector::splat(simd, input.scale);
+            let mut total = dot.totals(sums).mul_add(scale, Vector::load(simd, totals));
+            if has_min {
+                total = Bits::<D>::load(simd, &leasts[at..]).mul_add(Vector::splat(simd, input.sums[pass]), total);
+            }
+            total.store(totals);
         }
     }
 }

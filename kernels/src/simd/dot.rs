@@ -2,9 +2,6 @@
 //!
 //! The vectors are those of [`Simd::F32`], read as bits: a lane is four bytes, or a sum.
 
-#[cfg(target_arch = "x86_64")]
-use std::arch::x86_64::*;
-
 use super::portable::Portable;
 use super::{Isa, Simd, Token, Vector, VectorF32};
 
@@ -27,6 +24,8 @@ pub(crate) type Bits<D> = <<D as ByteDot>::Simd as Simd>::F32;
 pub(crate) trait ByteDot: Copy + Send + Sync {
     type Simd: Simd;
     const PRODUCTS: Products;
+    /// Whether this is any quicker than multiplying floats.
+    const PAYS: bool = true;
 
     fn simd(self) -> Self::Simd;
 
@@ -68,8 +67,6 @@ pub(crate) enum DotToken {
     #[cfg(target_arch = "x86_64")]
     AvxVnni(Extended<super::avx2::Avx2>),
     #[cfg(target_arch = "x86_64")]
-    Avx512(super::avx512::Avx512),
-    #[cfg(target_arch = "x86_64")]
     Avx512Vnni(Extended<super::avx512::Avx512>),
 }
 
@@ -89,7 +86,9 @@ impl DotToken {
             #[cfg(target_arch = "x86_64")]
             (Token::Avx2(simd), true) => DotToken::AvxVnni(Extended(simd)),
             #[cfg(target_arch = "x86_64")]
-            (Token::Avx512(simd), false) => DotToken::Avx512(simd),
+            // Few processors have AVX-512 without VNNI, and kernels for them would add to every build.
+            // SAFETY: AVX-512 is chosen only where there is AVX2.
+            (Token::Avx512(_), false) => DotToken::Avx2(unsafe { super::avx2::Avx2::new_unchecked() }),
             #[cfg(target_arch = "x86_64")]
             (Token::Avx512(simd), true) => DotToken::Avx512Vnni(Extended(simd)),
         }
@@ -112,8 +111,6 @@ macro_rules! with_dot_token {
             #[cfg(target_arch = "x86_64")]
             $crate::simd::DotToken::AvxVnni($dot) => $body,
             #[cfg(target_arch = "x86_64")]
-            $crate::simd::DotToken::Avx512($dot) => $body,
-            #[cfg(target_arch = "x86_64")]
             $crate::simd::DotToken::Avx512Vnni($dot) => $body,
         }
     };
@@ -121,9 +118,10 @@ macro_rules! with_dot_token {
 pub(crate) use with_dot_token;
 
 macro_rules! portable {
-    ($token:ty, $products:ident, $code:ty) => {
+    ($token:ty, $products:ident, $code:ty, pays: $pays:literal) => {
         impl ByteDot for $token {
             type Simd = Self;
+            const PAYS: bool = $pays;
             const PRODUCTS: Products = Products::$products;
 
             #[inline(always)]
@@ -131,7 +129,7 @@ macro_rules! portable {
                 self
             }
 
-            #[inline(always)]
+            #[inline(never)]
             fn dot(self, sums: Bits<Self>, codes: Bits<Self>, factors: Bits<Self>) -> Bits<Self> {
                 let (mut sums, codes, factors) = (sums.to_array(), codes.to_array(), factors.to_array());
                 for lane in 0..Bits::<Self>::LANES {
@@ -152,9 +150,10 @@ macro_rules! portable {
         }
     };
 }
-portable!(Portable<4, 8, 2>, Signed, i8);
+portable!(Portable<4, 8, 2>, Signed, i8, pays: false);
+// So that any processor tests what VNNI does.
 #[cfg(test)]
-portable!(Portable<16, 16, 8>, Unsigned, u8);
+portable!(Portable<16, 16, 8>, Unsigned, u8, pays: true);
 
 /// The rest of an implementation for [`Extended`], given how it multiplies.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
@@ -177,66 +176,77 @@ macro_rules! extended {
             // SAFETY: the token proves that the features are there.
             unsafe { enter(body) }
         }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+#[allow(clippy::missing_transmute_annotations, reason = "they are all between a register's types")]
+mod x86 {
+    use std::arch::{asm, x86_64::*};
+    use std::mem::transmute as recast;
+
+    use super::super::avx2::{Avx2, F32x8};
+    use super::super::avx512::{Avx512, F32x16};
+    use super::super::intrinsics::methods;
+    use super::{ByteDot, Extended, Products};
+
+    /// Gives `sums` back, where the compiler cannot see it. That would regroup sums of integers, and spill the products.
+    #[inline]
+    #[target_feature(enable = "avx")]
+    fn in_order(mut sums: __m256i) -> __m256i {
+        // SAFETY: it is no instruction.
+        unsafe { asm!("/* {0} */", inout(ymm_reg) sums, options(nomem, nostack, preserves_flags)) };
+        sums
+    }
+
+    impl ByteDot for Avx2 {
+        type Simd = Self;
+        const PRODUCTS: Products = Products::Paired;
 
         #[inline(always)]
-        fn look_up(self, table: &[u8; 16], places: Bits<Self>) -> Bits<Self> {
-            self.0.look_up(table, places)
-        }
-    };
-}
-
-#[cfg(target_arch = "x86_64")]
-macro_rules! x86 {
-    (
-        $simd:ty, $vector:path, $features:literal, $ints:ident, $floats:ident, $products:ident, $add:ident,
-        $add_pairs:ident, $splat:ident, $repeat:ident, $shuffle:ident, $dot:ident
-    ) => {
-        impl ByteDot for $simd {
-            type Simd = Self;
-            const PRODUCTS: Products = Products::Paired;
-
-            #[inline(always)]
-            fn simd(self) -> Self {
-                self
-            }
-
-            super::intrinsics::methods! {
-                fn dot(self, sums: Bits<Self>, codes: Bits<Self>, factors: Bits<Self>) -> Bits<Self> {
-                    $vector($floats($add($ints(sums.0), $products($ints(codes.0), $ints(factors.0)))))
-                }
-                fn totals(self, sums: Bits<Self>) -> Bits<Self> {
-                    $vector($floats($add_pairs($ints(sums.0), $splat(1)))).bits_to_float()
-                }
-                fn look_up(self, table: &[u8; 16], places: Bits<Self>) -> Bits<Self> {
-                    $vector($floats($shuffle($repeat(_mm_loadu_si128(table.as_ptr().cast())), $ints(places.0))))
-                }
-            }
+        fn simd(self) -> Self {
+            self
         }
 
-        impl ByteDot for Extended<$simd> {
-            extended!($simd, $features, Unsigned);
-
-            super::intrinsics::methods! {
-                fn dot(self, sums: Bits<Self>, codes: Bits<Self>, factors: Bits<Self>) -> Bits<Self> {
-                    $vector($floats($dot($ints(sums.0), $ints(codes.0), $ints(factors.0))))
-                }
+        methods! {
+            fn dot(self, sums: F32x8, codes: F32x8, factors: F32x8) -> F32x8 {
+                let products = _mm256_maddubs_epi16(recast(codes.0), recast(factors.0));
+                F32x8(recast(in_order(_mm256_add_epi16(recast(sums.0), products))))
+            }
+            fn totals(self, sums: F32x8) -> F32x8 {
+                F32x8(_mm256_cvtepi32_ps(_mm256_madd_epi16(recast(sums.0), _mm256_set1_epi16(1))))
+            }
+            fn look_up(self, table: &[u8; 16], places: F32x8) -> F32x8 {
+                F32x8(recast(_mm256_shuffle_epi8(recast([*table; 2]), recast(places.0))))
             }
         }
-    };
-}
+    }
 
-#[cfg(target_arch = "x86_64")]
-x86! {
-    super::avx2::Avx2, super::avx2::F32x8, "avx2,fma,f16c,avxvnni", _mm256_castps_si256, _mm256_castsi256_ps,
-    _mm256_maddubs_epi16, _mm256_add_epi16, _mm256_madd_epi16, _mm256_set1_epi16, _mm256_broadcastsi128_si256,
-    _mm256_shuffle_epi8, _mm256_dpbusd_avx_epi32
-}
+    impl ByteDot for Extended<Avx2> {
+        extended!(Avx2, "avx2,fma,f16c,avxvnni", Unsigned);
 
-#[cfg(target_arch = "x86_64")]
-x86! {
-    super::avx512::Avx512, super::avx512::F32x16, "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni", _mm512_castps_si512,
-    _mm512_castsi512_ps, _mm512_maddubs_epi16, _mm512_add_epi16, _mm512_madd_epi16, _mm512_set1_epi16,
-    _mm512_broadcast_i32x4, _mm512_shuffle_epi8, _mm512_dpbusd_epi32
+        methods! {
+            fn dot(self, sums: F32x8, codes: F32x8, factors: F32x8) -> F32x8 {
+                F32x8(recast(_mm256_dpbusd_avx_epi32(recast(sums.0), recast(codes.0), recast(factors.0))))
+            }
+            fn look_up(self, table: &[u8; 16], places: F32x8) -> F32x8 {
+                F32x8(recast(_mm256_shuffle_epi8(recast([*table; 2]), recast(places.0))))
+            }
+        }
+    }
+
+    impl ByteDot for Extended<Avx512> {
+        extended!(Avx512, "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni", Unsigned);
+
+        methods! {
+            fn dot(self, sums: F32x16, codes: F32x16, factors: F32x16) -> F32x16 {
+                F32x16(recast(_mm512_dpbusd_epi32(recast(sums.0), recast(codes.0), recast(factors.0))))
+            }
+            fn look_up(self, table: &[u8; 16], places: F32x16) -> F32x16 {
+                F32x16(recast(_mm512_shuffle_epi8(recast([*table; 4]), recast(places.0))))
+            }
+        }
+    }
 }
 
 #[cfg(target_arch = "aarch64")]
@@ -245,7 +255,7 @@ mod arm {
 
     use super::super::intrinsics::methods;
     use super::super::neon::{F32x4, Neon};
-    use super::{Bits, ByteDot, Extended, Products};
+    use super::{ByteDot, Extended, Products};
 
     impl ByteDot for Neon {
         type Simd = Self;
@@ -289,6 +299,11 @@ mod arm {
 
         methods! {
             fn dot(self, sums: F32x4, codes: F32x4, factors: F32x4) -> F32x4 { F32x4(sdot(sums.0, codes.0, factors.0)) }
+        }
+
+        #[inline(always)]
+        fn look_up(self, table: &[u8; 16], places: F32x4) -> F32x4 {
+            self.0.look_up(table, places)
         }
     }
 }

@@ -16,7 +16,7 @@ fn activations_are_rounded_only_where_nothing_is_differentiated() -> Result<()> 
         let (floats, x, direction) = (weights.dequantize()?, single(&[5, 256], 1), single(&[5, 19], 2));
         let steps = x.reshape(&[5, 8, 32])?;
         let scales = steps.abs()?.amax_keep(&[2])?.div(127.0)?;
-        let is_quantized = weights.scheme().block().unwrap().0 > 1;
+        let is_quantized = weights.scheme().block().unwrap().0 > 1 && Cpu::instruction_set() != "portable";
         let rounded =
             if is_quantized { steps.div(&scales)?.round()?.mul(&scales)?.reshape(&[5, 256])? } else { x.clone() };
         assert_close!(x.linear_quantized(&weights, None)?, rounded.linear(&floats, None)?, atol = 5e-5);
@@ -50,7 +50,7 @@ fn lookups_work_on_every_device_and_under_vmap() -> Result<()> {
         assert_eq!(Int::zeros((Dyn(0),), &Cpu).as_dyn().embedding_quantized(&weights)?.shape(), [0, 256]);
         let table = Quantized::from_dyn(weights, (Dyn(19), Dyn(256)), &Cpu)?;
         let mapped = dimwise::autograd::vmap(Axis::<0>, &ids, |ids| ids.embedding_quantized(&table).unwrap());
-        assert_eq!(mapped.to_vec::<f32>()?, expected.to_vec::<f32>()?);
+        assert_eq!(mapped?.to_vec::<f32>()?, expected.to_vec::<f32>()?);
     }
     Ok(())
 }
