@@ -160,6 +160,7 @@ pub mod fused {
 
 /// How weights are kept in a few bits. Start with [`Quantized`], or with the [guide](guide::quantization).
 pub mod quantized {
+    pub use crate::io::load::Choice;
     pub use crate::raw::{Bits, DynQuantized, Granularity, Mapping, Scheme};
 }
 

@@ -11,6 +11,9 @@ const CHUNK_BYTES: usize = 16 << 10;
 
 /// The logical values, contiguous and on [`Cpu`].
 pub(super) fn tensor(source: &mut dyn Read, encoding: &Encoding) -> Result<DynTensor, Cause> {
+    if let StoredType::Blocks(blocks) = encoding.element {
+        return blocks.floats(source, &encoding.shape);
+    }
     let dtype = encoding.element.dtype()?;
     let mut shape = encoding.shape.clone();
     if encoding.column_major {

@@ -20,6 +20,11 @@ pub(super) fn explained(context: impl Display, cause: impl Into<Cause>) -> Error
     Error::new(cause.downcast_ref().map_or(ErrorKind::Io, Error::kind), format!("{context}: {cause}"))
 }
 
+/// For a callback that must give an [`Error`].
+pub(super) fn as_error(cause: Cause) -> Error {
+    cause.downcast().map_or_else(|other| Error::new(ErrorKind::Io, other.to_string()), |own| *own)
+}
+
 /// Text from a file, made safe to print on a terminal.
 pub(super) fn quoted(text: &str) -> String {
     format!("`{}`", text.escape_debug())

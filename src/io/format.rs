@@ -2,17 +2,19 @@
 
 use super::error::{Cause, refuse, require};
 use super::file::{self, OpenFile};
-use super::{json, npy, safetensors};
+use super::{gguf, json, npy, safetensors};
 use rawzip::FileReader;
 use std::{fmt, ops::Range};
 
 /// Enough of a file to tell what it is.
 const START_BYTES: usize = 1024;
 const TAR_MAGIC: Range<usize> = 257..262;
+const BEFORE_GGUF: [&[u8]; 4] = [b"lmgg", b"fmgg", b"tjgg", b"algg"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {
     Safetensors,
+    Gguf,
     Json,
     Npy,
     Zip,
@@ -36,7 +38,10 @@ impl Format {
                 refuse!("it is a tar archive. Unpack it, or if it is from PyTorch 0.1, save it again with a later one")
             }
             ([0x1f, 0x8b, 8, ..], _) => refuse!("it is compressed with gzip. Unpack it first"),
-            ([b'G', b'G', b'U', b'F', ..], _) => refuse!("it is a GGUF file, which dimwise does not read"),
+            _ if bytes.starts_with(gguf::MAGIC) => Some(Format::Gguf),
+            _ if BEFORE_GGUF.iter().any(|magic| bytes.starts_with(magic)) => {
+                refuse!("it is in one of GGML's formats from before GGUF. Convert the model again, to GGUF")
+            }
             ([0x89, b'H', b'D', b'F', ..], _) => refuse!("it is an HDF5 file, which dimwise does not read"),
             (_, text) if text.starts_with("version https://git-lfs") => {
                 refuse!("it is a git-lfs pointer, not the file that it stands for. Fetch that with `git lfs pull`")
@@ -61,6 +66,7 @@ impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Format::Safetensors => "a safetensors file",
+            Format::Gguf => "a GGUF file",
             Format::Json => "a JSON file",
             Format::Npy => "an npy file",
             Format::Zip => "an npz or other zip archive",

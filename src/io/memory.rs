@@ -23,6 +23,6 @@ pub(super) fn require_room_for_json(text: &[u8]) -> Result<()> {
     require_room_for_header(text.len(), text.iter().filter(|byte| matches!(byte, b',' | b'{')).count())
 }
 
-fn no_room(len: usize) -> Error {
+pub(super) fn no_room(len: usize) -> Error {
     Error::new(ErrorKind::Fault, format!("out of memory: the host cannot allocate {len} bytes"))
 }

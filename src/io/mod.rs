@@ -1,4 +1,4 @@
-//! Files: safetensors, NumPy's npy and npz, PyTorch's state dicts, and training checkpoints. The
+//! Files: safetensors, GGUF, NumPy's npy and npz, PyTorch's state dicts, and training checkpoints. The
 //! [guide](crate::guide::files) has the details.
 //!
 //! | to | use |
@@ -17,12 +17,14 @@ mod error;
 mod file;
 mod format;
 mod frozen;
+pub mod gguf;
 mod json;
 mod leftovers;
-mod load;
+pub(crate) mod load;
 mod memory;
 mod npy;
 mod npz;
+mod outgoing;
 mod quantized;
 mod safetensors;
 mod shards;

@@ -7,9 +7,10 @@ use super::error::{Cause, explained, quoted, refuse, require};
 use super::file::{self, OpenFile};
 use super::json::{MOST_BYTES, UniqueKeys};
 use super::memory;
+use super::outgoing::{Named, Outgoing};
 use super::stored::{self, Contents, Encoding, Metadata, Place, StoredTensor, StoredType};
 use crate::{
-    DType, DynTensor,
+    DType,
     sorting::{inserted, sort_by_number},
 };
 use rawzip::FileReader;
@@ -59,7 +60,7 @@ pub(super) fn read(file: &Arc<OpenFile>, bytes: &FileReader) -> Result<Contents,
         let place = Place::Plain(data_start + start..data_start + end);
         (name, Ok(StoredTensor { file: file.clone(), place, encoding }))
     });
-    Ok(Contents { tensors: inserted(tensors), metadata })
+    Ok(Contents { tensors: inserted(tensors), metadata, gguf: None })
 }
 
 fn header_len(file_len: usize, bytes: &FileReader) -> Result<usize, Cause> {
@@ -144,21 +145,18 @@ fn check_layout(entries: &BTreeMap<String, TensorInfo>, data_len: usize) -> Resu
 }
 
 /// The same tensors and metadata always give the same bytes. Only one tensor is copied at a time.
-pub(super) fn write(out: &mut dyn Write, tensors: &[(String, DynTensor)], metadata: &Metadata) -> Result<(), Cause> {
+pub(super) fn write(out: &mut dyn Write, tensors: &Named, metadata: &Metadata) -> Result<(), Cause> {
     // Wide elements go first, so that each tensor is aligned for readers that use the bytes where they lie.
     let mut in_order: Vec<_> = tensors.iter().collect();
-    in_order.sort_by_key(|&(name, tensor)| (Reverse(tensor.dtype().size_in_bytes()), name));
+    in_order.sort_by_key(|&(name, tensor)| (Reverse(tensor.as_plain().0.size_in_bytes()), name));
 
     let header = header_for(&in_order, metadata)?;
     out.write_all(&(header.len() as u64).to_le_bytes())?;
     out.write_all(&header)?;
-    for (name, tensor) in in_order {
-        out.write_all(&stored::little_endian_bytes(tensor).map_err(|cause| explained(quoted(name), cause))?)?;
-    }
-    Ok(())
+    in_order.into_iter().try_for_each(|(name, tensor)| tensor.write(out, name))
 }
 
-fn header_for(tensors: &[&(String, DynTensor)], metadata: &Metadata) -> Result<Vec<u8>, Cause> {
+fn header_for(tensors: &[&(String, Outgoing)], metadata: &Metadata) -> Result<Vec<u8>, Cause> {
     let names = tensors.iter().map(|(name, _)| name);
     let text_len = names.chain(metadata.keys()).chain(metadata.values()).map(String::len).sum();
     memory::require_room_for_header(text_len, metadata.len() + ITEMS_PER_ENTRY * tensors.len())?;
@@ -170,16 +168,16 @@ fn header_for(tensors: &[&(String, DynTensor)], metadata: &Metadata) -> Result<V
     let mut start = 0_usize;
     for (name, tensor) in tensors {
         require!(name != METADATA, "a tensor cannot be called `{METADATA}`, which the format keeps for itself");
-        stored::element_count(tensor.shape()).map_err(|cause| explained(quoted(name), cause))?;
-        let Some((dtype, _)) = TYPES.into_iter().find(|(_, known)| *known == StoredType::Native(tensor.dtype())) else {
+        let (own, shape) = tensor.as_plain();
+        stored::element_count(&shape).map_err(|cause| explained(quoted(name), cause))?;
+        let Some((dtype, _)) = TYPES.into_iter().find(|(_, known)| *known == StoredType::Native(own)) else {
             refuse!(
-                "{} is {}, which safetensors lacks. Save it as npz, or convert it with `to_dtype(C64)`",
-                quoted(name),
-                tensor.dtype()
+                "{} is {own}, which safetensors lacks. Save it as npz, or convert it with `to_dtype(C64)`",
+                quoted(name)
             );
         };
-        let end = start.saturating_add(stored::byte_len(tensor));
-        let entry = TensorInfo { dtype, shape: tensor.shape().to_vec(), data_offsets: (start, end) };
+        let end = start.saturating_add(tensor.byte_len());
+        let entry = TensorInfo { dtype, shape, data_offsets: (start, end) };
         header.insert(name.clone(), serde_json::to_value(entry)?);
         start = end;
     }

@@ -2,6 +2,7 @@
 
 use super::error::{Cause, explained, quoted, refuse, require};
 use super::file::{self, OpenFile};
+use super::gguf::{self, blocks::BlockType};
 use super::{decode, torch, zip};
 use crate::{AnyDevice, DType, Device, DynTensor, Error, Meta, Result};
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
@@ -17,6 +18,7 @@ pub(super) struct Contents {
     /// An entry is an error if it alone is at fault, so that the others can be read.
     pub tensors: BTreeMap<String, Result<StoredTensor>>,
     pub metadata: Metadata,
+    pub gguf: Option<gguf::Metadata>,
 }
 
 /// A tensor whose place and size have been checked against its file.
@@ -33,7 +35,7 @@ pub(super) enum Place {
 }
 
 /// How a run of bytes is to be understood.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Encoding {
     pub element: StoredType,
     pub shape: Vec<usize>,
@@ -48,6 +50,8 @@ pub(super) enum StoredType {
     I16,
     U16,
     U64,
+    /// Each row is whole blocks.
+    Blocks(BlockType),
     Object,
     Unsupported(String),
 }
@@ -59,6 +63,7 @@ impl StoredType {
             StoredType::Native(dtype) => *dtype,
             StoredType::I8 | StoredType::I16 | StoredType::U16 => DType::I32,
             StoredType::U64 => DType::I64,
+            StoredType::Blocks(_) => DType::F32,
             StoredType::Object => {
                 refuse!(
                     "it is an object array, which NumPy stores as a pickle. A pickle can run code and is never loaded"
@@ -75,7 +80,7 @@ impl StoredType {
             StoredType::I8 => Some(1),
             StoredType::I16 | StoredType::U16 => Some(2),
             StoredType::U64 => Some(8),
-            StoredType::Object | StoredType::Unsupported(_) => None,
+            StoredType::Blocks(_) | StoredType::Object | StoredType::Unsupported(_) => None,
         }
     }
 }
@@ -98,6 +103,14 @@ pub(super) fn shape_text(shape: &[usize]) -> String {
 impl StoredTensor {
     pub fn error(&self, name: &str, cause: impl Into<Cause>) -> Error {
         explained(format_args!("cannot read {} from {}", quoted(name), self.file.path.display()), cause)
+    }
+
+    /// Where its rows are in the file, if they lie there one after another.
+    pub fn row_major_bytes(&self) -> Option<Range<usize>> {
+        match &self.place {
+            Place::Plain(range) if !self.encoding.column_major => Some(range.clone()),
+            _ => None,
+        }
     }
 
     /// The values, or the reason that they could not be had: the tensor never holds a failure for later.

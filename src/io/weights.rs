@@ -2,7 +2,7 @@
 
 use super::error::{Cause, cannot_read, explained, quoted, refuse};
 use super::stored::{Contents, StoredTensor};
-use super::{file::OpenFile, format::Format, npz, safetensors, shards, torch, zip};
+use super::{file::OpenFile, format::Format, gguf, npz, safetensors, shards, torch, zip};
 use crate::{Cpu, DType, Device, DynTensor, Error, ErrorKind, Kind, Result, Tensor, shape::Labels, sorting::inserted};
 use rawzip::FileReader;
 use std::{
@@ -12,7 +12,7 @@ use std::{
     sync::Arc,
 };
 
-/// The named tensors of a safetensors file, a set of shards, an npz file or a PyTorch state dict.
+/// The named tensors of a safetensors file, a set of shards, a GGUF file, an npz file or a PyTorch state dict.
 ///
 /// Opening checks the files' headers. A tensor's values are read when it is asked for, into memory of its own, and are
 /// those that it had at the opening. Saving over the files with this library does not disturb that. Overwriting one in
@@ -41,11 +41,12 @@ pub struct Weights {
 }
 
 impl Weights {
-    /// Opens a safetensors file, an index of shards, an npz file, a file of `torch.save`, or a folder with one.
+    /// Opens a safetensors file, an index of shards, a GGUF file, an npz file, a file of `torch.save`, or a folder with one.
     ///
     /// A file's contents decide its format, not its name. In a folder, `model.safetensors` comes first, then
     /// `model.safetensors.index.json`, and then the only index, safetensors file or npz file that there is. After those
-    /// come `pytorch_model.bin`, its index, and the only other PyTorch file. Nothing in a pickle is ever run.
+    /// come `pytorch_model.bin`, its index, the only other PyTorch file, and the only GGUF model. Any part of a split
+    /// GGUF model opens them all. Nothing in a pickle is ever run.
     ///
     /// # Errors
     /// If a file is missing, is something else, or contradicts itself, or if a folder's single file would hide newer
@@ -101,7 +102,8 @@ impl Weights {
         read().map_err(|cause| stored.error(name, cause))
     }
 
-    /// Reads a tensor of any kind and shape, on [`Cpu`]. i8, i16 and u16 widen to i32, and u64 becomes i64.
+    /// Reads a tensor of any kind and shape, on [`Cpu`]. i8, i16 and u16 widen to i32, u64 becomes i64, and GGUF's
+    /// quantized types become f32.
     ///
     /// ```
     /// # use dimwise::{io::{Weights, Writer}, prelude::*};
@@ -150,9 +152,15 @@ impl Weights {
 
     /// A safetensors file's `__metadata__`. For shards it is that of them all, and that of the index.
     ///
-    /// For a PyTorch file it is the numbers and strings in its dicts, under dotted keys.
+    /// For a PyTorch file it is the numbers and strings in its dicts, under dotted keys. For a GGUF file it is all but
+    /// the arrays, as text.
     pub fn metadata(&self) -> &BTreeMap<String, String> {
         &self.contents.metadata
+    }
+
+    /// A GGUF file's metadata, with its types and its arrays. See [`gguf`] for an example.
+    pub fn gguf_metadata(&self) -> Option<&gguf::Metadata> {
+        self.contents.gguf.as_ref()
     }
 
     /// The file that was opened. For shards, it is the index.
@@ -185,6 +193,7 @@ impl Weights {
 fn list_contents(file: &Arc<OpenFile>, bytes: &FileReader) -> Result<Contents, Cause> {
     match Format::of(file, bytes)? {
         Some(Format::Safetensors) | None => safetensors::read(file, bytes),
+        Some(Format::Gguf) => gguf::split::read(file, bytes),
         Some(Format::Json) => shards::read(file),
         Some(Format::Pickle) => torch::read_legacy(file, bytes),
         Some(Format::Zip) => {

@@ -1,17 +1,21 @@
 //! Filling a module from a file.
 
+mod callback;
 mod options;
 mod pattern;
 mod plan;
 mod recipe;
+mod rows;
 mod rules;
 mod source;
 mod target;
+mod weight;
 
 use super::Weights;
 use crate::{Error, ErrorKind, Result, nn::Module};
 pub use options::LoadOptions;
 pub(super) use plan::Plan;
+pub use weight::Choice;
 
 /// A member's key in a file. An empty name adds no level, as in a module.
 pub(super) fn key_of(prefix: &str, name: &str) -> String {
@@ -26,8 +30,8 @@ impl Weights {
     /// The old values stay until all the new ones are in memory. For a model that does not fit twice, build it on `Meta`
     /// or use [`LoadOptions::free_first`]. Frozen parameters stay frozen.
     ///
-    /// A layer whose weight is quantized in the file becomes quantized. As in PyTorch, a batch norm keeps its own
-    /// `num_batches_tracked` if the file has none.
+    /// A layer whose weight is quantized in the file becomes quantized, and any other member gets the floats that
+    /// GGUF's blocks stand for. As in PyTorch, a batch norm keeps its own `num_batches_tracked` if the file has none.
     ///
     /// ```
     /// # use dimwise::{io::{Weights, Writer}, nn::Linear, prelude::*};

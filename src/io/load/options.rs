@@ -1,16 +1,18 @@
 //! How a file is matched to a module.
 
-use super::{key_of, pattern::OptionalPrefixes, rules::Rule};
-use std::{collections::BTreeSet, fmt, sync::Arc};
+use super::callback::{Callback, Chooser, Progress};
+use super::{Choice, key_of, pattern::OptionalPrefixes, rules::Rule};
+use std::{collections::BTreeSet, sync::Arc};
 
 /// How [`Weights::load_into_with`](crate::io::Weights::load_into_with) matches a file to a module.
 ///
 /// A pattern is a whole key, prefix included, in which `*` stands for any text.
 ///
-/// The rules [`rename`](Self::rename), [`transpose`](Self::transpose), [`split`](Self::split),
-/// [`concat`](Self::concat), [`stack`](Self::stack) and [`unstack`](Self::unstack) rewrite the file's keys in the order
-/// in which they are given, so each sees the names that the earlier ones left. In a new name, each `*` is the text that
-/// the same `*` matched. Other patterns match a key either as the file has it or as the rules leave it.
+/// The rules [`rename`](Self::rename), [`transpose`](Self::transpose), [`reorder_rows`](Self::reorder_rows),
+/// [`split`](Self::split), [`concat`](Self::concat), [`stack`](Self::stack) and [`unstack`](Self::unstack) rewrite the
+/// file's keys in the order in which they are given, so each sees the names that the earlier ones left. In a new name,
+/// each `*` is the text that the same `*` matched. Other patterns match a key either as the file has it or as the rules
+/// leave it.
 ///
 /// ```
 /// # use dimwise::{io::{LoadOptions, Weights, Writer}, nn::Linear, prelude::*};
@@ -42,23 +44,8 @@ pub struct LoadOptions {
     pub(super) trainable_only: bool,
     pub(super) keep_dtype: bool,
     pub(super) free_first: bool,
-    pub(super) progress: Progress,
-}
-
-/// Who is told how far a load has come.
-#[derive(Clone, Default)]
-pub(super) struct Progress(Option<Arc<dyn Fn(u64, u64) + Send + Sync>>);
-
-impl Progress {
-    pub fn report(&self, done: u64, total: u64) {
-        self.0.iter().for_each(|callback| callback(done, total));
-    }
-}
-
-impl fmt::Debug for Progress {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.0.is_some() { "Some(..)" } else { "None" })
-    }
+    pub(super) progress: Option<Progress>,
+    pub(super) chooser: Option<Chooser>,
 }
 
 impl LoadOptions {
@@ -128,6 +115,32 @@ impl LoadOptions {
     /// ```
     pub fn transpose(self, pattern: &str) -> LoadOptions {
         self.with(Rule::Transpose(pattern.to_owned()))
+    }
+
+    /// Puts the rows of tensors like `pattern` in another order, as for rotary halves that a file interleaves.
+    ///
+    /// `order` is given the number of rows, and row `i` becomes the file's row `order(rows)[i]`. The rows of a vector
+    /// are its elements, and with more than two axes each matrix is reordered. It is an error if the order does not
+    /// have each row once, or if the pattern matches nothing.
+    ///
+    /// ```
+    /// # use dimwise::{io::{LoadOptions, Weights, Writer}, nn::Param, prelude::*};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("model.safetensors");
+    /// Writer::new().tensor("0", &tensor![[1.0], [2.0], [3.0]]).save_safetensors(&path)?;
+    /// let mut model = [Param::new(Float::zeros((Dyn(3), Dyn(1)), &Cpu))];
+    /// let options = LoadOptions::new().reorder_rows("0", |rows| (1..rows).chain([0]).collect());
+    /// Weights::open(&path)?.load_into_with(&mut model, options)?;
+    /// assert_eq!(model[0].to_vec::<f32>()?, [2.0, 3.0, 1.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "permute")]
+    pub fn reorder_rows(
+        self,
+        pattern: &str,
+        order: impl Fn(usize) -> Vec<usize> + Send + Sync + 'static,
+    ) -> LoadOptions {
+        self.with(Rule::Reorder(pattern.to_owned(), Callback(Arc::new(order))))
     }
 
     /// Cuts each tensor like `from` along `axis` into `parts`, as for a fused projection of queries, keys and values.
@@ -264,6 +277,26 @@ impl LoadOptions {
         LoadOptions { keep_dtype: true, ..self }
     }
 
+    /// Quantizes the weights of layers as they are read, so that their floats are never all in memory.
+    ///
+    /// `choose` is given the name and the shape of each weight that would otherwise be loaded as floats, and `None`
+    /// leaves it so. A weight that is quantized in the file stays as it is.
+    ///
+    /// ```
+    /// # use dimwise::{io::{LoadOptions, Weights, Writer}, nn::Linear, prelude::*, quantized::Choice};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("model.safetensors");
+    /// let mut model = [64, 5].map(|inputs| Linear::new(Dyn(inputs), Dyn(3), &mut Rng::new(0), &Cpu));
+    /// Writer::new().module(&model).save_safetensors(&path)?;
+    /// let options = LoadOptions::new().quantize(|_, shape| Scheme::Q8_0.fits(shape[1]).then(|| Choice::from(Scheme::Q8_0)));
+    /// Weights::open(&path)?.load_into_with(&mut model, options)?;
+    /// assert_eq!(model.map(|layer| layer.weight.quantized().is_some()), [true, false]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn quantize(self, choose: impl Fn(&str, &[usize]) -> Option<Choice> + Send + Sync + 'static) -> LoadOptions {
+        LoadOptions { chooser: Some(Callback(Arc::new(choose))), ..self }
+    }
+
     /// Frees the module's old values once the keys and shapes are seen to fit, so that it is never in memory twice.
     ///
     /// Use it when you have no need of those values. After an `Err`, the tensors that were to be loaded may be
@@ -298,7 +331,7 @@ impl LoadOptions {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn on_progress(self, callback: impl Fn(u64, u64) + Send + Sync + 'static) -> LoadOptions {
-        LoadOptions { progress: Progress(Some(Arc::new(callback))), ..self }
+        LoadOptions { progress: Some(Callback(Arc::new(callback))), ..self }
     }
 
     pub(in crate::io) fn leaving_out(self, left_out: BTreeSet<String>) -> LoadOptions {

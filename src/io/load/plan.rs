@@ -3,12 +3,13 @@
 use super::recipe::{Maker, Recipe};
 use super::rules::{Offer, Rewriter, Rule};
 use super::target::{Held, Target};
-use super::{LoadOptions, options::Progress, source::Source};
+use super::{LoadOptions, callback::Progress, source::Source, weight::WeightSource};
 use crate::io::error::{Cause, cannot_read, explained, quoted};
-use crate::io::{Weights, frozen::frozen_in, quantized::part_keys, stored};
+use crate::io::{Weights, frozen::frozen_in, stored};
 use crate::nn::Module;
 use crate::{Cpu, DType, DynTensor, Error, ErrorKind, Result, quantized::DynQuantized, sorting::inserted};
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 /// Old values of more bytes than this go back to the system, and do not wait in the pool.
 const MOST_BYTES_POOLED: usize = 16 << 20;
@@ -16,9 +17,31 @@ const MOST_BYTES_POOLED: usize = 16 << 20;
 /// A file whose keys and shapes fit a module, by the members' names.
 pub(in crate::io) struct Plan<'a> {
     weights: &'a Weights,
-    unread: BTreeMap<String, Source>,
+    unread: BTreeMap<String, Unread>,
     staged: Staged,
-    progress: Progress,
+    progress: Option<Progress>,
+}
+
+/// What a member is to be filled from.
+struct Unread {
+    /// What messages call it.
+    label: String,
+    recipe: Rc<Recipe>,
+    form: Form,
+}
+
+enum Form {
+    Plain(Source),
+    Quantized(Box<WeightSource>),
+}
+
+impl Unread {
+    fn byte_len(&self) -> u64 {
+        match &self.form {
+            Form::Plain(source) => source.byte_len(),
+            Form::Quantized(source) => source.byte_len,
+        }
+    }
 }
 
 /// New values as the module is to have them, by the members' names.
@@ -71,10 +94,10 @@ fn offers(weights: &Weights, targets: &[Target], options: &LoadOptions, faults: 
     let mut offers = rewriter.stored();
     for rule in &options.rules {
         rule.check().map_err(|cause| Error::new(ErrorKind::Value, cause.to_string()))?;
-        if let Rule::Transpose(pattern) = rule
+        if let Some((pattern, changed)) = rule.unseen_if_missed()
             && !offers.iter().any(|offer| prefixes.capture(pattern, &offer.name).is_some())
         {
-            faults.0.push(format!("{} is to be transposed, but no key is like that", quoted(pattern)));
+            faults.0.push(format!("{} is to be {changed}, but no key is like that", quoted(pattern)));
         }
         offers = rewriter.applied(rule, offers).map_err(|cause| Error::new(ErrorKind::Io, cause.to_string()))?;
     }
@@ -94,9 +117,9 @@ pub(super) fn missing_members(weights: &Weights, module: &dyn Module, options: &
 }
 
 /// Whether one of `patterns` has this offer, by its new name or by its keys in the file.
-fn is_listed(offer: &Offer, patterns: &[String], options: &LoadOptions) -> bool {
+fn is_listed(weights: &Weights, offer: &Offer, patterns: &[String], options: &LoadOptions) -> bool {
     let lists = |key: &str| options.lists(patterns, key);
-    let by_values = matches!(&*offer.recipe, Recipe::Quantized(key) if lists(&part_keys(key)[0]));
+    let by_values = matches!(&*offer.recipe, Recipe::Quantized(key) if lists(&weights.part_keys(key)[0]));
     by_values || lists(&offer.name) || offer.recipe.keys().into_iter().all(lists)
 }
 
@@ -113,6 +136,8 @@ impl<'a> Plan<'a> {
         let targets = Target::all_in(module, options);
         let (mut offers, mut seen) = (offers(self.weights, &targets, options, faults)?, BTreeSet::new());
         let frozen: BTreeSet<String> = inserted(frozen_in(module).map(|(name, _)| name));
+        let weights = self.weights;
+        let is_listed = |offer: &Offer, patterns: &[String]| is_listed(weights, offer, patterns, options);
         let may_lack = |target: &Target| {
             let is_left_out = options.left_out.contains(&target.name);
             let is_frozen = options.trainable_only && frozen.contains(&target.name);
@@ -121,7 +146,7 @@ impl<'a> Plan<'a> {
         for target in &targets {
             let key = options.optional_prefixes.stripped(&target.key);
             let found = offers.remove(key).unwrap_or_default();
-            let kept: Vec<_> = found.iter().filter(|offer| !is_listed(offer, &options.skipped, options)).collect();
+            let kept: Vec<_> = found.iter().filter(|offer| !is_listed(offer, &options.skipped)).collect();
             if options.lists(&options.skipped, &target.key) || (kept.is_empty() && !found.is_empty()) {
                 continue;
             }
@@ -141,7 +166,7 @@ impl<'a> Plan<'a> {
             }
         }
         for offer in offers.values().flatten().filter(|offer| options.is_under_prefix(&offer.name)) {
-            if !is_listed(offer, &options.skipped, options) && !is_listed(offer, &options.ignored, options) {
+            if !is_listed(offer, &options.skipped) && !is_listed(offer, &options.ignored) {
                 let shape = self.weights.shape(offer.recipe.keys()[0]).map(stored::shape_text);
                 let shape = shape.map(|shape| format!(": the file has it as {shape}")).unwrap_or_default();
                 faults.0.push(format!("{} is unexpected{shape}", offer.recipe.label(&offer.name)));
@@ -151,21 +176,23 @@ impl<'a> Plan<'a> {
     }
 
     fn take(&mut self, offer: &Offer, target: &Target, options: &LoadOptions, faults: &mut Faults) -> Result<()> {
-        let (label, name) = (offer.recipe.label(&target.key), target.name.clone());
-        if let (Recipe::Quantized(key), Held::Weight(form)) = (&*offer.recipe, &target.held) {
-            let found = faults.unless(&label, self.weights.quantized_for(key, *form))?;
-            self.staged.quantized.extend(found.map(|found| (name, found)));
-            return Ok(());
-        }
-        let source = || -> Result<_, Cause> {
-            let advice =
-                "the module has it quantized, and the file does not. Load the weights first, and then quantize them";
-            let (current, blank) = (target.current().map_err(|_| advice)?, offer.recipe.blank(self.weights)?);
-            let may_reshape = is_listed(offer, &options.reshaped, options);
-            Source::new(&label, offer.recipe.clone(), &blank, current, may_reshape)
+        let (weights, recipe, label) = (self.weights, &offer.recipe, offer.recipe.label(&target.key));
+        let form = || -> Result<_, Cause> {
+            let may_reshape = is_listed(weights, offer, &options.reshaped, options);
+            if let Held::Weight(current) = target.held {
+                let choose = || (options.chooser.as_ref()?.0)(&target.name, current.shape());
+                if let Some(source) = WeightSource::new(weights, recipe, current, may_reshape, &choose)? {
+                    return Ok(Form::Quantized(Box::new(source)));
+                }
+            }
+            let advice = "the module has it quantized, and the file does not. Load the weights first and then quantize \
+                          them, or load with `LoadOptions::quantize`";
+            let (current, blank) = (target.current().map_err(|_| advice)?, recipe.blank(weights)?);
+            let source = Source::new(recipe.clone(), &blank, current, may_reshape)?;
+            Ok(Form::Plain(source.keeping_dtype(options.keep_dtype)))
         };
-        let source = faults.unless(&label, source())?;
-        self.unread.extend(source.map(|source| (name, source.keeping_dtype(options.keep_dtype))));
+        let form = faults.unless(&label, form())?;
+        self.unread.extend(form.map(|form| (target.name.clone(), Unread { label, recipe: recipe.clone(), form })));
         Ok(())
     }
 
@@ -200,24 +227,35 @@ impl<'a> Plan<'a> {
     pub fn read(self, module: &dyn Module) -> Result<Staged> {
         let Plan { weights, mut unread, mut staged, progress } = self;
         for (name, buffer) in module.buffers().into_iter().filter(|(_, buffer)| buffer.is_saved()) {
-            unread.entry(name).and_modify(|source| source.wanted = buffer.kept_as(source.wanted));
+            if let Some(Unread { form: Form::Plain(source), .. }) = unread.get_mut(&name) {
+                source.wanted = buffer.kept_as(source.wanted);
+            }
         }
         // The parts of one stored tensor come together, so that it is read once and soon freed.
         let mut by_origin = BTreeMap::<_, Vec<_>>::new();
         unread.iter().for_each(|entry| by_origin.entry(entry.1.recipe.keys()[0]).or_default().push(entry));
-        let (mut done, total) = (0_u64, unread.values().map(Source::byte_len).fold(0, u64::saturating_add));
-        progress.report(done, total);
+        let (mut done, total) = (0_u64, unread.values().map(Unread::byte_len).fold(0, u64::saturating_add));
+        let report = |done| progress.iter().for_each(|callback| (callback.0)(done, total));
+        report(done);
         Faults::during(weights, |faults| {
             for sources in by_origin.into_values() {
-                let mut maker = Maker::new(weights, &Cpu);
-                for (name, source) in sources {
-                    let values = faults.unless(&source.label, source.read(&mut maker))?;
-                    staged.tensors.extend(values.map(|values| (name.clone(), values)));
-                    done = done.saturating_add(source.byte_len());
-                    progress.report(done, total);
+                let (mut maker, mut tracer) = (Maker::new(weights, &Cpu), Maker::tracing(weights, &Cpu));
+                for (name, unread) in sources {
+                    match &unread.form {
+                        Form::Plain(source) => {
+                            let values = faults.unless(&unread.label, source.read(&mut maker))?;
+                            staged.tensors.extend(values.map(|values| (name.clone(), values)));
+                        }
+                        Form::Quantized(source) => {
+                            let found = faults.unless(&unread.label, source.read(weights, &mut maker, &mut tracer))?;
+                            staged.quantized.extend(found.map(|found| (name.clone(), found)));
+                        }
+                    }
+                    done = done.saturating_add(unread.byte_len());
+                    report(done);
                 }
             }
-            staged.quantized.values().try_for_each(DynQuantized::eval)
+            Ok(())
         })?;
         Ok(staged)
     }

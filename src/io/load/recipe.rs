@@ -1,15 +1,19 @@
 //! How a member's values are made of stored tensors.
 
+use super::callback::Order;
+use super::rows::{Origins, Rows};
 use crate::io::Weights;
 use crate::io::error::{Cause, quoted, refuse, require};
-use crate::io::stored::shape_text;
-use crate::{AnyDevice, Device, DynTensor, Meta};
+use crate::io::stored::{StoredTensor, StoredType, shape_text};
+use crate::{AnyDevice, Cpu, Device, DynTensor, Meta};
 use std::rc::Rc;
 
 pub(super) enum Recipe {
     Stored(String),
+    /// Weights that the metadata of a safetensors file describes.
     Quantized(String),
     Transposed(Rc<Recipe>),
+    Reordered(Rc<Recipe>, Order),
     /// One of several parts. `shapes` are those of their members, where there are any.
     Part {
         whole: Rc<Recipe>,
@@ -34,15 +38,18 @@ pub(super) struct Maker<'a> {
     weights: &'a Weights,
     device: AnyDevice,
     wholes: Vec<(Rc<Recipe>, DynTensor)>,
+    /// If it has these, it makes the numbers of rows and not their values.
+    origins: Option<Origins>,
 }
 
 impl Recipe {
     fn inputs(&self) -> &[Rc<Recipe>] {
         match self {
             Recipe::Stored(_) | Recipe::Quantized(_) => &[],
-            Recipe::Transposed(whole) | Recipe::Part { whole, .. } | Recipe::Item { whole, .. } => {
-                std::slice::from_ref(whole)
-            }
+            Recipe::Transposed(whole)
+            | Recipe::Reordered(whole, _)
+            | Recipe::Part { whole, .. }
+            | Recipe::Item { whole, .. } => std::slice::from_ref(whole),
             Recipe::Joined { parts, .. } => parts,
         }
     }
@@ -68,6 +75,7 @@ impl Recipe {
         steps.extend(match self {
             Recipe::Stored(_) | Recipe::Quantized(_) => None,
             Recipe::Transposed(_) => Some("transposed"),
+            Recipe::Reordered(..) => Some("reordered"),
             Recipe::Part { .. } => Some("split"),
             Recipe::Item { .. } => Some("unstacked"),
             Recipe::Joined { axis, .. } => Some(if axis.is_some() { "joined" } else { "stacked" }),
@@ -91,35 +99,82 @@ impl Recipe {
     pub fn blank(&self, weights: &Weights) -> Result<DynTensor, Cause> {
         Maker::new(weights, &Meta).make(self)
     }
+
+    /// How its elements are stored, if each of its rows is a row in a file and all are stored alike.
+    pub fn element_of_rows(&self, weights: &Weights) -> Option<StoredType> {
+        let mut tracer = Maker::tracing(weights, &Meta);
+        tracer.make(self).ok()?;
+        tracer.origins?.element().cloned()
+    }
 }
 
 impl<'a> Maker<'a> {
     pub fn new(weights: &'a Weights, device: &impl Device) -> Self {
-        Maker { weights, device: device.to_any(), wholes: Vec::new() }
+        Maker { weights, device: device.to_any(), wholes: Vec::new(), origins: None }
+    }
+
+    /// One that finds [`Maker::rows`], and refuses a recipe that breaks rows up.
+    pub fn tracing(weights: &'a Weights, device: &impl Device) -> Self {
+        Maker { origins: Some(Origins::default()), ..Maker::new(weights, device) }
+    }
+
+    pub fn rows(&mut self, recipe: &Recipe) -> Result<Rows<'_>, Cause> {
+        let numbers = self.make(recipe)?.to_vec()?;
+        Ok(Rows { origins: self.origins.as_ref().expect("it is tracing"), numbers })
     }
 
     pub fn make(&mut self, recipe: &Recipe) -> Result<DynTensor, Cause> {
         Ok(match recipe {
-            Recipe::Stored(key) => self.weights.stored(key)?.read(&self.device)?,
-            Recipe::Quantized(_) => {
-                refuse!("the file has it quantized, which loads only as it is, into the weight of a layer")
+            Recipe::Stored(key) => self.read(self.weights.stored(key)?)?,
+            Recipe::Quantized(key) => match self.weights.described_blocks(key)? {
+                Some((stored, _)) => self.read(&stored)?,
+                None => refuse!("the file has it quantized, which loads only as it is, into the weight of a layer"),
+            },
+            Recipe::Transposed(whole) => {
+                let whole = self.make(whole)?;
+                self.may_work_along(&whole, -1)?;
+                whole.transpose(-2, -1)?
             }
-            Recipe::Transposed(whole) => self.make(whole)?.transpose(-2, -1)?,
+            Recipe::Reordered(whole, order) => {
+                let whole = self.make(whole)?;
+                let axis = whole.rank().saturating_sub(2);
+                self.may_work_along(&whole, axis.cast_signed())?;
+                reordered(whole, axis, order)?
+            }
             Recipe::Part { whole, axis, index, shapes } => {
                 let whole = self.kept(whole)?;
+                self.may_work_along(&whole, *axis)?;
                 whole.split(&part_sizes(whole.shape(), *axis, shapes)?, *axis)?.swap_remove(*index)
             }
-            Recipe::Item { whole, index } => self.kept(whole)?.select(0, isize::try_from(*index)?)?,
+            Recipe::Item { whole, index } => {
+                let whole = self.kept(whole)?;
+                self.may_work_along(&whole, 0)?;
+                whole.select(0, isize::try_from(*index)?)?
+            }
             Recipe::Joined { flaw: Some(flaw), .. } => refuse!("{flaw}"),
             Recipe::Joined { parts, axis, .. } => {
                 let parts = parts.iter().map(|part| self.make(part)).collect::<Result<Vec<_>, _>>()?;
                 if let Some(other) = parts.iter().find(|part| part.dtype() != parts[0].dtype()) {
                     refuse!("one part is {}, and another {}", parts[0].dtype(), other.dtype());
                 }
+                axis.map(|axis| self.may_work_along(&parts[0], axis)).transpose()?;
                 let parts = &Vec::from_iter(&parts);
                 axis.map_or_else(|| DynTensor::stack(parts, 0), |axis| DynTensor::cat(parts, axis))?
             }
         })
+    }
+
+    fn read(&mut self, stored: &StoredTensor) -> Result<DynTensor, Cause> {
+        match &mut self.origins {
+            Some(origins) => origins.add(stored, &self.device),
+            None => stored.read(&self.device),
+        }
+    }
+
+    fn may_work_along(&self, values: &DynTensor, axis: isize) -> Result<(), Cause> {
+        let is_last = axis == -1 || axis + 1 == values.rank().cast_signed();
+        require!(self.origins.is_none() || !is_last, "its rows do not stay whole");
+        Ok(())
     }
 
     fn kept(&mut self, whole: &Rc<Recipe>) -> Result<DynTensor, Cause> {
@@ -130,6 +185,22 @@ impl<'a> Maker<'a> {
         self.wholes.push((whole.clone(), values.clone()));
         Ok(values)
     }
+}
+
+fn reordered(whole: DynTensor, axis: usize, order: &Order) -> Result<DynTensor, Cause> {
+    let Some(&count) = whole.shape().get(axis) else { refuse!("it is one number, and has no rows to reorder") };
+    // An empty tensor can claim any number of rows.
+    if whole.numel() == 0 {
+        return Ok(whole);
+    }
+    let (order, mut is_taken) = ((order.0)(count), vec![false; count]);
+    require!(order.len() == count, "it has {count} rows, but their new order has {}", order.len());
+    for &row in &order {
+        require!(row < count, "it has {count} rows, but their new order has row {row}");
+        require!(!std::mem::replace(&mut is_taken[row], true), "the new order of its rows has row {row} twice");
+    }
+    let order = DynTensor::from_slice(&Vec::from_iter(order.into_iter().map(|row| row as i64)), &[count], &Cpu)?;
+    Ok(whole.index_select(axis.cast_signed(), &order.to(whole.device())?)?)
 }
 
 /// The members' sizes if they add up to the whole, and otherwise equal ones.

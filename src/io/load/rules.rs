@@ -1,9 +1,10 @@
 //! Rewriting a file's keys into the names that a module has.
 
+use super::callback::Order;
 use super::pattern::{OptionalPrefixes, filled, numbered};
 use super::recipe::Recipe;
+use crate::io::Weights;
 use crate::io::error::{Cause, explained, quoted, require};
-use crate::io::{Weights, quantized::part_keys};
 use crate::sorting::{inserted, sort_by_number};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -12,6 +13,7 @@ use std::rc::Rc;
 pub(super) enum Rule {
     Rename { from: String, to: String },
     Transpose(String),
+    Reorder(String, Order),
     Split { from: String, parts: Vec<String>, axis: isize },
     Unstack { from: String, items: String },
     Concat { parts: Vec<String>, to: String, axis: isize },
@@ -35,7 +37,7 @@ impl Rule {
     fn sides(&self) -> (&[String], &[String]) {
         use std::slice::from_ref as one;
         match self {
-            Rule::Transpose(pattern) => (one(pattern), one(pattern)),
+            Rule::Transpose(pattern) | Rule::Reorder(pattern, _) => (one(pattern), one(pattern)),
             Rule::Rename { from, to } | Rule::Unstack { from, items: to } | Rule::Stack { items: from, to } => {
                 (one(from), one(to))
             }
@@ -56,6 +58,15 @@ impl Rule {
             require!(stars(other) == stars(&from[0]), "the patterns {first} and {second} must have as many `*`");
         }
         Ok(())
+    }
+
+    /// Its pattern and what it does, if weights that it missed would fit all the same.
+    pub fn unseen_if_missed(&self) -> Option<(&str, &'static str)> {
+        match self {
+            Rule::Transpose(pattern) => Some((pattern, "transposed")),
+            Rule::Reorder(pattern, _) => Some((pattern, "reordered")),
+            _ => None,
+        }
     }
 
     /// A name that this rule would turn into `name`.
@@ -82,7 +93,7 @@ impl Rewriter<'_> {
     /// Each tensor under its own key. Quantized weights count as one.
     pub fn stored(&self) -> Vec<Offer> {
         let quantized = || self.weights.quantized_names();
-        let parts: BTreeSet<String> = inserted(quantized().flat_map(part_keys));
+        let parts: BTreeSet<String> = inserted(quantized().flat_map(|name| self.weights.part_keys(name)));
         let plain = self.weights.names().filter(|&key| !parts.contains(key));
         let plain = plain.map(|key| Offer::new(key, Recipe::Stored(key.to_owned())));
         quantized().map(|key| Offer::new(key, Recipe::Quantized(key.to_owned()))).chain(plain).collect()
@@ -95,6 +106,9 @@ impl Rewriter<'_> {
             }
             Rule::Transpose(pattern) => self
                 .each(pattern, offers, &|offer, _| Ok(vec![Offer::new(offer.name, Recipe::Transposed(offer.recipe))])),
+            Rule::Reorder(pattern, order) => self.each(pattern, offers, &|offer, _| {
+                Ok(vec![Offer::new(offer.name, Recipe::Reordered(offer.recipe, order.clone()))])
+            }),
             Rule::Split { from, parts, axis } => self.each(from, offers, &|offer, stars| {
                 Ok(self.split(&offer, parts.iter().map(|part| filled(part, stars)).collect(), *axis))
             }),

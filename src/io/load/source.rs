@@ -8,9 +8,7 @@ use std::rc::Rc;
 
 /// Stored tensors that make values of a member's shape and kind.
 pub(super) struct Source {
-    /// What messages call it.
-    pub label: String,
-    pub recipe: Rc<Recipe>,
+    recipe: Rc<Recipe>,
     pub wanted: DType,
     found: DType,
     shape: Vec<usize>,
@@ -19,13 +17,7 @@ pub(super) struct Source {
 
 impl Source {
     /// `blank` is what the recipe makes. The values are to have the precision of `current`.
-    pub fn new(
-        label: &str,
-        recipe: Rc<Recipe>,
-        blank: &DynTensor,
-        current: &DynTensor,
-        may_reshape: bool,
-    ) -> Result<Source, Cause> {
+    pub fn new(recipe: Rc<Recipe>, blank: &DynTensor, current: &DynTensor, may_reshape: bool) -> Result<Source, Cause> {
         let (found, own) = (blank.dtype(), current.dtype());
         let is_same_kind =
             (found.is_float(), found.is_complex(), found.is_int()) == (own.is_float(), own.is_complex(), own.is_int());
@@ -35,7 +27,7 @@ impl Source {
             return Err(format!("the file has {found} {shape}, and the module {own} {own_shape}").into());
         }
         let (shape, device) = (current.shape().to_vec(), current.device().clone());
-        Ok(Source { label: label.to_owned(), recipe, wanted: own, found, shape, device })
+        Ok(Source { recipe, wanted: own, found, shape, device })
     }
 
     pub fn keeping_dtype(self, keep: bool) -> Source {
@@ -64,7 +56,7 @@ impl Source {
             own.assign(&values)?;
             values = own;
         }
-        Ok(values.contiguous()?.reshape(&self.shape.iter().map(|size| size.cast_signed()).collect::<Vec<_>>())?)
+        Ok(in_shape(&values.contiguous()?, &self.shape)?)
     }
 
     /// Floats round, but one that became infinite, or an integer that wrapped, would be a wrong number.
@@ -80,6 +72,10 @@ impl Source {
         let narrows = self.wanted.size_in_bytes() < self.found.size_in_bytes();
         self.found.real().is_float() && (narrows || (self.found, self.wanted) == (DType::BF16, DType::F16))
     }
+}
+
+pub(super) fn in_shape(values: &DynTensor, shape: &[usize]) -> Result<DynTensor> {
+    values.reshape(&shape.iter().map(|size| size.cast_signed()).collect::<Vec<_>>())
 }
 
 /// Refuses a finite value that rounds to infinity in `precision`.

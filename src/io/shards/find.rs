@@ -2,6 +2,7 @@
 
 use super::{INDEX, WHOLE, count_in, index::Index};
 use crate::io::error::{Cause, refuse, require};
+use crate::io::gguf::split;
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -12,7 +13,7 @@ const TORCH_INDEX: &str = "pytorch_model.bin.index.json";
 /// What transformers' `Trainer` leaves beside the weights.
 const TRAINER_SETTINGS: &str = "training_args.bin";
 
-/// The file to open in `folder`. Safetensors come before PyTorch's files, and of each the usual names first.
+/// The file to open in `folder`. Safetensors come before PyTorch's files, and GGUF last. The usual names come first.
 pub(in crate::io) fn find_in(folder: &Path) -> Result<PathBuf, Cause> {
     // Asked by name, since a listing can miss a file that a save is replacing.
     if let Some(usual) = whole_or_index(folder, WHOLE, INDEX)? {
@@ -52,7 +53,21 @@ fn only_torch_file(folder: &Path, names: &[String]) -> Result<PathBuf, Cause> {
             }
         }
     }
-    refuse!("the folder holds no safetensors file, index, npz file or PyTorch file")
+    only_gguf_model(folder, names)
+}
+
+fn only_gguf_model(folder: &Path, names: &[String]) -> Result<PathBuf, Cause> {
+    let mut models = Vec::<&str>::new();
+    for name in names.iter().filter(|name| name.ends_with(".gguf")) {
+        if !models.iter().any(|model| split::are_of_one_set(model, name)) {
+            models.push(name);
+        }
+    }
+    match models[..] {
+        [] => refuse!("the folder holds no safetensors file, index, npz file, PyTorch file or GGUF file"),
+        [only] => Ok(folder.join(only)),
+        _ => refuse!("it has several GGUF models: {}. Open one of them", models.join(", ")),
+    }
 }
 
 /// One model may have been saved in both ways. The single file comes first, but must not hide newer shards.

@@ -6,7 +6,7 @@ pub(super) mod journal;
 mod read;
 mod write;
 
-pub(super) use {find::find_in, read::read, write::write};
+pub(super) use {find::find_in, read::MOST_KEPT_OPEN, read::read, write::write};
 
 const WHOLE: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";

@@ -9,7 +9,7 @@ use std::{
 };
 
 /// The most shards of a model that stay open. A process may be allowed as few as 256 files in all.
-const MOST_KEPT_OPEN: usize = 128;
+pub(in crate::io) const MOST_KEPT_OPEN: usize = 128;
 /// Each attempt but the last was overtaken by a whole save.
 const MOST_ATTEMPTS: usize = 100;
 

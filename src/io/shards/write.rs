@@ -10,9 +10,10 @@ use crate::io::atomic::access::{self, Access};
 use crate::io::atomic::temporary::{Purpose, Temporary};
 use crate::io::atomic::{self, links, lock::FolderLock};
 use crate::io::error::{Cause, cannot_write, explained, require};
-use crate::io::stored::{self, Metadata};
+use crate::io::outgoing::{Named, partition};
+use crate::io::stored::Metadata;
 use crate::io::{leftovers::Listing, memory, safetensors};
-use crate::{DynTensor, Result, sorting::inserted};
+use crate::{Result, sorting::inserted};
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs::{self, File},
@@ -20,13 +21,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-type Tensors = [(String, DynTensor)];
-
-pub(in crate::io) fn write(folder: &Path, tensors: &Tensors, metadata: &Metadata, most: usize) -> Result<()> {
+pub(in crate::io) fn write(folder: &Path, tensors: &Named, metadata: &Metadata, most: usize) -> Result<()> {
     try_write(folder, &partition(tensors, most), metadata).map_err(|cause| cannot_write(folder, cause))
 }
 
-fn try_write(folder: &Path, shards: &[&Tensors], metadata: &Metadata) -> Result<(), Cause> {
+fn try_write(folder: &Path, shards: &[&Named], metadata: &Metadata) -> Result<(), Cause> {
     let folders = Folders::for_saving_to(folder)?;
     let (mut save, first) = Save::begin(&folders, shards.len())?;
     let mut first = Some(first);
@@ -156,27 +155,12 @@ impl<'a> Save<'a> {
     }
 }
 
-fn write_index(out: &mut dyn Write, names: &[String], shards: &[&Tensors]) -> Result<(), Cause> {
+fn write_index(out: &mut dyn Write, names: &[String], shards: &[&Named]) -> Result<(), Cause> {
     let tensors = || shards.iter().copied().flatten();
     memory::require_room_for_header(tensors().map(|(name, _)| name.len()).sum(), 2 * tensors().count())?;
     let entries = names.iter().zip(shards).flat_map(|(file, shard)| shard.iter().map(move |(name, _)| (name, file)));
     let weight_map: BTreeMap<_, _> = inserted(entries);
-    let total_size: usize = tensors().map(|(_, tensor)| stored::byte_len(tensor)).sum();
+    let total_size: usize = tensors().map(|(_, tensor)| tensor.byte_len()).sum();
     let index = serde_json::json!({ "metadata": { "total_size": total_size }, "weight_map": weight_map });
     Ok(writeln!(out, "{index:#}")?)
-}
-
-/// Runs of at most `most` bytes, but for a larger tensor, which has a run to itself.
-fn partition(tensors: &Tensors, most: usize) -> Vec<&Tensors> {
-    let (mut shards, mut start, mut filled) = (Vec::new(), 0, 0_usize);
-    for (position, (_, tensor)) in tensors.iter().enumerate() {
-        let len = stored::byte_len(tensor);
-        filled = filled.saturating_add(len);
-        if filled > most && position > start {
-            shards.push(&tensors[start..position]);
-            (start, filled) = (position, len);
-        }
-    }
-    shards.push(&tensors[start..]);
-    shards
 }
