@@ -15,6 +15,7 @@ pub mod parallel;
 pub mod quantized;
 pub mod random;
 pub mod reduce;
+pub mod rope;
 pub mod rows;
 pub mod scan;
 mod scratch;

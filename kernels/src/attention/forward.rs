@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::scores::{Heads, Inputs, Queries, TILE_KEYS, TILE_QUERIES, normalize, shift_for, to_columns, weight};
+use super::scores::{
+    Heads, Inputs, Queries, TILE_KEYS, TILE_QUERIES, normalize, scale_row, shift_for, to_columns, weight,
+};
 use super::{Attention, Sizes, decode};
-use crate::matmul::{Matrix, MatrixMut, Plus, Real, assert_len, multiply_block, ranges};
+use crate::matmul::{Matrix, MatrixMut, Plus, Real, assert_len, multiply_block, padded_stride, ranges};
 use crate::memory::OutOfMemory;
 use crate::parallel::{SharedSlice, items_per_task, try_for_each_range};
 use crate::scratch::Scratch;
@@ -51,14 +53,17 @@ pub(super) fn forward<T: Real>(
 fn attend<T: Real>(
     inputs: &Inputs<T>,
     queries: &Queries<T>,
-    mut sums: MatrixMut<T>,
+    mut output: MatrixMut<T>,
     normalizers: &mut [[T; 2]],
 ) -> Result<(), OutOfMemory> {
     let (isa, count) = (inputs.isa, queries.rows.len());
     let (mut tile, mut buffer) = (Scratch::new(TILE_KEYS * TILE_QUERIES)?, inputs.operand_buffer(TILE_KEYS)?);
-    let values = inputs.value.get(queries.head / inputs.sizes.group());
+    // The output's rows are often a power of two apart, and would crowd into a few sets of the cache.
+    let (kv_head, width) = (queries.head / inputs.sizes.group(), inputs.sizes.value_width);
+    let stride = padded_stride(width);
+    let mut sums = Scratch::new(count * stride)?;
+    sums.fill(T::ZERO);
     let mut softmax = RunningSoftmax { greatest: [-T::infinity(); TILE_QUERIES], total: [T::ZERO; TILE_QUERIES] };
-    let mut plus = Plus::Nothing;
     for keys in ranges(inputs.visible_keys(queries.rows.end - 1), TILE_KEYS) {
         let tile = &mut tile[..keys.len() * TILE_QUERIES];
         if !inputs.write_scores(queries, keys.clone(), tile, &mut buffer) {
@@ -66,18 +71,19 @@ fn attend<T: Real>(
         }
         with_simd!(isa, |simd| {
             let decay = softmax.absorb(simd, tile, count);
-            if matches!(plus, Plus::Output(_)) {
-                for (row, &factor) in decay[..count].iter().enumerate() {
-                    sums.row(row).iter_mut().for_each(|sum| *sum *= factor);
+            for (row, factor) in sums.chunks_exact_mut(stride).zip(decay) {
+                if factor != T::ONE {
+                    scale_row(simd, row, width, factor);
                 }
             }
         });
         let weights = Matrix::new(tile, [keys.len(), count], TILE_QUERIES).transposed();
-        multiply_block(T::ONE, &weights, &values.row_block(keys).as_right(isa, &mut buffer), &plus, &mut sums);
-        plus = Plus::Output(T::ONE);
+        let sums = &mut MatrixMut::new(&mut sums, [count, width], stride);
+        multiply_block(T::ONE, &weights, &inputs.values(kv_head, keys, &mut buffer), &Plus::Output(T::ONE), sums);
     }
     for (row, normalizer) in normalizers.iter_mut().enumerate() {
-        *normalizer = normalize(sums.row(row), softmax.greatest[row], softmax.total[row]);
+        output.row(row).copy_from_slice(&sums[row * stride..][..width]);
+        *normalizer = normalize(output.row(row), softmax.greatest[row], softmax.total[row]);
     }
     Ok(())
 }

@@ -51,6 +51,8 @@ pub struct Attention<'a, T: 'static> {
     pub value: Operand<'a, T>,
     /// `(batch, heads, queries, keys)`. Tiles in which it is all negative infinity are skipped.
     pub mask: Option<Operand<'a, T>>,
+    /// What each key and each value is multiplied by, as `(batch, kv_heads, keys, 1)`. There is then no backward pass.
+    pub scales: Option<[Operand<'a, T>; 2]>,
 }
 
 /// What the backward pass reads, beside the operands.
@@ -89,7 +91,7 @@ pub trait Attend: Float {
     /// let sizes = Sizes { batch: 1, heads: 1, kv_heads: 1, queries: 2, keys: 2, key_width: 1, value_width: 1 };
     /// let (query, key, value) = (column(&[0.0, 0.0]), column(&[1.0, 2.0]), column(&[10.0, 20.0]));
     /// let mut output = [0.0; 2];
-    /// let attention = Attention { sizes, scale: 1.0, causal: true, query, key, value, mask: None };
+    /// let attention = Attention { sizes, scale: 1.0, causal: true, query, key, value, mask: None, scales: None };
     /// f32::attend(&attention, &mut output, &mut [[0.0; 2]; 2])?;
     /// assert_eq!(output, [10.0, 15.0]);
     /// # Ok::<(), dimwise_kernels::memory::OutOfMemory>(())
@@ -112,7 +114,7 @@ pub trait Attend: Float {
     /// If there is no memory to work in.
     ///
     /// # Panics
-    /// As [`Attend::attend`] does.
+    /// As [`Attend::attend`] does, and if there are scales.
     fn attend_backward(
         attention: &Attention<Self>,
         saved: &Saved<Self>,
@@ -138,6 +140,7 @@ macro_rules! attend {
                 saved: &Saved<Self>,
                 gradients: Gradients<Self>,
             ) -> Result<(), OutOfMemory> {
+                assert!(attention.scales.is_none(), "scaled keys and values have no backward pass");
                 backward::backward(attention, saved, gradients)
             }
         }

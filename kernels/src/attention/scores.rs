@@ -12,7 +12,7 @@ use crate::matmul::{
 };
 use crate::memory::OutOfMemory;
 use crate::scratch::Scratch;
-use crate::simd::{Float, Isa, Vector};
+use crate::simd::{Float, Isa, Simd, Vector, with_simd};
 
 /// The queries in a tile: a whole number of vectors, and of the micro-kernel's rows.
 pub(super) const TILE_QUERIES: usize = 48;
@@ -29,6 +29,8 @@ pub(super) struct Inputs<'a, T: 'static> {
     pub key: Batch<'a, T>,
     pub value: Batch<'a, T>,
     pub mask: Option<Batch<'a, T>>,
+    /// Those of the keys, and those of the values.
+    pub scales: Option<[Batch<'a, T>; 2]>,
 }
 
 impl Sizes {
@@ -50,7 +52,7 @@ impl Sizes {
 
 impl<'a, T: Real> Inputs<'a, T> {
     pub fn new(attention: &Attention<'a, T>, [query_axes, key_axes]: &'a [[usize; 2]; 2]) -> Self {
-        let Attention { sizes, scale, causal, query, key, value, mask } = *attention;
+        let Attention { sizes, scale, causal, query, key, value, mask, scales } = *attention;
         let Sizes { batch, heads, kv_heads, queries, keys, key_width, value_width } = sizes;
         assert!(![batch, heads, queries, keys, key_width, value_width].contains(&0), "{sizes:?} has a size of zero");
         assert!(heads.is_multiple_of(kv_heads), "{kv_heads} key heads cannot be shared among {heads} query heads");
@@ -63,6 +65,7 @@ impl<'a, T: Real> Inputs<'a, T> {
             key: Batch::new("key", key, key_axes, [keys, key_width]),
             value: Batch::new("value", value, key_axes, [keys, value_width]),
             mask: mask.map(|mask| Batch::new("mask", mask, query_axes, [queries, keys])),
+            scales: scales.map(|both| both.map(|scales| Batch::new("scales", scales, key_axes, [keys, 1]))),
         }
     }
 
@@ -84,8 +87,7 @@ impl<'a, T: Real> Inputs<'a, T> {
             }
             plus = Plus::Output(T::ONE);
         }
-        let key = self.key.get(head / self.sizes.group()).row_block(keys.clone());
-        multiply_into_tile(self.scale, key.as_left(self.isa, buffer), columns, plus, tile);
+        multiply_into_tile(self.scale, self.keys(head / self.sizes.group(), keys.clone(), buffer), columns, plus, tile);
 
         // Each key past those that the first query sees is hidden from one more query.
         for key in self.visible_keys(rows.start).max(keys.start)..keys.end {
@@ -93,6 +95,34 @@ impl<'a, T: Real> Inputs<'a, T> {
             tile[(key - keys.start) * TILE_QUERIES..][..blind_queries].fill(-T::infinity());
         }
         true
+    }
+
+    /// Some keys of a head, as the micro-kernel's left operand.
+    fn keys<'b>(&'b self, kv_head: usize, keys: Range<usize>, buffer: &'b mut [T]) -> Matrix<'b, T> {
+        let rows = self.key.get(kv_head).row_block(keys.clone());
+        let Some([scales, _]) = &self.scales else { return rows.as_left(self.isa, buffer) };
+        let stride = self.write_scaled(rows, scales.get(kv_head).row_block(keys), buffer);
+        Matrix::new(buffer, rows.shape(), stride)
+    }
+
+    /// Some values of a head, as the micro-kernel's right operand.
+    pub fn values<'b>(&'b self, kv_head: usize, keys: Range<usize>, buffer: &'b mut [T]) -> Panels<'b, T> {
+        let rows = self.value.get(kv_head).row_block(keys.clone());
+        let Some([_, scales]) = &self.scales else { return rows.as_right(self.isa, buffer) };
+        let stride = self.write_scaled(rows, scales.get(kv_head).row_block(keys), buffer);
+        Panels::padded(self.isa, buffer, rows.shape(), stride)
+    }
+
+    /// Copies each row to `buffer`, times its scale, and gives how far apart they start.
+    fn write_scaled(&self, rows: Matrix<T>, scales: Matrix<T>, buffer: &mut [T]) -> usize {
+        let stride = padded_stride(rows.columns());
+        rows.to_rows(self.isa, buffer, stride);
+        with_simd!(self.isa, |simd| {
+            for (index, row) in buffer.chunks_mut(stride).take(rows.rows()).enumerate() {
+                scale_row(simd, row, rows.columns(), scales.get(index, 0));
+            }
+        });
+        stride
     }
 
     /// Room for a tile's keys or values, or for as many queries, as either operand of the micro-kernel.
@@ -126,6 +156,15 @@ pub(super) fn multiply_into_tile<T: Real>(
 ) {
     let shape = [rows.rows(), columns.columns()];
     multiply_block(alpha, &rows, columns, &plus, &mut MatrixMut::new(tile, shape, TILE_QUERIES));
+}
+
+/// Multiplies the vectors that hold the first `len` elements of `row`.
+#[inline(always)]
+pub(super) fn scale_row<T: Real, S: Simd>(simd: S, row: &mut [T], len: usize, factor: T) {
+    let lanes = T::Vector::<S>::LANES;
+    for part in row[..len.next_multiple_of(lanes)].chunks_exact_mut(lanes) {
+        (T::Vector::<S>::load(simd, part) * Vector::splat(simd, factor)).store(part);
+    }
 }
 
 /// `exp(score - shift)`, where the shift is the greatest score.

@@ -81,7 +81,7 @@ fn naive(sizes: Sizes, causal: bool, ([query, key, value, gradient], mask): Oper
 
 fn run<T: Attend>(sizes: Sizes, causal: bool, operands: Operands<Operand<T>>) -> [Vec<T>; 4] {
     let ([query, key, value, gradient], mask) = operands;
-    let attention = Attention { sizes, scale: T::from_f64(SCALE), causal, query, key, value, mask };
+    let attention = Attention { sizes, scale: T::from_f64(SCALE), causal, query, key, value, mask, scales: None };
     let (rows, key_rows) = (sizes.batch * sizes.heads * sizes.queries, sizes.batch * sizes.kv_heads * sizes.keys);
     let lengths =
         [rows * sizes.value_width, rows * sizes.key_width, key_rows * sizes.key_width, key_rows * sizes.value_width];
@@ -125,6 +125,30 @@ fn check(Case { sizes, causal, mask, storage, arrangements }: Case) {
     }
 }
 
+fn check_scaled_bytes(Case { sizes, causal, storage, arrangements, .. }: Case) {
+    let Sizes { batch, heads, kv_heads, queries, keys, value_width, .. } = sizes;
+    let samples = samples(sizes, &arrangements);
+    let scales = [3, 4].map(|index| Sample::mapped(&[batch, kv_heads, keys, 1], &arrangements[index], |x| x / 128.0));
+    let to_byte = |value: f64| (value * 128.0) as i8;
+    let mut dense = samples.each_ref().map(Sample::dense);
+    for (rows, scales) in dense[1..].iter_mut().zip(scales.each_ref().map(Sample::dense)) {
+        let width = rows.len() / scales.len();
+        rows.iter_mut().enumerate().for_each(|(index, x)| *x = f64::from(to_byte(*x)) * scales[index / width]);
+    }
+    let [expected, ..] = naive(sizes, causal, (dense, None));
+
+    let bytes = [1, 2].map(|index| Vec::from_iter(samples[index].doubles.iter().copied().map(to_byte)));
+    let [key, value] = [0, 1].map(|index| Operand { data: bytes[index][..].into(), ..samples[index + 1].f32(storage) });
+    let (query, scales) = (samples[0].f32(storage), Some(scales.each_ref().map(|scales| scales.f32(Storage::F32))));
+    let attention = Attention { sizes, scale: SCALE as f32, causal, query, key, value, mask: None, scales };
+    for isa in crate::testing::tested_isas() {
+        let rows = batch * heads * queries;
+        let mut output = vec![f32::NAN; rows * value_width];
+        isa.scope(|| f32::attend(&attention, &mut output, &mut vec![[0.0; 2]; rows])).unwrap();
+        assert_close(&format!("output on {isa:?}"), &output, &expected, 1e-4);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(48))]
 
@@ -136,6 +160,11 @@ proptest! {
     #[test]
     fn decoding_matches_a_naive_loop(case in case([1..7usize, 1..700usize])) {
         check(case);
+    }
+
+    #[test]
+    fn scaled_bytes_match_a_naive_loop(case in case(prop_oneof![[1..7usize, 1..700usize], [6..60usize, 1..210usize]])) {
+        check_scaled_bytes(case);
     }
 }
 

@@ -6,6 +6,7 @@
 use half::{bf16, f16};
 
 use super::matrix::Matrix;
+use super::narrow::{self, NarrowKernel};
 use super::{pack, skinny};
 use crate::simd::{Float, Isa, MAX_LANES, Simd, Vector, VectorF32};
 
@@ -13,10 +14,14 @@ use crate::simd::{Float, Isa, MAX_LANES, Simd, Vector, VectorF32};
 pub(crate) struct Format<T: 'static> {
     /// Whether the elements are `T` itself, which the micro-kernel can read in place.
     pub native: bool,
+    /// The bytes in an element.
+    pub size: usize,
     pub get: unsafe fn(*const (), isize) -> T,
     pub pack: unsafe fn(Isa, &Matrix<T>, &mut [T], usize),
     pub dot_columns: SkinnyKernel<T>,
     pub combine_rows: SkinnyKernel<T>,
+    pub dot_with_rows: NarrowKernel<T>,
+    pub mix_rows: NarrowKernel<T>,
 }
 
 pub(super) type SkinnyKernel<T> = unsafe fn(Isa, &Matrix<T>, &Matrix<T>, &mut [T]);
@@ -25,10 +30,13 @@ impl<T: Real> Format<T> {
     const fn of<E: Element<T>>() -> Self {
         Self {
             native: size_of::<E>() == size_of::<T>(),
+            size: size_of::<E>(),
             get: get::<T, E>,
             pack: pack::pack::<T, E>,
             dot_columns: skinny::dot_columns::<T, E>,
             combine_rows: skinny::combine_rows::<T, E>,
+            dot_with_rows: narrow::dot_with_rows::<T, E>,
+            mix_rows: narrow::mix_rows::<T, E>,
         }
     }
 }
@@ -37,6 +45,7 @@ static F64: Format<f64> = Format::of::<f64>();
 static F32: Format<f32> = Format::of::<f32>();
 pub(super) static F16: Format<f32> = Format::of::<f16>();
 pub(super) static BF16: Format<f32> = Format::of::<bf16>();
+pub(super) static I8: Format<f32> = Format::of::<i8>();
 
 /// # Safety
 /// `base` must point into a slice of `E` that has an element at `position`.
@@ -127,3 +136,16 @@ macro_rules! half {
 }
 half!(f16, load_f16);
 half!(bf16, load_bf16);
+
+impl Element<f32> for i8 {
+    #[inline(always)]
+    fn widen(self) -> f32 {
+        self.into()
+    }
+
+    #[inline(always)]
+    unsafe fn read<S: Simd>(simd: S, source: *const Self) -> S::F32 {
+        // SAFETY: the caller vouches for a vector's worth.
+        S::F32::load_i8(simd, unsafe { std::slice::from_raw_parts(source, S::F32::LANES) })
+    }
+}

@@ -120,6 +120,11 @@ impl<'a, T: Real> Matrix<'a, T> {
         self.base.cast::<E>().wrapping_offset(self.position(row, column))
     }
 
+    /// Where the first element is, supposing that each has `size` bytes.
+    pub(super) fn address_of_bytes(&self, size: usize) -> *const u8 {
+        self.base.cast::<u8>().wrapping_offset(self.start.wrapping_mul(size as isize))
+    }
+
     /// It wraps because an empty matrix may have any strides.
     #[inline(always)]
     fn position(&self, row: usize, column: usize) -> isize {

@@ -1,8 +1,8 @@
 //! Batched matrix products over strided operands.
 //!
 //! Operands are checked once (`operand`) and become views (`matrix`). `schedule` cuts the result into tasks, `serial`
-//! cuts a task into blocks that fit the caches, and `tile` or `skinny` does the arithmetic. Only `pack` and `skinny` read
-//! stored elements, through the table in `format`. Attention and convolution are built from the same parts.
+//! cuts a task into blocks that fit the caches, and `tile` or `skinny` does the arithmetic. Only `pack`, `skinny` and `narrow`
+//! read stored elements, through the table in `format`. Attention and convolution are built from the same parts.
 //!
 //! A result depends neither on the number of threads nor on the `blocking`, and a steady loop of products allocates
 //! nothing.
@@ -11,6 +11,7 @@ mod blocking;
 mod format;
 mod integer;
 mod matrix;
+mod narrow;
 mod operand;
 mod pack;
 mod schedule;
@@ -25,6 +26,7 @@ mod tile;
 pub(crate) use format::Real;
 pub use integer::matmul_i64;
 pub(crate) use matrix::{Matrix, MatrixMut, even_step, ranges};
+pub(crate) use narrow::whole_tiles;
 pub(crate) use operand::{Batch, assert_len, product_of};
 pub use operand::{Elements, Operand, Strided};
 pub(crate) use pack::padded_stride;

@@ -4,10 +4,10 @@ use std::marker::PhantomData;
 
 use half::{bf16, f16};
 
-use super::format::{BF16, F16, Format, Real};
+use super::format::{BF16, F16, Format, I8, Real};
 use super::matrix::Matrix;
 
-/// A slice whose elements are read as `T`. Make one with `into`: `f32` can be read from `f16` and `bf16` too.
+/// A slice whose elements are read as `T`. Make one with `into`: `f32` can be read from `f16`, `bf16` and `i8` too.
 #[derive(Clone, Copy)]
 pub struct Elements<'a, T: 'static> {
     start: *const (),
@@ -31,7 +31,7 @@ macro_rules! elements_from {
         }
     )*};
 }
-elements_from!(f64 as f64: f64::format(), f32 as f32: f32::format(), f16 as f32: &F16, bf16 as f32: &BF16);
+elements_from!(f64 as f64: f64::format(), f32 as f32: f32::format(), f16 as f32: &F16, bf16 as f32: &BF16, i8 as f32: &I8);
 
 /// A batch of matrices: element `(.., i, j)` is at `offset` plus each index times its stride.
 #[derive(Clone, Copy)]

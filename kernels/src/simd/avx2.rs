@@ -57,6 +57,16 @@ impl Vector for F32x8 {
                 }
             }
         }
+        fn sum_each(rows: &[Self; MAX_LANES]) -> Self {
+            // As in `transpose`, only the last step crosses the 128-bit halves.
+            let mut rows = *rows;
+            for (to, from) in [(0, 2), (1, 3), (4, 6), (5, 7), (0, 1), (4, 5)] {
+                let (left, right) = (rows[to].0, rows[from].0);
+                rows[to] = Self(_mm256_unpacklo_ps(left, right)) + Self(_mm256_unpackhi_ps(left, right));
+            }
+            let (low, high) = (rows[0].0, rows[4].0);
+            Self(_mm256_blend_ps::<0xf0>(low, high)) + Self(_mm256_permute2f128_ps::<0x21>(low, high))
+        }
         fn first_lanes(_: Avx2, count: usize) -> Self {
             let lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
             Self(_mm256_castsi256_ps(_mm256_cmpgt_epi32(_mm256_set1_epi32(count.min(8) as i32), lanes)))
@@ -86,6 +96,9 @@ impl VectorF32 for F32x8 {
         fn bits_to_float(self) -> Self { Self(_mm256_cvtepi32_ps(_mm256_castps_si256(self.0))) }
         fn load_byte_bits(_: Avx2, source: &[u8]) -> Self {
             Self(_mm256_castsi256_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64(source[..8].as_ptr().cast()))))
+        }
+        fn load_i8(_: Avx2, source: &[i8]) -> Self {
+            Self(_mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64(source[..8].as_ptr().cast()))))
         }
         fn load_f16(_: Avx2, source: &[f16]) -> Self {
             Self(_mm256_cvtph_ps(_mm_loadu_si128(source[..8].as_ptr().cast())))

@@ -177,6 +177,21 @@ pub trait Vector:
         }
     }
 
+    /// In each lane, the sum of the lanes of the vector at that place among the first `LANES`.
+    #[inline(always)]
+    fn sum_each(rows: &[Self; MAX_LANES]) -> Self {
+        let mut rows = *rows;
+        for half in [8, 4, 2, 1] {
+            if half < Self::LANES {
+                for row in 0..half {
+                    let [low, high] = rows[row].interleave(rows[row + half]);
+                    rows[row] = low + high;
+                }
+            }
+        }
+        rows[0]
+    }
+
     /// Zero in every lane.
     #[inline(always)]
     fn zero(simd: Self::Simd) -> Self {
@@ -303,6 +318,14 @@ pub trait VectorF32: Vector<Element = f32> {
     fn bits_to_float(self) -> Self;
     /// Widens the first `LANES` bytes to integers. Panics if there are fewer.
     fn load_byte_bits(simd: Self::Simd, source: &[u8]) -> Self;
+    /// Widens the first `LANES` elements. Panics if there are fewer.
+    #[inline(always)]
+    fn load_i8(simd: Self::Simd, source: &[i8]) -> Self {
+        Self::load_byte_bits(simd, bytemuck::cast_slice(source))
+            .shift_bits_left(24)
+            .shift_bits_right(24)
+            .bits_to_float()
+    }
     /// Widens the first `LANES` elements. Panics if there are fewer.
     fn load_f16(simd: Self::Simd, source: &[f16]) -> Self;
     /// Widens the first `LANES` elements. Panics if there are fewer.
