@@ -3,7 +3,7 @@
 use dimwise::{
     Result,
     autograd::{jvp, scan, scan_recomputed, vmap},
-    nn::{Buffer, Embedding, LayerNorm, Linear, LoraOptions, checkpoint},
+    nn::{Buffer, CachePrecision, Embedding, KvCache, LayerNorm, Linear, LoraOptions, checkpoint},
     optim::AdamW,
     prelude::*,
 };
@@ -334,5 +334,30 @@ fn complex_running_products_of_a_failed_tensor_take_no_steps() -> Result<()> {
     let (total, peak) = peak_of(|| failed.cumprod(0)?.real()?.sum_all()?.item::<f32>());
     // The result alone has 8 bytes for each element.
     assert!(total.is_err() && peak < 9 << 22, "{peak}");
+    Ok(())
+}
+
+#[test]
+fn a_narrow_cache_is_never_widened_and_leaves_nothing_behind_as_it_grows() -> Result<()> {
+    let _alone = alone();
+    const STEP: usize = 256;
+    let step = Float::ones((Batch(1), Head(4), Seq(STEP), HeadDim(64)), &Cpu);
+    let (one, causal) = (step.narrow(Seq, 0, 1), AttentionOptions::new().causal());
+    for (precision, row_bytes) in [(CachePrecision::F16, 128), (CachePrecision::BF16, 128), (CachePrecision::Int8, 68)]
+    {
+        Cpu::empty_pool();
+        let before = Cpu::memory().bytes_in_use;
+        let mut caches = vec![KvCache::<Batch, Head, Seq, HeadDim>::with_precision(precision); 4];
+        let grow = |cache: &mut KvCache<_, _, _, _>| cache.attend(&one, &step.prime(Seq), &step.prime(Seq), causal);
+        (0..17).for_each(|_| caches.iter_mut().for_each(|cache| drop(grow(cache))));
+        let (needed, pool) = (2 * 4 * 17 * STEP * row_bytes, Cpu::memory());
+        assert!(pool.bytes_in_use + pool.bytes_cached - before < 4 * needed * 3 / 2, "{precision:?}: {pool:?}");
+
+        caches[0].reserve(18 * STEP);
+        caches[0].attend(&one, &one.prime(Seq), &one.prime(Seq), causal);
+        let (mixed, peak) = peak_of(|| caches[0].attend(&one, &one.prime(Seq), &one.prime(Seq), causal));
+        assert_close!(mixed, one);
+        assert!(peak < needed / 100, "{precision:?} took {peak} bytes");
+    }
     Ok(())
 }

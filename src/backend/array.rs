@@ -18,6 +18,13 @@ pub(crate) trait Buffer: Any + Send + Sync {
         None
     }
 
+    /// Notes that it was made to hold a tensor that is growing.
+    fn mark_growing(&mut self) {}
+
+    /// Notes that its tensor has moved to a larger buffer. If it was [growing](Buffer::mark_growing), nothing is likely
+    /// to ask for this size again, so it need not be kept for reuse.
+    fn mark_outgrown(&mut self) {}
+
     /// Why this buffer has no contents, where that is already known.
     fn fault(&self) -> Option<&Error> {
         None

@@ -27,6 +27,10 @@ pub(crate) enum FastForm {
     /// `(b, h, queries, e)`. Query head `i` reads KV head `i / (h / kv_h)`. The mask is added to the scores. A causal
     /// mask lines the last query up with the last key, and a query that sees no key gives zeros.
     Attention { scale: f64, causal: bool },
+    /// As `Attention` in f32, on keys and values that may each be f16 or bf16. If `key scales (b, kv_h, keys, 1)` and
+    /// `value scales` follow the mask, they are signed bytes in u8, and each row is multiplied by its scale. It has no
+    /// backward pass.
+    NarrowAttention { scale: f64, causal: bool },
     /// `[x (b, in, height, width), weight (out, in / groups, kernel height, kernel width), bias? (out,)]`.
     Conv(ConvGeometry),
     /// `[x (count, in), weights..]`, giving the contiguous `x · weightᵀ` of shape `(count, out)` in the precision of `x`,

@@ -48,7 +48,9 @@ impl FastForm {
         match self {
             FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::Rope(_) => Outline::contiguous(first, dtype),
             FastForm::CrossEntropy { .. } => Outline::contiguous(&first[..1], dtype.accumulator()),
-            FastForm::Attention { .. } => Outline::heads_together(&[first[0], first[1], first[2], shape(2)?[3]], dtype),
+            FastForm::Attention { .. } | FastForm::NarrowAttention { .. } => {
+                Outline::heads_together(&[first[0], first[1], first[2], shape(2)?[3]], dtype)
+            }
             FastForm::Conv(geometry) => {
                 let weight = shape(1)?;
                 let [height, width] = [0, 1].map(|axis| {
@@ -83,7 +85,9 @@ impl FastForm {
             let operand = if position == 0 { first } else { inputs[position]? };
             let (shape, dtype) = (&operand.layout.shape, dtype(position, first.dtype));
             gradients.push(match (self, position) {
-                (FastForm::Attention { .. }, 3) | (FastForm::QuantizedLinear(_), 1..) => return None,
+                (FastForm::NarrowAttention { .. }, _)
+                | (FastForm::Attention { .. }, 3)
+                | (FastForm::QuantizedLinear(_), 1..) => return None,
                 (FastForm::Attention { .. }, _) => Outline::heads_together(shape, dtype)?,
                 _ => Outline::contiguous(shape, dtype)?,
             });

@@ -113,9 +113,10 @@ impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device> Attention<H
         let (keys, values) = self.keys_and_values::<D::Batch, D::Seq>(&spelt_out(x), rope);
         let ((items, positions, _), Prod(heads, features)) = (x.dims().merged_batch(), self.k_proj.weight.dims().0);
         let added = (items, heads, C::Key::sized(positions.size()), features);
-        let KeysAndValues { keys, values } = step.cache.extend(keys.retyped(added), values.retyped(added));
-        let all = x.dims().batch().push(heads).push(keys.dims().2.twin()).push(features);
-        let mixed = self.mix::<D, C::Key>(x, rope, (&keys.retyped(all), &values.retyped(all)), options);
+        let positions = step.cache.extend(keys.retyped(added), values.retyped(added)).keys.dims().2;
+        let all = x.dims().batch().push(heads).push(positions.twin()).push(features);
+        let mixed = step.cache.attend_to_held(&self.queries::<D>(x, rope), (all, all), self.with_own_dropout(options));
+        let mixed = self.o_proj.forward(&mixed.merge_heads()).retyped(x.dims().with(self.o_proj.weight.dims().0));
         step.len = step.cache.len();
         mixed
     }
@@ -284,14 +285,26 @@ impl<Hidden: Dim, Head: Dim, KvHead: Dim, HeadDim: Dim, Dev: Device, Source: Dim
         ),
         options: AttentionOptions<impl AttentionMask<Scores<D::Batch, Head, D::Seq, Key>, Dev>>,
     ) -> Tensor<Float, D::With<Hidden>, Dev> {
+        let mixed =
+            scaled_dot_product_attention(&self.queries::<D>(x, rope), keys, values, self.with_own_dropout(options));
+        self.o_proj.forward(&mixed.merge_heads()).retyped(x.dims().with(self.o_proj.weight.dims().0))
+    }
+
+    #[track_caller]
+    fn queries<D: Sequences<Hidden>>(
+        &self,
+        x: &Tensor<Float, D, Dev>,
+        rope: Option<&Rope<D::Seq, HeadDim, Dev>>,
+    ) -> Heads<D::Batch, Head, D::Seq, HeadDim, Dev> {
         let queries = self.q_proj.forward(&spelt_out(x)).split_heads();
-        let queries = if let Some(rope) = rope { rope.forward(&queries) } else { queries };
-        let options = match &self.dropout {
+        if let Some(rope) = rope { rope.forward(&queries) } else { queries }
+    }
+
+    fn with_own_dropout<M>(&self, options: AttentionOptions<M>) -> AttentionOptions<M> {
+        match &self.dropout {
             Some(dropout) => dropout.with(|probability, rng| options.or_dropout(probability, rng)),
             None => options,
-        };
-        let mixed = scaled_dot_product_attention(&queries, keys, values, options);
-        self.o_proj.forward(&mixed.merge_heads()).retyped(x.dims().with(self.o_proj.weight.dims().0))
+        }
     }
 }
 

@@ -1,12 +1,14 @@
 //! The keys and values that decoding keeps from step to step.
 
-use super::{Rope, mixing::require_mixable};
+use super::{CachePrecision, Rope, mixing::require_mixable, stored::Stored};
 use crate::shape::{After, Cached, Seal, Turns};
 use crate::{Axis, Cpu, Device, Dim, Dims, Float, Positions, Resizable, Result, Tensor, bounds::PointsInto};
 
 pub(super) type Heads<Batch, Head, Seq, HeadDim, Dev> = Tensor<Float, (Batch, Head, Seq, HeadDim), Dev>;
 pub(super) type Held<Batch, Head, Seq, HeadDim, Dev, ValueDim> =
     KeysAndValues<Heads<Batch, Head, Seq, HeadDim, Dev>, Heads<Batch, Head, Seq, ValueDim, Dev>>;
+pub(super) type Both<Batch, Head, Seq, HeadDim, Dev, ValueDim> =
+    KeysAndValues<Stored<Batch, Head, Seq, HeadDim, Dev>, Stored<Batch, Head, Seq, ValueDim, Dev>>;
 
 /// One attention layer's keys and values so far, each `(Batch, KvHead, Key, HeadDim)`.
 ///
@@ -30,8 +32,11 @@ pub(super) type Held<Batch, Head, Seq, HeadDim, Dev, ValueDim> =
 #[derive(Clone, Debug)]
 #[doc(alias = "past_key_values")]
 pub struct KvCache<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device = Cpu, ValueDim: Dim = HeadDim> {
-    /// The first step decides the sizes, the precision and the device.
-    held: Option<Held<Batch, KvHead, Key, HeadDim, Dev, ValueDim>>,
+    /// The first step decides the sizes and the device.
+    pub(super) held: Option<Both<Batch, KvHead, Key, HeadDim, Dev, ValueDim>>,
+    pub(super) precision: CachePrecision,
+    /// The length that the next step makes room for.
+    pub(super) reserved: usize,
 }
 
 /// What a cache holds.
@@ -61,9 +66,9 @@ impl<Batch: Dim, KvHead: Dim, Key: Dim, HeadDim: Dim, Dev: Device, ValueDim: Dim
 impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDim: Dim>
     KvCache<Batch, KvHead, Key, HeadDim, Dev, ValueDim>
 {
-    /// An empty cache.
+    /// An empty cache, which keeps the precision of its first step.
     pub fn new() -> Self {
-        KvCache { held: None }
+        KvCache::with_precision(CachePrecision::Native)
     }
 
     /// The number of positions held, which is the position of the next one.
@@ -76,7 +81,7 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDi
         self.len() == 0
     }
 
-    /// The keys and values of all the positions so far, if there has been a step. Nothing is copied.
+    /// The keys and values of all the positions so far, if there has been a step. Only 8 bits are copied, to f32.
     ///
     /// Drop them before the next step, or that step copies the cache.
     ///
@@ -89,7 +94,7 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDi
     /// assert_close!(cache.contents().unwrap().values, -step);
     /// ```
     pub fn contents(&self) -> Option<Held<Batch, KvHead, Key::Twin, HeadDim, Dev, ValueDim>> {
-        self.held.as_ref().map(KeysAndValues::primed)
+        self.held.as_ref().map(|held| KeysAndValues { keys: held.keys.floats(), values: held.values.floats() }.primed())
     }
 
     /// Goes on with these rows of the batch, in this order, as beam search does. A row may be dropped or repeated.
@@ -111,7 +116,7 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDi
     #[doc(alias = "reorder_cache", alias = "batch_select_indices")]
     pub fn select_rows(&mut self, rows: &Tensor<impl PointsInto<Batch>, (Batch,), Dev>) -> Result<()> {
         if let Some(held) = &mut self.held {
-            *held = held.rows(rows)?;
+            *held = KeysAndValues { keys: held.keys.rows(rows)?, values: held.values.rows(rows)? };
         }
         Ok(())
     }
@@ -129,21 +134,32 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDi
     pub fn truncate(&mut self, len: usize) {
         if len < self.len() {
             let (held, kept) = (self.held.take().filter(|_| len > 0), Key::sized(len));
-            self.held = held.map(|held| KeysAndValues {
-                keys: held.keys.narrow(Axis::<2>, 0, kept),
-                values: held.values.narrow(Axis::<2>, 0, kept),
-            });
+            self.held = held.map(|held| KeysAndValues { keys: held.keys.first(kept), values: held.values.first(kept) });
         }
+    }
+
+    /// Has the next step make room for `len` positions in all, so that the steps up to there copy nothing.
+    ///
+    /// ```
+    /// # use dimwise::{nn::KvCache, prelude::*};
+    /// let step = Float::ones((One, One, Dyn(5), One), &Cpu);
+    /// let mut cache: KvCache<One, One, Dyn, One> = KvCache::new();
+    /// cache.reserve(1000);
+    /// assert_eq!(cache.append(&step, &step).keys.shape(), [1, 1, 5, 1]);
+    /// ```
+    pub fn reserve(&mut self, len: usize) {
+        self.reserved = len;
     }
 
     /// Adds the keys and values of new positions, and gives those of all the positions so far.
     ///
     /// It takes `(.., KvHead, Seq, HeadDim)`, and gives the [twin](crate::Prime) of `Key` in place of `Seq`. Drop the
-    /// results before the next step, or that step copies the cache.
+    /// results before the next step, or that step copies the cache. In 8 bits they are copies in f32, which
+    /// [`KvCache::attend`] does without.
     ///
     /// # Panics
     /// If the keys and the values differ other than in their features, they differ from the earlier ones other than in
-    /// length, or only some are f64.
+    /// length, only some are f64, or they do not suit the [precision](CachePrecision).
     #[track_caller]
     #[rustfmt::skip] // Errors quote the signature down to the bound.
     #[allow(clippy::type_complexity, reason = "an alias would hide the shapes from the reader")]
@@ -153,14 +169,9 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDi
     where After<K::Along<Key>, V>: Cached<Batch, KvHead, ValueDim, Along<Key::Twin> = All>,
     {
         let (dims, value_dims) = (keys.dims(), values.dims());
-        let ((batch, heads, added, features), theirs) = (dims.split(), value_dims.split());
-        let fits = (batch, heads, added) == (theirs.0, theirs.1, theirs.2);
-        let fits = fits && (HeadDim::SPEC != ValueDim::SPEC || features.size() == theirs.3.size());
-        assert!(fits, "KvCache: the keys are {dims:?}, but the values are {value_dims:?}");
-        let step = (batch, heads, Key::sized(added));
-        let held = self.extend(keys.retyped(step.push(features)), values.retyped(step.push(theirs.3)));
+        let held = self.extend_by(keys, values, value_dims.split());
         let all = held.keys.dims().2.twin();
-        KeysAndValues { keys: held.keys.retyped(dims.along(all)), values: held.values.retyped(value_dims.along(all)) }
+        KeysAndValues { keys: held.keys.floats().retyped(dims.along(all)), values: held.values.floats().retyped(value_dims.along(all)) }
     }
 
     /// As [`KvCache::append`], for keys that `rope` has yet to turn.
@@ -199,18 +210,46 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDi
         );
     }
 
+    /// As [`KvCache::extend`], for any batch axes. `theirs` are the values' axes, with those merged.
+    #[track_caller]
+    pub(super) fn extend_by<K: Cached<Batch, KvHead, HeadDim>>(
+        &mut self,
+        keys: &Tensor<Float, K, Dev>,
+        values: &Tensor<Float, impl Dims, Dev>,
+        theirs: (Batch, KvHead, usize, ValueDim),
+    ) -> &Both<Batch, KvHead, Key, HeadDim, Dev, ValueDim> {
+        let (batch, heads, added, features) = keys.dims().split();
+        let fits = (batch, heads, added) == (theirs.0, theirs.1, theirs.2);
+        let fits = fits && (HeadDim::SPEC != ValueDim::SPEC || features.size() == theirs.3.size());
+        assert!(fits, "KvCache: the keys are {:?}, but the values are {:?}", keys.dims(), values.dims());
+        let step = (batch, heads, Key::sized(added));
+        self.extend(keys.retyped(step.push(features)), values.retyped(step.push(theirs.3)))
+    }
+
     #[track_caller]
     pub(super) fn extend(
         &mut self,
         keys: Heads<Batch, KvHead, Key, HeadDim, Dev>,
         values: Heads<Batch, KvHead, Key, ValueDim, Dev>,
-    ) -> &Held<Batch, KvHead, Key, HeadDim, Dev, ValueDim> {
+    ) -> &Both<Batch, KvHead, Key, HeadDim, Dev, ValueDim> {
         require_mixable("KvCache", ("each key", keys.dtype()), ("each value", values.dtype()));
-        if let Some(held) = &mut self.held {
-            held.keys.append_(&keys, Axis::<2>);
-            held.values.append_(&values, Axis::<2>);
+        let precision = self.precision;
+        precision.require_fit(keys.dtype());
+        let (keys, values) = (Stored::step(precision.guarded(keys), precision), Stored::step(values, precision));
+        let held = match &mut self.held {
+            Some(held) => {
+                held.keys.append(&keys);
+                held.values.append(&values);
+                held
+            }
+            empty => empty.insert(KeysAndValues { keys: keys.rounded(precision), values: values.rounded(precision) }),
+        };
+        let more = std::mem::take(&mut self.reserved).saturating_sub(held.keys.dims().2.size());
+        if more > 0 {
+            held.keys.reserve(more);
+            held.values.reserve(more);
         }
-        self.held.get_or_insert(KeysAndValues { keys, values })
+        held
     }
 }
 
@@ -259,13 +298,13 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> IsCache
 }
 
 /// Cuts a cache back to `len` when it is dropped, so that a step which panics leaves no positions behind.
-pub(super) struct Pending<'a, Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> {
-    pub cache: &'a mut KvCache<Batch, KvHead, Key, HeadDim, Dev>,
+pub(super) struct Pending<'a, Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDim: Dim> {
+    pub cache: &'a mut KvCache<Batch, KvHead, Key, HeadDim, Dev, ValueDim>,
     pub len: usize,
 }
 
-impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device> Drop
-    for Pending<'_, Batch, KvHead, Key, HeadDim, Dev>
+impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDim: Dim> Drop
+    for Pending<'_, Batch, KvHead, Key, HeadDim, Dev, ValueDim>
 {
     fn drop(&mut self) {
         self.cache.truncate(self.len);

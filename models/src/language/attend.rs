@@ -30,14 +30,18 @@ impl Attend {
         step: &Step<Dev>,
         cache: Option<&mut LayerCache<Dev>>,
     ) -> Tensor<Float, (Batch, Seq, Prod<Head, HeadDim>), Dev> {
-        if let Some(cache) = cache {
-            all = cache.append(&all.keys, &all.values);
-        }
         if self.score_cap.is_some() {
+            if let Some(cache) = cache {
+                all = cache.append(&all.keys, &all.values);
+            }
             return self.in_blocks(queries, &all, step).merge_heads();
         }
         let options = AttentionOptions::new().causal().window(self.window).scale(self.scale).key_mask(&step.seen);
-        scaled_dot_product_attention(queries, &all.keys, &all.values, options.dropout_from(&self.dropout)).merge_heads()
+        let options = options.dropout_from(&self.dropout);
+        match cache {
+            Some(cache) => cache.attend(queries, &all.keys, &all.values, options).merge_heads(),
+            None => scaled_dot_product_attention(queries, &all.keys, &all.values, options).merge_heads(),
+        }
     }
 
     /// The fused op cannot bend its scores, so these are made for a few queries at a time, and the keys in their reach.

@@ -1,11 +1,20 @@
 //! Reading a batch a few tokens at a time.
 
-use super::{LanguageModel, attend::LayerCache, step::Layout};
+use super::step::{Layout, Step};
+use super::{Body, LanguageModel, attend::LayerCache};
 use crate::Decoding;
-use crate::axes::{Batch, NextLogits, Padding, Rows, Seq, Tokens};
-use crate::error::error;
+use crate::axes::{Batch, Hidden, NextLogits, Padding, Rows, Seq, Tokens};
+use crate::error::{ensure, error};
+use dimwise::nn::{CachePrecision, WeightForm};
 use dimwise::{Result, prelude::*};
 use std::borrow::Borrow;
+
+/// A long prompt is read in pieces of about this many tokens over all its rows, so that the activations stay small.
+const CPU_PIECE: usize = 512;
+/// A GPU needs more to keep it busy.
+const OTHER_PIECE: usize = 4096;
+/// The fewest columns in a piece, however many the rows.
+const NARROWEST_PIECE: usize = 64;
 
 /// A [`LanguageModel`] in the middle of a batch of sequences, with the keys and values of all that it has read.
 ///
@@ -26,7 +35,7 @@ impl<Model: Borrow<LanguageModel<Dev>>, Dev: Device> Continuation<Model, Dev> {
     /// As [`LanguageModel::decoding`], for a model that is owned or shared, as in an `Arc`.
     ///
     /// # Errors
-    /// If a prompt ends with padding.
+    /// If a prompt ends with padding, or the model is f64 and its `cache_precision` is narrower.
     pub fn new(model: Model, padding: Option<&Padding<Seq, Dev>>) -> Result<Self> {
         let layout = padding.map(Layout::read).transpose()?;
         if let Some(row) = layout.as_ref().and_then(Layout::row_that_ends_with_padding) {
@@ -36,7 +45,7 @@ impl<Model: Borrow<LanguageModel<Dev>>, Dev: Device> Continuation<Model, Dev> {
             ));
         }
         Ok(Continuation {
-            caches: vec![LayerCache::new(); model.borrow().settings.layers],
+            caches: vec![LayerCache::with_precision(cache_precision(model.borrow())?); model.borrow().settings.layers],
             model,
             layout,
             dropped_lead: 0,
@@ -47,19 +56,76 @@ impl<Model: Borrow<LanguageModel<Dev>>, Dev: Device> Continuation<Model, Dev> {
     pub fn tokens_read(&self) -> usize {
         self.caches.first().map_or(0, LayerCache::len)
     }
+
+    /// How it holds its keys and values now. See [`LanguageModel::cache_precision`].
+    pub fn cache_precision(&self) -> CachePrecision {
+        self.caches.first().map_or(CachePrecision::Native, LayerCache::precision)
+    }
+
+    /// The features of each row's last token. After an error, the caches are as they were.
+    fn read(&mut self, tokens: &Tokens<Dev>, step: &mut Step<Dev>) -> Result<Tensor<Float, (Batch, Hidden), Dev>> {
+        let (read, added) = (self.tokens_read(), tokens.size(Seq));
+        let most = if tokens.device().to_any() == Cpu.to_any() { CPU_PIECE } else { OTHER_PIECE };
+        let pieces = added.div_ceil((most / tokens.size(Batch)).max(NARROWEST_PIECE));
+        if added > 1 {
+            self.caches.iter_mut().for_each(|cache| cache.reserve(read + added + 1));
+        }
+        let (model, width) = (self.model.borrow(), added.div_ceil(pieces));
+        let mut read_from = |first: usize| {
+            let count = width.min(added - first);
+            if count == added {
+                return model.forward(tokens, step, &mut self.caches);
+            }
+            model.forward(&tokens.narrow(Seq, first, count), &mut step.piece(first, count), &mut self.caches)
+        };
+        let last = (added - 1) / width * width;
+        let features =
+            (0..last).step_by(width).try_for_each(|first| read_from(first).map(drop)).and_then(|()| read_from(last));
+        // Only some layers may have seen the tokens of a step that fails.
+        let features = features.inspect_err(|_| self.caches.iter_mut().for_each(|cache| cache.truncate(read)))?;
+        Ok(features.slice(s![.., -1]))
+    }
+}
+
+fn cache_precision<Dev: Device>(model: &LanguageModel<Dev>) -> Result<CachePrecision> {
+    let table = match &model.body {
+        Body::Llama(body) => &body.embed_tokens.weight,
+        Body::Gpt2(body) => &body.wte.weight,
+    };
+    let is_quantized = |form: WeightForm| matches!(form, WeightForm::Quantized(own) if ![Scheme::F32, Scheme::F16, Scheme::BF16].contains(&own.scheme()));
+    let is_double = table.dtype() == F64;
+    let precision = model.cache_precision.unwrap_or_else(|| {
+        let is_narrow = !is_double && model.layer_weights().iter().any(|(_, weight)| is_quantized(weight.form()));
+        if is_narrow { CachePrecision::F16 } else { CachePrecision::Native }
+    });
+    ensure!(
+        !is_double || precision == CachePrecision::Native,
+        Kind,
+        "`cache_precision` is {precision:?}, but the model is f64, which does not mix with a narrower precision"
+    );
+    Ok(precision)
 }
 
 impl<Model: Borrow<LanguageModel<Dev>>, Dev: Device> Decoding<Dev> for Continuation<Model, Dev> {
     fn next_logits(&mut self, tokens: &Tokens<Dev>) -> Result<NextLogits<Dev>> {
-        let (model, read, unpadded) = (self.model.borrow(), self.tokens_read(), Layout::unpadded(tokens.axis(Batch)));
-        let step = &mut self.layout.as_ref().unwrap_or(&unpadded).step(read, tokens, model.longest_context())?;
+        let (read, unpadded) = (self.tokens_read(), Layout::unpadded(tokens.axis(Batch)));
+        let longest_context = self.model.borrow().longest_context();
+        let step = &mut self.layout.as_ref().unwrap_or(&unpadded).step(read, tokens, longest_context)?;
         step.longest_row += self.dropped_lead;
+        step.wants_only_last = tokens.size(Seq) > 1;
         no_grad(|| {
-            let features = model.forward(tokens, step, &mut self.caches);
-            // Only some layers may have seen the tokens of a step that fails.
-            let features = features.inspect_err(|_| self.caches.iter_mut().for_each(|cache| cache.truncate(read)))?;
+            let mut features = self.read(tokens, step)?;
+            // What overflows in f16 reaches the last token as NaN, unless no later token can see it either.
+            let is_f16 = self.cache_precision() == CachePrecision::F16;
+            if is_f16 && features.sum_all().item::<f32>().is_ok_and(|total| !total.is_finite()) {
+                for cache in &mut self.caches {
+                    cache.truncate(read);
+                    cache.set_precision(CachePrecision::Native);
+                }
+                features = self.read(tokens, step)?;
+            }
             self.layout.get_or_insert(unpadded);
-            Ok(model.scores(&features.slice(s![.., -1])))
+            Ok(self.model.borrow().scores(&features))
         })
     }
 

@@ -16,7 +16,8 @@ use crate::axes::{Batch, Hidden, Padding, Seq, Tokens, Vocab};
 use crate::{Adaptable, Config};
 use attend::LayerCache;
 use config::{Architecture, Settings};
-use dimwise::{Result, nn::Linear, prelude::*};
+use dimwise::nn::{CachePrecision, Linear};
+use dimwise::{Result, prelude::*};
 use fresh::Fresh;
 use gpt2::Gpt2;
 use llama::Llama;
@@ -36,6 +37,11 @@ pub struct LanguageModel<Dev: Device = Cpu> {
     /// Without one, the embedding is also the output layer.
     lm_head: Option<Linear<Hidden, Vocab, Dev>>,
     settings: Settings,
+    /// How decoding holds keys and values. With `None` that is f16 if any weights are quantized, and otherwise `Native`.
+    ///
+    /// A decoding in f16 goes over to f32 by itself if a key or a value is too large for f16.
+    #[module(skip)]
+    pub cache_precision: Option<CachePrecision>,
 }
 
 #[derive(Clone, Debug, Module)]
@@ -63,7 +69,7 @@ impl<Dev: Device> LanguageModel<Dev> {
             Architecture::Gpt2(config) => Body::Gpt2(Box::new(Gpt2::new(config, fresh))),
         };
         let lm_head = (!settings.is_tied).then(|| fresh.linear(settings.hidden, settings.vocab, false));
-        LanguageModel { body, lm_head, settings }
+        LanguageModel { body, lm_head, settings, cache_precision: None }
     }
 
     /// The config's `model_type`.
@@ -114,7 +120,7 @@ impl<Dev: Device> LanguageModel<Dev> {
     /// Starts to write a batch of sequences, whose prompts have this padding on their left.
     ///
     /// # Errors
-    /// If a prompt ends with padding.
+    /// As for [`Continuation::new`].
     pub fn decoding(&self, padding: Option<&Padding<Seq, Dev>>) -> Result<Continuation<&Self, Dev>> {
         Continuation::new(self, padding)
     }

@@ -19,6 +19,24 @@ pub(super) struct Step<Dev: Device> {
     pub seen: Option<KeyMask<Dev>>,
     /// Each mixture of experts adds its choices here, if a loss asks for them.
     pub routings: Option<Vec<Routing<Dev>>>,
+    /// Whether only the last token's features are wanted, so that a model may leave out the others.
+    pub wants_only_last: bool,
+}
+
+impl<Dev: Device> Step<Dev> {
+    /// The step that reads `count` of these tokens from `first` on, once those before them have been read.
+    ///
+    /// It keeps the whole's longest row, so that a rope which follows that turns every piece alike.
+    pub fn piece(&self, first: usize, count: usize) -> Step<Dev> {
+        let later = self.positions.size(Seq) - first - count;
+        Step {
+            positions: self.positions.narrow(Seq, first, count),
+            longest_row: self.longest_row,
+            seen: self.seen.as_ref().map(|Keep(seen)| Keep(seen.narrow(Last, 0, seen.size(Last) - later))),
+            routings: None,
+            wants_only_last: self.wants_only_last,
+        }
+    }
 }
 
 /// A batch's padding, on the host. Past the end of what it holds, every token is real.
@@ -97,6 +115,7 @@ impl Layout {
             longest_row: self.longest_row(end),
             seen: seen.transpose()?,
             routings: None,
+            wants_only_last: false,
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Language models, without Python or the network.
 
+mod caches;
 mod configs;
 mod reading;
 mod weights;

@@ -43,6 +43,8 @@ impl Accumulator for f32 {
         match array.dtype {
             DType::F16 => array.elements::<f16>().into(),
             DType::BF16 => array.elements::<bf16>().into(),
+            // Only attention has such operands.
+            DType::U8 => array.elements::<i8>().into(),
             _ => array.elements::<f32>().into(),
         }
     }

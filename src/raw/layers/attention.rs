@@ -1,5 +1,6 @@
 //! Scaled dot-product attention.
 
+use super::scaled_bytes::widened;
 use crate::{
     backend::{FastForm, Reduction},
     base::{Class, DType, Layout, Result, Scalar, Shape, ShapeText, broadcast_shapes, ensure, error},
@@ -154,49 +155,83 @@ impl DynTensor {
         values: &DynTensor,
         options: AttentionOptions<impl Into<Option<&'a DynTensor>>>,
     ) -> Result<DynTensor> {
-        attend([self, keys, values], options.map_mask(Into::into))
+        let options = options.map_mask(Into::into);
+        op("scaled_dot_product_attention", || attend([self, keys, values], None, options))
     }
 }
 
-#[track_caller]
-fn attend(operands: [&DynTensor; 3], options: AttentionOptions<Option<&DynTensor>>) -> Result<DynTensor> {
-    op("scaled_dot_product_attention", || {
-        let [q, k, v] = operands;
-        let added = options.mask.filter(|mask| mask.class() == Class::Float);
-        // A wider mask is added unrounded, since in f16 its -1e9 would be infinite. It does not widen the result.
-        let (result_dtype, dtype) =
-            (q.float_dtype_with(&[Some(k), Some(v)])?, q.float_dtype_with(&[Some(k), Some(v), added])?);
-        let batch = Batch::of(q, k, v)?;
-        let ([queries, features], [keys, width]) = (matrix_shape(q), matrix_shape(v));
+/// With `scales`, the keys and the values are signed bytes.
+pub(super) fn attend(
+    [q, k, v]: [&DynTensor; 3],
+    scales: Option<[&DynTensor; 2]>,
+    options: AttentionOptions<Option<&DynTensor>>,
+) -> Result<DynTensor> {
+    let added = options.mask.filter(|mask| mask.class() == Class::Float);
+    let [of_k, of_v] = scales.unwrap_or([k, v]).map(Some);
+    // A wider mask is added unrounded, since in f16 its -1e9 would be infinite. It does not widen the result.
+    let (promoted, dtype) = (q.float_dtype_with(&[of_k, of_v])?, q.float_dtype_with(&[of_k, of_v, added])?);
+    let result_dtype = if scales.is_some() { q.dtype() } else { promoted };
+    let batch = Batch::of(q, k, v)?;
+    let ([queries, features], [keys, width]) = (matrix_shape(q), matrix_shape(v));
 
-        let as_heads = |x: &DynTensor, heads| batch.flattened(&x.in_precision(dtype)?, heads, matrix_shape(x));
-        let (q, k, v) = (as_heads(q, batch.heads)?, as_heads(k, batch.kv_heads)?, as_heads(v, batch.kv_heads)?);
-        let as_scores = |mask: &DynTensor| {
-            let scores = batch.shape_with([queries, keys]);
-            mask.require_broadcast_to(ShapeText::unnamed(&scores))
-                .map_err(|cause| error!(Shape, "the mask {cause}"))?;
-            mask.require_device_of(&q)?;
-            batch.flattened(&additive(mask, dtype)?, batch.heads, [queries, keys])
-        };
-        let mask = options.mask.map(as_scores).transpose()?;
+    // A cache that is narrower than the queries is not copied, if the device can help it.
+    let is_narrow = dtype == DType::F32
+        && options.dropout.is_none()
+        && [k, v].iter().any(|x| x.dtype() != dtype)
+        && !(k.is_differentiated() || v.is_differentiated());
+    let as_heads = |x: &DynTensor, heads| batch.flattened(x, heads, matrix_shape(x));
+    let as_held = |x: &DynTensor, side: usize| match scales {
+        _ if is_narrow => as_heads(x, batch.kv_heads),
+        Some(scales) => as_heads(&widened(x, Some(scales[side]))?.in_precision(dtype)?, batch.kv_heads),
+        None => as_heads(&x.in_precision(dtype)?, batch.kv_heads),
+    };
+    let (q, k, v) = (as_heads(&q.in_precision(dtype)?, batch.heads)?, as_held(k, 0)?, as_held(v, 1)?);
+    let scales = match scales.filter(|_| is_narrow) {
+        Some([of_k, of_v]) => Some([as_heads(of_k, batch.kv_heads)?, as_heads(of_v, batch.kv_heads)?]),
+        None => None,
+    };
+    let as_scores = |mask: &DynTensor| {
+        let scores = batch.shape_with([queries, keys]);
+        mask.require_broadcast_to(ShapeText::unnamed(&scores)).map_err(|cause| error!(Shape, "the mask {cause}"))?;
+        mask.require_device_of(&q)?;
+        batch.flattened(&additive(mask, dtype)?, batch.heads, [queries, keys])
+    };
+    let mask = options.mask.map(as_scores).transpose()?;
 
-        let scale = options.scale.unwrap_or(1.0 / (features.max(1) as f64).sqrt());
-        let form = FastForm::Attention { scale, causal: options.causal };
-        let mut dropout = options.dropout.map(|(probability, state)| (probability, Rng::from_state(state)));
-        let mut mix = |[q, k, v]: [&DynTensor; 3], mask: Option<&DynTensor>| {
-            let inputs = [Some(q), Some(k), Some(v), mask];
-            match &mut dropout {
-                None => fast(form, &inputs, |form, inputs| attention_composite(form, inputs, None)),
-                Some((probability, rng)) => attention_composite(&form, &inputs, Some((*probability, rng))),
-            }
-        };
-        ensure!(options.window != Some(0), Value, "a window of 0 hides every key. For no window, give `None`");
-        let mixed = match options.window.filter(|&size| queries > 0 && size < queries.max(keys)) {
-            None => mix([&q, &k, &v], mask.as_ref())?,
-            Some(size) => SlidingWindow { size, causal: options.causal }.attend([&q, &k, &v], mask.as_ref(), mix)?,
-        };
-        mixed.in_precision(result_dtype)?.reshaped(&batch.shape_with([queries, width]))
-    })
+    let (scale, causal) = (options.scale.unwrap_or(1.0 / (features.max(1) as f64).sqrt()), options.causal);
+    let mut dropout = options.dropout.map(|(probability, state)| (probability, Rng::from_state(state)));
+    let mut mix = |q: &DynTensor, seen: Range<usize>, mask: Option<&DynTensor>| {
+        let cut = |x: &DynTensor| if seen.len() == keys { x.clone() } else { x.narrowed(2, seen.start, seen.len()) };
+        let (k, v, scales) = (cut(&k), cut(&v), scales.as_ref().map(|both| both.each_ref().map(cut)));
+        let inputs @ [q, k, v, mask] = [Some(q), Some(&k), Some(&v), mask];
+        let (form, narrow) = (FastForm::Attention { scale, causal }, FastForm::NarrowAttention { scale, causal });
+        match (&mut dropout, &scales) {
+            (Some((probability, rng)), _) => attention_composite(&form, &inputs, Some((*probability, rng))),
+            (None, Some([of_k, of_v])) => fast(narrow, &[q, k, v, mask, Some(of_k), Some(of_v)], narrow_composite),
+            (None, None) if is_narrow => fast(narrow, &inputs, narrow_composite),
+            (None, None) => fast(form, &inputs, plain_composite),
+        }
+    };
+    ensure!(options.window != Some(0), Value, "a window of 0 hides every key. For no window, give `None`");
+    let mixed = match options.window.filter(|&size| queries > 0 && size < queries.max(keys)) {
+        None => mix(&q, 0..keys, mask.as_ref())?,
+        Some(size) => SlidingWindow { size, causal }.attend(&q, keys, mask.as_ref(), mix)?,
+    };
+    mixed.in_precision(result_dtype)?.reshaped(&batch.shape_with([queries, width]))
+}
+
+fn plain_composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<DynTensor> {
+    attention_composite(form, inputs, None)
+}
+
+fn narrow_composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<DynTensor> {
+    let (&FastForm::NarrowAttention { scale, causal }, &[q, Some(k), Some(v), mask, ref scales @ ..]) = (form, inputs)
+    else {
+        unreachable!("a composite is given its own form")
+    };
+    let scales = |side: usize| scales.get(side).copied().flatten();
+    let (k, v) = (widened(k, scales(0))?, widened(v, scales(1))?);
+    fast(FastForm::Attention { scale, causal }, &[q, Some(&k), Some(&v), mask], plain_composite)
 }
 
 fn matrix_shape(x: &DynTensor) -> [usize; 2] {
@@ -225,11 +260,12 @@ impl SlidingWindow {
     /// Runs `mix` on each block of the queries, with the keys that it sees. The operands have four axes.
     fn attend(
         self,
-        [q, k, v]: [&DynTensor; 3],
+        q: &DynTensor,
+        keys: usize,
         mask: Option<&DynTensor>,
-        mut mix: impl FnMut([&DynTensor; 3], Option<&DynTensor>) -> Result<DynTensor>,
+        mut mix: impl FnMut(&DynTensor, Range<usize>, Option<&DynTensor>) -> Result<DynTensor>,
     ) -> Result<DynTensor> {
-        let ([queries, _], [keys, _]) = (matrix_shape(q), matrix_shape(k));
+        let [queries, _] = matrix_shape(q);
         let (behind, ahead) = (self.size as isize - 1, if self.causal { 0 } else { self.size as isize - 1 });
         let cut = |x: &DynTensor, axis, range: &Range<usize>| x.narrowed(axis, range.start, range.len());
         let block = |first: usize| {
@@ -247,7 +283,7 @@ impl SlidingWindow {
                 (mask, band) => mask.or(band),
             };
             let mask = mask.map(|mask| mask.expanded(&scores)).transpose()?;
-            mix([&cut(q, 2, &rows), &cut(k, 2, &seen), &cut(v, 2, &seen)], mask.as_ref())
+            mix(&cut(q, 2, &rows), seen, mask.as_ref())
         };
         match &(0..queries).step_by(WINDOW_BLOCK).map(block).collect::<Result<Vec<_>>>()?[..] {
             [only] => Ok(only.clone()),
@@ -326,6 +362,9 @@ impl Batch {
         // Merging the leading axes may copy, so the others stretch only after that.
         let own = [3, 2, 1].map(|from_end| x.rank().checked_sub(from_end).map_or(1, |axis| x.shape()[axis]));
         let batch = self.lead.iter().product();
+        if self.lead.len() == 1 && x.shape() == [batch, heads, rows, columns] {
+            return Ok(x.unchanged());
+        }
         x.expanded(&self.lead.iter().copied().chain(own).collect::<Shape>())?
             .reshaped(&[batch, own[0], own[1], own[2]])?
             .expanded(&[batch, heads, rows, columns])

@@ -17,6 +17,7 @@ mod patches;
 mod pool;
 mod resample;
 mod rope;
+mod scaled_bytes;
 mod window;
 
 pub use attention::{AttentionOptions, NoMask, WithDropout};

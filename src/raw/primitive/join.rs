@@ -11,6 +11,10 @@ use crate::{
     },
 };
 use smallvec::smallvec;
+use std::sync::Arc;
+
+/// A tensor's room doubles until it has this many bytes, and then grows by a quarter.
+const DOUBLING_BYTES: usize = 128 << 10;
 
 struct Join<'a> {
     axis: usize,
@@ -98,11 +102,19 @@ impl DynTensor {
         let capacity = self.array().buffer.byte_len() / self.dtype().size_in_bytes();
         if !(self.is_writable() && grown.fits(capacity) && !grown.may_overlap()) {
             let mut roomy = grown.shape.clone();
-            roomy[axis] = roomy[axis].max(start.saturating_mul(2));
+            let (needed, is_small) = (roomy[axis], grown.numel() < DOUBLING_BYTES / self.dtype().size_in_bytes());
+            roomy[axis] =
+                if is_small { needed.max(start.saturating_mul(2)) } else { needed.saturating_add(needed / 4) };
             element_count(&roomy)?;
-            let old = self.detach();
+            let mut old = self.detach();
             self.inner_mut().array = allocate(old.device(), Layout::contiguous(&roomy), old.dtype());
             self.write_span(axis, 0, &old)?;
+            if let Some(buffer) = Arc::get_mut(&mut self.inner_mut().array.buffer).filter(|_| !is_small) {
+                buffer.mark_growing();
+            }
+            if let Some(buffer) = Arc::get_mut(&mut old.inner_mut().array.buffer) {
+                buffer.mark_outgrown();
+            }
             grown = Layout { shape: grown.shape, ..self.layout().clone() };
         }
         self.inner_mut().array.layout = grown;

@@ -3,7 +3,7 @@
 use super::AttentionMask;
 use crate::backend::Device;
 use crate::base::Float;
-use crate::raw::AttentionOptions;
+use crate::raw::{AttentionOptions, DynTensor};
 use crate::shape::{Attends, Dims};
 use crate::tensor::{Tensor, mixing::meet_all};
 
@@ -40,26 +40,43 @@ pub fn scaled_dot_product_attention<Q: Attends<K, V>, K: Dims, V: Dims, M: Atten
     values: &Tensor<Float, V, Dev>,
     options: AttentionOptions<M>,
 ) -> Tensor<Float, Q::Mixed, Dev> {
-    let (scores, mixed) = queries.dims.attend(OP, keys.dims, values.dims);
-    assert!(
-        options.causal || options.mask.sees_queries() || !queries.dims.must_not_look_ahead(),
-        "{OP}: the positions of {} are declared as Causal, but each would see the later ones. Add `.causal()` or a mask \
-         to the options, or declare them as Positions.",
-        queries.raw.describe()
-    );
-    let mask = options.mask.checked(OP, scores);
-    if let Some(mask) = &mask {
-        meet_all(OP, &[queries.as_dyn(), mask]);
-    }
-    // The core would stretch a single query head, and the result's type has no room for that.
-    if let ([.., heads, _, _], [.., kv_heads, _, _]) = (queries.raw.shape(), keys.raw.shape()) {
-        assert!(
-            heads.is_multiple_of(*kv_heads),
-            "{OP}: {heads} query heads cannot be shared evenly among {kv_heads} KV heads: {} and {}",
-            queries.raw.describe(),
-            keys.raw.describe()
-        );
-    }
+    let (mask, mixed) = queries.checked_attention((keys.dims, &keys.raw), values.dims, &options);
     let (keys, values) = (queries.meet(OP, keys), queries.meet(OP, values));
     Tensor::wrap(queries.raw.scaled_dot_product_attention(keys, values, options.map_mask(|_| mask.as_ref())), mixed)
+}
+
+impl<Q: Dims, Dev: Device> Tensor<Float, Q, Dev> {
+    /// Checks these queries against keys and values of the given axes. Gives the mask, and the result's axes.
+    #[track_caller]
+    pub(crate) fn checked_attention<K, V, M: AttentionMask<Q::Scores, Dev>>(
+        &self,
+        (keys, held): (K, &DynTensor),
+        values: V,
+        options: &AttentionOptions<M>,
+    ) -> (Option<DynTensor>, Q::Mixed)
+    where
+        Q: Attends<K, V>,
+    {
+        let (scores, mixed) = self.dims.attend(OP, keys, values);
+        assert!(
+            options.causal || options.mask.sees_queries() || !self.dims.must_not_look_ahead(),
+            "{OP}: the positions of {} are declared as Causal, but each would see the later ones. Add `.causal()` or a \
+             mask to the options, or declare them as Positions.",
+            self.raw.describe()
+        );
+        let mask = options.mask.checked(OP, scores);
+        if let Some(mask) = &mask {
+            meet_all(OP, &[self.as_dyn(), mask]);
+        }
+        // The core would stretch a single query head, and the result's type has no room for that.
+        if let ([.., heads, _, _], [.., kv_heads, _, _]) = (self.raw.shape(), held.shape()) {
+            assert!(
+                heads.is_multiple_of(*kv_heads),
+                "{OP}: {heads} query heads cannot be shared evenly among {kv_heads} KV heads: {} and {}",
+                self.raw.describe(),
+                held.describe()
+            );
+        }
+        (mask, mixed)
+    }
 }

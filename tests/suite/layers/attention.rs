@@ -144,3 +144,23 @@ fn mistakes_name_their_cause() {
     let message = typed(Float::ones((Batch(2), KvHead(2), Seq(3), Feature(4)), &Cpu));
     assert!(message.contains("1 query heads cannot be shared evenly among 2"), "{message}");
 }
+
+/// The lazy device runs rope as its composite.
+#[test]
+fn the_kernel_of_rope_gives_what_its_composite_does() -> Result<()> {
+    let (x, lazy) = (normal(&[3, 5, 90, 28], 7), Lazy::new(Cpu));
+    let views =
+        [x.clone(), x.transpose(0, 2)?, x.flip(&[1])?, x.narrow(3, 2, 26)?, x.select(0, 1)?.expand(&[2, -1, -1, -1])?];
+    for (x, precision) in views.iter().chain([&x.select(0, 0)?.select(0, 0)?]).zip([F64, F32].into_iter().cycle()) {
+        let x = if precision == F64 { x.clone() } else { x.to_dtype(precision)? };
+        for (position, pairing) in
+            (0..x.rank() as isize - 1).flat_map(|axis| [(axis, Pairing::Halves), (axis, Pairing::Interleaved)])
+        {
+            for turned in [26, 6] {
+                let options = RopeOptions::new().offset(3).pairing(pairing).rotary_dim(turned);
+                assert_close!(x.rope(position, options)?, x.to(&lazy)?.rope(position, options)?.to(&Cpu)?);
+            }
+        }
+    }
+    Ok(())
+}

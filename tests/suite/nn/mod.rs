@@ -3,6 +3,7 @@
 mod batch_axes;
 mod batches;
 mod blocks;
+mod cache_precision;
 mod initial_values;
 mod lora;
 mod pytorch;

@@ -64,6 +64,8 @@ impl<Dev: Device> Mlp<Dev> {
     pub fn forward<D: Axes<Last = Hidden>>(&self, x: &Tensor<Float, D, Dev>) -> Tensor<Float, D, Dev> {
         let (Mlp::Named { gate_proj: gate, up_proj: up, down_proj: down, activation }
         | Mlp::Numbered { w1: gate, w3: up, w2: down, activation }) = self;
-        down.forward(&(activation.forward(&gate.forward(x)) * up.forward(x)))
+        // The gate's input is dropped here, so only two tensors this wide are alive at once.
+        let opening = activation.forward(&gate.forward(x));
+        down.forward(&(opening * up.forward(x)))
     }
 }

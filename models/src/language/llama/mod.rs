@@ -63,9 +63,10 @@ impl<Dev: Device> Llama<Dev> {
         let global = self.rope.at(step, x.dtype())?;
         let local = self.local_rope.as_ref().map(|rope| rope.at(step, x.dtype())).transpose()?;
         let mut caches = caches.iter_mut();
-        for layer in &self.layers {
+        for (depth, layer) in (1..).zip(&self.layers) {
             let rotation = layer.self_attn.attend.window.and(local.as_ref()).unwrap_or(&global);
-            x = layer.forward(x, rotation, step, caches.next())?;
+            let only_last = step.wants_only_last && depth == self.layers.len();
+            x = layer.forward(x, rotation, step, caches.next(), only_last)?;
         }
         Ok(self.norm.forward(&x))
     }
@@ -111,8 +112,10 @@ impl<Dev: Device> Layer<Dev> {
         rotation: &Rotation<Dev>,
         step: &mut Step<Dev>,
         cache: Option<&mut LayerCache<Dev>>,
+        only_last: bool,
     ) -> Result<Features<Dev>> {
-        let mixed = self.self_attn.forward(&self.input_layernorm.forward(&x), rotation, &*step, cache);
+        let mixed = self.self_attn.forward(&self.input_layernorm.forward(&x), rotation, &*step, cache, only_last);
+        let x = if only_last { x.narrow(Seq, -1, 1) } else { x };
         if let Some(Sandwich { before, after }) = &self.sandwich {
             let x = self.post_attention_layernorm.forward(&mixed) + x;
             Ok(after.forward(&self.feed_forward.forward(&before.forward(&x), step)?) + x)
@@ -158,6 +161,7 @@ impl<Dev: Device> SelfAttention<Dev> {
         rotation: &Rotation<Dev>,
         step: &Step<Dev>,
         cache: Option<&mut LayerCache<Dev>>,
+        only_last: bool,
     ) -> Features<Dev> {
         let (mut queries, mut keys) = (self.q_proj.forward(x).unflatten(Last), self.k_proj.forward(x).unflatten(Last));
         if let (Some(q_norm), Some(k_norm)) = (&self.q_norm, &self.k_norm) {
@@ -165,7 +169,9 @@ impl<Dev: Device> SelfAttention<Dev> {
         }
         let own =
             KeysAndValues { keys: rotation.turn(&keys).prime(Seq), values: self.v_proj.forward(x).split_kv_heads() };
-        self.o_proj.forward(&self.attend.forward(&rotation.turn(&queries), own, step, cache))
+        let queries = rotation.turn(&queries);
+        let queries = if only_last { queries.narrow(Seq, -1, 1) } else { queries };
+        self.o_proj.forward(&self.attend.forward(&queries, own, step, cache))
     }
 }
 

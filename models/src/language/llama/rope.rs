@@ -65,7 +65,7 @@ impl<Dev: Device> Rotation<Dev> {
         &self,
         x: &Tensor<Float, (Batch, Seq, Heads, HeadDim), Dev>,
     ) -> Tensor<Float, (Batch, Heads, Seq, HeadDim), Dev> {
-        let turned = rearrange!("b s h d -> (b s) h d", x).rope_with(Axis::<0>, &self.cos, &self.sin, Pairing::Halves);
-        rearrange!("(b s) h d -> b h s d", turned)
+        let turned = x.flatten((Batch, Seq)).rope_with(Axis::<0>, &self.cos, &self.sin, Pairing::Halves);
+        turned.unflatten(Axis::<0>).transpose(Axis::<1>, Axis::<2>)
     }
 }

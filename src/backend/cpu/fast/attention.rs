@@ -15,6 +15,7 @@ pub(super) const NORMALIZER: usize = 2;
 /// Swaps the heads and the positions. The kernel writes each position's heads together.
 const SWAPPED: [usize; 4] = [0, 2, 1, 3];
 const MASK: usize = 3;
+const SCALES: usize = 4;
 
 /// The settings and operands of one call.
 pub(super) struct Call<'a> {
@@ -49,6 +50,7 @@ impl Call<'_> {
             key: T::operand(key),
             value: T::operand(value),
             mask: operand(self.inputs, MASK).map(T::operand),
+            scales: operand(self.inputs, SCALES).map(|_| operands(&self.inputs[SCALES..]).map(T::operand)),
         }
     }
 

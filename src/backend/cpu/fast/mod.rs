@@ -4,6 +4,7 @@ mod attention;
 mod conv;
 pub(super) mod outline;
 mod quantized;
+mod rope;
 mod rows;
 
 use crate::{
@@ -31,11 +32,17 @@ pub(super) fn forward(form: &FastForm, inputs: &[Input], outputs: &mut [&mut Arr
         FastForm::CrossEntropy { ignored_label } => {
             in_compute_type!(rows::cross_entropy(x, inputs[1].expect_array(), ignored_label, output, saved))
         }
-        FastForm::Attention { scale, causal } => attention::Call { scale, causal, inputs }.forward(output, saved),
+        FastForm::Attention { scale, causal } | FastForm::NarrowAttention { scale, causal } => {
+            attention::Call { scale, causal, inputs }.forward(output, saved)
+        }
         FastForm::Conv(geometry) => conv::forward(geometry, inputs, output),
         FastForm::QuantizedLinear(packing) => quantized::Call { packing, inputs }.product(x, Pass::Forward, output),
         FastForm::PackedRows { format, shape } => quantized::rows(format, shape, operands(inputs), output),
-        FastForm::Rope(_) | FastForm::MaxPool(_) => unreachable!("{form:?} was declined"),
+        FastForm::Rope(rotation) => {
+            in_compute_type!(rope::forward(x, operands(&inputs[1..]), rotation, output));
+            Ok(())
+        }
+        FastForm::MaxPool(_) => unreachable!("{form:?} was declined"),
     }
 }
 

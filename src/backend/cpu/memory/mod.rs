@@ -42,6 +42,8 @@ struct Pooled {
     len: usize,
     /// `None` only while it is being dropped.
     block: Option<Block>,
+    is_growing: bool,
+    is_worth_keeping: bool,
 }
 
 impl Buffer for Pooled {
@@ -56,12 +58,22 @@ impl Buffer for Pooled {
     fn host_bytes_mut(&mut self) -> Option<&mut [u8]> {
         Some(&mut self.block.as_mut()?.bytes_mut()[..self.len])
     }
+
+    fn mark_growing(&mut self) {
+        self.is_growing = true;
+    }
+
+    fn mark_outgrown(&mut self) {
+        self.is_worth_keeping = !self.is_growing;
+    }
 }
 
 impl Drop for Pooled {
     fn drop(&mut self) {
-        if let Some(block) = self.block.take() {
-            pool().give_back(block);
+        match self.block.take() {
+            Some(block) if self.is_worth_keeping => pool().give_back(block),
+            Some(block) => pool().stats.bytes_in_use -= block.len(),
+            None => {}
         }
     }
 }
@@ -100,7 +112,7 @@ pub(super) fn alloc(len: usize) -> Result<Arc<dyn Buffer>> {
         return Ok(Arc::new(Inline { len, words: Default::default() }));
     }
     let block = pool().take(len).ok_or_else(refused)?;
-    Ok(Arc::new(Pooled { len, block: Some(block) }))
+    Ok(Arc::new(Pooled { len, block: Some(block), is_growing: false, is_worth_keeping: true }))
 }
 
 /// A new contiguous array whose contents are unspecified.

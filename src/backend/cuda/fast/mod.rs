@@ -25,6 +25,7 @@ pub(super) fn outline(stream: &Stream, form: &FastForm, saves: bool, inputs: &[I
         FastForm::Rope(rotation) => return Some(Outlines::from_iter([rope::outline(*rotation, inputs)?])),
         FastForm::MaxPool(geometry) => max_pool::accepts(geometry, &x.layout.shape),
         FastForm::Attention { .. } => attention::Plan::accepts(stream, inputs),
+        FastForm::NarrowAttention { .. } => false,
         FastForm::Conv(_) | FastForm::PackedRows { .. } => true,
         FastForm::QuantizedLinear(_) => quantized::accepts(x.dtype),
     };
@@ -66,6 +67,7 @@ pub(super) fn forward(stream: &Stream, form: &FastForm, inputs: &[Input], output
         FastForm::Attention { scale, causal } => {
             attention::Call::new(stream, scale, causal, inputs).forward(output, saved)
         }
+        FastForm::NarrowAttention { .. } => unreachable!("{form:?} was declined"),
         FastForm::Conv(geometry) => conv::forward(stream, geometry, inputs, output),
         FastForm::QuantizedLinear(packing) => quantized::forward(stream, packing, inputs, output),
         FastForm::PackedRows { format, shape } => {

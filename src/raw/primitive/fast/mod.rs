@@ -66,7 +66,7 @@ impl Fast {
             FastForm::Norm { .. } | FastForm::Rope(_) | FastForm::Conv(_) => true,
             FastForm::QuantizedLinear(_) | FastForm::PackedRows { .. } => true,
             FastForm::Softmax { .. } | FastForm::MaxPool(_) => false,
-            FastForm::CrossEntropy { .. } | FastForm::Attention { .. } => false,
+            FastForm::CrossEntropy { .. } | FastForm::Attention { .. } | FastForm::NarrowAttention { .. } => false,
         }
     }
 }
@@ -89,6 +89,7 @@ impl Primitive for Accepted<'_> {
             // These have one leading axis, which takes the items in.
             FastForm::CrossEntropy { .. }
             | FastForm::Attention { .. }
+            | FastForm::NarrowAttention { .. }
             | FastForm::Conv(_)
             | FastForm::QuantizedLinear(_)
             | FastForm::PackedRows { .. } => {
