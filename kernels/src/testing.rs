@@ -26,10 +26,17 @@ pub(crate) const SPECIAL_VALUES: [f64; 16] = [
     -f64::NAN,
 ];
 
-/// Every instruction set that the processor has, or only the one that `DIMWISE_ISA` picks, for a slow emulator.
+/// Every instruction set that the processor has, or only the one that `DIMWISE_ISA` names, for a slow emulator.
+///
+/// It panics if the processor lacks that one, since tests that passed on a lesser one would prove nothing of it.
 pub(crate) fn tested_isas() -> impl Iterator<Item = Isa> {
-    let picked = std::env::var_os("DIMWISE_ISA").map(|_| Isa::current());
-    Isa::available().filter(move |&isa| picked.is_none_or(|picked| isa == picked))
+    let named = std::env::var("DIMWISE_ISA").ok().filter(|name| !name.is_empty()).map(|name| {
+        let used = format!("{:?}", Isa::current());
+        let is_used = |part: &str| used.split('+').any(|own| own.eq_ignore_ascii_case(part));
+        assert!(name.split_terminator('+').all(is_used), "DIMWISE_ISA is {name}, but this processor gives {used}");
+        Isa::current()
+    });
+    named.into_iter().chain(Isa::available().filter(move |_| named.is_none()))
 }
 
 /// Runs `test` on each instruction set. A failure's output ends with the one at fault.
