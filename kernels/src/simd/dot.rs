@@ -9,7 +9,6 @@ use super::{Isa, Simd, Token, Vector, VectorF32};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Products {
     /// Codes below 128. A lane is two wrapping 16-bit sums, one for its first two bytes and one for the others.
-    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
     Paired,
     /// Unsigned codes. A lane is a 32-bit sum.
     #[cfg_attr(not(any(test, target_arch = "x86_64")), expect(dead_code))]
@@ -227,7 +226,7 @@ mod x86 {
 
         methods! {
             fn dot(self, sums: F32x8, codes: F32x8, factors: F32x8) -> F32x8 {
-                F32x8(recast(_mm256_dpbusd_avx_epi32(recast(sums.0), recast(codes.0), recast(factors.0))))
+                F32x8(recast(in_order(_mm256_dpbusd_avx_epi32(recast(sums.0), recast(codes.0), recast(factors.0)))))
             }
             fn look_up(self, table: &[u8; 16], places: F32x8) -> F32x8 {
                 F32x8(recast(_mm256_shuffle_epi8(recast([*table; 2]), recast(places.0))))
@@ -279,7 +278,8 @@ mod arm {
         }
     }
 
-    /// Its intrinsic is not stable in the oldest Rust that is supported.
+    /// Its intrinsic is not stable in the oldest Rust that is supported. If it were `pure`, the compiler would reorder a
+    /// tile's products, and spill them.
     #[inline]
     #[target_feature(enable = "neon,dotprod")]
     fn sdot(mut sums: float32x4_t, codes: float32x4_t, factors: float32x4_t) -> float32x4_t {
@@ -288,7 +288,7 @@ mod arm {
             asm!(
                 "sdot {0:v}.4s, {1:v}.16b, {2:v}.16b",
                 inout(vreg) sums, in(vreg) codes, in(vreg) factors,
-                options(pure, nomem, nostack, preserves_flags)
+                options(nomem, nostack, preserves_flags)
             );
         }
         sums

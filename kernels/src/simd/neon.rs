@@ -1,6 +1,7 @@
 //! 128-bit vectors of 64-bit Arm. A mask is an integer vector whose lanes are all ones or all zeros.
 
 use std::arch::aarch64::*;
+use std::mem::transmute;
 
 use half::{bf16, f16};
 
@@ -106,13 +107,14 @@ impl VectorF32 for F32x4 {
             Self(vreinterpretq_f32_u32(vmovl_u16(vget_low_u16(vmovl_u8(bytes)))))
         }
         fn load_f16(_: Neon, source: &[f16]) -> Self {
-            Self(vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(source[..4].as_ptr().cast()))))
+            // `vreinterpret` to or from f16 asks for the feature `fp16`, and so would stay a call.
+            Self(vcvt_f32_f16(transmute::<uint16x4_t, float16x4_t>(vld1_u16(source[..4].as_ptr().cast()))))
         }
         fn load_bf16(_: Neon, source: &[bf16]) -> Self {
             Self(vreinterpretq_f32_u32(vshll_n_u16::<16>(vld1_u16(source[..4].as_ptr().cast()))))
         }
         fn store_f16(self, target: &mut [f16]) {
-            vst1_u16(target[..4].as_mut_ptr().cast(), vreinterpret_u16_f16(vcvt_f16_f32(self.0)))
+            vst1_u16(target[..4].as_mut_ptr().cast(), transmute::<float16x4_t, uint16x4_t>(vcvt_f16_f32(self.0)))
         }
     }
 }
