@@ -22,6 +22,7 @@ REPORTS = {
     "scaling": "how dimwise's time and memory grow with the work",
     "memory": "peak resident memory beside PyTorch's, for gpt_step and lora_step unless cases are named",
 }
+ISAS = ["avx512+dot+bf16", "avx512+bf16", "avx512+dot", "avx512", "avx2+dot", "avx2", "neon+dot", "neon", "portable"]
 
 
 def parse_options() -> argparse.Namespace:
@@ -31,7 +32,7 @@ def parse_options() -> argparse.Namespace:
         parser.add_argument(f"--{report}", action="store_true", help=summary)
     parser.add_argument("--candle", action="store_true", help="add candle to the table; its first build is slow")
     parser.add_argument("--chart", nargs="?", type=Path, const=CHART, help="draw the table (default: docs/speed.svg)")
-    parser.add_argument("--isa", choices=["avx512", "avx2", "neon", "portable"], help="the best SIMD set for dimwise")
+    parser.add_argument("--isa", choices=ISAS, help="the best SIMD set for dimwise, with the extensions to allow")
     parser.add_argument("--rounds", type=int, default=5, help="interleaved rounds (default: 5)")
     parser.add_argument("--budget", type=float, default=0.15, help="seconds of samples in a round (default: 0.15)")
     parser.add_argument("--executable", help="dimwise's side, if it is built already")

@@ -7,7 +7,7 @@ use super::serial::{Method, Term};
 use super::tile::Plus;
 use crate::memory::OutOfMemory;
 use crate::parallel::thread_count;
-use crate::simd::{Isa, Vectors};
+use crate::simd::Isa;
 use crate::tuning::{Tuner, size_class};
 
 /// A product of less work is over so soon that its time is mostly noise.
@@ -38,7 +38,7 @@ impl Blocking {
 /// The products that share a choice.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Key {
-    vectors: Vectors,
+    isa: Isa,
     threads: usize,
     /// The addresses of the operands' formats.
     formats: [usize; 2],
@@ -67,7 +67,7 @@ pub(super) fn write_tuned<'a, T: Real>(
     }
     let operands = [first.left, first.right];
     let key = Key {
-        vectors: Isa::current().vectors(),
+        isa: Isa::current(),
         threads: thread_count(),
         formats: operands.map(|matrix| std::ptr::from_ref(matrix.format()).addr()),
         layouts: operands.map(|matrix| [matrix, matrix.transposed()].each_ref().map(Matrix::has_dense_rows)),

@@ -5,9 +5,12 @@
 
 use half::{bf16, f16};
 
-use super::matrix::Matrix;
+use super::blocking::Blocking;
+use super::matrix::{Matrix, MatrixMut};
 use super::narrow::{self, NarrowKernel};
+use super::serial::Term;
 use super::{pack, skinny};
+use crate::memory::OutOfMemory;
 use crate::simd::{Float, Isa, MAX_LANES, Simd, Vector, VectorF32};
 
 /// The routines that read one format as `T`. Each may be given only a matrix of that format.
@@ -22,9 +25,12 @@ pub(crate) struct Format<T: 'static> {
     pub combine_rows: SkinnyKernel<T>,
     pub dot_with_rows: NarrowKernel<T>,
     pub mix_rows: NarrowKernel<T>,
+    /// A faster way than widening for a tiled product with such a left matrix. It gives `None` to decline.
+    pub(super) write_in_pairs: PairsKernel<T>,
 }
 
 pub(super) type SkinnyKernel<T> = unsafe fn(Isa, &Matrix<T>, &Matrix<T>, &mut [T]);
+type PairsKernel<T> = fn(&Term<T>, Blocking, Isa, &mut MatrixMut<T>) -> Option<Result<(), OutOfMemory>>;
 
 impl<T: Real> Format<T> {
     const fn of<E: Element<T>>() -> Self {
@@ -37,6 +43,7 @@ impl<T: Real> Format<T> {
             combine_rows: skinny::combine_rows::<T, E>,
             dot_with_rows: narrow::dot_with_rows::<T, E>,
             mix_rows: narrow::mix_rows::<T, E>,
+            write_in_pairs: |_, _, _, _| None,
         }
     }
 }
@@ -44,7 +51,11 @@ impl<T: Real> Format<T> {
 static F64: Format<f64> = Format::of::<f64>();
 static F32: Format<f32> = Format::of::<f32>();
 pub(super) static F16: Format<f32> = Format::of::<f16>();
-pub(super) static BF16: Format<f32> = Format::of::<bf16>();
+pub(super) static BF16: Format<f32> = Format {
+    #[cfg(any(test, target_arch = "x86_64"))]
+    write_in_pairs: super::pairs::write,
+    ..Format::of::<bf16>()
+};
 pub(super) static I8: Format<f32> = Format::of::<i8>();
 
 /// # Safety

@@ -1,8 +1,8 @@
 //! Batched matrix products over strided operands.
 //!
 //! Operands are checked once (`operand`) and become views (`matrix`). `schedule` cuts the result into tasks, `serial`
-//! cuts a task into blocks that fit the caches, and `tile` or `skinny` does the arithmetic. Only `pack`, `skinny` and `narrow`
-//! read stored elements, through the table in `format`. Attention and convolution are built from the same parts.
+//! cuts a task into blocks that fit the caches, and `tile` or `skinny` does the arithmetic. Only `pack`, `skinny`, `narrow`
+//! and `pairs` read stored elements, through the table in `format`. Attention and convolution are built from the same parts.
 //!
 //! A result depends neither on the number of threads nor on the `blocking`, and a steady loop of products allocates
 //! nothing.
@@ -14,6 +14,8 @@ mod matrix;
 mod narrow;
 mod operand;
 mod pack;
+#[cfg(any(test, target_arch = "x86_64"))]
+mod pairs;
 mod schedule;
 mod serial;
 mod skinny;

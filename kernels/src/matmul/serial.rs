@@ -14,7 +14,7 @@ use crate::simd::Isa;
 /// The most terms that are summed before a tile is stored.
 const BLOCK_DEPTH: usize = 288;
 /// Rows of a left matrix that are copied at a time, when it cannot be read in place.
-const BLOCK_ROWS: usize = 16 * TILE_ROWS;
+pub(super) const BLOCK_ROWS: usize = 16 * TILE_ROWS;
 /// The most terms that a skinny kernel is given at a time.
 const SKINNY_DEPTH: usize = 4096;
 /// About the most sums that it is given. Cutting a row of the right matrix would shorten a stream.
@@ -115,6 +115,11 @@ impl<'a, T: Real> Term<'a, T> {
             plus.write(output, |_, _| T::ZERO);
             plus = Plus::Output(T::ONE);
         }
+        if !left.is_native()
+            && let Some(result) = (left.format().write_in_pairs)(&Self { plus, ..*self }, blocking, isa, output)
+        {
+            return result;
+        }
         let ([height, depth], width) = (left.shape(), right.columns());
         let depth_step = depth_step(depth);
         if depth_step == depth && left.is_plain() && depth * width * size_of::<T>() <= IN_PLACE_BYTES {
@@ -149,7 +154,7 @@ impl<'a, T: Real> Term<'a, T> {
     }
 }
 
-fn depth_step(depth: usize) -> usize {
+pub(super) fn depth_step(depth: usize) -> usize {
     if depth <= BLOCK_DEPTH { depth.max(1) } else { even_step(depth, BLOCK_DEPTH, 16) }
 }
 
@@ -205,7 +210,7 @@ unsafe fn skinny_sums<T: Real>(
 }
 
 impl<T: Real> Plus<'_, T> {
-    fn block(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
+    pub(super) fn block(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
         match *self {
             Plus::Matrix(beta, matrix) => Plus::Matrix(beta, matrix.block(rows, columns)),
             other => other,

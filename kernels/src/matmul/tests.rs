@@ -1,3 +1,4 @@
+use half::bf16;
 use proptest::prelude::*;
 
 use super::testing::{Arrangement, Sample, Storage, arrangement, assert_close, seeded, storage, values};
@@ -124,6 +125,74 @@ proptest! {
         [1..10usize, 8000..9000usize, 5..20usize],
     ])) {
         check(case);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn bf16_products_match_a_naive_loop(mut case in case(prop::collection::vec(1..3usize, 0..2), prop_oneof![
+        6 => [5..30usize, 1..50usize, 5..90usize],
+        1 => [13..16usize, 580..620usize, 13..70usize],
+        1 => [97..110usize, 2..12usize, 13..20usize],
+        1 => [13..16usize, 2..12usize, 1025..1050usize],
+    ])) {
+        // An odd depth is widened, as other formats are.
+        case.sizes[1] = case.sizes[1].next_multiple_of(2);
+        case.storages[..2].fill(Storage::BF16);
+        check(case);
+    }
+}
+
+/// The product of operands that start at `offset`, with their terms side by side or not.
+fn bf16_product(sizes: [usize; 3], data: [&[bf16]; 2], offset: usize, side_by_side: bool, choice: Choice) -> Vec<f32> {
+    let ([rows, depth, columns], [height, terms, width]) = (sizes, sizes.map(|size| size as isize));
+    let strides = if side_by_side { [[terms, 1], [1, terms]] } else { [[1, height], [width, 1]] };
+    let [left, right] = [0, 1].map(|side| Operand { data: data[side].into(), offset, strides: &strides[side] });
+    let (sizes, mut output) = (Sizes { batch: &[], rows, depth, columns }, vec![f32::NAN; rows * columns]);
+    matmul(&Product { sizes, alpha: 1.0, left, right, addend: None }, &mut output, choice).unwrap();
+    output
+}
+
+#[test]
+fn bf16_products_depend_on_neither_alignment_nor_blocking() {
+    let sizes @ [_, depth, columns] = [13, 600, 129];
+    let data = Vec::from_iter(crate::testing::random_floats(1, 1 + depth * columns).into_iter().map(bf16::from_f32));
+    let shifted = data[1..].to_vec();
+    for side_by_side in [true, false] {
+        crate::testing::on_every_isa(|| {
+            let usual = bf16_product(sizes, [&shifted; 2], 0, side_by_side, Choice::Fixed(Blocking::USUAL));
+            let narrow = Choice::Fixed(Blocking { cache_eighths: 1, in_bands: true });
+            assert!(bf16_product(sizes, [&data; 2], 1, side_by_side, narrow) == usual);
+        });
+    }
+}
+
+#[test]
+fn bf16_products_keep_special_values_and_only_its_extension_flushes_subnormals() {
+    let (tiny, least) = (f32::MIN_POSITIVE, f32::MIN_POSITIVE / 4.0);
+    // Two factors, their product, and that with the extension.
+    let cases = [
+        [least, 1024.0, 256.0 * tiny, 0.0],
+        [tiny, 0.25, least, 0.0],
+        [tiny, -1.0, -tiny, -tiny],
+        [f32::INFINITY, -2.0, f32::NEG_INFINITY, f32::NEG_INFINITY],
+        [f32::NAN, 1.0, f32::NAN, f32::NAN],
+    ];
+    for [factor, other, exact, flushed] in cases {
+        for (side_by_side, place, row) in [(true, 0, 0), (true, 3, 1), (false, 17, 1)] {
+            let (mut left, right) = ([bf16::ZERO; 32], [bf16::from_f32(other); 32]);
+            left[place] = bf16::from_f32(factor);
+            crate::testing::on_every_isa(|| {
+                let sums = bf16_product([16, 2, 16], [&left, &right], 0, side_by_side, Choice::Fixed(Blocking::USUAL));
+                let expected = if crate::Isa::current().has_bf16() { flushed } else { exact };
+                for (index, sum) in sums.into_iter().enumerate() {
+                    let expected = if index / 16 == row { expected } else { 0.0 };
+                    assert!(sum == expected || (sum.is_nan() && expected.is_nan()), "{factor:e} by {other} is {sum:e}");
+                }
+            });
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::format::Real;
 use super::matrix::{Matrix, MatrixMut};
-use crate::simd::{CACHE_LINE, Isa, Simd, Vector, prefetch, with_token};
+use crate::simd::{CACHE_LINE, Isa, Lanes, Simd, Single, Step, Vector, prefetch, with_token};
 
 /// The rows of a full tile.
 pub(crate) const TILE_ROWS: usize = 6;
@@ -117,24 +117,13 @@ pub(crate) fn multiply_block<T: Real>(
     plus: &Plus<T>,
     output: &mut MatrixMut<T>,
 ) {
-    let [rows, columns] = output.shape();
-    assert!(left.is_native() && left.rows() == rows && right.shape == [left.columns(), columns]);
-    let (target, target_stride) = (output.as_mut_ptr(), output.row_stride() as isize);
-    let addend = match *plus {
-        Plus::Nothing => None,
-        Plus::Output(beta) => Some((beta, target.cast_const(), target_stride)),
-        Plus::Matrix(beta, matrix) => {
-            assert!(matrix.is_plain() && matrix.shape() == output.shape());
-            Some((beta, matrix.address(0, 0), matrix.strides()[0]))
-        }
-    };
-    let block = Block { alpha, left, right, addend, target, target_stride };
-    // SAFETY: the shapes agree, and the token is of the instruction set that the panels were made for.
-    with_token!(right.isa, |simd| unsafe { block.multiply(simd) });
+    let block = Block::new(alpha, left, right, plus, output);
+    // SAFETY: the token is of the instruction set that the panels were made for.
+    with_token!(right.isa, |simd| unsafe { block.multiply(Single(simd)) });
 }
 
 /// The operands of [`multiply_block`], once checked.
-struct Block<'a, T: 'static> {
+pub(super) struct Block<'a, T: 'static> {
     alpha: T,
     left: &'a Matrix<'a, T>,
     right: &'a Panels<'a, T>,
@@ -142,20 +131,43 @@ struct Block<'a, T: 'static> {
     addend: Option<(T, *const T, isize)>,
     target: *mut T,
     target_stride: isize,
+    output: PhantomData<&'a mut [T]>,
 }
 
-impl<T: Real> Block<'_, T> {
-    /// # Safety
-    /// `simd` must be the panels' instruction set.
+impl<'a, T: Real> Block<'a, T> {
     #[inline(always)]
-    unsafe fn multiply<S: Simd>(&self, simd: S) {
+    pub fn new(
+        alpha: T,
+        left: &'a Matrix<T>,
+        right: &'a Panels<T>,
+        plus: &'a Plus<T>,
+        output: &'a mut MatrixMut<T>,
+    ) -> Self {
+        let [rows, columns] = output.shape();
+        assert!(left.is_native() && left.rows() == rows && right.shape == [left.columns(), columns]);
+        let (target, target_stride) = (output.as_mut_ptr(), output.row_stride() as isize);
+        let addend = match *plus {
+            Plus::Nothing => None,
+            Plus::Output(beta) => Some((beta, target.cast_const(), target_stride)),
+            Plus::Matrix(beta, matrix) => {
+                assert!(matrix.is_plain() && matrix.shape() == output.shape());
+                Some((beta, matrix.address(0, 0), matrix.strides()[0]))
+            }
+        };
+        Block { alpha, left, right, addend, target, target_stride, output: PhantomData }
+    }
+
+    /// # Safety
+    /// `step` must be of the panels' instruction set.
+    #[inline(always)]
+    pub unsafe fn multiply<M: Step<T>>(&self, step: M) {
         let mut row = 0;
         while row < self.left.rows() {
             // SAFETY: the row exists.
             row += unsafe {
                 match self.left.rows() - row {
-                    1..=SHORT_ROWS | 7 | 8 => self.strip::<S, SHORT_ROWS>(simd, row),
-                    _ => self.strip::<S, TILE_ROWS>(simd, row),
+                    1..=SHORT_ROWS | 7 | 8 => self.strip::<M, SHORT_ROWS>(step, row),
+                    _ => self.strip::<M, TILE_ROWS>(step, row),
                 }
             };
         }
@@ -164,25 +176,25 @@ impl<T: Real> Block<'_, T> {
     /// Computes up to `ROWS` rows from `row` on, and returns `ROWS`.
     ///
     /// # Safety
-    /// The first must exist, and `simd` must be the panels' instruction set.
+    /// The first must exist, and `step` must be of the panels' instruction set.
     #[inline(always)]
-    unsafe fn strip<S: Simd, const ROWS: usize>(&self, simd: S, row: usize) -> usize {
-        let vectors = self.right.shape[1].div_ceil(T::Vector::<S>::LANES);
-        let (panels, rest) = (vectors / tile_vectors::<S>(), vectors % tile_vectors::<S>());
+    unsafe fn strip<M: Step<T>, const ROWS: usize>(&self, step: M, row: usize) -> usize {
+        let vectors = self.right.shape[1].div_ceil(Lanes::<T, M>::LANES);
+        let (panels, rest) = (vectors / tile_vectors::<M::Simd>(), vectors % tile_vectors::<M::Simd>());
         // SAFETY: the whole panels come first, and then the one that has `rest` vectors.
         unsafe {
-            if const { tile_vectors::<S>() == 4 } {
-                self.tiles::<S, ROWS, 4>(simd, row, 0..panels);
+            if const { tile_vectors::<M::Simd>() == 4 } {
+                self.tiles::<M, ROWS, 4>(step, row, 0..panels);
                 match rest {
-                    3 => self.tiles::<S, ROWS, 3>(simd, row, panels..panels + 1),
-                    2 => self.tiles::<S, ROWS, 2>(simd, row, panels..panels + 1),
+                    3 => self.tiles::<M, ROWS, 3>(step, row, panels..panels + 1),
+                    2 => self.tiles::<M, ROWS, 2>(step, row, panels..panels + 1),
                     _ => {}
                 }
             } else {
-                self.tiles::<S, ROWS, 2>(simd, row, 0..panels);
+                self.tiles::<M, ROWS, 2>(step, row, 0..panels);
             }
             if rest == 1 {
-                self.tiles::<S, ROWS, 1>(simd, row, panels..panels + 1);
+                self.tiles::<M, ROWS, 1>(step, row, panels..panels + 1);
             }
         }
         ROWS
@@ -193,24 +205,24 @@ impl<T: Real> Block<'_, T> {
     /// # Safety
     /// `row` must exist, and each of the panels must be `VECTORS` vectors wide.
     #[inline(never)]
-    unsafe fn tiles<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    unsafe fn tiles<M: Step<T>, const ROWS: usize, const VECTORS: usize>(
         &self,
-        simd: S,
+        step: M,
         row: usize,
         panels: Range<usize>,
     ) {
         // A strip that hangs over the bottom edge repeats the last row, and the extra sums are dropped.
         let rows: [*const T; ROWS] = from_fn(|index| self.left.address((row + index).min(self.left.rows() - 1), 0));
-        simd.vectorize(
+        step.vectorize(
             #[inline(always)]
             move || {
-                let width = T::Vector::<S>::LANES * tile_vectors::<S>();
+                let (simd, width) = (step.simd(), Lanes::<T, M>::LANES * tile_vectors::<M::Simd>());
                 for panel in panels {
                     if self.left.columns() >= PREFETCH_DEPTH {
                         self.prefetch(row..row + ROWS, panel, width);
                     }
                     // SAFETY: the rows and the panel exist.
-                    unsafe { self.store(simd, self.sums::<S, ROWS, VECTORS>(simd, rows, panel), row, panel * width) };
+                    unsafe { self.store(simd, self.sums::<M, ROWS, VECTORS>(step, rows, panel), row, panel * width) };
                 }
             },
         );
@@ -237,13 +249,13 @@ impl<T: Real> Block<'_, T> {
     /// # Safety
     /// `rows` must be rows of the left matrix, and the panel must be `VECTORS` vectors wide.
     #[inline(always)]
-    unsafe fn sums<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    unsafe fn sums<M: Step<T>, const ROWS: usize, const VECTORS: usize>(
         &self,
-        simd: S,
+        step: M,
         rows: [*const T; ROWS],
         panel: usize,
-    ) -> [[T::Vector<S>; VECTORS]; ROWS] {
-        let zero = T::Vector::<S>::zero(simd);
+    ) -> [[Lanes<T, M>; VECTORS]; ROWS] {
+        let (simd, zero) = (step.simd(), Lanes::<T, M>::zero(step.simd()));
         let mut sums = [[zero; VECTORS]; ROWS];
         let (left_step, right_step) = (self.left.strides()[1], self.right.row_stride);
         let (mut along, mut right) = (0, self.right.start.wrapping_add(panel * self.right.panel_stride));
@@ -251,13 +263,13 @@ impl<T: Real> Block<'_, T> {
             let mut factors = [zero; VECTORS];
             for (vector, factor) in factors.iter_mut().enumerate() {
                 // SAFETY: the panel has a row for each column of the left matrix.
-                *factor = unsafe { Vector::read(simd, right.add(vector * T::Vector::<S>::LANES)) };
+                *factor = unsafe { Vector::read(simd, right.add(vector * Lanes::<T, M>::LANES)) };
             }
             for index in 0..ROWS {
                 // SAFETY: `along` leads to a column of the left matrix.
-                let weight = T::Vector::<S>::splat(simd, unsafe { *rows[index].offset(along) });
+                let weight = Lanes::<T, M>::splat(simd, unsafe { *rows[index].offset(along) });
                 for vector in 0..VECTORS {
-                    sums[index][vector] = weight.mul_add(factors[vector], sums[index][vector]);
+                    sums[index][vector] = step.add_product(sums[index][vector], [weight, factors[vector]]);
                 }
             }
             (along, right) = (along.wrapping_add(left_step), right.wrapping_offset(right_step));

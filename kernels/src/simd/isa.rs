@@ -12,8 +12,8 @@ use super::{avx2::Avx2, avx512::Avx512};
 
 /// An instruction set that the kernels are compiled for: a family of vectors, and the extensions to it that are used.
 ///
-/// The best one that the processor has is used, unless the environment variable `DIMWISE_ISA` caps it. That names
-/// `avx512`, `avx2`, `neon` or `portable`, and then the extensions to allow, as in `avx512+dot+bf16`.
+/// The best one that the processor has is used, with `bf16` only on AMD's, unless the environment variable `DIMWISE_ISA`
+/// caps it. That names `avx512`, `avx2`, `neon` or `portable`, and then the extensions to allow, as in `avx512+dot+bf16`.
 ///
 /// ```
 /// use dimwise_kernels::Isa;
@@ -22,7 +22,7 @@ use super::{avx2::Avx2, avx512::Avx512};
 ///     assert_eq!(isa.scope(Isa::current), isa);
 /// }
 /// ```
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Isa {
     vectors: Vectors,
     /// Sums of four products of bytes: AVX-512 VNNI, AVX-VNNI or Arm's dot products, as the vectors go.
@@ -120,6 +120,12 @@ impl Isa {
     }
 
     #[inline]
+    #[cfg(any(test, target_arch = "x86_64"))]
+    pub(crate) fn has_bf16(self) -> bool {
+        self.bf16
+    }
+
+    #[inline]
     pub(crate) fn token(self) -> Token {
         match self.vectors {
             #[cfg(test)]
@@ -191,9 +197,16 @@ impl Vectors {
         Isa { vectors: self, dot, bf16 }
     }
 
-    /// Those whose kernels have passed the tests, on a processor or in an emulator. Others are used only if they are named.
+    /// Those that should gain, and whose kernels have passed the tests on a processor or in an emulator. Others are used
+    /// only if they are named.
     fn with_proven_extensions(self) -> Isa {
-        self.plain()
+        match self {
+            // AMD's cores do twice the work of an FMA with `vdpbf16ps`, and Intel's about half. Only AMD's have SSE4a.
+            #[cfg(target_arch = "x86_64")]
+            Vectors::Avx512 => Isa { vectors: self, dot: true, bf16: is_x86_feature_detected!("sse4a") },
+            Vectors::Avx2 | Vectors::Neon => Isa { vectors: self, dot: true, bf16: false },
+            _ => self.plain(),
+        }
     }
 }
 

@@ -22,6 +22,7 @@ mod neon;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod pair;
 mod portable;
+mod step;
 #[cfg(test)]
 mod tests;
 
@@ -34,6 +35,9 @@ pub(crate) use dot::{Bits, ByteDot, DotToken, Products, with_dot_token};
 pub use float::Float;
 pub(crate) use isa::Token;
 pub use isa::{Isa, Vectors};
+#[cfg(any(test, target_arch = "x86_64"))]
+pub(crate) use step::Paired;
+pub(crate) use step::{Lanes, Single, Step};
 
 /// The most lanes that any vector has.
 pub(crate) const MAX_LANES: usize = 16;

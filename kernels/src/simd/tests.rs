@@ -43,6 +43,20 @@ fn a_scope_ends_even_on_a_panic() {
 }
 
 #[test]
+fn a_cap_names_its_extensions_in_any_order_and_case() {
+    for (setting, name) in [("avx512", "avx512"), ("neon+dot", "neon+dot"), ("AVX512+bf16+Dot", "avx512+dot+bf16")] {
+        assert_eq!(format!("{:?}", isa::parse_cap(setting).unwrap()), name);
+    }
+    assert_eq!(isa::parse_cap(""), None);
+}
+
+#[test]
+#[should_panic(expected = "DIMWISE_ISA is \"avx2+vnni\"")]
+fn an_unknown_extension_is_refused() {
+    isa::parse_cap("avx2+vnni");
+}
+
+#[test]
 #[should_panic(expected = "DIMWISE_ISA is \"sse\", but must be avx512, avx2, neon or portable")]
 fn an_unknown_cap_is_refused() {
     isa::parse_cap("sse");
