@@ -2,11 +2,15 @@
 //!
 //! This is a binary of its own because it replaces the allocator, and one test because the count covers every thread.
 //!
-//! With `DIMWISE_FUZZ_SECONDS`, it tries new mutants of PyTorch's files for that long, in 1 GiB of address space
-//! on Linux. `DIMWISE_FUZZ_SEED` gives the first of their seeds.
+//! With `DIMWISE_FUZZ_SECONDS`, it tries new mutants of PyTorch's files and of GGUF for that long in all, in 1 GiB of
+//! address space on Linux. `DIMWISE_FUZZ_FORMAT` picks `torch` or `gguf`, and `DIMWISE_FUZZ_SEED` gives the first seed.
 
 #[path = "suite/io/fixtures.rs"]
 mod fixtures;
+#[path = "file_mutations/gguf.rs"]
+mod gguf;
+#[path = "suite/io/ggufs.rs"]
+mod ggufs;
 #[path = "suite/io/pickles.rs"]
 mod pickles;
 
@@ -156,7 +160,7 @@ fn reads_torch_file(path: &Path) -> (bool, usize) {
     (counts.len() == weights.names().len(), counts.iter().sum())
 }
 
-fn try_torch_mutants(folder: &Path, seeds: impl Iterator<Item = u64>) -> Outcome {
+fn try_torch_mutants(folder: &Path, seeds: &mut dyn Iterator<Item = u64>) -> Outcome {
     let (sound, mut tried, mut accepted) = (state_dict(), 0, 0);
     assert_eq!(reads_torch_file(&put(folder, "sound", legacy(&sound))), (true, 26));
     for seed in seeds {
@@ -173,24 +177,33 @@ fn try_torch_mutants(folder: &Path, seeds: impl Iterator<Item = u64>) -> Outcome
     Ok(())
 }
 
-fn fuzz_torch_files(folder: &Path, time: Duration) -> Outcome {
+type TryMutants = fn(&Path, &mut dyn Iterator<Item = u64>) -> Outcome;
+const FUZZED: [(&str, TryMutants); 2] = [("torch", try_torch_mutants), ("gguf", gguf::try_mutants)];
+
+fn fuzz(folder: &Path, time: Duration) -> Outcome {
     #[cfg(target_os = "linux")]
     {
         let limit = libc::rlimit { rlim_cur: 1 << 30, rlim_max: 1 << 30 };
         // SAFETY: the pointer is to a whole `rlimit`, which is only read.
         assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &limit) }, 0);
     }
-    let (first, start) = (env::var("DIMWISE_FUZZ_SEED").map_or(Ok(MUTANTS_PER_FILE), |it| it.parse())?, Instant::now());
-    try_torch_mutants(folder, (first..).take_while(|_| start.elapsed() < time))
+    let first = env::var("DIMWISE_FUZZ_SEED").map_or(Ok(MUTANTS_PER_FILE), |it| it.parse())?;
+    let only = env::var("DIMWISE_FUZZ_FORMAT").ok();
+    let chosen = Vec::from_iter(FUZZED.iter().filter(|(name, _)| only.as_ref().is_none_or(|only| only == name)));
+    assert!(!chosen.is_empty(), "DIMWISE_FUZZ_FORMAT must be torch or gguf");
+    chosen.iter().try_for_each(|(_, try_mutants)| {
+        let (start, share) = (Instant::now(), time / chosen.len() as u32);
+        try_mutants(folder, &mut (first..).take_while(|_| start.elapsed() < share))
+    })
 }
 
 #[test]
 fn no_damaged_file_makes_a_loader_panic_or_allocate_much() -> Outcome {
     let folder = tempfile::tempdir()?;
     if let Ok(seconds) = env::var("DIMWISE_FUZZ_SECONDS") {
-        return fuzz_torch_files(folder.path(), Duration::from_secs(seconds.parse()?));
+        return fuzz(folder.path(), Duration::from_secs(seconds.parse()?));
     }
-    try_torch_mutants(folder.path(), 0..MUTANTS_PER_FILE)?;
+    FUZZED.iter().try_for_each(|(_, try_mutants)| try_mutants(folder.path(), &mut (0..MUTANTS_PER_FILE)))?;
 
     let entries: [(_, _, &[u64], _); 3] =
         [("a", "I16", &[2, 2], [0, 8]), ("b", "BOOL", &[2], [8, 10]), ("c", "F32", &[0, 3, 2], [10, 10])];

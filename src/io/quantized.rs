@@ -1,4 +1,4 @@
-//! Quantized weights in files: GGUF's tensors of blocks, and the layout in safetensors that `docs/quantization.md` gives.
+//! Quantized weights in files: GGUF's tensors of blocks, and the safetensors layout of `docs/quantization.md`.
 
 use super::error::{Cause, explained, quoted, refuse, require};
 use super::gguf::blocks::BlockType;

@@ -41,7 +41,7 @@ pub struct Weights {
 }
 
 impl Weights {
-    /// Opens a safetensors file, an index of shards, a GGUF file, an npz file, a file of `torch.save`, or a folder with one.
+    /// Opens a safetensors, GGUF or npz file, an index of shards, a file of `torch.save`, or a folder with one.
     ///
     /// A file's contents decide its format, not its name. In a folder, `model.safetensors` comes first, then
     /// `model.safetensors.index.json`, and then the only index, safetensors file or npz file that there is. After those

@@ -171,8 +171,8 @@ impl Writer {
     /// example.
     ///
     /// # Errors
-    /// As for [`Writer::save_safetensors`], and for what llama.cpp would not read: weights in a uniform scheme, a tensor
-    /// that is not of floats, i32 or i64, is empty or has over 4 axes, or a name of over 63 bytes.
+    /// As for [`Writer::save_safetensors`], and for what llama.cpp would not read: weights in a uniform scheme, a
+    /// tensor that is not of floats, i32 or i64, is empty or has over 4 axes, or a name of over 63 bytes.
     ///
     /// [`Weights::scheme`]: super::Weights::scheme
     pub fn save_gguf(&self, path: impl AsRef<Path>) -> Result<()> {

@@ -1,9 +1,9 @@
-//! NumPy and PyTorch read what dimwise writes, and dimwise reads what they write.
+//! NumPy, PyTorch and gguf read what dimwise writes, and dimwise reads what they write.
 //!
-//! `DIMWISE_PYTHON=python3 cargo test --test python_files` runs this. It needs numpy, torch and safetensors.
+//! `DIMWISE_PYTHON=python3 cargo test --test python_files` runs this. It needs numpy, torch, safetensors and gguf.
 
 use dimwise::io::{Weights, Writer, load_npy, save_npy};
-use dimwise::{DType, Result, prelude::*};
+use dimwise::{DType, Result, prelude::*, quantized::DynQuantized};
 use std::{env, fs, path::Path, process::Command};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
@@ -18,10 +18,10 @@ fn sample(dtype: DType, shape: &[usize]) -> Result<DynTensor> {
     DynTensor::from_slice(&values, shape, &Cpu)?.to_dtype(dtype)
 }
 
-fn python(action: &str, folder: &Path) -> Outcome {
-    let python =
-        env::var_os("DIMWISE_PYTHON").ok_or("set DIMWISE_PYTHON to a Python with numpy, torch and safetensors")?;
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/python/files.py");
+fn python(script: &str, action: &str, folder: &Path) -> Outcome {
+    let python = env::var_os("DIMWISE_PYTHON")
+        .ok_or("set DIMWISE_PYTHON to a Python with numpy, torch, safetensors and gguf")?;
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/python").join(script);
     let output = Command::new(python).arg(script).arg(action).arg(folder).output()?;
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Ok(())
@@ -48,13 +48,13 @@ fn python_reads_what_dimwise_writes() -> Outcome {
     for_torch.save_safetensors(folder.join("all.safetensors"))?;
     for_torch.save_sharded(folder.join("shards"), 300)?;
     for_numpy.save_npz(folder.join("all.npz"))?;
-    python("check", folder)
+    python("files.py", "check", folder)
 }
 
 #[test]
 fn dimwise_reads_what_python_writes() -> Outcome {
     let folder = tempfile::tempdir()?;
-    python("write", folder.path())?;
+    python("files.py", "write", folder.path())?;
     let mut found = Vec::new();
     for entry in fs::read_dir(&folder)? {
         let path = entry?.path();
@@ -86,7 +86,7 @@ fn dimwise_reads_what_python_writes() -> Outcome {
 #[test]
 fn dimwise_reads_what_torch_saves() -> Outcome {
     let folder = tempfile::tempdir()?;
-    python("pickle", folder.path())?;
+    python("files.py", "pickle", folder.path())?;
     let open = |name: &str| Weights::open(folder.path().join(name));
     let contents =
         |tensor: DynTensor| Ok::<_, dimwise::Error>((tensor.dtype(), tensor.shape().to_vec(), tensor.to_bytes()?));
@@ -111,4 +111,64 @@ fn dimwise_reads_what_torch_saves() -> Outcome {
         assert!(message.contains("`torch.load(path, weights_only=False)`"), "{message}");
     }
     Ok(())
+}
+
+#[test]
+fn each_type_of_gguf_has_the_values_that_its_package_gives() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    python("gguf_files.py", "write", folder.path())?;
+    let open = |name: &str| Weights::open(folder.path().join(name));
+    let (weights, expected) = (open("all-00002-of-00003.gguf")?, open("expected.safetensors")?);
+    assert!(weights.names().eq(expected.names()) && weights.names().len() == 2 * 24 + 7);
+    for name in expected.names() {
+        let (found, expected) = (weights.get_dyn(name)?.to_dtype(F32)?, expected.get_dyn(name)?);
+        assert!(found.shape() == expected.shape() && found.to_vec::<f32>()? == expected.to_vec::<f32>()?, "{name}");
+    }
+
+    for (name, kind) in expected.names().filter_map(|name| Some((name, name.strip_suffix(".tame")?))) {
+        let (scheme, share) = match kind {
+            "BF16" => continue,
+            "TQ1_0" | "TQ2_0" => (Scheme::Q2_K, 0.0),
+            "MXFP4" => (Scheme::Q5_0, 0.0),
+            "IQ1_S" | "IQ1_M" | "IQ3_XXS" | "IQ3_S" => (Scheme::Q6_K, 0.0),
+            "IQ2_XXS" | "IQ2_XS" | "IQ2_S" | "NVFP4" => (Scheme::Q8_0, 0.004),
+            own => (own.parse()?, 0.0),
+        };
+        let held = weights.get_quantized_dyn(name)?;
+        assert_eq!(held.scheme(), scheme);
+        let (found, expected) = (held.dequantize()?.to_vec::<f32>()?, expected.get_dyn(name)?.to_vec::<f32>()?);
+        for (found, expected) in found.chunks(32).zip(expected.chunks(32)) {
+            let most = share * expected.iter().fold(0.0, |most, weight| weight.abs().max(most));
+            assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() <= most), "{name}");
+        }
+    }
+
+    let array = |key| weights.gguf_metadata().unwrap().get(key).unwrap().as_array().unwrap();
+    assert!(array("tokenizer.ggml.tokens").byte_strings().unwrap().eq([b"the", "é".as_bytes(), b"\xe2\x80"]));
+    assert!(array("tokenizer.ggml.scores").floats().unwrap().eq([0.5, -1.0, 2.0]));
+    assert!(array("nested").arrays().unwrap().iter().flat_map(|inner| inner.integers().unwrap()).eq([1, 2, 3]));
+    Ok(())
+}
+
+#[test]
+fn the_gguf_package_reads_what_dimwise_writes() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let folder = folder.path();
+    let tokens = vec!["the".to_owned(), "é".to_owned()];
+    let writer = Writer::new().gguf_metadata("count", 30_u32).gguf_metadata("tokens", tokens);
+    let (mut writer, mut expected) = (writer.gguf_metadata("scores", vec![0.5_f32, -1.0]), Writer::new());
+    let (floats, mut names) = (Float::randn((Dyn(2), Dyn(9), Dyn(512)), &mut Rng::new(0), &Cpu), 0..);
+    for (&scheme, name) in Scheme::GGUF.iter().zip(&mut names) {
+        let weights = DynQuantized::new(floats.as_dyn(), scheme)?;
+        writer = writer.quantized(name.to_string(), &weights);
+        expected = expected.tensor(name.to_string(), &weights.dequantize()?);
+    }
+    for (&dtype, name) in DTYPES[..6].iter().zip(names) {
+        writer = writer.tensor(name.to_string(), &sample(dtype, &[3, 5])?);
+        expected = expected.tensor(name.to_string(), &sample(DType::F32, &[3, 5])?);
+    }
+    writer.save_gguf(folder.join("whole.gguf"))?;
+    assert!(writer.save_gguf_split(folder.join("split.gguf"), 40_000)?.len() > 1);
+    expected.save_safetensors(folder.join("expected.safetensors"))?;
+    python("gguf_files.py", "check", folder)
 }

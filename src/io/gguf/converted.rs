@@ -1,4 +1,4 @@
-//! The quantized types that no kernel computes from: what their blocks stand for, and the schemes that take their place.
+//! The quantized types that no kernel computes from: what their blocks stand for, and the schemes they become.
 
 use super::lattices;
 use crate::{f16, quantized::Scheme};

@@ -288,7 +288,8 @@ impl LoadOptions {
     /// # let path = folder.path().join("model.safetensors");
     /// let mut model = [64, 5].map(|inputs| Linear::new(Dyn(inputs), Dyn(3), &mut Rng::new(0), &Cpu));
     /// Writer::new().module(&model).save_safetensors(&path)?;
-    /// let options = LoadOptions::new().quantize(|_, shape| Scheme::Q8_0.fits(shape[1]).then(|| Choice::from(Scheme::Q8_0)));
+    /// let choice = |columns| Scheme::Q8_0.fits(columns).then(|| Choice::from(Scheme::Q8_0));
+    /// let options = LoadOptions::new().quantize(move |_, shape| choice(shape[1]));
     /// Weights::open(&path)?.load_into_with(&mut model, options)?;
     /// assert_eq!(model.map(|layer| layer.weight.quantized().is_some()), [true, false]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())

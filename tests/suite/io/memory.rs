@@ -5,8 +5,8 @@
 use super::child::{CHILD_FOLDER, assert_passes, child};
 use super::fixtures::{Outcome, npy, put, safetensors, zip};
 use super::{assert_says, names_in};
-use dimwise::io::{LoadOptions, Weights, Writer, load_npy, save_npy};
-use dimwise::{ErrorKind, Result, nn::Param, prelude::*};
+use dimwise::io::{LoadOptions, Weights, Writer, gguf::Array, load_npy, save_npy};
+use dimwise::{ErrorKind, Result, nn::Linear, nn::Param, prelude::*};
 use rawzip::CompressionMethod;
 use std::{env, ffi::c_int, fs, path::Path};
 
@@ -156,6 +156,40 @@ fn a_large_model_need_not_be_in_memory_twice() -> Outcome {
         Writer::new().module(&published).save_safetensors(&path)?;
         assert_says(Weights::open(&path)?.load_into(&mut model), &["`12` does not fit", "too large for f16"]);
         assert!(all_are(&model, 1.0));
+        Ok(())
+    })
+}
+
+#[test]
+fn quantized_weights_come_and_go_a_part_at_a_time() -> Outcome {
+    in_a_child("quantized_weights_come_and_go_a_part_at_a_time", |folder| {
+        let empty =
+            || [0; 4].map(|_| Linear::new(Dyn(1024), Dyn(4096), &mut Rng::new(0), &Meta).without_bias().to(&Cpu));
+        let floats = Float::ones((Dyn(4096), Dyn(1024)), &Cpu).to_dtype(BF16);
+        let writer = (0..4).fold(Writer::new(), |writer, layer| writer.tensor(format!("{layer}.weight"), &floats));
+        writer.save_safetensors(folder.join("floats"))?;
+        drop((writer, floats));
+        // One weight has 16 MiB in f32. In blocks it has 4.25 MiB, for which the pool gives 5.
+        for file in ["floats", "blocks"] {
+            let (mut model, weights) = (empty(), Weights::open(folder.join(file))?);
+            let options = LoadOptions::new().reorder_rows("0.*", |rows| (0..rows).rev().collect());
+            Cpu::reset_peak();
+            weights.load_into_with(&mut model, options.quantize(|_, _| Some(Scheme::Q8_0.into())))?;
+            assert!((4 * 5 * MIB..(4 * 5 + 3) * MIB).contains(&Cpu::memory().peak_bytes_in_use), "{file}");
+            Writer::new().module(&model).save_gguf(folder.join("blocks"))?;
+            assert!(Cpu::memory().peak_bytes_in_use < (5 * 5 + 1) * MIB, "{file}");
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn a_vocabulary_takes_about_its_size_or_is_an_error() -> Outcome {
+    in_a_child("a_vocabulary_takes_about_its_size_or_is_an_error", |folder| {
+        let (path, tokens) = (folder.join("x"), Array::from_strings((0..250_000).map(|token| format!("{token:7}"))));
+        Writer::new().gguf_metadata("tokens", tokens).save_gguf(&path)?;
+        with_growing_room(&mut (), |()| Weights::open(&path).map(drop), |()| {});
+        with_room(8 * MIB, || Weights::open(&path))?;
         Ok(())
     })
 }

@@ -8,6 +8,8 @@ mod checkpoints;
 mod child;
 mod fixtures;
 mod formats;
+mod gguf;
+mod ggufs;
 #[cfg(unix)]
 mod links;
 #[cfg(target_os = "linux")]
@@ -15,6 +17,7 @@ mod memory;
 mod modules;
 mod overwritten;
 mod pickles;
+mod quantizing;
 #[cfg(unix)]
 mod rivals;
 mod rules;

@@ -2,6 +2,7 @@
 
 use super::checkpoints::Run;
 use super::fixtures::Outcome;
+use super::ggufs::pattern;
 use super::{assert_says, names_in};
 use dimwise::io::{Checkpoint, LoadOptions, Weights, Writer, load_npy, save_npy};
 use dimwise::optim::{Adam, AdamW, RmsProp, Sgd};
@@ -53,6 +54,18 @@ fn schemes() -> [(&'static str, Scheme, DynTensor); 2] {
     ]
 }
 
+/// Weights in each of GGUF's types, made without a quantizer, since a better one would give other blocks.
+fn blocks() -> impl Iterator<Item = DynQuantized> {
+    Scheme::GGUF.iter().map(|&scheme| {
+        let shape = [2, 1, scheme.block().unwrap().0];
+        let fill = &mut |_, bytes: &mut [u8]| {
+            bytes.copy_from_slice(&pattern(bytes.len()));
+            Ok(())
+        };
+        DynQuantized::from_blocks(scheme, &shape, fill).unwrap()
+    })
+}
+
 /// Each checkpoint's name, with a run of its optimiser and precision that has not begun.
 fn runs(seed: u64) -> [(&'static str, Run); 4] {
     let run = |optimizer: Box<dyn Optimizer>, precision: FloatType| {
@@ -83,6 +96,9 @@ fn write_all(folder: &Path) -> Result<()> {
         quantized = quantized.quantized(name, &DynQuantized::new(&weights, scheme)?);
     }
     quantized.save_safetensors(folder.join("schemes.safetensors"))?;
+    let in_blocks = blocks().fold(Writer::new(), |writer, it| writer.quantized(it.scheme().to_string(), &it));
+    in_blocks.save_safetensors(folder.join("v2_blocks.safetensors"))?;
+    in_blocks.gguf_metadata("epochs", 3_u32).save_gguf(folder.join("blocks.gguf"))?;
     for (name, mut run) in runs(0) {
         run.train(STEPS_SAVED)?;
         run.save(&folder.join(format!("v2_{name}")))?;
@@ -128,6 +144,18 @@ fn quantized_weights_open_whole() -> Outcome {
     for (name, scheme, expected) in schemes() {
         let found = weights.get_quantized_dyn(name)?;
         assert_eq!((found.scheme(), contents(&found.dequantize()?)?), (scheme, contents(&expected)?));
+    }
+    Ok(())
+}
+
+#[test]
+fn blocks_open_whole() -> Outcome {
+    let (own, gguf) = (Weights::open(stored("v2_blocks.safetensors"))?, Weights::open(stored("blocks.gguf"))?);
+    for expected in blocks() {
+        let (name, values) = (expected.scheme().to_string(), contents(&expected.dequantize()?)?);
+        let found = own.get_quantized_dyn(&name)?;
+        assert_eq!((found.scheme(), &contents(&found.dequantize()?)?), (expected.scheme(), &values));
+        assert_eq!(contents(&gguf.get_dyn(&name)?.to_dtype(F32)?)?, values, "{name}");
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 use super::modules::Model;
 use dimwise::io::{LoadOptions, Weights, Writer};
-use dimwise::{Result, nn::Linear, prelude::*};
+use dimwise::{DType, Result, nn::Linear, prelude::*};
 
 const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suite/io/stored/quantized.safetensors");
 
@@ -60,8 +60,8 @@ fn bad_files_are_refused_and_change_nothing() -> Result<()> {
         Ok(without(key)?.tensor(key, &change(good.get_dyn(key)?)?))
     };
     let cases = [
-        (entry("version", "2"), "Upgrade dimwise"),
-        (Ok(Writer::new().metadata("dimwise.quantized.version", 2)), "Upgrade dimwise"),
+        (entry("version", "3"), "Upgrade dimwise"),
+        (Ok(Writer::new().metadata("dimwise.quantized.version", 3)), "Upgrade dimwise"),
         (entry("version", "one"), "not a format version"),
         (without("dimwise.quantized.version"), "no `dimwise.quantized.version`"),
         (entry("scheme.0.weight", "3-bit affine per channel"), "not a quantization scheme"),
@@ -83,6 +83,43 @@ fn bad_files_are_refused_and_change_nothing() -> Result<()> {
         let message = with_saved(writer?, |weights| weights.load_into(&mut layers)).expect_err(expected).to_string();
         assert!(message.contains(expected) && message.contains("model.safetensors"), "{message}");
         assert_eq!(layers.parameters().len(), 2);
+    }
+    Ok(())
+}
+
+#[test]
+fn version_2_is_written_only_for_blocks() -> Result<()> {
+    let cases = [([Scheme::Q4, Scheme::Q8], "1"), ([Scheme::Q4_0, Scheme::Q8], "2"), ([Scheme::Q8, Scheme::F16], "2")];
+    for (schemes, version) in cases {
+        let (mut model, mut fresh) = (layers(32), layers(32));
+        model.quantize_with(&|name| Some(schemes[usize::from(name == "1.weight")]))?;
+        with_saved(Writer::new().module(&model), |weights| {
+            assert_eq!(weights.metadata()["dimwise.quantized.version"], version);
+            assert_eq!(["0.weight", "1.weight"].map(|name| weights.scheme(name)), schemes.map(Some));
+            weights.load_into(&mut fresh)
+        })?;
+        let values = |layer: Linear<Dyn, Dyn>| layer.weight.quantized().unwrap().dequantize().to_vec::<f32>().unwrap();
+        assert_eq!(fresh.map(values), model.map(values));
+    }
+    Ok(())
+}
+
+#[test]
+fn blocks_must_fit_their_description() -> Result<()> {
+    let cases = [
+        ("[2, 32]", DType::U8, 17, "must be u8 (2, 18), but they are u8 (2, 17)"),
+        ("[2, 32]", DType::I32, 18, "but they are i32 (2, 18)"),
+        ("[2, 31]", DType::U8, 18, "whole blocks of 32"),
+        ("[2, 0]", DType::U8, 0, "at least one weight"),
+        ("[4294967296, 4294967296]", DType::U8, 18, "more elements than can be addressed"),
+    ];
+    for (shape, dtype, row_bytes, expected) in cases {
+        let entries = [("version", "2"), ("scheme.0.weight", "Q4_0"), ("shape.0.weight", shape)];
+        let writer = Writer::new().tensor("0.weight.blocks", &DynTensor::zeros(&[2, row_bytes], dtype, &Cpu)?);
+        let writer =
+            entries.iter().fold(writer, |it, (key, value)| it.metadata(format!("dimwise.quantized.{key}"), value));
+        let message = with_saved(writer, |weights| weights.load_into(&mut layers(32))).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
     }
     Ok(())
 }
