@@ -11,7 +11,7 @@ use clap::{Parser, ValueEnum};
 use dimwise::prelude::*;
 use dimwise_models::{Chat, Finish, Generation, Pretrained, Prompt, Repository, Sampling, TextGenerator};
 use std::io::{self, Write};
-use std::{error::Error, process::ExitCode, time::Instant};
+use std::{error::Error, path::PathBuf, process::ExitCode, time::Instant};
 
 /// Generates text with a language model. The text goes to stdout, and all else to stderr.
 #[derive(Parser)]
@@ -22,8 +22,8 @@ struct Options {
     /// The most tokens to generate
     #[arg(long, value_name = "N", default_value_t = 128)]
     tokens: usize,
-    /// A Hugging Face id, or a folder
-    #[arg(long, value_name = "ID|FOLDER", default_value = "HuggingFaceTB/SmolLM2-135M-Instruct")]
+    /// A Hugging Face id, a folder or a GGUF file. On the Hub, that is owner/name/FILE.gguf or owner/name:Q4_K_M
+    #[arg(long, value_name = "ID|PATH", default_value = "HuggingFaceTB/SmolLM2-135M-Instruct")]
     model: String,
     /// 0 always takes the likeliest token, and higher values take more chances
     #[arg(long, value_name = "T", default_value_t = 0.0, allow_negative_numbers = true)]
@@ -40,6 +40,9 @@ struct Options {
     /// How the weights are kept in memory. Smaller ones are faster, and quantized ones less exact
     #[arg(long, default_value = "f32")]
     weights: Precision,
+    /// Write the model to this file for llama.cpp, with its weights as they are then, and generate nothing
+    #[arg(long, value_name = "FILE")]
+    save_gguf: Option<PathBuf>,
     /// Where to compute: cpu, lazy, cuda, cuda:N, lazy-cuda or best
     #[arg(long, value_name = "NAME", default_value = "cpu")]
     device: AnyDevice,
@@ -71,18 +74,21 @@ fn run(options: &Options) -> Result<(), Box<dyn Error>> {
         Precision::Q4 => generator.model.quantize_with(&|_| Some(Scheme::Q4))?,
     }
     Cpu::empty_pool();
+    if let Some(path) = &options.save_gguf {
+        return Ok(generator.save_gguf(path)?);
+    }
 
     // The flags alone say how tokens are chosen, and any of the model's files can name a token that ends the text.
     let end_of_turn = generator.tokenizer.special_id("eos_token").filter(|_| options.chat);
     let Generation { mut eos_token_ids, bos_token_id, .. } =
-        Generation::from_config(&repository.config("config.json")?)?;
+        Generation::from_config(&repository.optional_config("config.json")?)?;
     eos_token_ids.extend(generator.settings.eos_token_ids.iter().chain(&end_of_turn));
     generator.settings = Generation {
         max_new_tokens: Some(options.tokens),
         sampling: Some(Sampling { temperature, seed: Some(options.seed), ..Sampling::default() }),
         use_cache: !options.no_cache,
         eos_token_ids,
-        bos_token_id,
+        bos_token_id: bos_token_id.or(generator.settings.bos_token_id),
         ..Generation::default()
     };
 

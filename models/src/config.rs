@@ -37,6 +37,18 @@ impl Config {
         Ok(Config { file: file.to_owned(), path: String::new(), values })
     }
 
+    /// Settings that come from elsewhere than JSON. Errors put `path` before their keys.
+    pub(crate) fn within(file: String, path: String, values: Map<String, Value>) -> Config {
+        Config { file, path, values }
+    }
+
+    /// The same settings, with another value for `key`.
+    pub(crate) fn with(&self, key: &str, value: Value) -> Config {
+        let mut changed = self.clone();
+        changed.values.insert(key.to_owned(), value);
+        changed
+    }
+
     /// The value of `key` as it is written, which may be null.
     pub fn raw(&self, key: &str) -> Option<&Value> {
         self.values.get(key)

@@ -9,6 +9,9 @@ pub mod generation {}
 #[doc = include_str!("../docs/language-models.md")]
 pub mod language_models {}
 
+#[doc = include_str!("../docs/gguf.md")]
+pub mod gguf {}
+
 #[doc = include_str!("../docs/encoders.md")]
 pub mod encoders {}
 

@@ -1,10 +1,11 @@
 //! Files from the Hugging Face Hub, in the cache that Python's client has.
 
 use crate::error::{Context, error};
+use crate::gguf::choice::{files_in, is_gguf};
 use crate::progress::ByteBar;
 use dimwise::{Error, Result};
 use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
-use hf_hub::{HFClientSync, HFError, HFRepositorySync, HFResult, repository::RepoTypeModel};
+use hf_hub::{HFClientSync, HFError, HFRepositorySync, HFResult, repository::RepoTreeEntry, repository::RepoTypeModel};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{env, fmt, fs, io};
@@ -20,6 +21,8 @@ pub(crate) struct Snapshot {
     /// Once it is open, a commit.
     revision: String,
     model: HFRepositorySync<RepoTypeModel>,
+    /// Once it is open, where the cache has the commit's files.
+    folder: PathBuf,
     pub is_offline: bool,
 }
 
@@ -37,11 +40,12 @@ impl Snapshot {
         // hf-hub leaves this variable to its caller. These are the values that Python takes as true.
         let setting = env::var("HF_HUB_OFFLINE").unwrap_or_default().to_uppercase();
         let is_offline = ["1", "ON", "YES", "TRUE"].contains(&setting.as_str());
-        let snapshot = Snapshot { id: id.to_owned(), revision: revision.to_owned(), model, is_offline };
+        let snapshot =
+            Snapshot { id: id.to_owned(), revision: revision.to_owned(), model, folder: PathBuf::new(), is_offline };
         for name in LANDMARKS {
             let newest = snapshot.found(name, snapshot.newest(name))?;
-            if let Some(commit) = newest.as_deref().and_then(commit_of) {
-                return Ok(Snapshot { revision: commit.to_owned(), ..snapshot });
+            if let Some((commit, folder)) = newest.as_deref().and_then(|path| commit_of(path).zip(path.parent())) {
+                return Ok(Snapshot { revision: commit.to_owned(), folder: folder.to_owned(), ..snapshot });
             }
         }
         let place = if is_offline { "in the cache, and HF_HUB_OFFLINE is set" } else { "on the Hugging Face Hub" };
@@ -55,6 +59,28 @@ impl Snapshot {
             Err(HFError::LocalEntryNotFound { .. }) => self.found(name, self.download(name, &self.revision)),
             known => self.found(name, known),
         }
+    }
+
+    /// Whether the file `name` is in the cache.
+    pub fn holds(&self, name: &str) -> bool {
+        self.cached(name).is_ok()
+    }
+
+    /// The names of the commit's files. If the Hub cannot be asked, they are those in the cache, if one of them is GGUF.
+    pub fn names(&self) -> Result<Vec<String>> {
+        let listing = || self.model.list_tree().revision(self.revision.as_str()).recursive(true).send();
+        let cause = match (!self.is_offline).then(listing) {
+            Some(Ok(entries)) => {
+                let name = |entry| if let RepoTreeEntry::File { path, .. } = entry { Some(path) } else { None };
+                return Ok(entries.into_iter().filter_map(name).collect());
+            }
+            Some(Err(cause)) => cause.to_string(),
+            None => "HF_HUB_OFFLINE is set".to_owned(),
+        };
+        let cached = Some(files_in(&self.folder, 1)).filter(|names| names.iter().any(|name| is_gguf(name)));
+        cached.ok_or_else(|| {
+            error!(Io, "{} has no GGUF file in the cache, and its files cannot be listed: {cause}", self.id)
+        })
     }
 
     /// The file at the commit that the revision names now. hf-hub stays at the cached commit for as long as this one

@@ -12,6 +12,7 @@ mod dinov2;
 mod encoder;
 mod error;
 mod generation;
+mod gguf;
 pub mod guide;
 #[cfg(feature = "hub")]
 mod hub;

@@ -2,6 +2,7 @@
 
 use super::{Chat, jinja};
 use crate::error::{ensure, error};
+use crate::gguf::{Draft, Gguf};
 use crate::{Config, Repository, Tokenizer};
 use dimwise::Result;
 use minijinja::{Value, value::ValueKind};
@@ -9,6 +10,9 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 
 const KEY: &str = "chat_template";
+
+/// The templates that are ever used, and their keys under `tokenizer`.
+const GGUF_KEYS: [(&str, &str); 2] = [("default", KEY), ("tool_use", "chat_template.tool_use")];
 
 /// Writes a [`Chat`] in the form that a model was trained on, as transformers' `apply_chat_template` does.
 #[derive(Clone, Debug)]
@@ -34,11 +38,14 @@ impl ChatTemplate {
     }
 
     /// The model's template, from the first of `chat_template.jinja`, `tokenizer_config.json` and
-    /// `chat_template.json` that has one.
+    /// `chat_template.json` that has one, or from its GGUF file.
     ///
     /// # Errors
     /// If a file cannot be read.
     pub fn load(repository: &Repository, tokenizer: &Tokenizer) -> Result<Option<ChatTemplate>> {
+        if let Some(file) = Tokenizer::gguf_in(repository)? {
+            return ChatTemplate::from_gguf(&file, tokenizer);
+        }
         let settings = repository.optional_config("tokenizer_config.json")?;
         let mut sources = BTreeMap::new();
         if let Some(source) = repository.optional_text("chat_template.jinja")? {
@@ -57,6 +64,24 @@ impl ChatTemplate {
             guarded = Some(settings.optional("chat_control_tokens")?.unwrap_or_else(|| tags(&sources, tokenizer)));
         }
         Ok((!sources.is_empty()).then(|| ChatTemplate { sources, tokenizer: tokenizer.clone(), guarded }))
+    }
+
+    fn from_gguf(file: &Gguf, tokenizer: &Tokenizer) -> Result<Option<ChatTemplate>> {
+        let mut sources = BTreeMap::new();
+        for (name, key) in GGUF_KEYS {
+            sources.extend(file.text(&format!("tokenizer.{key}"))?.map(|source| (name.to_owned(), source.to_owned())));
+        }
+        Ok((!sources.is_empty()).then(|| ChatTemplate { sources, tokenizer: tokenizer.clone(), guarded: None }))
+    }
+
+    pub(crate) fn write_gguf(&self, draft: &mut Draft) {
+        draft.section("tokenizer");
+        for (key, source) in GGUF_KEYS.into_iter().filter_map(|(name, key)| Some((key, self.sources.get(name)?))) {
+            draft.set(key, source.as_str());
+        }
+        if self.sources.contains_key("tool_use") {
+            draft.set("chat_templates", vec!["tool_use".to_owned()]);
+        }
     }
 
     /// Refuses a chat that spells out a special token, or an added one that the template writes. Without this, a user

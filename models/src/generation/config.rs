@@ -16,11 +16,16 @@ const MOST_ROWS: usize = 1024;
 type Fault = (&'static str, String);
 
 impl Generation {
-    /// A model's own settings, from its `generation_config.json`, or from its `config.json` if it has none.
+    /// A model's own settings, from its `generation_config.json`, or from its `config.json` if it has none. Those of a
+    /// GGUF file are its stop tokens and its defaults for sampling.
     ///
     /// # Errors
     /// If the file cannot be read, or as for [`Generation::from_config`].
     pub fn load(repository: &Repository) -> Result<Generation> {
+        #[cfg(feature = "text")]
+        if let Some(file) = repository.gguf_unless(&[FILE, "config.json"])? {
+            return Generation::from_gguf(&file);
+        }
         let file = if repository.find(FILE)?.is_some() { FILE } else { "config.json" };
         Generation::from_config(&repository.optional_config(file)?)
     }

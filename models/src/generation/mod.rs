@@ -4,6 +4,8 @@ mod batch;
 mod beam;
 mod best;
 mod config;
+#[cfg(feature = "text")]
+mod gguf;
 mod rules;
 mod sampling;
 mod sequence;

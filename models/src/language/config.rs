@@ -20,6 +20,7 @@ pub(super) struct Settings {
     pub initial_deviation: f64,
 }
 
+#[derive(Debug)]
 pub(super) enum Architecture {
     Llama(Box<LlamaConfig>),
     Gpt2(Gpt2Config),

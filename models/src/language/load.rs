@@ -8,6 +8,9 @@ use dimwise::{Result, prelude::*};
 
 impl<Dev: Device> Pretrained<Dev> for LanguageModel<Dev> {
     fn load(repository: &Repository, device: &Dev) -> Result<Self> {
+        if let Some(file) = repository.gguf_unless(&[])? {
+            return LanguageModel::from_gguf(&file, device);
+        }
         let config = repository.config("config.json")?;
         let (mut settings, architecture) = config::read(&config)?;
         let weights = repository.weights()?;
@@ -18,6 +21,6 @@ impl<Dev: Device> Pretrained<Dev> for LanguageModel<Dev> {
         let table = table.split_once('.').map(|(_, bare)| bare).filter(|bare| weights.contains(bare)).unwrap_or(table);
         let (options, has_head) = shared_table(&weights, options, &[table], "lm_head.weight", settings.is_tied)?;
         settings.is_tied = !has_head;
-        filled(&LanguageModel::build(settings, &architecture, &mut Rng::new(0), &Meta), &weights, options, device)
+        filled(&LanguageModel::build(settings, architecture, &mut Rng::new(0), &Meta), &weights, options, device)
     }
 }

@@ -4,6 +4,7 @@ mod attend;
 mod config;
 mod continuation;
 mod fresh;
+mod gguf;
 mod gpt2;
 mod llama;
 mod load;
@@ -21,6 +22,7 @@ use dimwise::{Result, prelude::*};
 use fresh::Fresh;
 use gpt2::Gpt2;
 use llama::Llama;
+use std::sync::Arc;
 use step::{Layout, Step};
 
 type Features<Dev> = Tensor<Float, (Batch, Seq, Hidden), Dev>;
@@ -42,6 +44,9 @@ pub struct LanguageModel<Dev: Device = Cpu> {
     /// A decoding in f16 goes over to f32 by itself if a key or a value is too large for f16.
     #[module(skip)]
     pub cache_precision: Option<CachePrecision>,
+    /// What the layers were built from, which a GGUF file has to say again.
+    #[module(skip)]
+    architecture: Arc<Architecture>,
 }
 
 #[derive(Clone, Debug, Module)]
@@ -59,17 +64,17 @@ impl<Dev: Device> LanguageModel<Dev> {
     #[doc(alias = "from_config")]
     pub fn new(config: &Config, rng: &mut Rng, device: &Dev) -> Result<Self> {
         let (settings, architecture) = config::read(config)?;
-        Ok(Self::build(settings, &architecture, rng, device))
+        Ok(Self::build(settings, architecture, rng, device))
     }
 
-    fn build(settings: Settings, architecture: &Architecture, rng: &mut Rng, device: &Dev) -> Self {
+    fn build(settings: Settings, architecture: Architecture, rng: &mut Rng, device: &Dev) -> Self {
         let fresh = &mut Fresh { deviation: settings.initial_deviation, rng, device };
-        let body = match architecture {
+        let body = match &architecture {
             Architecture::Llama(config) => Body::Llama(Box::new(Llama::new(config, fresh))),
             Architecture::Gpt2(config) => Body::Gpt2(Box::new(Gpt2::new(config, fresh))),
         };
         let lm_head = (!settings.is_tied).then(|| fresh.linear(settings.hidden, settings.vocab, false));
-        LanguageModel { body, lm_head, settings, cache_precision: None }
+        LanguageModel { body, lm_head, settings, cache_precision: None, architecture: Arc::new(architecture) }
     }
 
     /// The config's `model_type`.

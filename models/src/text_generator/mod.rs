@@ -9,12 +9,13 @@ pub use stream::TextStream;
 use crate::axes::Seq;
 use crate::error::{ensure, error};
 use crate::generation::single::SingleSearch;
+use crate::gguf::Draft;
 use crate::{Chat, ChatTemplate, Decoding, Finish, Generated, Generation, LanguageModel, Pretrained, Repository};
 use crate::{Side, TextBatch, Tokenizer};
-use dimwise::{Cpu, Device, Result};
+use dimwise::{Cpu, Device, Dim, Result};
 use rereading::Rereading;
 use speller::Speller;
-use std::fmt;
+use std::{fmt, path::Path};
 
 /// A language model with all that it needs to write text. Its parts are yours to change.
 #[derive(Clone)]
@@ -73,7 +74,9 @@ impl fmt::Display for Completion {
 
 impl<Dev: Device> Pretrained<Dev> for TextGenerator<Dev> {
     fn load(repository: &Repository, device: &Dev) -> Result<Self> {
-        // The small files come first, so that a fault in one shows before the weights are downloaded.
+        let repository = &repository.settled()?;
+        // The small files come first, so that a fault in one shows before the weights are downloaded, and the memory that
+        // reading them takes is free again by then.
         let settings = Generation::load(repository)?;
         let tokenizer = Tokenizer::load(repository)?;
         let chat_template = ChatTemplate::load(repository, &tokenizer)?;
@@ -88,6 +91,32 @@ impl<Dev: Device> TextGenerator<Dev> {
         let eos_token_ids = tokenizer.special_id("eos_token").into_iter().collect();
         let settings = Generation { eos_token_ids, ..Generation::default() };
         TextGenerator { model, tokenizer, settings, chat_template: None, device: device.clone() }
+    }
+
+    /// Writes one GGUF file that llama.cpp runs: the model, the tokenizer, the chat template, the stop tokens and the
+    /// settings of sampling.
+    ///
+    /// ```no_run
+    /// # use dimwise::prelude::*;
+    /// # use dimwise_models::{Pretrained, TextGenerator};
+    /// let mut generator = TextGenerator::open("HuggingFaceTB/SmolLM2-135M-Instruct", &Cpu)?;
+    /// generator.model.quantize(Scheme::Q8_0)?;
+    /// generator.save_gguf("smol.gguf")?;
+    /// assert_eq!(TextGenerator::open("smol.gguf", &Cpu)?.encode("Hello")?, generator.encode("Hello")?);
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`LanguageModel::save_gguf`], and if no tokenizer of llama.cpp's works as this one does.
+    pub fn save_gguf(&self, path: impl AsRef<Path>) -> Result<()> {
+        Draft::save(path.as_ref(), |draft| {
+            let rows = self.model.vocab().size();
+            self.tokenizer.write_gguf(rows, draft)?;
+            self.settings.write_tokens(&self.tokenizer, rows, draft)?;
+            self.settings.write_sampling(draft)?;
+            self.chat_template.iter().for_each(|template| template.write_gguf(draft));
+            self.model.write_gguf(draft)
+        })
     }
 
     /// Continues a text, or answers a [`Chat`].

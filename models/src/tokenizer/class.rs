@@ -6,7 +6,7 @@ use crate::Config;
 use dimwise::Result;
 use serde_json::{Value, json};
 
-const QWEN_WORDS: &str =
+pub(super) const QWEN_WORDS: &str =
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 const CLIP_WORDS: &str = r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+";
 
@@ -179,32 +179,32 @@ impl Class {
     }
 }
 
-fn step(kind: &str) -> Value {
+pub(super) fn step(kind: &str) -> Value {
     json!({ "type": kind })
 }
 
 /// Spells bytes as characters, after splitting into words as GPT-2 does if `use_regex`.
-fn bytes(add_prefix_space: bool, use_regex: bool) -> Value {
+pub(super) fn bytes(add_prefix_space: bool, use_regex: bool) -> Value {
     json!({ "type": "ByteLevel", "add_prefix_space": add_prefix_space, "trim_offsets": true, "use_regex": use_regex })
 }
 
 /// Turns spaces into SentencePiece's mark. `scheme` says where one is put first.
-fn marks(scheme: &str, split: bool) -> Value {
+pub(super) fn marks(scheme: &str, split: bool) -> Value {
     json!({ "type": "Metaspace", "replacement": "▁", "prepend_scheme": scheme, "split": split })
 }
 
 /// Turns marks and byte tokens back into text, less its first space if `strip`.
-fn unmarked(strip: bool) -> Value {
+pub(super) fn unmarked(strip: bool) -> Value {
     let mut steps = vec![replace(json!({ "String": "▁" }), " "), step("ByteFallback"), step("Fuse")];
     steps.extend(strip.then(|| json!({ "type": "Strip", "content": " ", "start": 1, "stop": 0 })));
     json!({ "type": "Sequence", "decoders": steps })
 }
 
-fn split(pattern: Value, behavior: &str, invert: bool) -> Value {
+pub(super) fn split(pattern: Value, behavior: &str, invert: bool) -> Value {
     json!({ "type": "Split", "pattern": pattern, "behavior": behavior, "invert": invert })
 }
 
-fn replace(pattern: Value, content: &str) -> Value {
+pub(super) fn replace(pattern: Value, content: &str) -> Value {
     json!({ "type": "Replace", "pattern": pattern, "content": content })
 }
 

@@ -2,6 +2,8 @@
 
 mod batch;
 mod class;
+mod gguf;
+mod pairs;
 mod read;
 mod special;
 #[cfg(test)]
@@ -10,8 +12,8 @@ mod vocabulary;
 
 pub use batch::TextBatch;
 
-use crate::Repository;
 use crate::error::{Context, ensure};
+use crate::{Repository, gguf::Gguf};
 use dimwise::Result;
 use serde::Deserialize;
 use std::{collections::BTreeMap, fmt, ops::Range, path::Path, sync::Arc};
@@ -123,7 +125,7 @@ impl From<Vec<u32>> for Encoding {
 }
 
 impl Tokenizer {
-    /// Reads it from a folder, or from the Hugging Face Hub by an id such as `owner/name`.
+    /// Reads it from a folder or a GGUF file, or from the Hugging Face Hub by an id such as `owner/name`.
     ///
     /// # Errors
     /// As for [`Repository::open`] and [`Tokenizer::load`].
@@ -133,11 +135,17 @@ impl Tokenizer {
     }
 
     /// Reads `tokenizer.json`, or else `vocab.txt`, or `vocab.json` with `merges.txt`, and the settings beside them.
+    /// Without those, it reads the model's GGUF file.
     ///
     /// # Errors
     /// If there is no such file, or a file is damaged.
     pub fn load(repository: &Repository) -> Result<Tokenizer> {
-        read::tokenizer(repository)
+        Tokenizer::gguf_in(repository)?.map_or_else(|| read::tokenizer(repository), |file| gguf::read(&file))
+    }
+
+    /// The GGUF file that the model's tokenizer is in, if it has no files of its own.
+    pub(crate) fn gguf_in(repository: &Repository) -> Result<Option<Gguf>> {
+        repository.gguf_unless(&["tokenizer.json", "vocab.txt", "vocab.json"])
     }
 
     /// Cuts each text to `max_length` tokens, the special ones included. The longer text of a pair is cut first.

@@ -16,7 +16,7 @@ use tokenizers::{ModelWrapper, PostProcessorWrapper};
 const NO_LIMIT: f64 = 1e9;
 
 pub(super) fn tokenizer(repository: &Repository) -> Result<Tokenizer> {
-    let Vocabulary { file, mut json, is_byte_level } = Vocabulary::read(repository)?;
+    let Vocabulary { file, mut json, pairs, is_byte_level } = Vocabulary::read(repository)?;
     let settings = repository.optional_config("tokenizer_config.json")?;
     let class = Class::choose(&settings, &repository.optional_config("config.json")?, is_byte_level)?;
     let is_whole = file == Vocabulary::WHOLE;
@@ -40,7 +40,7 @@ pub(super) fn tokenizer(repository: &Repository) -> Result<Tokenizer> {
 
     let [saved_framing, ..] = ["post_processor", "padding", "truncation"].map(|key| json[key].take());
     let unreadable = format!("cannot read {file}");
-    let mut pieces = vocabulary::build(class.rebuild(json, &settings, &special)?).context(&unreadable)?;
+    let mut pieces = vocabulary::build(class.rebuild(json, &settings, &special)?, pairs).context(&unreadable)?;
     special.add_to(&mut pieces, class).context(&unreadable)?;
     pieces.set_encode_special_tokens(settings.optional("split_special_tokens")?.unwrap_or(false));
 
@@ -121,24 +121,8 @@ impl Framing<'_> {
         }
     }
 
-    /// `A` and `B` stand for the texts, and any other word for a special token. A pair is `first` and then
-    /// `second`, which alone has the type id 1.
     fn template(&self, single: &str, first: &str, second: &str) -> Result<Value> {
-        let mut tokens = json!({});
-        let mut pieces = |words: &str, type_id: u32| -> Result<Vec<Value>> {
-            let piece = |word: &str| {
-                if matches!(word, "A" | "B") {
-                    return Ok(json!({ "Sequence": { "id": word, "type_id": type_id } }));
-                }
-                let (text, id) = self.token(word)?;
-                tokens[word] = json!({ "id": word, "ids": [id], "tokens": [text] });
-                Ok(json!({ "SpecialToken": { "id": word, "type_id": type_id } }))
-            };
-            words.split_whitespace().map(piece).collect()
-        };
-        let single = pieces(single, 0)?;
-        let pair = [pieces(first, 0)?, pieces(second, 1)?].concat();
-        Ok(json!({ "type": "TemplateProcessing", "single": single, "pair": pair, "special_tokens": tokens }))
+        template(single, first, second, &|name| self.token(name))
     }
 
     fn roberta(&self, start: &str, end: &str, trim_offsets: bool, add_prefix_space: bool) -> Result<Value> {
@@ -157,4 +141,29 @@ impl Framing<'_> {
         let id = self.pieces.token_to_id(text);
         Ok((text.to_owned(), id.ok_or_else(|| self.settings.fault(name, "is missing, but each text needs it"))?))
     }
+}
+
+/// A post-processor. `A` and `B` stand for the texts, and any other word for the special token whose text and id `token`
+/// gives. A pair is `first` and then `second`, which alone has the type id 1.
+pub(super) fn template(
+    single: &str,
+    first: &str,
+    second: &str,
+    token: &dyn Fn(&str) -> Result<(String, u32)>,
+) -> Result<Value> {
+    let mut tokens = json!({});
+    let mut pieces = |words: &str, type_id: u32| -> Result<Vec<Value>> {
+        let piece = |word: &str| {
+            if matches!(word, "A" | "B") {
+                return Ok(json!({ "Sequence": { "id": word, "type_id": type_id } }));
+            }
+            let (text, id) = token(word)?;
+            tokens[word] = json!({ "id": word, "ids": [id], "tokens": [text] });
+            Ok(json!({ "SpecialToken": { "id": word, "type_id": type_id } }))
+        };
+        words.split_whitespace().map(piece).collect()
+    };
+    let single = pieces(single, 0)?;
+    let pair = [pieces(first, 0)?, pieces(second, 1)?].concat();
+    Ok(json!({ "type": "TemplateProcessing", "single": single, "pair": pair, "special_tokens": tokens }))
 }

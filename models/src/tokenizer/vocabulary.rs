@@ -1,16 +1,20 @@
 //! The files that hold a vocabulary.
 
+use super::pairs::{BytePairs, Merge};
 use crate::Repository;
 use crate::error::{Context, ensure, error};
 use dimwise::Result;
-use serde_json::{Map, Value, json};
-use tokenizers::normalizers::Precompiled;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokenizers::{AddedToken, ModelWrapper, normalizers::Precompiled};
 
 /// A vocabulary in the form of a `tokenizer.json`.
 pub(super) struct Vocabulary {
     /// The file that it came from.
     pub(super) file: &'static str,
     pub(super) json: Value,
+    /// If it has these, the vocabulary in `json` is empty.
+    pub(super) pairs: Option<BytePairs>,
     pub(super) is_byte_level: bool,
 }
 
@@ -19,11 +23,15 @@ impl Vocabulary {
 
     pub(super) fn read(repository: &Repository) -> Result<Vocabulary> {
         if let Some(text) = repository.optional_text(Self::WHOLE)? {
-            let json = Value::Object(object(Self::WHOLE, &text)?);
+            let (json, pairs) =
+                match BytePairs::split_from(&text).context(format_args!("cannot read {}", Self::WHOLE))? {
+                    Some((pairs, json)) => (json, Some(pairs)),
+                    None => (Value::Object(parsed(Self::WHOLE, &text)?), None),
+                };
             ensure!(json["model"].is_object(), Io, "cannot read {}: it has no model", Self::WHOLE);
-            return Ok(Vocabulary { file: Self::WHOLE, json, is_byte_level: text.contains("\"ByteLevel\"") });
+            return Ok(Vocabulary { file: Self::WHOLE, json, pairs, is_byte_level: text.contains("\"ByteLevel\"") });
         }
-        let mut json = json!({ "model": {} });
+        let (mut json, mut pairs) = (json!({ "model": {} }), None);
         let model = &mut json["model"];
         let file = if let Some(text) = repository.optional_text("vocab.txt")? {
             model["type"] = "WordPiece".into();
@@ -33,9 +41,9 @@ impl Vocabulary {
             let merges = repository.optional_text("merges.txt")?;
             let merges = merges.ok_or_else(|| error!(Io, "{repository} has a vocab.json, but no merges.txt"))?;
             ensure!(lines(&merges).next().is_some(), Io, "cannot read merges.txt: it is empty");
-            model["type"] = "BPE".into();
-            model["vocab"] = object("vocab.json", &text)?.into();
-            model["merges"] = lines(&merges).filter(|line| !line.is_empty() && !line.starts_with("#version")).collect();
+            *model = json!({ "type": "BPE", "vocab": {}, "merges": [] });
+            let merges = lines(&merges).filter(|line| !line.is_empty()).map(|line| Merge::Line(line.to_owned()));
+            pairs = Some(BytePairs { vocab: parsed("vocab.json", &text)?, merges: merges.collect() });
             "vocab.json with merges.txt"
         } else {
             return Err(error!(
@@ -44,7 +52,7 @@ impl Vocabulary {
                  transformers' `AutoTokenizer.save_pretrained` writes a tokenizer.json from that"
             ));
         };
-        Ok(Vocabulary { file, json, is_byte_level: false })
+        Ok(Vocabulary { file, json, pairs, is_byte_level: false })
     }
 }
 
@@ -53,7 +61,7 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.trim_ascii_end().lines().flat_map(|line| line.split('\r')).map(str::trim_ascii_end)
 }
 
-fn object(file: &str, text: &str) -> Result<Map<String, Value>> {
+fn parsed<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
     serde_json::from_str(text).context(format_args!("cannot read {file}"))
 }
 
@@ -65,23 +73,24 @@ pub(super) fn character_map(json: &Value) -> Option<&Value> {
 }
 
 /// Builds the tokenizer that `json` describes, after looking for the damage on which `tokenizers` would panic.
-pub(super) fn build(json: Value) -> Result<tokenizers::Tokenizer, tokenizers::Error> {
+pub(super) fn build(mut json: Value, pairs: Option<BytePairs>) -> Result<tokenizers::Tokenizer, tokenizers::Error> {
     if let Some(map) = character_map(&json) {
         serde_json::from_str::<Precompiled>(&map.to_string())?;
     }
-    let model = &json["model"];
-    if let Some(vocabulary) = model["vocab"].as_object() {
-        let longest = vocabulary.keys().map(String::len).max().ok_or("its vocabulary is empty")?;
-        let prefix = model["continuing_subword_prefix"].as_str().unwrap_or_default();
-        for merge in model["merges"].as_array().into_iter().flatten() {
-            let parts = merge.as_str().map_or(merge[0].as_str().zip(merge[1].as_str()), |line| line.split_once(' '));
-            let length = parts.and_then(|(left, right)| Some(left.len() + right.strip_prefix(prefix)?.len()));
-            if length.is_none_or(|length| length > longest) {
-                return Err(format!("the merge {merge} gives no token of the vocabulary").into());
-            }
+    let Some(pairs) = pairs else {
+        if json["model"]["vocab"].as_object().is_some_and(|vocabulary| vocabulary.is_empty()) {
+            return Err("its vocabulary is empty".into());
         }
-    }
-    Ok(serde_json::from_value(json)?)
+        return Ok(serde_json::from_value(json)?);
+    };
+    // Added tokens take their ids from the vocabulary, so they come after it.
+    let added = json.as_object_mut().and_then(|json| json.remove("added_tokens"));
+    let mut pieces: tokenizers::Tokenizer = serde_json::from_value(json)?;
+    let ModelWrapper::BPE(blank) = pieces.get_model() else { return Err("its merges need a BPE model".into()) };
+    let model = pairs.into_model(blank)?;
+    pieces.with_model(model);
+    pieces.add_tokens(added.map(serde_json::from_value::<Vec<AddedToken>>).transpose()?.unwrap_or_default())?;
+    Ok(pieces)
 }
 
 /// The same care for a post-processor, whose templates may name a token that it does not define.

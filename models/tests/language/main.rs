@@ -2,6 +2,9 @@
 
 mod caches;
 mod configs;
+mod gguf;
+#[cfg(feature = "text")]
+mod gguf_text;
 mod reading;
 mod weights;
 

@@ -5,6 +5,9 @@ mod bert;
 mod chat;
 mod encoding;
 mod generation;
+mod gguf;
+#[path = "../support/gguf_cases.rs"]
+mod gguf_cases;
 mod language;
 mod pickles;
 mod sentences;

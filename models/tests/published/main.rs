@@ -3,6 +3,9 @@
 mod adapters;
 mod bert;
 mod generation;
+mod gguf;
+#[path = "../support/gguf_cases.rs"]
+mod gguf_cases;
 mod language;
 mod loading;
 mod quantized;

@@ -1,6 +1,7 @@
 //! A model's files, from a folder and from a stand-in for the Hub.
 
 mod folders;
+mod gguf;
 #[cfg(feature = "hub")]
 mod hub;
 #[cfg(feature = "hub")]

@@ -1,5 +1,6 @@
 //! A stand-in for the Hub on this machine, which serves the one model `owner/model`.
 
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufRead, BufReader, Write};
@@ -89,17 +90,22 @@ fn serve(state: &Mutex<State>, mut stream: TcpStream) -> io::Result<()> {
     state.requests.push(request.to_owned());
     let (status, headers, body) = state.answer(request, &|header| lines.iter().any(|line| line == header));
     write!(stream, "HTTP/1.1 {status} \r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n", body.len())?;
-    if request.starts_with("GET") { stream.write_all(body) } else { Ok(()) }
+    if request.starts_with("GET") { stream.write_all(&body) } else { Ok(()) }
 }
 
 impl State {
-    fn answer(&self, request: &str, has: &dyn Fn(&str) -> bool) -> (u16, String, &[u8]) {
-        let refusal = |status, code| (status, format!("x-error-code: {code}\r\n"), &[][..]);
+    fn answer(&self, request: &str, has: &dyn Fn(&str) -> bool) -> (u16, String, Vec<u8>) {
+        let refusal = |status, code| (status, format!("x-error-code: {code}\r\n"), Vec::new());
         if self.is_down {
             return refusal(503, "");
         }
         if let Some((status, page)) = self.failure.filter(|_| request.starts_with("GET")) {
-            return (status, String::new(), page.as_bytes());
+            return (status, String::new(), page.into());
+        }
+        let listed = request.split_once(&format!(" /api/models/{ID}/tree/"));
+        if let Some((_, files)) = listed.and_then(|(_, rest)| self.revisions.get(rest.split('?').next()?)) {
+            let entry = |(path, bytes): (_, &Vec<u8>)| json!({ "type": "file", "path": path, "oid": tag(bytes), "size": bytes.len() });
+            return (200, String::new(), Value::from_iter(files.iter().map(entry)).to_string().into());
         }
         let Some((_, path)) = request.split_once(&format!(" /{ID}/resolve/")) else {
             return refusal(401, "RepoNotFound");
@@ -112,9 +118,13 @@ impl State {
             return refusal(404, "RevisionNotFound");
         };
         let headers = format!("x-repo-commit: {commit}\r\n");
-        let Some(bytes) = files.get(name) else { return (404, headers, &[]) };
+        let Some(bytes) = files.get(name) else { return (404, headers, Vec::new()) };
         let tag = format!("\"{}\"", tag(bytes));
         let is_known = has(&format!("if-none-match: {tag}"));
-        (if is_known { 304 } else { 200 }, format!("{headers}etag: {tag}\r\n"), if is_known { &[] } else { bytes })
+        (
+            if is_known { 304 } else { 200 },
+            format!("{headers}etag: {tag}\r\n"),
+            if is_known { Vec::new() } else { bytes.clone() },
+        )
     }
 }

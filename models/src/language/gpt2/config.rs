@@ -8,6 +8,7 @@ use crate::{Config, activation};
 use dimwise::io::{LoadOptions, Weights};
 use dimwise::{Result, nn::Activation, prelude::*};
 
+#[derive(Debug)]
 pub(in crate::language) struct Gpt2Config {
     pub vocab: Vocab,
     pub positions: Position,
@@ -20,8 +21,8 @@ pub(in crate::language) struct Gpt2Config {
     pub embedding_dropout: f64,
     pub attention_dropout: f64,
     pub branch_dropout: f64,
-    scales_by_width: bool,
-    scales_by_depth: bool,
+    pub(super) scales_by_width: bool,
+    pub(super) scales_by_depth: bool,
 }
 
 impl Gpt2Config {

@@ -1,6 +1,7 @@
 //! GPT-2: learned positions, layer norms, and one projection for the queries, keys and values.
 
 mod config;
+mod gguf;
 
 pub(super) use config::Gpt2Config;
 

@@ -12,6 +12,7 @@ use dimwise::io::{LoadOptions, Weights};
 use dimwise::{Dim, Result, nn::Activation};
 use std::collections::BTreeSet;
 
+#[derive(Debug)]
 pub(in crate::language) struct LlamaConfig {
     pub(super) family: Family,
     pub(super) vocab: Vocab,

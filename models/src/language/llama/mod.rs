@@ -3,6 +3,7 @@
 mod config;
 mod experts;
 mod family;
+mod gguf;
 mod mlp;
 mod rope;
 mod rope_config;

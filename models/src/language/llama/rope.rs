@@ -15,6 +15,7 @@ pub(in crate::language) struct Rotary {
     /// What the turned features are multiplied by.
     pub gain: f64,
     pub longest_context: usize,
+    pub origin: super::rope_config::Origin,
 }
 
 /// What becomes of the frequencies once a row is longer than those that the model was `trained` on.

@@ -8,10 +8,28 @@ use dimwise::{Dim, Result};
 use std::{f64::consts::TAU, num::NonZeroUsize};
 
 /// Past this, f32 cannot tell a position from the next.
-const MOST_POSITIONS: usize = 1 << 24;
+pub(super) const MOST_POSITIONS: usize = 1 << 24;
 const TRAINED: &str = "original_max_position_embeddings";
 const TURNED_SHARE: &str = "partial_rotary_factor";
 const LAYER_TYPES: [&str; 2] = ["full_attention", "sliding_attention"];
+
+/// The settings that a rope's frequencies came from, as far as a GGUF file needs them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::language) struct Origin {
+    pub theta: f64,
+    pub yarn: Option<Yarn>,
+}
+
+/// The pairs are slowed more and more, from the one that makes `fast_turns` in the trained length to the one that makes
+/// `slow_turns`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::language) struct Yarn {
+    pub factor: f64,
+    pub trained: usize,
+    pub fast_turns: f64,
+    pub slow_turns: f64,
+    pub truncates: bool,
+}
 
 /// Reads a config's ropes.
 pub(super) struct RopeReader<'a> {
@@ -76,7 +94,7 @@ impl RopeReader<'_> {
         }
 
         let pairs = self.head_dim.size() / 2;
-        let plain: Vec<f64> = (0..pairs).map(|pair| theta.powf(-(pair as f64) / pairs as f64)).collect();
+        let (plain, mut origin) = (plain(theta, pairs), Origin { theta, yarn: None });
         let trained = || length(trained_in, TRAINED, self.positions);
         let (mut gain, mut on_long_rows, mut reach) = (1.0, LongRows::Unchanged, 0.0);
         let frequencies = match kind.as_str() {
@@ -98,10 +116,15 @@ impl RopeReader<'_> {
             }
             "llama3" => llama3(rope, &plain, trained()?)?,
             "yarn" => {
-                let trained = trained()? as f64;
-                let factor = rope.positive("factor", self.positions as f64 / trained)?;
-                (gain, reach) = (yarn_gain(rope, factor)?, factor * trained);
-                slowed(&plain, factor, yarn_ramp(rope, theta, pairs, trained)?)
+                let trained = trained()?;
+                let yarn = Yarn {
+                    fast_turns: rope.positive("beta_fast", Yarn::FAST_TURNS)?,
+                    slow_turns: rope.positive("beta_slow", Yarn::SLOW_TURNS)?,
+                    truncates: rope.get("truncate", true)?,
+                    ..Yarn::usual(rope.positive("factor", self.positions as f64 / trained as f64)?, trained)
+                };
+                (gain, reach, origin.yarn) = (yarn_gain(rope, yarn)?, yarn.reach() as f64, Some(yarn));
+                yarn.applied(&plain, theta)
             }
             "longrope" => {
                 let trained = trained()?;
@@ -113,13 +136,52 @@ impl RopeReader<'_> {
             }
             other => return Err(rope.fault(type_key, format_args!("is {other:?}, which is not implemented"))),
         };
-        if !frequencies.iter().chain([&gain]).all(|&number| (number as f32).is_finite()) {
+        let longest_context = self.positions.max(reach as usize).min(MOST_POSITIONS);
+        let rotary = Rotary { frequencies, on_long_rows, gain, longest_context, origin };
+        if !rotary.is_finite() {
             return Err(rope
                 .fault("rope_theta", format_args!("is {theta}, and with the other settings gives no finite angles")));
         }
-        let longest_context = self.positions.max(reach as usize).min(MOST_POSITIONS);
-        Ok(Rotary { frequencies, on_long_rows, gain, longest_context })
+        Ok(rotary)
     }
+}
+
+impl Rotary {
+    pub(super) fn is_finite(&self) -> bool {
+        self.frequencies.iter().chain([&self.gain]).all(|&number| (number as f32).is_finite())
+    }
+}
+
+impl Yarn {
+    pub const FAST_TURNS: f64 = 32.0;
+    pub const SLOW_TURNS: f64 = 1.0;
+
+    pub fn usual(factor: f64, trained: usize) -> Yarn {
+        Yarn { factor, trained, fast_turns: Yarn::FAST_TURNS, slow_turns: Yarn::SLOW_TURNS, truncates: true }
+    }
+
+    pub fn applied(self, plain: &[f64], theta: f64) -> Vec<f64> {
+        let pair_making = |turns: f64| plain.len() as f64 * (self.trained as f64 / (turns * TAU)).ln() / theta.ln();
+        let (fast, slow) = (pair_making(self.fast_turns), pair_making(self.slow_turns));
+        let (first, last) = if self.truncates { (fast.floor(), slow.ceil()) } else { (fast, slow) };
+        let (first, last) = (first.max(0.0), last.min((2 * plain.len() - 1) as f64));
+        let width = if first == last { 0.001 } else { last - first };
+        slowed(plain, self.factor, |pair| (pair as f64 - first) / width)
+    }
+
+    pub fn gain(self, weight: f64) -> f64 {
+        1.0 + 0.1 * weight * self.factor.max(1.0).ln()
+    }
+
+    /// The positions that it stretches the model to.
+    pub fn reach(self) -> usize {
+        (self.factor * self.trained as f64) as usize
+    }
+}
+
+/// The radians that each pair turns from one position to the next, before any scaling.
+pub(super) fn plain(theta: f64, pairs: usize) -> Vec<f64> {
+    (0..pairs).map(|pair| theta.powf(-(pair as f64) / pairs as f64)).collect()
 }
 
 /// A number of positions, which may be larger than any axis of the weights.
@@ -128,7 +190,7 @@ pub(super) fn length(config: &Config, key: &str, default: usize) -> Result<usize
 }
 
 /// Blends each frequency with one that is `factor` times slower. `share` gives each pair's part of the slower one.
-fn slowed(plain: &[f64], factor: f64, share: impl Fn(usize) -> f64) -> Vec<f64> {
+pub(super) fn slowed(plain: &[f64], factor: f64, share: impl Fn(usize) -> f64) -> Vec<f64> {
     let blend = |(pair, frequency)| {
         let share = share(pair).clamp(0.0, 1.0);
         frequency * (1.0 - share + share / factor)
@@ -147,21 +209,10 @@ fn llama3(rope: &Config, plain: &[f64], trained: usize) -> Result<Vec<f64>> {
     Ok(slowed(plain, rope.positive("factor", None)?, |pair| (high - plain[pair] * trained as f64 / TAU) / (high - low)))
 }
 
-/// YaRN's shares rise evenly, from the pair that makes `beta_fast` turns to the one that makes `beta_slow`.
-fn yarn_ramp(rope: &Config, theta: f64, pairs: usize, trained: f64) -> Result<impl Fn(usize) -> f64> {
-    let pair_making = |turns: f64| pairs as f64 * (trained / (turns * TAU)).ln() / theta.ln();
-    let (fast, slow) = (pair_making(rope.positive("beta_fast", 32.0)?), pair_making(rope.positive("beta_slow", 1.0)?));
-    let (first, last) = if rope.get("truncate", true)? { (fast.floor(), slow.ceil()) } else { (fast, slow) };
-    let (first, last) = (first.max(0.0), last.min((2 * pairs - 1) as f64));
-    let width = if first == last { 0.001 } else { last - first };
-    Ok(move |pair: usize| (pair as f64 - first) / width)
-}
-
-fn yarn_gain(rope: &Config, factor: f64) -> Result<f64> {
-    let gain = |weight: f64| 1.0 + 0.1 * weight * factor.max(1.0).ln();
+fn yarn_gain(rope: &Config, yarn: Yarn) -> Result<f64> {
     let implied = match (rope.optional::<f64>("mscale")?, rope.optional::<f64>("mscale_all_dim")?) {
-        (Some(own), Some(all)) if own != 0.0 && all != 0.0 => gain(own) / gain(all),
-        _ => gain(1.0),
+        (Some(own), Some(all)) if own != 0.0 && all != 0.0 => yarn.gain(own) / yarn.gain(all),
+        _ => yarn.gain(1.0),
     };
     rope.positive("attention_factor", implied)
 }

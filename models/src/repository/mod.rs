@@ -1,5 +1,7 @@
 //! A model's files, from a folder or from the Hugging Face Hub.
 
+mod gguf;
+
 use crate::Config;
 use crate::error::{Context, ensure, error};
 #[cfg(feature = "hub")]
@@ -8,7 +10,7 @@ use dimwise::{Error, Result, io::Weights};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
+use std::{fmt, fs, io};
 
 /// In the order that transformers tries them.
 const WEIGHTS: [&str; 4] =
@@ -18,12 +20,15 @@ const LFS_POINTER: &[u8] = b"version https://git-lfs";
 /// The files of one model. Those of a Hub model are downloaded when they are first asked for, all from one commit.
 ///
 /// A file's name has `/` between its parts, as in `1_Pooling/config.json`, and cannot lead out of the repository.
+/// A GGUF file is a whole model, so a repository that stands for one has weights and no other files.
 #[derive(Clone, Debug)]
 pub struct Repository {
     /// The folder or the id, as it was given.
     model: PathBuf,
     /// The way down from there, with a `/` after each part.
     subfolder: String,
+    /// The GGUF file that was chosen. Its name is empty if it is `model` itself.
+    gguf: Option<String>,
     #[cfg(feature = "hub")]
     snapshot: Option<Snapshot>,
 }
@@ -31,40 +36,51 @@ pub struct Repository {
 impl Repository {
     /// Takes `model` as a folder if there is one, and otherwise as an id such as `owner/name`, at its branch `main`.
     ///
+    /// It may also be a GGUF file: its path, `owner/name/FILE.gguf`, or `owner/name:Q4_K_M` for the one whose name has
+    /// that quantization. The [guide](crate::guide::gguf) has more.
+    ///
     /// # Errors
-    /// If it is neither, or the Hub refuses the model or cannot be reached and the cache lacks it.
+    /// If it is none of these, or the Hub refuses the model or cannot be reached and the cache lacks it.
     pub fn open(model: impl AsRef<Path>) -> Result<Repository> {
         let model = model.as_ref();
         if model.is_dir() {
-            return Ok(Repository {
-                model: model.to_owned(),
-                subfolder: String::new(),
-                #[cfg(feature = "hub")]
-                snapshot: None,
-            });
+            return Ok(Repository::of_folder(model));
         }
-        let shown = model.display();
-        ensure!(!model.exists(), Io, "{shown} is a file. Give the folder that holds config.json and the weights");
-        let id = model.to_str().filter(|id| is_id(id));
-        let id = id.ok_or_else(|| error!(Io, "`{shown}` is neither a folder nor a Hugging Face id such as owner/name"));
-        Repository::open_at(id?, "main")
+        if let Some(file) = Repository::of_file(model)? {
+            return Ok(file);
+        }
+        let text = model.to_str().unwrap_or_default();
+        match gguf::split_choice(text) {
+            (folder, choice) if Path::new(folder).is_dir() => Repository::of_folder(folder.as_ref()).choosing(choice),
+            (id, _) if is_id(id) => Repository::open_at(text, "main"),
+            _ => Err(error!(Io, "`{}` is neither a folder nor a Hugging Face id such as owner/name", model.display())),
+        }
     }
 
-    /// Opens a model of the Hub at a branch, a tag or a commit.
+    fn of_folder(folder: &Path) -> Repository {
+        Repository {
+            model: folder.to_owned(),
+            subfolder: String::new(),
+            gguf: None,
+            #[cfg(feature = "hub")]
+            snapshot: None,
+        }
+    }
+
+    /// Opens a model of the Hub at a branch, a tag or a commit. The id may choose a GGUF file, as for [`Repository::open`].
     ///
     /// # Errors
     /// If there is no such model or revision, or the Hub refuses it or cannot be reached and the cache lacks it.
     #[doc(alias = "revision")]
     pub fn open_at(id: &str, revision: &str) -> Result<Repository> {
+        #[cfg_attr(not(feature = "hub"), expect(unused_variables))]
+        let (id, choice) = gguf::split_choice(id);
         ensure!(is_id(id), Io, "`{id}` is not a Hugging Face id such as owner/name");
         let is_plain = !revision.is_empty() && plain_path(revision).is_ok_and(|plain| plain == revision);
         ensure!(is_plain, Io, "`{}` is not a branch, a tag or a commit", revision.escape_debug());
         #[cfg(feature = "hub")]
-        return Ok(Repository {
-            model: id.into(),
-            subfolder: String::new(),
-            snapshot: Some(Snapshot::open(id, revision)?),
-        });
+        return Repository { snapshot: Some(Snapshot::open(id, revision)?), ..Repository::of_folder(id.as_ref()) }
+            .choosing(choice);
         #[cfg(not(feature = "hub"))]
         Err(error!(Io, "{id} is not a folder, and downloading needs the feature `hub`"))
     }
@@ -75,6 +91,7 @@ impl Repository {
     /// If `name` leads out of the repository.
     pub fn subfolder(&self, name: &str) -> Result<Repository> {
         let name = plain_path(name)?;
+        ensure!(name.is_empty() || self.gguf.is_none(), Io, "{self} is a GGUF file, and has no folder {name}");
         let slash = if name.is_empty() { "" } else { "/" };
         Ok(Repository { subfolder: format!("{}{name}{slash}", self.subfolder), ..self.clone() })
     }
@@ -85,6 +102,9 @@ impl Repository {
     /// If `name` leads out of the repository, or the file cannot be downloaded or opened, or is a git-lfs pointer.
     pub fn find(&self, name: &str) -> Result<Option<PathBuf>> {
         let name = self.path_of(name)?;
+        if self.gguf.is_some() {
+            return Ok(None);
+        }
         #[cfg(feature = "hub")]
         if let Some(snapshot) = &self.snapshot {
             return snapshot.find(&name)?.map(checked).transpose();
@@ -129,11 +149,14 @@ impl Repository {
         Config::parse(&self.path_of(name)?, self.optional_text(name)?.as_deref().unwrap_or("{}"))
     }
 
-    /// The model's weights, in one file or in shards: safetensors if it has those, and otherwise PyTorch's.
+    /// The model's weights, in one file or in shards: safetensors if it has those, or else PyTorch's, or else GGUF.
     ///
     /// # Errors
     /// If it has none, or they cannot be downloaded or read.
     pub fn weights(&self) -> Result<Weights> {
+        if let Some(path) = self.gguf_path()? {
+            return Weights::open(path);
+        }
         if let Some(name) = self.optional_config("config.json")?.optional::<String>("transformers_weights")? {
             return self.weights_in(&name);
         }
@@ -145,6 +168,9 @@ impl Repository {
                 (Some(_), Some(folder)) if name == WEIGHTS[0] => return Weights::open(folder),
                 (Some(_), _) => return self.weights_in(name),
             }
+        }
+        if let Some(path) = self.settled()?.gguf_path()? {
+            return Weights::open(path);
         }
         folder.map_or_else(|| Err(self.lacks("model.safetensors or pytorch_model.bin")), Weights::open)
     }
@@ -176,6 +202,9 @@ impl Repository {
     }
 
     fn lacks(&self, what: &str) -> Error {
+        if self.gguf.is_some() {
+            return error!(Io, "{self} is a GGUF file, and has no {what}. Only language models open from one");
+        }
         #[cfg(feature = "hub")]
         if self.snapshot.as_ref().is_some_and(|snapshot| snapshot.is_offline) {
             return error!(Io, "{self} has no {what} in the cache, and HF_HUB_OFFLINE is set");
@@ -184,11 +213,12 @@ impl Repository {
     }
 }
 
-/// The folder or the id, and any subfolder.
+/// The folder or the id, and any subfolder and chosen file.
 impl fmt::Display for Repository {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.model.display())?;
-        self.subfolder.split_terminator('/').try_for_each(|part| write!(f, "/{part}"))
+        let file = self.gguf.as_deref().filter(|name| !name.is_empty());
+        self.subfolder.split_terminator('/').chain(file).try_for_each(|part| write!(f, "/{part}"))
     }
 }
 
@@ -212,17 +242,20 @@ fn plain_path(name: &str) -> Result<String> {
 
 /// `path`, once it is seen to be the file itself.
 fn checked(path: PathBuf) -> Result<PathBuf> {
-    let (context, mut start) = (format!("cannot read {}", path.display()), Vec::new());
+    let context = format!("cannot read {}", path.display());
     ensure!(fs::metadata(&path).context(&context)?.is_file(), Io, "{context}: it is not a file");
-    fs::File::open(&path)
-        .and_then(|file| file.take(LFS_POINTER.len() as u64).read_to_end(&mut start))
-        .context(&context)?;
     ensure!(
-        start != LFS_POINTER,
+        !starts_with(&path, LFS_POINTER).context(&context)?,
         Io,
         "{context}: it is a git-lfs pointer, not the file that it stands for. Fetch that with `git lfs pull`"
     );
     Ok(path)
+}
+
+fn starts_with(path: &Path, bytes: &[u8]) -> io::Result<bool> {
+    let mut start = Vec::new();
+    fs::File::open(path)?.take(bytes.len() as u64).read_to_end(&mut start)?;
+    Ok(start == bytes)
 }
 
 /// A file of UTF-8, or of UTF-16 with a byte order mark, as some editors save it.
