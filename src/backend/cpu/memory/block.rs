@@ -20,11 +20,16 @@ unsafe impl Send for Block {}
 unsafe impl Sync for Block {}
 
 impl Block {
-    /// `None` if the system refuses, or `len` is zero.
-    pub fn zeroed(len: usize) -> Option<Block> {
+    /// `None` if the system refuses, or `len` is zero. What lies past the `wanted` bytes takes no memory until it is touched.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub fn zeroed(len: usize, wanted: usize) -> Option<Block> {
         #[cfg(target_os = "linux")]
         if len >= Self::SMALLEST_MAPPED {
-            return if len >= Self::HUGE_PAGE { Block::on_huge_pages(len) } else { Block::on_small_pages(len) };
+            return if wanted >= Self::HUGE_PAGE {
+                Block::on_huge_pages(len, wanted)
+            } else {
+                Block::on_small_pages(len)
+            };
         }
         Block::on_the_heap(len)
     }
@@ -69,11 +74,11 @@ impl Block {
     }
 
     /// Touching fresh memory costs a fault for each page, so huge pages fill several times faster.
-    fn on_huge_pages(len: usize) -> Option<Block> {
+    fn on_huge_pages(len: usize, wanted: usize) -> Option<Block> {
         let mut mapping = memmap2::MmapMut::map_anon(len.checked_add(Self::HUGE_PAGE)?).ok()?;
         let skipped = mapping.as_ptr().addr().wrapping_neg() % Self::HUGE_PAGE;
         // This is only advice: where it is refused, small pages serve.
-        let _ = mapping.advise_range(memmap2::Advice::HugePage, skipped, len - len % Self::HUGE_PAGE);
+        let _ = mapping.advise_range(memmap2::Advice::HugePage, skipped, wanted - wanted % Self::HUGE_PAGE);
         let start = NonNull::from(&mut mapping[skipped..]).cast();
         Some(Block { start, len, mapping: Some(mapping) })
     }

@@ -79,7 +79,7 @@ impl Pool {
                 self.stats.bytes_cached -= size;
                 block
             }
-            None => self.fresh(size)?,
+            None => self.fresh(size, len)?,
         };
         self.stats.buffers_handed_out += 1;
         self.stats.bytes_in_use += size;
@@ -88,13 +88,13 @@ impl Pool {
         Some(block)
     }
 
-    fn fresh(&mut self, size: usize) -> Option<Block> {
+    fn fresh(&mut self, size: usize, wanted: usize) -> Option<Block> {
         // Sizes that keep changing leave blocks that nothing will ask for again. Those go long before the cap is met.
         let in_use = self.stats.bytes_in_use.checked_add(size)?;
         let allowed = self.high_water.max(in_use).saturating_mul(2).max(ALWAYS_ALLOWED);
         self.shrink_to(allowed - in_use);
         on_shortage(|| pool().shrink_to(0));
-        let request = || attempt(size, || Block::zeroed(size));
+        let request = || attempt(size, || Block::zeroed(size, wanted));
         let block = request().or_else(|| {
             self.shrink_to(0);
             request()
