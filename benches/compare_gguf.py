@@ -62,7 +62,7 @@ def main() -> None:
 
         options.files += random_gguf.files_in(options.random)
     executables = options.executables or [
-        build(HERE.parent, "bench", "--package", "dimwise-benches", "--bench", "gguf", "--no-run"),
+        build(HERE.parent, "bench", "--package", "dimwise-benches", "--bench", "gguf", "--no-run", "--features=text"),
         build(HERE / "llama_cpp", "build", "--release"),
     ]
     columns = ["prefill", "llama.cpp", "ratio", "decode", "llama.cpp", "ratio", "peak MB", "llama.cpp"]

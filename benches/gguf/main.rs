@@ -28,6 +28,9 @@ impl Side for Dimwise<'_> {
 }
 
 fn run(path: &str, _longest: u32) -> Outcome<()> {
+    // llama.cpp holds a file's vocabulary, so the peak of memory must count ours. The random models have none.
+    #[cfg(feature = "text")]
+    let _tokenizer = dimwise_models::Tokenizer::open(path).ok();
     let model = &LanguageModel::open(path, &Cpu)?;
     serve::serve(&mut Dimwise { model, decoding: model.decoding(None)? })
 }
