@@ -118,14 +118,14 @@ fn accumulating_products_allocates_nothing() {
 }
 
 #[test]
-fn appending_allocates_only_when_the_room_doubles() -> Result<()> {
+fn appending_allocates_only_when_the_room_grows() -> Result<()> {
     let _turn = take_turn(1);
     let step = Float::ones((Inner(2), Row(1), Column(8)), &Cpu);
     let mut cache = step.clone();
     let region = Region::new(ALLOCATOR);
     (1..4096).for_each(|_| cache.append_(&step, Row));
     let allocations = region.change().allocations;
-    assert!(allocations < 200, "4095 rows, in 12 doublings, took {allocations} allocations");
+    assert!(allocations < 200, "4095 rows took {allocations} allocations");
     assert_no_allocations! { cache.append_(&step, Row); }
     assert!(cache.eq(1.0).all_all().item::<bool>()?);
     Ok(())

@@ -354,7 +354,7 @@ fn a_narrow_cache_is_never_widened_and_leaves_nothing_behind_as_it_grows() -> Re
         assert!(pool.bytes_in_use + pool.bytes_cached - before < 4 * needed * 3 / 2, "{precision:?}: {pool:?}");
 
         caches[0].reserve(18 * STEP);
-        caches[0].attend(&one, &one.prime(Seq), &one.prime(Seq), causal);
+        caches[0].append(&one, &one);
         let (mixed, peak) = peak_of(|| caches[0].attend(&one, &one.prime(Seq), &one.prime(Seq), causal));
         assert_close!(mixed, one);
         assert!(peak < needed / 100, "{precision:?} took {peak} bytes");

@@ -1,7 +1,7 @@
 //! Arrays without their memory, and how the outputs of the optional kernels usually lie.
 
 use super::{FastForm, Packing};
-use crate::base::{DType, Layout, element_count, per_axis};
+use crate::base::{DType, Layout, PerAxis, element_count, per_axis};
 use smallvec::SmallVec;
 
 /// An array without its memory.
@@ -37,6 +37,13 @@ impl Outline {
         *shape.last_mut()? = count;
         Outline::contiguous(&shape, x.dtype.accumulator())
     }
+}
+
+/// All the axes but the last, innermost first.
+pub(super) fn outer_axes(x: &Layout) -> PerAxis<usize> {
+    let mut outer: PerAxis<usize> = (0..x.rank() - 1).rev().collect();
+    outer.sort_by_key(|&axis| x.strides[axis].unsigned_abs().wrapping_sub(1));
+    outer
 }
 
 impl FastForm {

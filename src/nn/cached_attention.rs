@@ -51,7 +51,7 @@ impl<Batch: Dim, KvHead: Dim, Key: Resizable, HeadDim: Dim, Dev: Device, ValueDi
     ) -> Tensor<Float, Q::Mixed, Dev> {
         let held = self.held.as_ref().expect("there has been a step");
         require_mixable("KvCache", ("each query", queries.dtype()), ("each key", held.keys.dtype()));
-        let (mask, mixed) = queries.checked_attention((keys, held.keys.elements()), values, &options);
+        let (mask, mixed) = queries.checked_attention((keys, held.keys.elements().describe()), values, &options);
         let (options, sizes) = (options.map_mask(|_| mask.as_ref()), keys.sizes());
         let split = |part| with_batch(part, &sizes.as_ref()[..sizes.as_ref().len() - 3]);
         let attend = || {

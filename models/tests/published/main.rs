@@ -2,6 +2,7 @@
 
 mod adapters;
 mod bert;
+mod caches;
 mod generation;
 mod gguf;
 #[path = "../support/gguf_cases.rs"]

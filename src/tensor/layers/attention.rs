@@ -2,7 +2,7 @@
 
 use super::AttentionMask;
 use crate::backend::Device;
-use crate::base::Float;
+use crate::base::{Float, ShapeText};
 use crate::raw::{AttentionOptions, DynTensor};
 use crate::shape::{Attends, Dims};
 use crate::tensor::{Tensor, mixing::meet_all};
@@ -40,7 +40,7 @@ pub fn scaled_dot_product_attention<Q: Attends<K, V>, K: Dims, V: Dims, M: Atten
     values: &Tensor<Float, V, Dev>,
     options: AttentionOptions<M>,
 ) -> Tensor<Float, Q::Mixed, Dev> {
-    let (mask, mixed) = queries.checked_attention((keys.dims, &keys.raw), values.dims, &options);
+    let (mask, mixed) = queries.checked_attention((keys.dims, keys.raw.describe()), values.dims, &options);
     let (keys, values) = (queries.meet(OP, keys), queries.meet(OP, values));
     Tensor::wrap(queries.raw.scaled_dot_product_attention(keys, values, options.map_mask(|_| mask.as_ref())), mixed)
 }
@@ -50,7 +50,7 @@ impl<Q: Dims, Dev: Device> Tensor<Float, Q, Dev> {
     #[track_caller]
     pub(crate) fn checked_attention<K, V, M: AttentionMask<Q::Scores, Dev>>(
         &self,
-        (keys, held): (K, &DynTensor),
+        (keys, held): (K, ShapeText),
         values: V,
         options: &AttentionOptions<M>,
     ) -> (Option<DynTensor>, Q::Mixed)
@@ -69,12 +69,11 @@ impl<Q: Dims, Dev: Device> Tensor<Float, Q, Dev> {
             meet_all(OP, &[self.as_dyn(), mask]);
         }
         // The core would stretch a single query head, and the result's type has no room for that.
-        if let ([.., heads, _, _], [.., kv_heads, _, _]) = (self.raw.shape(), held.shape()) {
+        if let ([.., heads, _, _], [.., kv_heads, _, _]) = (self.raw.shape(), held.sizes) {
             assert!(
                 heads.is_multiple_of(*kv_heads),
-                "{OP}: {heads} query heads cannot be shared evenly among {kv_heads} KV heads: {} and {}",
-                self.raw.describe(),
-                held.describe()
+                "{OP}: {heads} query heads cannot be shared evenly among {kv_heads} KV heads: {} and {held}",
+                self.raw.describe()
             );
         }
         (mask, mixed)

@@ -1,8 +1,8 @@
 //! Rotary position embedding in one pass, for rows that are slices.
 
 use crate::{
-    backend::{Array, InputOutline, Outline, Rotation},
-    base::{DType, Layout, PerAxis},
+    backend::{Array, InputOutline, Outline, Rotation, outline::outer_axes},
+    base::{DType, Layout},
 };
 use dimwise_kernels::rope::{Rope, Turn};
 
@@ -18,13 +18,6 @@ pub(super) fn outline(inputs: &[InputOutline]) -> Option<Outline> {
         && x.layout.strides.last() == Some(&1);
     let order = [x.layout.rank() - 1].into_iter().chain(outer_axes(x.layout));
     is_accepted.then(|| Outline { layout: Layout::dense(&x.layout.shape, order), dtype: x.dtype })
-}
-
-/// All but the last, innermost first.
-fn outer_axes(x: &Layout) -> PerAxis<usize> {
-    let mut outer: PerAxis<usize> = (0..x.rank() - 1).rev().collect();
-    outer.sort_by_key(|&axis| x.strides[axis].unsigned_abs().wrapping_sub(1));
-    outer
 }
 
 pub(super) fn forward<T: Turn>(x: &Array, tables: [&Array; 2], rotation: Rotation, output: &mut Array) {

@@ -5,7 +5,7 @@ use super::super::{
     strided::{Walk, needs_wide_index},
 };
 use crate::{
-    backend::{Array, InputOutline, Outline, Rotation},
+    backend::{Array, InputOutline, Outline, Rotation, outline::outer_axes},
     base::{DType, Layout, PerAxis, Result},
 };
 use dimwise_cuda_kernels::ROPE;
@@ -29,13 +29,6 @@ pub(super) fn outline(rotation: Rotation, inputs: &[InputOutline]) -> Option<Out
         Walk::new(shape, outer, &[x.layout, &cos, &sin, &layout]).rank() < AXES
     };
     fits.then_some(Outline { layout, dtype: x.dtype })
-}
-
-/// All but the last, innermost first.
-fn outer_axes(x: &Layout) -> PerAxis<usize> {
-    let mut outer: PerAxis<usize> = (0..x.rank() - 1).rev().collect();
-    outer.sort_by_key(|&axis| x.strides[axis].unsigned_abs().wrapping_sub(1));
-    outer
 }
 
 /// A table as it is read beside each element of `shape`.
