@@ -4,7 +4,8 @@ use crate::gguf_cases::{assert_gives_transformers_logits, cases, samples};
 use crate::support::{assert_near, python};
 use dimwise::{Result, prelude::*};
 use dimwise_models::axes::{Batch, Seq};
-use dimwise_models::{Pretrained, TextGenerator, Tokenizer};
+use dimwise_models::{Config, LanguageModel, Pretrained, TextGenerator, Tokenizer};
+use serde_json::json;
 use std::{env, fs, path::Path, process::Command};
 
 const SMOL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -92,7 +93,8 @@ fn the_files_of_llama_cpps_converter_give_transformers_logits() -> Result<()> {
 }
 
 #[test]
-fn llama_cpps_own_vocabularies_give_the_ids_that_it_expects() -> Result<()> {
+fn llama_cpps_own_vocabularies_give_the_ids_that_it_expects_and_can_be_written_again() -> Result<()> {
+    let scratch = tempfile::tempdir().unwrap();
     let folder = Path::new(&env::var("DIMWISE_LLAMA_CPP").unwrap()).join("source/models");
     let names = "gpt-2 llama-bpe llama-spm phi-3 qwen2 qwen35 starcoder refact command-r falcon mpt deepseek-coder";
     for name in names.split(' ') {
@@ -102,6 +104,14 @@ fn llama_cpps_own_vocabularies_give_the_ids_that_it_expects() -> Result<()> {
         for (text, ids) in texts.split("\n__ggml_vocab_test__\n").zip(answers.lines()) {
             let ids = Vec::from_iter(ids.split_whitespace().map(|id| id.parse::<u32>().unwrap()));
             assert_eq!(tokenizer.encode_plain(text)?, ids, "{text:?} in {name}");
+        }
+        if ["llama-spm", "llama-bpe", "deepseek-coder"].contains(&name) {
+            let config = json!({ "model_type": "llama", "vocab_size": tokenizer.vocab_size(), "hidden_size": 2,
+                "intermediate_size": 2, "num_hidden_layers": 1, "num_attention_heads": 1 });
+            let model = LanguageModel::new(&Config::parse(name, &config.to_string())?, &mut Rng::new(0), &Cpu)?;
+            let copy = scratch.path().join("model.gguf");
+            TextGenerator::new(model, tokenizer, &Cpu).save_gguf(&copy)?;
+            assert_eq!(their_ids(&copy, &texts), their_ids(&file(""), &texts), "{name}");
         }
     }
     Ok(())
