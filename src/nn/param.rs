@@ -19,8 +19,8 @@ use std::{
 ///
 /// A clone is a new parameter with the same values, and none of those: for a tensor whose gradient reaches this one, use
 /// [`Param::to_tensor`]. After [`Module::quantize`], a layer's weight holds [quantized](Param::quantized) values
-/// instead. Its sizes and its other facts are then read from those, and as an operand it is expanded to f32 for that one op.
-/// Only borrowing it as a tensor, as a tensor's other methods do, keeps an f32 copy beside them.
+/// instead. Its sizes and its other facts are then read from those, and an operator such as `+` expands it to f32 for that
+/// one op. Borrowing it as a tensor, as `weight.sum_all()` and `x.linear(&weight, None)` do, keeps an f32 copy beside them.
 ///
 /// ```
 /// # use dimwise::{nn::Param, prelude::*};

@@ -8,7 +8,7 @@ use crate::tensor::bounds::{IsFloat, PointsInto};
 use crate::tensor::{Tensor, or_panic};
 use std::{fmt, marker::PhantomData};
 
-/// Weights of shape `D`, kept as a [`Scheme`] says, and laid out as the kernels want. The [guide](crate::guide::quantization) has the details.
+/// Weights of shape `D`, kept as a [`Scheme`] says. The [guide](crate::guide::quantization) has the details.
 ///
 /// They never change and are never trained, and `clone` is cheap. Use them with [`Tensor::linear_quantized`] and
 /// [`Tensor::embedding_quantized`], or let [`Module::quantize`](crate::nn::Module::quantize) convert a whole model.
@@ -46,7 +46,7 @@ impl<D: Dims, Dev: Device> Quantized<D, Dev> {
     ///
     /// # Errors
     /// If `weights` is empty or has an element that is not finite in f32, or the block size is zero. For a type of GGUF,
-    /// also if a row is not whole blocks, or a weight is beyond f16, in which its scales are held.
+    /// also if a row is not whole blocks, or a weight is beyond the range of f16, unless the type is `F32` or `BF16`.
     #[track_caller]
     #[doc(alias = "quantize", alias = "quantize_per_tensor", alias = "quantize_per_channel")]
     pub fn new(weights: &Tensor<Float, D, Dev>, scheme: Scheme) -> Result<Self> {

@@ -46,7 +46,7 @@ const TYPES: [(u32, StoredType); 31] = [
     (40, converted(Converted::NVFP4)),
 ];
 
-/// Types that have a name, but that the format's reference package does not expand.
+/// Types that are not read, but that an error can name.
 const UNREAD: [(u32, &str); 3] = [(9, "Q8_1"), (15, "Q8_K"), (41, "Q1_0")];
 
 pub(super) fn with_code(code: u32) -> StoredType {
