@@ -12,6 +12,7 @@
 
 mod atomic;
 mod checkpoint;
+mod compare;
 mod decode;
 mod error;
 mod file;

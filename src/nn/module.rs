@@ -1,7 +1,8 @@
 //! What every model and layer can do.
 
 use super::{AnyBuffer, AnyParam, AnyWeight, Generator, LoraOptions, Member, MemberMut, Members, lora, quantize};
-use crate::{Device, FloatType, Result, Rng, autograd::Gradients, quantized::Scheme};
+use crate::quantized::{Choice, Scheme};
+use crate::{Device, FloatType, Result, Rng, autograd::Gradients};
 
 /// A model or a layer: something that holds [`Param`](super::Param)s and [`Buffer`](super::Buffer)s.
 ///
@@ -112,7 +113,7 @@ pub trait Module {
     fn quantize(&mut self, scheme: Scheme) -> Result<()> {
         let linear = |(name, member)| if let MemberMut::Weight(weight) = member { Some((name, weight)) } else { None };
         let weights = Members::collect(|members| self.list_mut(members)).into_iter().filter_map(linear);
-        quantize::all_or_none(weights.collect(), &|_| Some(scheme))
+        quantize::all_or_none(weights.collect(), &|_, _| Some(scheme.into()))
     }
 
     /// As [`Module::quantize`], for [`Embedding`](super::Embedding)s too, with the scheme that `choose` gives for each
@@ -129,6 +130,23 @@ pub trait Module {
     /// # Errors
     /// As for [`Module::quantize`].
     fn quantize_with(&mut self, choose: &dyn Fn(&str) -> Option<Scheme>) -> Result<()> {
+        self.quantize_by(&|name, _| choose(name).map(Choice::from))
+    }
+
+    /// As [`Module::quantize_with`], where `choose` also sees each weight's shape, and may say which columns matter.
+    ///
+    /// ```
+    /// # use dimwise::{nn::{Linear, mean_square_inputs}, prelude::*, quantized::Choice};
+    /// let mut layer = Linear::new(Dyn(64), Dyn(8), &mut Rng::new(0), &Cpu);
+    /// let means = mean_square_inputs(&layer, || layer.forward(&Float::ones((Dyn(64),), &Cpu)).eval())?;
+    /// layer.quantize_by(&|name, _| Some(Choice { scheme: Scheme::Q4_0, importance: Some(means[name][..].into()) }))?;
+    /// assert!(layer.weight.quantized().is_some());
+    /// # Ok::<(), dimwise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Module::quantize`], and if an importance does not have a finite number from zero up for each column.
+    fn quantize_by(&mut self, choose: &dyn Fn(&str, &[usize]) -> Option<Choice>) -> Result<()> {
         quantize::all_or_none(self.layer_weights_mut(), choose)
     }
 

@@ -193,6 +193,7 @@ impl<Out: Dim, In: Dim, Dev: Device> Param<(Out, In), Dev> {
         x: &Tensor<Float, D, Dev>,
         bias: Option<&Tensor<Float, (Out,), Dev>>,
     ) -> Tensor<Float, With<D, Out>, Dev> {
+        super::calibration::record(self, x.as_dyn());
         match &self.held {
             Held::Float(weight) => x.linear(&weight.tensor, bias),
             Held::Quantized(values) => x.linear_quantized(&values.weights, bias),

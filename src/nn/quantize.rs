@@ -1,7 +1,7 @@
 //! Quantizing the weights of a module's layers in place.
 
 use super::{AnyParam, sealed::Sealed};
-use crate::quantized::{DynQuantized, Scheme};
+use crate::quantized::{Choice, DynQuantized};
 use crate::{AnyDevice, Cpu, DynTensor, Error, ErrorKind, Result};
 
 /// The weight of a [`Linear`](super::Linear) or an [`Embedding`](super::Embedding), which may be quantized, as loaders
@@ -70,13 +70,13 @@ impl<'a> WeightForm<'a> {
 /// Nothing changes until every chosen weight has been converted.
 pub(super) fn all_or_none(
     weights: Vec<(String, &mut dyn AnyWeight)>,
-    choose: &dyn Fn(&str) -> Option<Scheme>,
+    choose: &dyn Fn(&str, &[usize]) -> Option<Choice>,
 ) -> Result<()> {
     let mut converted = Vec::new();
     for (name, weight) in weights {
-        let Some(scheme) = choose(&name) else { continue };
+        let Some(Choice { scheme, importance }) = choose(&name, weight.form().shape()) else { continue };
         let quantized = match weight.form() {
-            WeightForm::Float(param) => DynQuantized::new(param.value(), scheme),
+            WeightForm::Float(param) => DynQuantized::with_importance(param.value(), scheme, importance.as_deref()),
             WeightForm::Quantized(own) if own.scheme() == scheme => continue,
             WeightForm::Quantized(own) => {
                 let cause = format!("it is {} already, and rounding twice adds error. Load it afresh", own.scheme());

@@ -133,3 +133,19 @@ fn a_quantized_module_refuses_float_weights() -> Result<()> {
     assert!(message.contains("`0.weight` does not fit: the module has it quantized"), "{message}");
     Ok(())
 }
+
+#[test]
+fn copies_are_told_from_tensors_that_differ_only_at_their_end() -> Result<()> {
+    let (folder, mut values) = (tempfile::tempdir().unwrap(), vec![1.0_f32; 300_000]);
+    let table = DynTensor::from_slice(&values, &[1000, 300], &Cpu)?;
+    values[299_999] = 2.0;
+    let writer = Writer::new().tensor("table", &table).tensor("copy", &table).tensor("half", &table.to_dtype(F16)?);
+    let writer = writer.tensor("last", &DynTensor::from_slice(&values, &[1000, 300], &Cpu)?);
+    writer.tensor("flat", &table.reshape(&[-1])?).save_safetensors(folder.path().join("model.safetensors"))?;
+    let weights = Weights::open(&folder)?;
+    for (name, is_equal) in [("copy", true), ("half", true), ("last", false), ("flat", false)] {
+        assert_eq!(weights.are_equal("table", name)?, is_equal, "{name}");
+    }
+    assert!(weights.are_equal("table", "absent").is_err());
+    Ok(())
+}
