@@ -7,11 +7,11 @@
 #[path = "../pretrained/exit.rs"]
 mod exit;
 
-use clap::{Parser, ValueEnum};
-use dimwise::prelude::*;
-use dimwise_models::{Chat, Finish, Generation, Pretrained, Prompt, Repository, Sampling, TextGenerator};
+use clap::Parser;
+use dimwise::{FloatType, prelude::*};
+use dimwise_models::{Chat, Finish, Generation, Mix, Pretrained, Prompt, Repository, Sampling, TextGenerator};
 use std::io::{self, Write};
-use std::{error::Error, path::PathBuf, process::ExitCode, time::Instant};
+use std::{error::Error, fs, path::PathBuf, process::ExitCode, time::Instant};
 
 /// Generates text with a language model. The text goes to stdout, and all else to stderr.
 #[derive(Parser)]
@@ -37,9 +37,12 @@ struct Options {
     /// Read the whole text again for each token, instead of keeping its keys and values
     #[arg(long)]
     no_cache: bool,
-    /// How the weights are kept in memory. Smaller ones are faster, and quantized ones less exact
-    #[arg(long, default_value = "f32")]
+    /// How the weights are kept: f32, bf16, q8, q5, q4, or a GGUF type such as Q6_K. Smaller ones are faster, and less exact
+    #[arg(long, value_name = "NAME", default_value = "f32", value_parser = precision)]
     weights: Precision,
+    /// Run this text through the model first, which makes quantized weights more exact
+    #[arg(long, value_name = "FILE")]
+    calibrate: Option<PathBuf>,
     /// Write the model to this file for llama.cpp, with its weights as they are then, and generate nothing
     #[arg(long, value_name = "FILE")]
     save_gguf: Option<PathBuf>,
@@ -48,12 +51,18 @@ struct Options {
     device: AnyDevice,
 }
 
-#[derive(Clone, ValueEnum)]
+#[derive(Clone)]
 enum Precision {
-    F32,
-    Bf16,
-    Q8,
-    Q4,
+    Floats(FloatType),
+    Quantized(Mix),
+}
+
+fn precision(name: &str) -> dimwise::Result<Precision> {
+    match name {
+        "f32" => Ok(Precision::Floats(F32)),
+        "bf16" => Ok(Precision::Floats(BF16)),
+        _ => name.parse().map(Precision::Quantized),
+    }
 }
 
 fn main() -> ExitCode {
@@ -66,13 +75,7 @@ fn run(options: &Options) -> Result<(), Box<dyn Error>> {
         return Err(format!("--temperature must be 0 or more, not {temperature}").into());
     }
     let repository = Repository::open(&options.model)?;
-    let mut generator = TextGenerator::load(&repository, &options.device)?;
-    match options.weights {
-        Precision::F32 => generator.model.set_dtype(F32),
-        Precision::Bf16 => generator.model.set_dtype(BF16),
-        Precision::Q8 => generator.model.quantize_with(&|_| Some(Scheme::Q8))?,
-        Precision::Q4 => generator.model.quantize_with(&|_| Some(Scheme::Q4))?,
-    }
+    let mut generator = load(&repository, options)?;
     Cpu::empty_pool();
     if let Some(path) = &options.save_gguf {
         return Ok(generator.save_gguf(path)?);
@@ -106,6 +109,26 @@ fn run(options: &Options) -> Result<(), Box<dyn Error>> {
         eprintln!("stopped at the model's limit of {} positions", generator.model.longest_context());
     }
     Ok(())
+}
+
+fn load(repository: &Repository, options: &Options) -> Result<TextGenerator<AnyDevice>, Box<dyn Error>> {
+    let quantized = |mix: Mix| TextGenerator::load(&repository.clone().quantizing(mix), &options.device);
+    match (options.weights.clone(), &options.calibrate) {
+        (Precision::Floats(precision), None) => {
+            let mut generator = TextGenerator::load(repository, &options.device)?;
+            generator.model.set_dtype(precision);
+            Ok(generator)
+        }
+        (Precision::Floats(_), Some(_)) => Err("--calibrate needs quantized weights, such as --weights q4".into()),
+        (Precision::Quantized(mix), None) => Ok(quantized(mix)?),
+        (Precision::Quantized(mix), Some(path)) => {
+            let text = fs::read_to_string(path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
+            // At 8 bits the layers see nearly the same inputs, in half the memory.
+            let calibrated = quantized(Mix::Q8)?.calibrate(mix, &text)?;
+            Cpu::empty_pool();
+            Ok(quantized(calibrated)?)
+        }
+    }
 }
 
 /// `times` says when each token was ready. The first took the reading of the prompt.

@@ -12,6 +12,9 @@ pub mod language_models {}
 #[doc = include_str!("../docs/gguf.md")]
 pub mod gguf {}
 
+#[doc = include_str!("../docs/quantizing.md")]
+pub mod quantizing {}
+
 #[doc = include_str!("../docs/encoders.md")]
 pub mod encoders {}
 

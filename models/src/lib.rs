@@ -22,6 +22,7 @@ mod language;
 mod peft;
 mod pretrained;
 mod progress;
+mod quantization;
 mod repository;
 mod resnet;
 mod seq2seq;
@@ -55,6 +56,7 @@ pub use images::{ImageClassifier, ImageEmbedder, ImageProcessor, Picture};
 pub use language::{Continuation, LanguageModel};
 pub use peft::Adaptable;
 pub use pretrained::Pretrained;
+pub use quantization::Mix;
 pub use repository::Repository;
 pub use resnet::ResNet;
 #[cfg(feature = "audio")]

@@ -1,10 +1,10 @@
 //! From a repository's files to a model.
 
-use crate::{Repository, progress::ByteBar};
+use crate::{Mix, Repository, error::ensure, progress::ByteBar};
 use dimwise::io::{LoadOptions, Weights};
-use dimwise::nn::{Module, ToDevice};
-use dimwise::{Device, Result};
-use std::path::Path;
+use dimwise::nn::{Module, ToDevice, WeightForm};
+use dimwise::{Cpu, Device, Result};
+use std::{collections::BTreeMap, path::Path};
 
 /// Fewer load in a moment.
 const FEWEST_BYTES_FOR_A_BAR: u64 = 100 << 20;
@@ -27,19 +27,37 @@ pub trait Pretrained<Dev: Device>: Sized {
     }
 }
 
-/// Gives a model that was built on `Meta` the file's weights, in the file's precision, frozen and in eval mode.
+/// Gives a model that was built on `Meta` the file's weights, in the file's precision or as `mix` says, frozen and in eval mode.
 pub(crate) fn filled<M: ToDevice<On<Dev>: Module>, Dev: Device>(
     blank: &M,
     weights: &Weights,
     options: LoadOptions,
+    mix: Option<&Mix>,
     device: &Dev,
 ) -> Result<M::On<Dev>> {
     let mut model = blank.to(device);
     model.freeze();
     model.eval();
-    let bar = ByteBar::new("loading weights".to_owned(), FEWEST_BYTES_FOR_A_BAR);
-    weights.load_into_with(&mut model, options.keep_dtype().on_progress(move |done, total| bar.show(done, total)))?;
+    fill(&mut model, weights, options, mix)?;
     Ok(model)
+}
+
+fn fill(model: &mut dyn Module, weights: &Weights, options: LoadOptions, mix: Option<&Mix>) -> Result<()> {
+    let bar = ByteBar::new("loading weights".to_owned(), FEWEST_BYTES_FOR_A_BAR);
+    let options = options.keep_dtype().on_progress(move |done, total| bar.show(done, total));
+    let Some(mix) = mix else { return weights.load_into_with(model, options) };
+    let choices = mix.choices(model)?;
+    let schemes = BTreeMap::from_iter(choices.iter().map(|(name, choice)| (name.clone(), choice.scheme)));
+    weights.load_into_with(model, options.quantize(move |name, _| choices.get(name).cloned()))?;
+    for (name, weight) in model.layer_weights() {
+        let (WeightForm::Quantized(own), Some(&wanted)) = (weight.form(), schemes.get(&name)) else { continue };
+        let (found, path) = (own.scheme(), weights.path().display());
+        let advice = "and rounding twice adds error. Open it as it is, or quantize a file of floats";
+        ensure!(found == wanted, Value, "`{name}` cannot become {wanted}: it is {found} already in {path}, {advice}");
+    }
+    // Nothing will ask for buffers like those that the floats passed through.
+    Cpu::empty_pool();
+    Ok(())
 }
 
 /// Loads `names[0]` from whichever of `names` and `head` the file has, and tells whether `head` is a layer of its own.
@@ -59,7 +77,7 @@ pub(crate) fn shared_table(
     let Some((&table, copies)) = held.split_first() else { return Ok((options, has_head)) };
     for &copy in copies {
         let is_comparable = weights.contains(table) && weights.contains(copy);
-        if is_comparable && weights.get_dyn(table)?.equal(&weights.get_dyn(copy)?)?.item()? {
+        if is_comparable && weights.are_equal(table, copy)? {
             options = options.skip(copy);
         } else {
             has_head |= copy == head;

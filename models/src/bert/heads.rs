@@ -57,7 +57,8 @@ impl<Dev: Device> BertClassifier<Dev> {
         let settings = Settings::read(&config, &weights)?;
         let keeps_pooler = settings.family == Family::Bert && has(&weights, "pooler.");
         let options = settings.load_options().skip("*classifier.*").allow_missing("*pooler.*");
-        let mut model = filled(&BertClassifier::blank(&settings, labels, rng)?, &weights, options, device)?;
+        let mut model =
+            filled(&BertClassifier::blank(&settings, labels, rng)?, &weights, options, repository.mix(), device)?;
         if !keeps_pooler {
             restart(&mut model.dense, settings.spread, rng);
             model.has_new_pooler = settings.family == Family::Bert;
@@ -99,7 +100,7 @@ impl<Dev: Device> Pretrained<Dev> for BertClassifier<Dev> {
         require_task(&config, "ForSequenceClassification")?;
         require_head(&weights, "classifier.")?;
         let blank = BertClassifier::blank(&settings, Labels::read(&config)?, &mut Rng::new(0))?;
-        filled(&blank, &weights, settings.load_options(), device)
+        filled(&blank, &weights, settings.load_options(), repository.mix(), device)
     }
 }
 
@@ -146,7 +147,8 @@ impl<Dev: Device> BertTagger<Dev> {
         let weights = repository.weights()?;
         let settings = Settings::read(&repository.config("config.json")?, &weights)?;
         let options = settings.load_options().skip("classifier.*");
-        let mut model = filled(&BertTagger::blank(&settings, labels, rng)?, &weights, options, device)?;
+        let mut model =
+            filled(&BertTagger::blank(&settings, labels, rng)?, &weights, options, repository.mix(), device)?;
         restart(&mut model.classifier, settings.spread, rng);
         model.unfreeze();
         Ok(model)
@@ -181,7 +183,7 @@ impl<Dev: Device> Pretrained<Dev> for BertTagger<Dev> {
         require_task(&config, "ForTokenClassification")?;
         require_head(&weights, "classifier.")?;
         let blank = BertTagger::blank(&settings, Labels::read(&config)?, &mut Rng::new(0))?;
-        filled(&blank, &weights, settings.load_options(), device)
+        filled(&blank, &weights, settings.load_options(), repository.mix(), device)
     }
 }
 

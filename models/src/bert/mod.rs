@@ -146,7 +146,7 @@ impl<Dev: Device> Pretrained<Dev> for Bert<Dev> {
         let (config, weights) = (repository.config("config.json")?, repository.weights()?);
         let settings = Settings::read(&config, &weights)?;
         let blank = Bert::blank(&settings, has(&weights, "pooler."), &mut Rng::new(0));
-        filled(&blank, &weights, settings.load_options(), device)
+        filled(&blank, &weights, settings.load_options(), repository.mix(), device)
     }
 }
 

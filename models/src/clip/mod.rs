@@ -65,7 +65,7 @@ impl<Dev: Device> Pretrained<Dev> for Clip<Dev> {
             text_projection: Linear::new(text.stack.hidden, text.projected, rng, &Meta).without_bias(),
             logit_scale: Param::new(Float::zeros((), &Meta)),
         };
-        filled(&blank, &weights, config::load_options(), device)
+        filled(&blank, &weights, config::load_options(), repository.mix(), device)
     }
 }
 
@@ -145,7 +145,13 @@ impl<Dev: Device> Pretrained<Dev> for ClipVision<Dev> {
     fn load(repository: &Repository, device: &Dev) -> Result<Self> {
         let (config, weights) = (repository.config("config.json")?, repository.weights()?);
         let blank = ClipVision::blank(&VisionSettings::read(&config, &weights)?, &mut Rng::new(0));
-        filled(&blank, &weights, config::vision_load_options().ignore_unexpected("classifier.*"), device)
+        filled(
+            &blank,
+            &weights,
+            config::vision_load_options().ignore_unexpected("classifier.*"),
+            repository.mix(),
+            device,
+        )
     }
 }
 

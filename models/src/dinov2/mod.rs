@@ -78,7 +78,7 @@ impl<Dev: Device> Pretrained<Dev> for Dinov2<Dev> {
         let (config, weights) = (repository.config("config.json")?, repository.weights()?);
         let settings = Settings::read(&config, &weights)?;
         let options = settings.load_options().ignore_unexpected("classifier.*");
-        filled(&Dinov2::blank(&settings, &mut Rng::new(0)), &weights, options, device)
+        filled(&Dinov2::blank(&settings, &mut Rng::new(0)), &weights, options, repository.mix(), device)
     }
 }
 

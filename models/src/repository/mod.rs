@@ -2,10 +2,10 @@
 
 mod gguf;
 
-use crate::Config;
 use crate::error::{Context, ensure, error};
 #[cfg(feature = "hub")]
 use crate::hub::Snapshot;
+use crate::{Config, Mix};
 use dimwise::{Error, Result, io::Weights};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{ErrorKind, Read};
@@ -29,6 +29,7 @@ pub struct Repository {
     subfolder: String,
     /// The GGUF file that was chosen. Its name is empty if it is `model` itself.
     gguf: Option<String>,
+    mix: Option<Mix>,
     #[cfg(feature = "hub")]
     snapshot: Option<Snapshot>,
 }
@@ -62,6 +63,7 @@ impl Repository {
             model: folder.to_owned(),
             subfolder: String::new(),
             gguf: None,
+            mix: None,
             #[cfg(feature = "hub")]
             snapshot: None,
         }
@@ -83,6 +85,19 @@ impl Repository {
             .choosing(choice);
         #[cfg(not(feature = "hub"))]
         Err(error!(Io, "{id} is not a folder, and downloading needs the feature `hub`"))
+    }
+
+    /// Makes each model that is loaded from it quantize its weights as it reads them, a few rows at a time.
+    ///
+    /// Loading then fails if the file has a weight that is quantized in another way. The
+    /// [guide](crate::guide::quantizing) has an example.
+    #[must_use]
+    pub fn quantizing(self, mix: impl Into<Mix>) -> Repository {
+        Repository { mix: Some(mix.into()), ..self }
+    }
+
+    pub(crate) fn mix(&self) -> Option<&Mix> {
+        self.mix.as_ref()
     }
 
     /// The files in the folder `name`, at the same commit. The empty name gives these same files.

@@ -72,7 +72,7 @@ impl<Dev: Device> Pretrained<Dev> for ResNet<Dev> {
         let (config, weights) = (repository.config("config.json")?, repository.weights()?);
         let settings = Settings::read(&config, &weights)?;
         let options = settings.load_options().ignore_unexpected("classifier.*");
-        filled(&ResNet::blank(&settings, &mut Rng::new(0)), &weights, options, device)
+        filled(&ResNet::blank(&settings, &mut Rng::new(0)), &weights, options, repository.mix(), device)
     }
 }
 

@@ -140,7 +140,7 @@ impl<Dev: Device> Pretrained<Dev> for T5<Dev> {
         let is_tied = config.is_tied || !weights.names().any(|name| name.starts_with("lm_head."));
         let (options, has_head) = shared_table(&weights, options, &tables, "lm_head.weight", is_tied)?;
         let blank = T5::build(T5Config { is_tied: !has_head, ..config }, &mut Rng::new(0), &Meta);
-        filled(&blank, &weights, options, device)
+        filled(&blank, &weights, options, repository.mix(), device)
     }
 }
 

@@ -1,5 +1,6 @@
 //! From a prompt to text, with a language model.
 
+mod calibration;
 mod rereading;
 mod speller;
 mod stream;

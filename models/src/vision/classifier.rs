@@ -41,7 +41,7 @@ impl<Dev: Device> VisionClassifier<Dev> {
         let (config, weights) = (repository.config("config.json")?, repository.weights()?);
         let Blank { encoder, prefix, options } = Blank::read(&config, &weights, true, rng)?;
         let blank = VisionClassifier::blank(encoder, prefix, labels, rng)?;
-        let mut model = filled(&blank, &weights, options.skip("classifier.*"), device)?;
+        let mut model = filled(&blank, &weights, options.skip("classifier.*"), repository.mix(), device)?;
         restart(&mut model.head, config.positive("initializer_range", 0.02)?, rng);
         model.unfreeze();
         Ok(model)
@@ -90,7 +90,7 @@ impl<Dev: Device> Pretrained<Dev> for VisionClassifier<Dev> {
             require_head(&weights, "classifier.")?;
             Labels::read(&config)?
         };
-        filled(&VisionClassifier::blank(encoder, prefix, labels, rng)?, &weights, options, device)
+        filled(&VisionClassifier::blank(encoder, prefix, labels, rng)?, &weights, options, repository.mix(), device)
     }
 }
 

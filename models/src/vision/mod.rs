@@ -100,7 +100,7 @@ impl<Dev: Device> Pretrained<Dev> for VisionEncoder<Dev> {
     fn load(repository: &Repository, device: &Dev) -> Result<Self> {
         let (config, weights) = (repository.config("config.json")?, repository.weights()?);
         let Blank { encoder, options, .. } = Blank::read(&config, &weights, false, &mut Rng::new(0))?;
-        filled(&encoder, &weights, options.ignore_unexpected("classifier.*"), device)
+        filled(&encoder, &weights, options.ignore_unexpected("classifier.*"), repository.mix(), device)
     }
 }
 

@@ -84,7 +84,7 @@ impl<Dev: Device> Pretrained<Dev> for Vit<Dev> {
     fn load(repository: &Repository, device: &Dev) -> Result<Self> {
         let (config, weights) = (repository.config("config.json")?, repository.weights()?);
         let blank = Vit::blank(&Settings::read(&config, &weights)?, &mut Rng::new(0));
-        filled(&blank, &weights, config::load_options().ignore_unexpected("classifier.*"), device)
+        filled(&blank, &weights, config::load_options().ignore_unexpected("classifier.*"), repository.mix(), device)
     }
 }
 

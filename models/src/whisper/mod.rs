@@ -128,7 +128,7 @@ impl<Dev: Device> Pretrained<Dev> for Whisper<Dev> {
             shared_table(&weights, LoadOptions::new(), &tables, "proj_out.weight", config.is_tied)?;
         let options = options.rename("encoder.*", "model.encoder.*").rename("decoder.*", "model.decoder.*");
         let blank = Whisper::build(WhisperConfig { is_tied: !has_head, ..config }, &mut Rng::new(0), &Meta);
-        filled(&blank, &weights, options, device)
+        filled(&blank, &weights, options, repository.mix(), device)
     }
 }
 

@@ -5,6 +5,7 @@ mod configs;
 mod gguf;
 #[cfg(feature = "text")]
 mod gguf_text;
+mod mixes;
 mod reading;
 mod weights;
 

@@ -3,6 +3,7 @@
 mod adapters;
 mod bert;
 mod caches;
+mod divergence;
 mod generation;
 mod gguf;
 #[path = "../support/gguf_cases.rs"]

@@ -11,7 +11,7 @@ use crate::axes::{Hidden, Vocab};
 use crate::encoder::config::require_layers;
 use crate::error::{ensure, error};
 use crate::gguf::{Draft, Gguf};
-use crate::{Config, pretrained::filled};
+use crate::{Config, Mix, pretrained::filled};
 use dimwise::{Result, prelude::*};
 use serde_json::Value;
 use std::{fmt::Display, path::Path};
@@ -68,11 +68,13 @@ impl<Dev: Device> LanguageModel<Dev> {
         write(self, &self.settings, &self.architecture, draft)
     }
 
-    pub(super) fn from_gguf(file: &Gguf, device: &Dev) -> Result<Self> {
+    pub(super) fn from_gguf(file: &Gguf, mix: Option<&Mix>, device: &Dev) -> Result<Self> {
         let (settings, architecture) = read(file)?;
         let names = names(&architecture);
         let blank = LanguageModel::build(settings, architecture, &mut Rng::new(0), &Meta);
-        let mut model = filled(&blank, &file.weights, names.load_options(), device)?;
+        let (weights, options) = (&file.weights, names.load_options());
+        let mix = mix.map(|mix| blank.informed_by_file(mix, weights, &options)).transpose()?;
+        let mut model = filled(&blank, weights, options, mix.as_ref(), device)?;
         tensors::restore_norms(&mut model, &names)?;
         Ok(model)
     }

@@ -99,7 +99,7 @@ impl<Dev: Device> Step<Dev> {
             }
             _ => return Err(error!(Value, "modules.json has the module {}, which is not implemented", module.class)),
         };
-        filled(&blank, &repository.subfolder(&module.path)?.weights()?, LoadOptions::new(), device)
+        filled(&blank, &repository.subfolder(&module.path)?.weights()?, LoadOptions::new(), repository.mix(), device)
     }
 
     pub fn forward(&self, x: &Embeddings<Dev>) -> Embeddings<Dev> {
