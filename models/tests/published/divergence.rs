@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::{env, process::Command};
 
 const MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
-/// No mix was tuned or calibrated on these.
+/// No mix is calibrated on these.
 const TEXTS: [(&str, &str); 2] = [("story.txt", include_str!("story.txt")), ("essay.txt", include_str!("essay.txt"))];
 /// As `llama-perplexity` does, this cuts a text into windows, and scores the second half of each.
 const WINDOW: usize = 512;
@@ -40,6 +40,7 @@ impl Exact {
         let predict = |(_, text): &(&str, &str)| {
             let ids = self.generator.tokenizer.encode_plain(text)?;
             let windows = ids.len() / WINDOW;
+            assert!(windows >= 2, "llama-perplexity needs two windows");
             let ids = Vec::from_iter(ids[..windows * WINDOW].iter().map(|&id| i64::from(id)));
             let logits = model.logits(&Idx::from_vec(ids, (Batch(windows), Seq(WINDOW)), &Cpu)?, None)?;
             Ok(logits.narrow(Seq, WINDOW / 2, WINDOW / 2 - 1).log_softmax(Vocab))
