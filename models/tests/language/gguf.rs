@@ -190,6 +190,7 @@ fn metadata_is_honoured_or_refused_by_name() -> Result<()> {
         ("general.architecture", Entry::from("mamba"), "general.architecture is \"mamba\", but only llama, qwen2"),
         ("general.type", "adapter".into(), "holds an adapter"),
         ("general.type", "mmproj".into(), "(mmproj)"),
+        ("prism.hadamard.version", 1_u32.into(), "prism.hadamard.version is set"),
         ("llama.block_count", u32::MAX.into(), "llama.block_count is 4294967295"),
         ("llama.block_count", 1_000_000_u32.into(), "but the weights have 2 layers"),
         ("llama.expert_count", 1_000_000_u32.into(), "llama.expert_count is 1000000"),

@@ -104,6 +104,11 @@ fn read(file: &Gguf) -> Result<(Settings, Architecture)> {
         return Err(config.fault(&key.escape_debug().to_string(), "is set, which is not implemented"));
     }
     config.only("attention.causal", true)?;
+    // Such weights have their usual names and shapes, but are meant for activations that have been rotated.
+    let rotation = file.settings("prism.hadamard");
+    if let Some(key) = rotation.keys().next() {
+        return Err(rotation.fault(&key.escape_debug().to_string(), "is set, which is not implemented"));
+    }
 
     let layers = config.size("block_count", None)?;
     require_layers(config, "block_count", layers, &file.weights, "blk.")?;
