@@ -194,6 +194,8 @@ fn metadata_is_honoured_or_refused_by_name() -> Result<()> {
         ("llama.block_count", u32::MAX.into(), "llama.block_count is 4294967295"),
         ("llama.block_count", 1_000_000_u32.into(), "but the weights have 2 layers"),
         ("llama.expert_count", 1_000_000_u32.into(), "llama.expert_count is 1000000"),
+        ("llama.expert_count", 32_769_u32.into(), "in each of 2 layers, and the limit is 65536 in all"),
+        ("llama.expert_count", 32_768_u32.into(), "blk.0.ffn_gate_inp.weight has the shape [3, 32]"),
         ("llama.expert_used_count", 4_u32.into(), "but there are 3 experts"),
         ("llama.expert_gating_func", 2_u32.into(), "llama.expert_gating_func is 2"),
         ("llama.feed_forward_length", 1_000_000_u32.into(), "1000000"),

@@ -14,6 +14,7 @@ use serde_json::Value;
 const WINDOW: &str = "attention.sliding_window";
 const PATTERN: &str = "attention.sliding_window_pattern";
 const SOFTMAX: u32 = 1;
+const MOST_EXPERTS: usize = 1 << 16;
 
 impl LlamaConfig {
     /// Those that are read here, beside the keys of all architectures.
@@ -153,7 +154,12 @@ fn experts(
     if choices > experts {
         return Err(config.fault("expert_used_count", format_args!("is {choices}, but there are {experts} experts")));
     }
-    // Nothing else bounds the number of experts that would be built.
+    // An expert takes far more memory to build than a file needs to claim it.
+    if experts.saturating_mul(model.layers) > MOST_EXPERTS {
+        let problem =
+            format!("is {experts} in each of {} layers, and the limit is {MOST_EXPERTS} in all", model.layers);
+        return Err(config.fault("expert_count", problem));
+    }
     for layer in 0..model.layers {
         let router = format!("blk.{layer}.ffn_gate_inp.weight");
         let shape = file.matrix_shape(&router)?;
