@@ -95,7 +95,9 @@ fn cache_precision<Dev: Device>(model: &LanguageModel<Dev>) -> Result<CachePreci
     let is_quantized = |form: WeightForm| matches!(form, WeightForm::Quantized(own) if ![Scheme::F32, Scheme::F16, Scheme::BF16].contains(&own.scheme()));
     let is_double = table.dtype() == F64;
     let precision = model.cache_precision.unwrap_or_else(|| {
-        let is_narrow = !is_double && model.layer_weights().iter().any(|(_, weight)| is_quantized(weight.form()));
+        // Other devices would copy the whole cache to f32 at each step, or wait for the check on its overflow.
+        let is_cheap = !is_double && table.device().to_any() == Cpu.to_any();
+        let is_narrow = is_cheap && model.layer_weights().iter().any(|(_, weight)| is_quantized(weight.form()));
         if is_narrow { CachePrecision::F16 } else { CachePrecision::Native }
     });
     ensure!(

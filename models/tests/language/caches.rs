@@ -36,6 +36,7 @@ fn the_default_is_f16_only_beside_quantized_weights() -> Result<()> {
     assert_eq!((precision(&model)?, precision(&double)?), (CachePrecision::Native, CachePrecision::Native));
     model.quantize(Scheme::Q8_0)?;
     assert_eq!(precision(&model)?, CachePrecision::F16);
+    assert_eq!(model.to(&Lazy::new(Cpu)).decoding(None)?.cache_precision(), CachePrecision::Native);
     (model.cache_precision, double.cache_precision) = (Some(CachePrecision::Native), Some(CachePrecision::Int8));
     assert_eq!(precision(&model)?, CachePrecision::Native);
     assert_refused(precision(&double), "`cache_precision` is Int8, but the model is f64");
