@@ -33,7 +33,7 @@ pub(crate) enum FastForm {
     NarrowAttention { scale: f64, causal: bool },
     /// `[x (b, in, height, width), weight (out, in / groups, kernel height, kernel width), bias? (out,)]`.
     Conv(ConvGeometry),
-    /// `[x (count, in), weights..]`, giving the contiguous `x · weightᵀ` of shape `(count, out)` in the precision of `x`,
+    /// `[x (.., in), weights..]`, giving the contiguous `x · weightᵀ` of shape `(.., out)` in the precision of `x`,
     /// with nothing saved. Only `x` has a gradient.
     QuantizedLinear(Packing),
     /// `[rows (count,), bytes]`, giving the f32 `(count, columns)` of a packed matrix. The rows are i64, and one that is

@@ -20,8 +20,8 @@ mod outline;
 mod seam;
 
 pub(crate) use array::{Array, Buffer};
-pub(crate) use cpu::out_of_memory;
 pub use cpu::{Cpu, CpuMemory};
+pub(crate) use cpu::{bytes_for_weights, out_of_memory};
 #[cfg(feature = "cuda")]
 pub(crate) use cuda::KernelOperand;
 #[cfg(feature = "cuda")]

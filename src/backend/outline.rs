@@ -67,9 +67,11 @@ impl FastForm {
                 Outline::contiguous(&[first[0], weight[0], height, width], dtype)
             }
             FastForm::MaxPool(geometry) => Outline::contiguous(&geometry.output_shape(first), dtype),
-            FastForm::QuantizedLinear(Packing::Uniform { .. }) => Outline::contiguous(&[first[0], shape(1)?[0]], dtype),
-            FastForm::QuantizedLinear(Packing::Packed { outputs, .. }) => {
-                Outline::contiguous(&[first[0], *outputs], dtype)
+            FastForm::QuantizedLinear(packing) => {
+                let mut sizes = per_axis(first);
+                *sizes.last_mut()? =
+                    if let Packing::Packed { outputs, .. } = packing { *outputs } else { shape(1)?[0] };
+                Outline::contiguous(&sizes, dtype)
             }
             FastForm::PackedRows { shape: [_, columns], .. } => Outline::contiguous(&[first[0], *columns], DType::F32),
         }

@@ -124,7 +124,8 @@ fn reserve<K: Kind, Batch: Dim, Head: Dim, Key: Resizable, Feature: Dim, Dev: De
     more: usize,
 ) {
     let (batch, heads, held, features) = part.dims();
-    let sizes = [batch.size(), heads.size(), more, features.size()].map(|size| size as isize);
+    let length = isize::try_from(more).expect("KvCache::reserve: that is more positions than can be addressed");
+    let sizes = [batch.size() as isize, heads.size() as isize, length, features.size() as isize];
     let zeros = DynTensor::zeros(&[], part.as_dyn().dtype(), &part.device()).and_then(|zero| zero.expand(&sizes));
     part.append_(&Tensor::wrap(zeros, (batch, heads, Key::sized(more), features)), Axis::<2>);
     *part = part.narrow(Axis::<2>, 0, held);

@@ -67,6 +67,11 @@ fn activations_may_have_any_strides() {
             x[0].as_strided(&[3, 32], &strides, offset)?.linear_quantized(&weights.to(x[0].device())?, None)
         });
     }
+    for (shape, strides) in [(&[32][..], &[1][..]), (&[2, 1, 32], &[32, 32, 1]), (&[2, 2, 32], &[1, 2, 3])] {
+        same_with_gradients(&format!("{shape:?}"), &[sample(&[128], DType::F32, 2)], |x| {
+            x[0].as_strided(shape, strides, 1)?.linear_quantized(&weights.to(x[0].device())?, None)
+        });
+    }
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::simd::{ByteDot, Isa, with_simd};
 const MOST_SINGLE_ROWS: usize = 3;
 /// The bytes of activations that one task keeps in its second cache, and the least rows that make up for decoding.
 const TASK_INPUT_BYTES: usize = 256 << 10;
-const FEWEST_TASK_ROWS: usize = 96;
+const FEWEST_TASK_ROWS: usize = 128;
 /// Few enough that each task streams a long run of memory.
 const TASKS_PER_THREAD: usize = 4;
 /// Multiply-adds that take about as long as one unit of the work that [`items_per_task`] counts.

@@ -7,7 +7,7 @@ use super::rounded::Rounded;
 use crate::simd::{Bits, ByteDot, CACHE_LINE, Products, Vector, prefetch};
 
 /// The processor's own prefetcher stops at the end of each page.
-pub(super) const PREFETCH_BYTES: usize = 1024;
+pub(super) const PREFETCH_BYTES: usize = 2048;
 
 /// The panel must be aligned to four bytes.
 pub(super) fn multiply<D: ByteDot>(dot: D, format: Format, panel: &[u8], inputs: &[Rounded]) -> [f32; PANEL] {

@@ -7,12 +7,12 @@ use super::decode::{MOST_VECTORS, Passes, Step, unrolled, with_coding};
 use super::format::{Coding, Format};
 use super::layout::{PANEL, UNITS};
 use super::rounded::Rounded;
-use super::single::PREFETCH_BYTES;
 use crate::matmul::MatrixMut;
 use crate::simd::{Bits, ByteDot, CACHE_LINE, Products, Vector, prefetch};
 
-/// The steps of a stretch, which are whole blocks.
+/// The steps of a stretch, which are whole blocks. Digits take twice the room, and so have fewer.
 const STRETCH: usize = 24;
+const STRETCH_OF_DIGITS: usize = 16;
 const MOST_TILE_ROWS: usize = 8;
 
 /// A word for each row of a panel.
@@ -20,7 +20,7 @@ type Line = [f32; PANEL];
 /// A decoded pass has a line for each of its units, and then those of [`Step::pass_scales`].
 const SCALE_LINES: usize = 2;
 /// The room that [`multiply`] needs.
-pub(super) const DECODED_LEN: usize = STRETCH * 2 * (UNITS + SCALE_LINES) * PANEL;
+pub(super) const DECODED_LEN: usize = STRETCH_OF_DIGITS * 2 * (UNITS + SCALE_LINES) * PANEL;
 
 /// The rows of activations in a tile. Their steps lie together: the first of each row, then the second, and so on.
 pub(super) const fn tile_rows<D: ByteDot>() -> usize {
@@ -48,9 +48,10 @@ pub(super) fn multiply<D: ByteDot>(
         (Passes::Digits, _) if const { matches!(D::PRODUCTS, Products::Paired) } => add_stretch::<D, 2, false, false>,
         (Passes::Digits, _) => unreachable!("whole bytes are multiplied at once"),
     };
-    for (index, blocks) in panel.chunks(STRETCH / coding.steps * block_bytes).enumerate() {
+    let stretch = if coding.passes(D::PRODUCTS) == Passes::Digits { STRETCH_OF_DIGITS } else { STRETCH };
+    for (index, blocks) in panel.chunks(stretch / coding.steps * block_bytes).enumerate() {
         let lines = with_coding!(dot, format, |coding| decode(dot, coding, blocks, decoded));
-        add(dot, &decoded[..lines], inputs, [index * STRETCH, steps], output);
+        add(dot, &decoded[..lines], inputs, [index * stretch, steps], blocks, output);
     }
 }
 
@@ -61,9 +62,6 @@ fn decode<D: ByteDot>(dot: D, coding: Coding, blocks: &[u8], decoded: &mut [Line
     let pass_lines = passes.units(0).len() + SCALE_LINES;
     assert!(blocks.as_ptr().cast::<u32>().is_aligned());
     for block in blocks.chunks_exact(coding.packed_block_bytes()) {
-        for line in (0..block.len()).step_by(CACHE_LINE) {
-            prefetch(block.as_ptr().wrapping_add(line + 2 * PREFETCH_BYTES));
-        }
         for step in 0..coding.steps {
             let lines = &mut decoded[first..][..passes.count() * pass_lines];
             first += lines.len();
@@ -90,18 +88,25 @@ fn decode<D: ByteDot>(dot: D, coding: Coding, blocks: &[u8], decoded: &mut [Line
 }
 
 /// Adds to `output` the share of a stretch that starts at the step `first`, of `steps` in a row. The first one writes.
+///
+/// What follows its `blocks` is fetched meanwhile, a little for each tile.
 fn add_stretch<D: ByteDot, const PASSES: usize, const HALVES: bool, const HAS_MIN: bool>(
     dot: D,
     decoded: &[Line],
     inputs: &[Rounded],
     [first, steps]: [usize; 2],
+    blocks: &[u8],
     output: &mut MatrixMut<f32>,
 ) {
     dot.vectorize(
         #[inline(always)]
         || {
             let (rows, units) = (tile_rows::<D>(), if HALVES { UNITS / 2 } else { UNITS });
+            let lines_ahead = blocks.len().div_ceil(CACHE_LINE * output.shape()[0].div_ceil(rows));
             for (tile, inputs) in inputs.chunks_exact(steps * rows).enumerate() {
+                for line in tile * lines_ahead..(tile + 1) * lines_ahead {
+                    prefetch(blocks.as_ptr_range().end.wrapping_add(line * CACHE_LINE));
+                }
                 let real = rows.min(output.shape()[0] - tile * rows);
                 let mut totals = [[0.0; PANEL]; MOST_TILE_ROWS];
                 for (row, totals) in totals[..if first == 0 { 0 } else { real }].iter_mut().enumerate() {

@@ -92,7 +92,11 @@ fn cache_precision<Dev: Device>(model: &LanguageModel<Dev>) -> Result<CachePreci
         Body::Llama(body) => &body.embed_tokens.weight,
         Body::Gpt2(body) => &body.wte.weight,
     };
-    let is_quantized = |form: WeightForm| matches!(form, WeightForm::Quantized(own) if ![Scheme::F32, Scheme::F16, Scheme::BF16].contains(&own.scheme()));
+    // Floats have blocks of one, and uniform schemes none. Neither ever rounds an activation.
+    let is_quantized = |form: WeightForm| match form {
+        WeightForm::Quantized(own) => own.scheme().block().is_some_and(|(weights, _)| weights > 1),
+        _ => false,
+    };
     let is_double = table.dtype() == F64;
     let precision = model.cache_precision.unwrap_or_else(|| {
         // Other devices would copy the whole cache to f32 at each step, or wait for the check on its overflow.

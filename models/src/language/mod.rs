@@ -39,7 +39,8 @@ pub struct LanguageModel<Dev: Device = Cpu> {
     /// Without one, the embedding is also the output layer.
     lm_head: Option<Linear<Hidden, Vocab, Dev>>,
     settings: Settings,
-    /// How decoding holds keys and values. With `None` that is f16 for quantized weights on `Cpu`, and otherwise `Native`.
+    /// How decoding holds keys and values. With `None` that is f16 beside GGUF's quantized types on `Cpu`, and
+    /// otherwise `Native`.
     ///
     /// A decoding in f16 goes over to f32 by itself if a key or a value is too large for f16.
     #[module(skip)]

@@ -53,6 +53,7 @@ fn decoding_goes_over_to_f32_when_f16_overflows() -> Result<()> {
             weight.load(weight.value().detach().mul(500.0)?)?;
         }
         model.quantize(scheme)?;
+        model.cache_precision = Some(CachePrecision::F16);
         let mut wide = model.clone();
         wide.cache_precision = Some(CachePrecision::Native);
         let (mut decoding, mut expected) = (model.decoding(None)?, wide.decoding(None)?);

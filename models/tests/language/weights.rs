@@ -1,7 +1,7 @@
 //! Precisions and files.
 
 use crate::{assert_refused, batch, families, model, settings};
-use dimwise::{Result, io::Weights, io::Writer, nn::CachePrecision, prelude::*};
+use dimwise::{Result, io::Weights, io::Writer, prelude::*};
 use dimwise_models::{Config, Decoding, LanguageModel, Pretrained};
 use serde_json::{Value, json};
 use std::fs;
@@ -17,12 +17,7 @@ fn reopened(model: &LanguageModel, changes: &Value) -> Result<LanguageModel> {
 #[test]
 fn each_family_runs_in_each_precision_and_opens_again_as_it_was_saved() -> Result<()> {
     let (tokens, padding) = batch(&[[0, 0, 2, 7, 8], [3, 1, 4, 1, 5]]);
-    // The tolerances are for the rounding of the weights alone. `caches` has those for the rounding of keys and values.
-    let logits = |model: &LanguageModel| {
-        let mut model = model.clone();
-        model.cache_precision = Some(CachePrecision::Native);
-        model.decoding(Some(&padding))?.next_logits(&tokens)
-    };
+    let logits = |model: &LanguageModel| model.decoding(Some(&padding))?.next_logits(&tokens);
     for family in families() {
         let exact = model(&family)?;
         let mut forms = [F32, F64, F16, BF16, F32, F32].map(|precision| exact.clone().with_dtype(precision));

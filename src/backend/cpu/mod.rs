@@ -33,7 +33,7 @@ pub use device::Cpu;
 use dimwise_kernels::memory::OutOfMemory;
 pub use memory::CpuMemory;
 use memory::new_array;
-pub(crate) use memory::out_of_memory;
+pub(crate) use memory::{bytes_for_weights, out_of_memory};
 use std::{borrow::Cow, fmt, sync::Arc};
 
 struct CpuBackend;

@@ -11,7 +11,7 @@ pub use scheme::{Bits, Granularity, Mapping, Scheme};
 use super::{DynTensor, op};
 use crate::{
     backend::{AnyDevice, Device},
-    base::{Result, Shape, ShapeText},
+    base::{Result, Shape, ShapeText, bail},
 };
 use packed::Packed;
 use std::fmt;
@@ -100,12 +100,11 @@ impl DynQuantized {
 
     /// One u8 for each weight, in the weights' shape.
     ///
-    /// # Panics
-    /// If the scheme is not uniform. So do [`Self::stored_values`], [`Self::scales`] and [`Self::zero_points`].
+    /// # Errors
+    /// If the scheme is not uniform. [`Self::stored_values`], [`Self::scales`] and [`Self::zero_points`] then panic.
     #[track_caller]
     pub fn values(&self) -> Result<DynTensor> {
-        let parts = self.uniform("values");
-        op("values", || parts.unpacked()?.reshaped(&self.shape))
+        op("values", || self.parts()?.unpacked()?.reshaped(&self.shape))
     }
 
     /// The u8 values as they lie in memory and in files. With 4 bits, a row has half as many, rounded up.
@@ -157,15 +156,23 @@ impl DynQuantized {
         }
     }
 
-    #[track_caller]
-    fn uniform(&self, method: &str) -> &Parts {
+    fn parts(&self) -> Result<&Parts> {
         let Held::Uniform(parts) = &self.held else {
-            panic!(
-                "{method}: only a uniform scheme has them, and this is {}. Use `dequantize` or `stored_parts`",
+            bail!(
+                Value,
+                "only a uniform scheme has them, and this is {}. Use `dequantize` or `stored_parts`",
                 self.scheme
             )
         };
-        parts
+        Ok(parts)
+    }
+
+    #[track_caller]
+    fn uniform(&self, method: &str) -> &Parts {
+        match self.parts() {
+            Ok(parts) => parts,
+            Err(error) => panic!("{method}: {error}"),
+        }
     }
 }
 

@@ -21,24 +21,22 @@ impl DynTensor {
         op("linear_quantized", || {
             let ([outputs, columns], [first, second, third]) = (weight.matrix("the weight")?, weight.tensors());
             self.require("the activations", &[Class::Float])?;
-            let Some((_, lead)) = self.shape().split_last().filter(|(last, _)| **last == columns) else {
+            if self.shape().last() != Some(&columns) {
                 let (own, other) = (self.describe(), weight.shape_text());
                 bail!(Shape, "the last axis of {own} must be as long as that of the weight, {other}");
-            };
+            }
             if let Some(bias) = bias {
                 let found = bias.describe();
                 ensure!(bias.shape() == [outputs], Shape, "the bias must be ({outputs},), but it is {found}");
             }
-            let rows = self.reshaped(&[self.numel() / columns, columns])?;
             let packing = match &weight.held {
                 Held::Uniform(parts) => Packing::Uniform { packed: parts.bits == Bits::Four, block: parts.block },
                 // Rounding has no derivative.
                 Held::Packed(it) => {
-                    Packing::Packed { format: it.format, outputs, may_round: !rows.is_differentiated() }
+                    Packing::Packed { format: it.format, outputs, may_round: !self.is_differentiated() }
                 }
             };
-            let product = fast(FastForm::QuantizedLinear(packing), &[Some(&rows), first, second, third], composite)?;
-            let product = product.reshaped(&lead.iter().copied().chain([outputs]).collect::<Shape>())?;
+            let product = fast(FastForm::QuantizedLinear(packing), &[Some(self), first, second, third], composite)?;
             match bias {
                 Some(bias) => product.add(bias),
                 None => Ok(product),
@@ -73,14 +71,14 @@ impl DynQuantized {
 fn composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<DynTensor> {
     match (*form, inputs) {
         (FastForm::QuantizedLinear(Packing::Packed { format, outputs, .. }), &[Some(x), Some(bytes), ..]) => {
-            let weight = Packed { format, shape: [outputs, x.shape()[1]], bytes: bytes.clone() };
+            let weight = Packed { format, shape: [outputs, x.size(-1)?], bytes: bytes.clone() };
             by_panels(x, outputs, &|rows| weight.dequantized(rows))
         }
         (
             FastForm::QuantizedLinear(Packing::Uniform { packed, block }),
             &[Some(x), Some(values), Some(scales), points],
         ) => {
-            let (bits, columns) = (if packed { Bits::Four } else { Bits::Eight }, x.shape()[1]);
+            let (bits, columns) = (if packed { Bits::Four } else { Bits::Eight }, x.size(-1)?);
             let (values, scales, zero_points) = (values.clone(), scales.clone(), points.cloned());
             let weight = Parts { bits, columns, block, values, scales, zero_points };
             by_panels(x, weight.rows(), &|rows| {
@@ -92,8 +90,8 @@ fn composite(form: &FastForm, inputs: &[Option<&DynTensor>]) -> Result<DynTensor
 }
 
 fn by_panels(x: &DynTensor, rows: usize, expand: &dyn Fn(Range<usize>) -> Result<DynTensor>) -> Result<DynTensor> {
-    let step = PANEL_WEIGHTS.div_ceil(x.shape()[1]);
+    let step = PANEL_WEIGHTS.div_ceil(x.size(-1)?);
     let products = (0..rows).step_by(step).map(|start| x.linear(&expand(start..rows.min(start + step))?, None));
     let products = products.collect::<Result<Vec<_>>>()?;
-    DynTensor::cat(&products.iter().collect::<Vec<_>>(), 1)?.to_dtype(x.dtype())
+    DynTensor::cat(&products.iter().collect::<Vec<_>>(), -1)?.to_dtype(x.dtype())
 }

@@ -1,7 +1,7 @@
 //! A matrix in blocks, laid out as the kernels want it. Only they and `dimwise_kernels::packed` know how.
 
 use crate::{
-    backend::{AnyDevice, Cpu, Device, FastForm, Meta},
+    backend::{AnyDevice, Cpu, Device, FastForm, Meta, bytes_for_weights},
     base::{DType, Result, bail, element_count},
     raw::{DynTensor, fast},
 };
@@ -28,8 +28,8 @@ impl Packed {
     pub fn written_by(format: Format, shape @ [rows, columns]: [usize; 2], write: &mut WriteRows) -> Result<Packed> {
         let (cpu, panel_bytes, row_bytes) = (Cpu.to_any(), format.panel_bytes(columns), row_bytes(format, columns));
         let step = rows.min(WEIGHTS_AT_A_TIME.div_ceil(columns)).next_multiple_of(PANEL);
-        let mut bytes = DynTensor::unfilled(&[packed_len(format, shape)?], DType::U8, &cpu)?;
-        let mut room = DynTensor::unfilled(&[step, row_bytes], DType::U8, &cpu)?;
+        let mut bytes = DynTensor::new(bytes_for_weights(packed_len(format, shape)?)?, cpu.clone());
+        let mut room = DynTensor::unfilled(&[step.min(rows), row_bytes], DType::U8, &cpu)?;
         let parts = bytes.as_mut_slice::<u8>()?.chunks_mut(step / PANEL * panel_bytes);
         for (first, part) in (0..rows).step_by(step).zip(parts) {
             let end = rows.min(first + step);

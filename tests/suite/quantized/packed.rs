@@ -106,6 +106,7 @@ fn mistakes_are_named() -> Result<()> {
         (DynQuantized::from_blocks(Scheme::Q4_0, &[32], &mut |_, it| Ok(it.fill(255))).err(), "finite in f16"),
         (DynQuantized::from_blocks(Scheme::Q4, &[32], &mut |_, _| Ok(())).err(), "not stored as blocks"),
         (DynQuantized::from_parts(Scheme::Q4_0, &[3, 32], &weights.stored_parts()?).err(), "must be u8 (3, 18)"),
+        (weights.values().err(), "only a uniform scheme has them, and this is Q8_0"),
         (tensor![3].as_dyn().embedding_quantized(&weights).err(), "3"),
         (tensor![-1].as_dyn().embedding_quantized(&weights).err(), "-1"),
     ];

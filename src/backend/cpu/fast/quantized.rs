@@ -28,7 +28,8 @@ pub(super) struct Call<'a> {
 impl Call<'_> {
     pub fn product(&self, left: &Array, pass: Pass, output: &mut Array) -> Result<()> {
         let ([x, values], left) = (operands(self.inputs), contiguous_as(left, DType::F32)?);
-        let (columns, values, left) = (x.shape()[1], contiguous_as(values, DType::U8)?, left.as_slice());
+        let (columns, values, left) =
+            (x.shape()[x.shape().len() - 1], contiguous_as(values, DType::U8)?, left.as_slice());
         match self.packing {
             Packing::Packed { format, outputs, may_round } => {
                 let weights = Packed::new(format, [outputs, columns], values.as_slice());

@@ -3,7 +3,7 @@
 use std::{alloc, ptr::NonNull};
 
 /// A cache line, and the widest vector.
-const ALIGNMENT: usize = 64;
+pub(super) const ALIGNMENT: usize = 64;
 
 /// Initialised bytes that start on a cache line.
 pub(in super::super) struct Block {
@@ -64,7 +64,7 @@ impl Block {
 
 #[cfg(target_os = "linux")]
 impl Block {
-    const HUGE_PAGE: usize = 2 << 20;
+    pub(super) const HUGE_PAGE: usize = 2 << 20;
     /// A mapping goes back to the system when it is dropped, whereas the allocator keeps what lies between live blocks.
     const SMALLEST_MAPPED: usize = 128 << 10;
 

@@ -4,6 +4,8 @@
 
 mod block;
 mod pool;
+#[cfg(target_os = "linux")]
+mod slab;
 
 use crate::{
     backend::{Array, Buffer},
@@ -113,6 +115,17 @@ pub(super) fn alloc(len: usize) -> Result<Arc<dyn Buffer>> {
     }
     let block = pool().take(len).ok_or_else(refused)?;
     Ok(Arc::new(Pooled { len, block: Some(block), is_growing: false, is_worth_keeping: true }))
+}
+
+/// A vector of u8 for packed weights, whose contents are unspecified.
+pub(crate) fn bytes_for_weights(len: usize) -> Result<Array> {
+    #[cfg(target_os = "linux")]
+    if !wants_exact_buffers()
+        && let Some(part) = slab::Part::zeroed(len)
+    {
+        return Ok(Array { buffer: Arc::new(part), layout: Layout::contiguous(&[len]), dtype: DType::U8 });
+    }
+    new_array(&[len], DType::U8)
 }
 
 /// A new contiguous array whose contents are unspecified.

@@ -81,11 +81,15 @@ impl Pool {
             }
             None => self.fresh(size, len)?,
         };
+        self.count_handed_out(size);
+        Some(block)
+    }
+
+    pub fn count_handed_out(&mut self, size: usize) {
         self.stats.buffers_handed_out += 1;
         self.stats.bytes_in_use += size;
         self.stats.peak_bytes_in_use = self.stats.peak_bytes_in_use.max(self.stats.bytes_in_use);
         self.high_water = self.high_water.max(self.stats.bytes_in_use);
-        Some(block)
     }
 
     fn fresh(&mut self, size: usize, wanted: usize) -> Option<Block> {

@@ -11,7 +11,7 @@ use crate::{
         Array, FastBackward, Input, Packing,
         fast::{operand, operands},
     },
-    base::{DType, Result, SliceRange},
+    base::{DType, Layout, Result, SliceRange},
 };
 use dimwise_cuda_kernels::{DEQUANTIZE, QUANTIZED_TILES};
 use std::{
@@ -37,7 +37,8 @@ pub(super) fn accepts(dtype: DType) -> bool {
 }
 
 pub(super) fn forward(stream: &Stream, packing: Packing, inputs: &[Input], output: &Array) -> Result<()> {
-    let (x, weights) = (inputs[0].expect_array(), Matrix::of(stream, packing, inputs)?);
+    let (x, output) = (&as_rows(stream, inputs[0].expect_array())?, &as_rows(stream, output)?);
+    let weights = Matrix::of(stream, packing, x.shape()[1], inputs)?;
     let is_tiled = x.dtype != DType::F32 && stream.gpu.capability >= 80 && TILED_ROWS.contains(&x.shape()[0]);
     let is_direct = x.shape()[0] <= MOST_DIRECT_ROWS;
     match &weights {
@@ -62,12 +63,24 @@ pub(super) fn forward(stream: &Stream, packing: Packing, inputs: &[Input], outpu
 
 /// The gradient of the activations is in f32, as the panels' shares are added up.
 pub(super) fn backward(stream: &Stream, packing: Packing, pass: FastBackward, sums: &Array) -> Result<()> {
-    let (x, weights) = (pass.inputs[0].expect_array(), Matrix::of(stream, packing, pass.inputs)?);
-    for rows in panels(stream, [pass.gradient.shape()[1], x.shape()[1]], x.dtype) {
+    let (dtype, gradient, sums) = (pass.gradient.dtype, &as_rows(stream, pass.gradient)?, &as_rows(stream, sums)?);
+    let weights = Matrix::of(stream, packing, sums.shape()[1], pass.inputs)?;
+    for rows in panels(stream, [gradient.shape()[1], sums.shape()[1]], dtype) {
         let beta = if rows.start == 0 { 0.0 } else { 1.0 };
-        stream.gemm(1.0, [&columns_of(pass.gradient, &rows), &weights.expanded(&rows, x.dtype)?], beta, sums)?;
+        stream.gemm(1.0, [&columns_of(gradient, &rows), &weights.expanded(&rows, dtype)?], beta, sums)?;
     }
     Ok(())
+}
+
+/// With its leading axes as one. A contiguous array is never copied.
+fn as_rows(stream: &Stream, array: &Array) -> Result<Array> {
+    let columns = array.shape()[array.shape().len() - 1];
+    if array.shape().len() == 2 {
+        return Ok(array.clone());
+    }
+    let dense = stream.contiguous_as(array, array.dtype)?;
+    Ok(dense
+        .view(Layout { offset: dense.layout.offset, ..Layout::contiguous(&[array.layout.numel() / columns, columns]) }))
 }
 
 enum Matrix<'a> {
@@ -76,14 +89,13 @@ enum Matrix<'a> {
 }
 
 impl<'a> Matrix<'a> {
-    fn of(stream: &'a Stream, packing: Packing, inputs: &[Input<'a>]) -> Result<Self> {
-        let [x, bytes] = operands(inputs);
+    fn of(stream: &'a Stream, packing: Packing, columns: usize, inputs: &[Input<'a>]) -> Result<Self> {
         Ok(match packing {
             Packing::Uniform { packed, block } => {
-                Matrix::Uniform(Box::new(Weights::of(stream, packed, block, inputs)?))
+                Matrix::Uniform(Box::new(Weights::of(stream, packed, [block, columns], inputs)?))
             }
             Packing::Packed { format, outputs, .. } => {
-                Matrix::Packed(Packed { stream, format, shape: [outputs, x.shape()[1]], bytes })
+                Matrix::Packed(Packed { stream, format, shape: [outputs, columns], bytes: inputs[1].expect_array() })
             }
         })
     }
@@ -131,13 +143,13 @@ struct Weights<'a> {
 }
 
 impl<'a> Weights<'a> {
-    fn of(stream: &'a Stream, packed: bool, block: usize, inputs: &[Input<'a>]) -> Result<Self> {
-        let ([x, values, scales], zero_points) = (operands(inputs), operand(inputs, 3));
+    fn of(stream: &'a Stream, packed: bool, [block, columns]: [usize; 2], inputs: &[Input<'a>]) -> Result<Self> {
+        let ([_, values, scales], zero_points) = (operands(inputs), operand(inputs, 3));
         Ok(Weights {
             stream,
             bits: if packed { 4 } else { 8 },
-            block: if scales.shape()[1] == 1 { x.shape()[1] } else { block },
-            columns: x.shape()[1],
+            block: if scales.shape()[1] == 1 { columns } else { block },
+            columns,
             values: stream.contiguous_as(values, DType::U8)?,
             scales: stream.contiguous_as(scales, DType::F32)?,
             zero_points: zero_points.map(|zero_points| stream.contiguous_as(zero_points, DType::U8)).transpose()?,

@@ -82,7 +82,9 @@ impl Primitive for Accepted<'_> {
             fast(form, &items.operands.iter().map(Operand::tensor).collect::<Inputs>(), composite)
         };
         one(match form {
-            FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::MaxPool(_) => as_they_are(form, &items)?,
+            FastForm::Softmax { .. } | FastForm::Norm { .. } | FastForm::MaxPool(_) | FastForm::QuantizedLinear(_) => {
+                as_they_are(form, &items)?
+            }
             FastForm::Rope(rotation) => {
                 as_they_are(FastForm::Rope(Rotation { position: rotation.position + 1, ..rotation }), &items)?
             }
@@ -91,7 +93,6 @@ impl Primitive for Accepted<'_> {
             | FastForm::Attention { .. }
             | FastForm::NarrowAttention { .. }
             | FastForm::Conv(_)
-            | FastForm::QuantizedLinear(_)
             | FastForm::PackedRows { .. } => {
                 let sizes = [items.count, items.item_shape(0)[0]];
                 let items = if self.fast.has_weights() { items } else { items.spread_all()? };
