@@ -174,5 +174,6 @@ fn write_planes(planes: &[Plane], numbers: &[u8], bytes: &mut [u8]) {
 /// Each bit as a byte.
 fn spread(bits: u8) -> u64 {
     const ONES: u64 = 0x0101_0101_0101_0101;
-    ((u64::from(bits) * ONES & 0x8040_2010_0804_0201) + 0x7f * ONES) >> 7 & ONES
+    let apart = (u64::from(bits) * ONES) & 0x8040_2010_0804_0201;
+    (apart + 0x7f * ONES) >> 7 & ONES
 }

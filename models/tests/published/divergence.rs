@@ -94,7 +94,8 @@ fn finer_mixes_and_calibration_diverge_less() -> Result<()> {
 
 /// Gives what the program printed.
 fn llama_cpp(program: &str, arguments: &[&str], folder: &Path) -> String {
-    let programs = PathBuf::from(env::var_os("LLAMA_CPP").expect("LLAMA_CPP names the folder of llama.cpp's programs"));
+    let programs =
+        PathBuf::from(env::var_os("DIMWISE_LLAMA_CPP").expect("`.ci/published` installs llama.cpp")).join("bin");
     let output = Command::new(programs.join(program)).args(arguments).current_dir(folder).output().unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success(), "{program} failed:\n{printed}");
@@ -102,7 +103,7 @@ fn llama_cpp(program: &str, arguments: &[&str], folder: &Path) -> String {
 }
 
 #[test]
-#[ignore = "needs llama.cpp"]
+#[ignore = "takes many minutes with a llama.cpp that lacks AVX"]
 fn the_mixes_beat_llama_cpp_and_its_files_lose_no_more_here() -> Result<()> {
     let (exact, folder, window) = (Exact::new()?, tempfile::tempdir().unwrap(), WINDOW.to_string());
     let perplexity = |file: &str, text: &str, more: &[&str]| {

@@ -122,7 +122,8 @@ impl DynQuantized {
     /// # use dimwise::{f16, prelude::*, quantized::DynQuantized};
     /// let weights = DynQuantized::from_blocks(Scheme::Q8_0, &[32], &mut |_, bytes| {
     ///     bytes.fill(3);
-    ///     Ok(bytes[..2].copy_from_slice(&f16::from_f32(0.5).to_le_bytes()))
+    ///     bytes[..2].copy_from_slice(&f16::from_f32(0.5).to_le_bytes());
+    ///     Ok(())
     /// })?;
     /// assert_eq!(weights.dequantize()?.to_vec::<f32>()?, [1.5; 32]);
     /// # Ok::<(), dimwise::Error>(())
@@ -131,6 +132,7 @@ impl DynQuantized {
     /// # Errors
     /// If the scheme is uniform, a row is not whole blocks, `read` fails, or a scale is not finite.
     #[track_caller]
+    #[allow(clippy::type_complexity, reason = "an alias would hide the arguments from the reader")]
     pub fn from_blocks(
         scheme: Scheme,
         shape: &[usize],

@@ -180,7 +180,7 @@ fn other_devices_and_vmap_give_the_same() -> Result<()> {
         assert_eq!((mixed.dims(), mixed.dtype()), (expected.dims(), F32));
         let both = stack([&queries, &queries], Axis::<0>);
         let mixed =
-            vmap(Axis::<0>, &both, |queries| Cache::with_precision(precision).attend(&queries, &keys, &values, causal));
+            vmap(Axis::<0>, &both, |queries| Cache::with_precision(precision).attend(queries, &keys, &values, causal));
         assert_close!(mixed?.select(Axis::<0>, 1), expected);
     }
     Ok(())

@@ -96,6 +96,10 @@ fn mistakes_are_named() -> Result<()> {
         DynTensor::from_slice(&values, &[3, 32], &Cpu).unwrap()
     };
     let weights = DynQuantized::new(&with(1.0), Scheme::Q8_0)?;
+    let mut all_ones = |_, bytes: &mut [u8]| {
+        bytes.fill(255);
+        Ok(())
+    };
     let cases = [
         (DynQuantized::new(&with(f32::NAN), Scheme::Q4_0).err(), "NaN at [2, 5]"),
         (DynQuantized::new(&with(1e5), Scheme::F16).err(), "F16 holds finite weights up to 6.5504e4"),
@@ -103,7 +107,7 @@ fn mistakes_are_named() -> Result<()> {
         (DynQuantized::with_importance(&with(1.0), Scheme::Q4_0, Some(&[1.0])).err(), "the importance has 1"),
         (DynQuantized::with_importance(&with(1.0), Scheme::Q4_0, Some(&[-1.0; 32])).err(), "-1 at [0]"),
         (DynQuantized::from_rows(Scheme::Q4_0, &[2, 32], None, &mut |_| Ok(with(1.0))).err(), "came as (3, 32)"),
-        (DynQuantized::from_blocks(Scheme::Q4_0, &[32], &mut |_, it| Ok(it.fill(255))).err(), "finite in f16"),
+        (DynQuantized::from_blocks(Scheme::Q4_0, &[32], &mut all_ones).err(), "finite in f16"),
         (DynQuantized::from_blocks(Scheme::Q4, &[32], &mut |_, _| Ok(())).err(), "not stored as blocks"),
         (DynQuantized::from_parts(Scheme::Q4_0, &[3, 32], &weights.stored_parts()?).err(), "must be u8 (3, 18)"),
         (weights.values().err(), "only a uniform scheme has them, and this is Q8_0"),
