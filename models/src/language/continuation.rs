@@ -10,7 +10,7 @@ use dimwise::{Result, prelude::*};
 use std::borrow::Borrow;
 
 /// A long prompt is read in pieces of about this many tokens over all its rows, so that the activations stay small.
-const CPU_PIECE: usize = 512;
+const CPU_PIECE: usize = 256;
 /// A GPU needs more to keep it busy.
 const OTHER_PIECE: usize = 4096;
 /// The fewest columns in a piece, however many the rows.

@@ -11,8 +11,9 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 /// Less is not worth a huge page, and more fills nearly whole ones by itself.
 const PART_BYTES: RangeInclusive<usize> = 32 << 10..=64 << 20;
-/// Only address space: a slab takes memory as it is written. Each is four times the last, within these sizes.
-const SLAB_BYTES: [usize; 2] = [32 << 20, 256 << 20];
+/// Only address space: a slab takes memory as it is written. Each wastes part of its last huge page, so they grow
+/// quickly, within these sizes.
+const SLAB_BYTES: [usize; 2] = [64 << 20, 1 << 30];
 
 /// The slab that is being filled, and how far.
 static OPEN: Mutex<(Weak<MmapRaw>, usize)> = Mutex::new((Weak::new(), 0));
@@ -31,7 +32,7 @@ impl Part {
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         let (slab, start) = attempt(size, || match open.0.upgrade() {
             Some(slab) if open.1 + size <= slab.len() => Some((slab, open.1)),
-            full => new_slab((4 * full.map_or(0, |slab| slab.len()).max(size)).clamp(SLAB_BYTES[0], SLAB_BYTES[1])),
+            full => new_slab(next_len(full.map_or(0, |slab| slab.len()).max(size))),
         })?;
         *open = (Arc::downgrade(&slab), start + size);
         drop(open);
@@ -42,6 +43,10 @@ impl Part {
     fn size(len: usize) -> usize {
         len.next_multiple_of(super::block::ALIGNMENT)
     }
+}
+
+fn next_len(last: usize) -> usize {
+    last.saturating_mul(16).clamp(SLAB_BYTES[0], SLAB_BYTES[1])
 }
 
 /// With where its first huge page starts.
