@@ -169,15 +169,15 @@ fn quantized_weights_come_and_go_a_part_at_a_time() -> Outcome {
         let writer = (0..4).fold(Writer::new(), |writer, layer| writer.tensor(format!("{layer}.weight"), &floats));
         writer.save_safetensors(folder.join("floats"))?;
         drop((writer, floats));
-        // One weight has 16 MiB in f32. In blocks it has 4.25 MiB, for which the pool gives 5.
+        // One weight has 16 MiB in f32. In blocks the four have 17 MiB together.
         for file in ["floats", "blocks"] {
             let (mut model, weights) = (empty(), Weights::open(folder.join(file))?);
             let options = LoadOptions::new().reorder_rows("0.*", |rows| (0..rows).rev().collect());
             Cpu::reset_peak();
             weights.load_into_with(&mut model, options.quantize(|_, _| Some(Scheme::Q8_0.into())))?;
-            assert!((4 * 5 * MIB..(4 * 5 + 3) * MIB).contains(&Cpu::memory().peak_bytes_in_use), "{file}");
+            assert!((17 * MIB..(17 + 3) * MIB).contains(&Cpu::memory().peak_bytes_in_use), "{file}");
             Writer::new().module(&model).save_gguf(folder.join("blocks"))?;
-            assert!(Cpu::memory().peak_bytes_in_use < (5 * 5 + 1) * MIB, "{file}");
+            assert!(Cpu::memory().peak_bytes_in_use < (17 + 5 + 1) * MIB, "{file}");
         }
         Ok(())
     })
