@@ -166,15 +166,7 @@ macro_rules! extended {
             self.0
         }
 
-        #[inline(always)]
-        fn vectorize<R>(self, body: impl FnOnce() -> R) -> R {
-            #[target_feature(enable = $features)]
-            fn enter<R>(body: impl FnOnce() -> R) -> R {
-                body()
-            }
-            // SAFETY: the token proves that the features are there.
-            unsafe { enter(body) }
-        }
+        $crate::simd::intrinsics::vectorize!($features);
     };
 }
 

@@ -25,15 +25,22 @@ macro_rules! token {
             type UnrolledF32 = $unrolled;
             type F64 = $f64;
 
-            #[inline(always)]
-            fn vectorize<R>(self, body: impl FnOnce() -> R) -> R {
-                #[target_feature(enable = $features)]
-                fn enter<R>(body: impl FnOnce() -> R) -> R {
-                    body()
-                }
-                // SAFETY: the token proves that the features are there.
-                unsafe { enter(body) }
+            super::intrinsics::vectorize!($features);
+        }
+    };
+}
+
+/// Defines `vectorize` for a token that proves the target features `$features`.
+macro_rules! vectorize {
+    ($features:literal) => {
+        #[inline(always)]
+        fn vectorize<R>(self, body: impl FnOnce() -> R) -> R {
+            #[target_feature(enable = $features)]
+            fn enter<R>(body: impl FnOnce() -> R) -> R {
+                body()
             }
+            // SAFETY: the token proves that the features are there.
+            unsafe { enter(body) }
         }
     };
 }
@@ -92,4 +99,4 @@ macro_rules! read_and_write {
     };
 }
 
-pub(super) use {methods, read_and_write, token, vector};
+pub(super) use {methods, read_and_write, token, vector, vectorize};

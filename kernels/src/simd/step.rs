@@ -10,8 +10,8 @@ pub(crate) trait Step<T: Float>: Copy {
 
     /// As [`Simd::vectorize`].
     #[inline(always)]
-    fn vectorize(self, body: impl FnOnce()) {
-        self.simd().vectorize(body);
+    fn vectorize<R>(self, body: impl FnOnce() -> R) -> R {
+        self.simd().vectorize(body)
     }
 
     /// Adds to each lane of `sums` the product of those lanes of the factors.
@@ -70,15 +70,7 @@ mod x86 {
             self.0
         }
 
-        #[inline(always)]
-        fn vectorize(self, body: impl FnOnce()) {
-            #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512bf16")]
-            fn enter(body: impl FnOnce()) {
-                body();
-            }
-            // SAFETY: the token proves that the features are there.
-            unsafe { enter(body) }
-        }
+        super::super::intrinsics::vectorize!("avx512f,avx512bw,avx512dq,avx512vl,avx512bf16");
 
         methods! {
             fn add_product(self, sums: F32x16, factors: [F32x16; 2]) -> F32x16 {
